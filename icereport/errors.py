@@ -1,0 +1,62 @@
+"""What icereport raises. Each message names the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class IceReportError(Exception):
+    """Base of every error that bad input causes. The command exits with status 2 on one."""
+
+
+class SettingsError(IceReportError, ValueError):
+    """A keyword, flag or configuration entry is wrong."""
+
+
+class DataError(IceReportError, ValueError):
+    """The table cannot be read, or does not fit the model."""
+
+
+class ModelError(IceReportError, ValueError):
+    """The model cannot be loaded, or its predictions cannot be used."""
+
+
+class LimitError(IceReportError, ValueError):
+    """The work asked for is past a stated limit."""
+
+
+class FileError(IceReportError, OSError):
+    """A report cannot be written, or a saved one cannot be opened."""
+
+
+class UnknownNameError(IceReportError, KeyError, ValueError):
+    """No feature, column or output has that name."""
+
+    def __str__(self) -> str:
+        # KeyError would wrap the sentence in quotes.
+        return str(self.args[0])
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a message, cutting a long list short."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """The remedy for a name that is not among `known`."""
+    choices = list(known)
+    close = get_close_matches(str(name), [str(choice) for choice in choices], n=1)
+    if close:
+        return f"did you mean {close[0]!r}?"
+    return f"choose from {listing(choices)}." if choices else "there are none to choose from."
+
+
+def unknown_name(what: str, name: object, known: Iterable[object]) -> UnknownNameError:
+    return UnknownNameError(f"There is no {what} named {name!r}; {suggestion(name, known)}")
+
+
+def one_line(error: BaseException, most: int = 240) -> str:
+    """Another library's error, short enough to quote inside a sentence."""
+    text = " ".join(str(error).split()).rstrip(".")
+    return f"{type(error).__name__}: {text[:most]}{'…' if len(text) > most else ''}"

@@ -1,0 +1,1 @@
+"""What an audit found, as frozen dataclasses. They hold no model, and they are the JSON format."""

@@ -1,0 +1,31 @@
+"""A lineup: the real plot hidden among plots made under "this feature does not interact"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icereport.results.axis import Axis, Column
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    axis: Axis
+    panels: np.ndarray  # (K, n, G) ICE curves of the same n rows, on the output's scale
+    answer: int  # the real panel, from 0
+    p_value: float  # the real panel's rank by spread, over K
+    plot: str = "cice"  # what the page draws: "ice", "cice" or "dice"
+    named_in_advance: bool = False  # False if the feature was picked for ranking high
+    learner: str = ""  # what was refitted
+    stand_in_reason: str | None = None  # why the audited model's own learner was not; None if it was
+    fitted_rows: int = 0
+    null_draws: str = "flip"  # "flip" or "permute" for residuals; "labels" for a classifier
+    colour: Column | None = None  # values of the colouring feature in the n rows
+    noise: float = 0.0  # differences up to this size are rounding
+
+    def __post_init__(self) -> None:
+        shape = self.panels.shape
+        if len(shape) != 3 or shape[2] != len(self.axis.grid) or not 0 <= self.answer < shape[0]:
+            raise ValueError(f"the lineup of {self.axis.name!r} does not match its grid or its answer")
+
+    def __repr__(self) -> str:
+        return f"<Lineup of {self.axis.name!r}: {len(self.panels)} panels>"
