@@ -1,0 +1,116 @@
+"""Frames and arrays become a `Table`. Rows are sampled before anything is converted."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy import sparse
+
+from icereport.errors import DataError, listing
+from icereport.inputs.layout import Layout
+from icereport.inputs.levels import Levels, coded
+from icereport.inputs.pandas_edge import from_pandas
+from icereport.inputs.table import Table
+from icereport.settings import Settings
+from icereport.settings.limits import POOL_ROWS
+
+
+def as_table(X: Any, settings: Settings) -> Table:
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, pd.DataFrame):
+        return _from_pandas(X, settings)
+    if isinstance(X, pl.DataFrame):
+        positions = pool_positions(X.shape, settings)
+        return from_polars(X[positions], positions, X.height)
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "column_names"):
+        return as_table(pl.DataFrame(X), settings).with_layout(container="arrow")
+    return _from_array(X, settings)
+
+
+def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
+    """Rising positions of the rows to hold: all of them, or a uniform sample of a long table."""
+    height, width = shape
+    if not height or not width:
+        raise DataError(f"The table has no {'columns' if height else 'rows'}; give it some data to explain.")
+    size = height if settings.rows is None else max(POOL_ROWS, settings.rows)
+    if height <= size:
+        return np.arange(height)
+    return np.sort(np.random.default_rng([settings.seed, 0]).choice(height, size, replace=False))
+
+
+def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:
+    """`pool` holds the rows at `positions` of a table of `total_rows`."""
+    converted = [_polars_column(column) for column in pool]
+    categories = {
+        column.name: pd.CategoricalDtype(list(levels.values))
+        for column, levels in converted
+        if levels is not None and pool.schema[column.name] in (pl.Enum, pl.Categorical)
+    }
+    layout = Layout("polars", pandas_dtypes=categories, polars_dtypes=dict(pool.schema))
+    return _assemble(converted, layout, positions, total_rows)
+
+
+def _polars_column(column: pl.Series) -> tuple[pl.Series, Levels | None]:
+    dtype = column.dtype
+    if dtype.is_numeric() or dtype in (pl.Date, pl.Datetime, pl.Duration):
+        return column, None
+    if dtype == pl.Null:
+        return column.cast(pl.Float64), None
+    if dtype.is_nested() or dtype == pl.Object:
+        levels = Levels(tuple(column.to_list()), opaque=True)
+        return levels.column(column.name, np.arange(len(column))), levels
+    return coded(column)
+
+
+def _from_pandas(X: pd.DataFrame, settings: Settings) -> Table:
+    positions = pool_positions(X.shape, settings)
+    pool = X if len(positions) == len(X) else X.iloc[positions]
+    names = _distinct([str(label) for label in X.columns])
+    converted = [from_pandas(name, column) for name, (_, column) in zip(names, pool.items(), strict=True)]
+    layout = Layout(
+        "pandas",
+        labels=dict(zip(names, X.columns, strict=True)),
+        pandas_dtypes=dict(zip(names, X.dtypes, strict=True)),
+    )
+    return _assemble(converted, layout, positions, len(X))
+
+
+def _from_array(X: Any, settings: Settings) -> Table:
+    array = X.tocsr() if sparse.issparse(X) else X
+    if isinstance(X, list | tuple):
+        array = pd.DataFrame(list(X)).to_numpy()
+    if not (isinstance(array, np.ndarray) or sparse.issparse(array)) or array.ndim != 2:
+        shape = f" of shape {X.shape}" if hasattr(X, "shape") else ""
+        raise DataError(
+            f"X must be a pandas or polars frame or a two-dimensional array, not a {type(X).__name__}{shape}."
+        )
+    positions = pool_positions(array.shape, settings)
+    pool = array[positions].toarray() if sparse.issparse(array) else np.asarray(array[positions])
+    names = [str(name) for name in settings.feature_names or (f"x{index}" for index in range(pool.shape[1]))]
+    if len(names) != pool.shape[1]:
+        raise DataError(f"X has {pool.shape[1]} columns, so `feature_names` needs as many, not {len(names)}.")
+    converted = [from_pandas(name, pd.Series(pool[:, index])) for index, name in enumerate(names)]
+    table = _assemble(converted, Layout("numpy", array_dtype=pool.dtype), positions, array.shape[0])
+    return replace(table, named=False)
+
+
+def _assemble(
+    converted: Sequence[tuple[pl.Series, Levels | None]],
+    layout: Layout,
+    positions: np.ndarray,
+    total_rows: int,
+) -> Table:
+    frame = pl.DataFrame([column for column, _ in converted]).rechunk()
+    levels = {column.name: levels for column, levels in converted if levels is not None}
+    return Table(frame, replace(layout, levels=levels), positions, total_rows)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"More than one column is named {listing(repeated)}; rename or drop the extra ones.")
+    return names

@@ -1,0 +1,69 @@
+"""Turning rows of the polars table into the container, names and dtypes that the model expects."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from icereport.inputs.levels import Levels, codes_of
+from icereport.inputs.pandas_edge import to_pandas
+
+Container = Literal["pandas", "polars", "numpy", "arrow"]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Each mapping is keyed by the table's column names, which are the user's spelling."""
+
+    container: Container
+    labels: dict[str, Hashable] = field(default_factory=dict)  # the model's spelling, where it differs
+    levels: dict[str, Levels] = field(default_factory=dict)
+    pandas_dtypes: dict[str, Any] = field(default_factory=dict)
+    polars_dtypes: dict[str, Any] = field(default_factory=dict)
+    array_dtype: Any = None
+
+    def build(self, frame: pl.DataFrame) -> Any:
+        """A fresh object each time, so that a model that changes its input harms nothing."""
+        if self.container == "pandas":
+            return self._pandas(frame)
+        if self.container == "numpy":
+            return self._numpy(frame)
+        native = pl.DataFrame([self._polars_column(column) for column in frame])
+        return native.to_arrow() if self.container == "arrow" else native
+
+    def _pandas(self, frame: pl.DataFrame) -> pd.DataFrame:
+        columns = {
+            self.labels.get(name, name): to_pandas(column, self.levels.get(name), self.pandas_dtypes.get(name))
+            for name, column in frame.to_dict().items()
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def _numpy(self, frame: pl.DataFrame) -> np.ndarray:
+        columns = [self._numpy_column(column) for column in frame]
+        kinds = {column.dtype.kind for column in columns}
+        dtype = np.result_type(*{column.dtype for column in columns}) if kinds <= set("iufb") else object
+        # An integer array is widened when the grid holds fractions, and text is never cut to a fixed width.
+        if self.array_dtype is not None and np.can_cast(dtype, self.array_dtype, "same_kind"):
+            dtype = self.array_dtype
+        array = np.empty((frame.height, frame.width), dtype=dtype, order="F")
+        for index, column in enumerate(columns):
+            array[:, index] = column
+        return array
+
+    def _numpy_column(self, column: pl.Series) -> np.ndarray:
+        if (levels := self.levels.get(column.name)) is None:
+            return column.cast(pl.Float64).to_numpy() if column.dtype.is_decimal() else column.to_numpy()
+        distinct = levels.objects if column.has_nulls() else levels.objects[:-1]
+        if all(isinstance(value, int | float) for value in distinct):
+            distinct = np.array(distinct.tolist())
+        return distinct[codes_of(column)]
+
+    def _polars_column(self, column: pl.Series) -> pl.Series:
+        label = str(self.labels.get(column.name, column.name))
+        if (levels := self.levels.get(column.name)) is None:
+            return column.alias(label)
+        distinct = pl.Series(label, list(levels.values), dtype=self.polars_dtypes.get(column.name))
+        return distinct.gather(column.to_physical())

@@ -1,0 +1,109 @@
+"""What icereport needs to know about any model."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from icereport.errors import ModelError
+from icereport.inputs.layout import Container
+from icereport.inputs.table import Table
+from icereport.results.output import Label
+
+# What `Model.raw` returns:
+#   value        the response, a column an output
+#   log          the log of the response
+#   margin       log-odds of the second class (one column), or softmax scores (a column a class)
+#   probability  a column a class
+#   score        a decision function that has no probability: one column for two classes
+#   label        1 for the predicted class and 0 for the others
+Link = Literal["value", "log", "margin", "probability", "score", "label"]
+
+
+@dataclass(eq=False)
+class Model:
+    """
+    Base of the adapters, and itself the adapter for a plain function.
+    An adapter is picklable, and never changes the user's estimator.
+    """
+
+    estimator: Any
+    link: Link = "value"
+    labels: tuple[Label, ...] = ()  # classes, or the names of the outputs
+    columns: list[str] | None = None  # names it was fitted on, in order, if it says
+    column_count: int | None = None
+    ignored_columns: frozenset[str] = frozenset()  # it wants these handed over but never reads them
+    epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
+    thread_safe: bool = False
+    uses_all_cores: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.link not in ("value", "log")
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.estimator, "__name__", type(self.estimator).__name__)).strip("<>")
+
+    def parameters(self) -> dict[str, str]:
+        return {}
+
+    def containers(self, given: Container) -> list[Container]:
+        """Containers to offer it, best first."""
+        return [given]
+
+    def conform(self, table: Table) -> Table:
+        """Give the table, already cut to the model's columns, the model's own levels and dtypes."""
+        return table
+
+    def settle(self, native: Any) -> None:
+        """Look at predictions on a few real rows, to set `link`, `labels` and `epsilon`."""
+        answer = self.call(native)
+        count = as_matrix(answer, len(native)).shape[1]
+        names = getattr(answer, "columns", range(count))
+        self.labels = self.labels or (("prediction",) if count == 1 else plain_labels(names))
+        self.note_precision(answer)
+
+    def call(self, native: Any) -> Any:
+        return self.estimator(native)
+
+    def raw(self, native: Any) -> np.ndarray:
+        """(n, columns) float64 predictions, of the sort that `link` names."""
+        return as_matrix(self.call(native), len(native))
+
+    def note_precision(self, answer: Any) -> None:
+        """Single precision shows in the dtype or, once widened, in values that end where a float32 does."""
+        values = np.asarray(answer)
+        with np.errstate(over="ignore", invalid="ignore"):
+            narrow = values.astype(np.float32)
+        was_widened = np.array_equal(narrow, values) and np.mean(narrow.ravel().view(np.uint32) & 1) > 0.1
+        if values.dtype == np.float32 or was_widened:
+            self.epsilon = max(self.epsilon, float(np.finfo(np.float32).eps))
+
+
+def as_matrix(answer: Any, rows: int) -> np.ndarray:
+    try:
+        values = np.asarray(answer, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ModelError(
+            "The model's predictions are not numbers; give a function that returns probabilities or scores."
+        ) from None
+    if values.ndim not in (1, 2) or len(values) != rows:
+        raise ModelError(
+            f"The model answered {rows:,} rows with shape {values.shape}; it must give one prediction a row."
+        )
+    return values.reshape(rows, -1)
+
+
+def plain_labels(labels: Any) -> tuple[Label, ...]:
+    """Labels as Python's own types, which JSON can hold."""
+    items = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    return tuple(item if isinstance(item, str | int | float) else str(item) for item in items)
+
+
+def parameter_text(value: Any, most: int = 200) -> str:
+    """A parameter's repr without memory addresses, which would differ from run to run."""
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
+    return text if len(text) <= most else text[: most - 1] + "…"

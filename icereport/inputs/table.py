@@ -1,0 +1,76 @@
+"""The user's data, as the rest of icereport sees it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icereport.errors import unknown_name
+from icereport.inputs.layout import Layout
+from icereport.inputs.levels import Levels, coded, codes_of
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """
+    The pool: every row of X, or a seeded sample of a long table, in X's order.
+    Columns are numbers, dates or durations, or Enums described in `layout.levels`.
+    """
+
+    frame: pl.DataFrame
+    layout: Layout
+    positions: np.ndarray  # of the pool's rows in X
+    total_rows: int
+    named: bool = True  # False for an array, whose columns can only be matched by position
+    target: np.ndarray | None = None  # (rows,) or (rows, outputs)
+    target_names: tuple[str, ...] = ()
+    weights: np.ndarray | None = None
+    notes: tuple[str, ...] = ()  # things a reader of the report should know
+
+    def column_name(self, wanted: Any, what: str = "column") -> str:
+        return resolve_name(wanted, self.frame.columns, what)
+
+    def select(self, names: Sequence[str]) -> "Table":
+        return replace(self, frame=pl.DataFrame([self.frame.get_column(name) for name in names]))
+
+    def with_layout(self, **changes: Any) -> "Table":
+        return replace(self, layout=replace(self.layout, **changes))
+
+    def with_note(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+    def with_column(self, column: pl.Series, levels: Levels) -> "Table":
+        changed = self.with_layout(levels={**self.layout.levels, column.name: levels})
+        return replace(changed, frame=self.frame.with_columns(column))
+
+    def as_nominal(self, name: str) -> "Table":
+        """Treat a column's values as levels. The model still gets them in their own dtype."""
+        if name in self.layout.levels:
+            return self
+        column = self.frame.get_column(name)
+        typed = self.with_layout(polars_dtypes={name: column.dtype, **self.layout.polars_dtypes})
+        return typed.with_column(*coded(column))
+
+    def with_levels(self, name: str, values: Iterable[Any]) -> "Table":
+        """Let a nominal column take values that none of its rows has."""
+        levels = self.layout.levels[name].extended(values)
+        return self.with_column(levels.column(name, codes_of(self.frame.get_column(name))), levels)
+
+    def sample(self, count: int | None, seed: int) -> np.ndarray:
+        """Rising indices of a seeded sample of the pool. Rows of zero weight are drawn last."""
+        order = np.random.default_rng([seed, 1]).permutation(self.frame.height)
+        if self.weights is not None:
+            order = order[np.argsort(self.weights[order] == 0, kind="stable")]
+        return np.sort(order[:count])
+
+
+def resolve_name(wanted: Any, names: Sequence[str], what: str) -> str:
+    """A name as given, or the one at a position."""
+    if str(wanted) in names:
+        return str(wanted)
+    if isinstance(wanted, Integral) and 0 <= int(wanted) < len(names):
+        return names[int(wanted)]
+    raise unknown_name(what, wanted, names)
