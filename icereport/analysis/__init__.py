@@ -1,0 +1,1 @@
+"""Statistics on the curves: one file for each."""

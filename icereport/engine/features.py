@@ -1,0 +1,168 @@
+"""Features: what to write into the table for each grid point, and where each row stands."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icereport.engine.grids import Unsweepable, nominal_grid, numeric_grid, rising
+from icereport.engine.positions import kind_of, positions_of, values_like, zone_of
+from icereport.errors import LimitError, SettingsError, one_line, unknown_name
+from icereport.inputs.levels import Levels, codes_of
+from icereport.inputs.table import Table
+from icereport.maths.grids import nearest
+from icereport.results.axis import OTHER_LEVEL, Axis, Column
+from icereport.settings import Settings
+from icereport.settings.limits import MOST_GRID_POINTS
+
+_HISTOGRAM_BINS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    axis: Axis
+    # The table's columns that the feature sets (several for a one-hot group): a row for each grid
+    # point, then one for "missing" if the data has missing values.
+    plugs: pl.DataFrame
+    positions: np.ndarray  # of each row of the pool on the axis; NaN if missing, OTHER_LEVEL if left out
+
+    @property
+    def name(self) -> str:
+        return self.axis.name
+
+    @property
+    def has_missing(self) -> bool:
+        return self.plugs.height > len(self.axis.grid)
+
+    def column(self, rows: np.ndarray) -> Column:
+        """Its values in some rows of the pool."""
+        return Column(self.axis, self.positions[rows])
+
+    def without_missing(self) -> "Feature":
+        return replace(self, plugs=self.plugs.head(len(self.axis.grid)))
+
+
+def admit_given_levels(table: Table, settings: Settings) -> Table:
+    """Let text columns take the levels that the user's grids name, even those no row has."""
+    for wanted, values in settings.given_grids.items():
+        name = str(wanted)
+        if (levels := table.layout.levels.get(name)) is None:
+            continue
+        is_closed = levels.declared or levels.known is not None
+        for value in values:
+            if is_closed and value not in levels.code_of:
+                raise unknown_name(f"level of {name!r}", value, levels.values)
+        table = table.with_levels(name, values)
+    return table
+
+
+def column_feature(table: Table, name: str, given: list[Any] | None, settings: Settings) -> Feature:
+    """The feature for one column. Raises `Unsweepable` with the reason if there is none."""
+    column, levels = table.frame.get_column(name), table.layout.levels.get(name)
+    if given is not None and not 1 <= len(given) <= MOST_GRID_POINTS:
+        raise SettingsError(f"The grid of {name!r} must have from 1 to {MOST_GRID_POINTS:,} values.")
+    if levels is None:
+        feature = _numeric_feature(column, given, table.weights, settings)
+    else:
+        feature = nominal_feature(column, levels, given, table.weights, settings)
+    if feature.plugs.height < 2 and given is None:
+        raise Unsweepable("it has the same value in every row")
+    return feature
+
+
+def nominal_feature(
+    column: pl.Series, levels: Levels, given: list[Any] | None, weights: np.ndarray | None, settings: Settings
+) -> Feature:
+    if given is None:
+        chosen = nominal_grid(column, levels, settings.grid_points)
+    else:
+        chosen = np.array([levels.code_of[value] for value in dict.fromkeys(given)])
+    place_of_code = np.append(np.full(len(levels.values), float(OTHER_LEVEL)), np.nan)
+    place_of_code[chosen] = np.arange(len(chosen))
+    positions = place_of_code[codes_of(column)]
+    points = np.arange(len(chosen), dtype=float)
+    axis = Axis(
+        name=column.name,
+        kind="nominal",
+        grid=np.fromiter((_plain(levels, code) for code in chosen), dtype=object),
+        positions=points,
+        shares=_shares(points, positions, positions >= 0, weights),
+        levels=tuple(levels.labels[code] for code in chosen),
+        missing_share=float(np.average(np.isnan(positions), weights=weights)),
+        left_out_share=float(np.average(positions == OTHER_LEVEL, weights=weights)),
+        given=given is not None,
+    )
+    return Feature(axis, _plugs(levels.column(column.name, chosen), column, positions), positions)
+
+
+def _numeric_feature(
+    column: pl.Series, given: list[Any] | None, weights: np.ndarray | None, settings: Settings
+) -> Feature:
+    positions = positions_of(column)
+    values = numeric_grid(column, positions, settings) if given is None else _given_values(column, given)
+    if len(values) > MOST_GRID_POINTS:
+        raise LimitError(
+            f"{column.name!r} has {len(values):,} distinct values and a grid may have {MOST_GRID_POINTS:,}; "
+            "set `grid_spacing` to 'quantile'."
+        )
+    points, present = positions_of(values), ~np.isnan(positions)
+    axis = Axis(
+        name=column.name,
+        kind=kind_of(values),
+        grid=points if values.dtype.is_decimal() else values.to_numpy(writable=True),
+        positions=points,
+        shares=_shares(points, positions, present, weights),
+        histogram=_histogram(points, positions, weights),
+        missing_share=float(np.average(~present, weights=weights)),
+        zone=zone_of(column),
+        given=given is not None,
+    )
+    return Feature(axis, _plugs(values, column, positions), positions)
+
+
+def _given_values(column: pl.Series, given: list[Any]) -> pl.Series:
+    try:
+        values = values_like(column, given)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise SettingsError(
+            f"The grid of {column.name!r} must hold values like the column's own ({one_line(error)})."
+        ) from None
+    if not np.isfinite(positions_of(values)).all():
+        raise SettingsError(f"The grid of {column.name!r} must hold finite values only.")
+    return rising(values)
+
+
+def _plugs(values: pl.Series, column: pl.Series, positions: np.ndarray) -> pl.DataFrame:
+    # "Missing" is copied from a real row, so it is a null or a NaN just as the data has it.
+    blank = column.gather(np.flatnonzero(np.isnan(positions))[:1]).cast(values.dtype)
+    return pl.concat([values, blank], rechunk=True).to_frame()
+
+
+def _shares(points: np.ndarray, positions: np.ndarray, counted: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:  # sorting is quicker than placing each row
+        ends = np.searchsorted(np.sort(positions[counted]), points[:-1] / 2 + points[1:] / 2, side="right")
+        mass = np.diff(ends, prepend=0, append=counted.sum())
+    else:
+        mass = np.bincount(nearest(points, positions[counted]), weights[counted], minlength=len(points))
+    return mass / mass.sum() if mass.any() else np.full(len(points), 1 / len(points))
+
+
+def _histogram(points: np.ndarray, positions: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+    inside = (points[0] <= positions) & (positions <= points[-1])
+    values = positions[inside]
+    if len(points) < 2 or (np.isin(values[:100], points).all() and np.isin(values, points).all()):
+        return None
+    bins = ((values - points[0]) / (points[-1] - points[0]) * _HISTOGRAM_BINS).astype(int)
+    mass = np.bincount(
+        np.minimum(bins, _HISTOGRAM_BINS - 1), None if weights is None else weights[inside], _HISTOGRAM_BINS
+    )
+    return mass / (len(positions) if weights is None else weights.sum())
+
+
+def _plain(levels: Levels, code: int) -> Any:
+    """A level as JSON can hold it; intervals, periods and the like become their label."""
+    value = levels.values[code]
+    value = value.item() if isinstance(value, np.generic) else value
+    is_plain = isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value))
+    return value if is_plain else levels.labels[code]

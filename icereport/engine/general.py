@@ -1,0 +1,35 @@
+"""The general path: write each grid value into copies of the rows, and predict in large batches."""
+
+import numpy as np
+import polars as pl
+
+from icereport.inputs.predictor import Predictor
+
+BATCH_CELLS = 4_000_000  # rows x columns in one call of predict: about 32 MB of floats
+BATCH_ROWS = 100_000  # a kernel model's working memory grows with the rows alone
+
+
+def changed_rows(rows: pl.DataFrame, plugs: pl.DataFrame) -> pl.DataFrame:
+    """All the rows with the first plug written in, then all with the second, and so on."""
+    repeated = plugs[np.repeat(np.arange(plugs.height), rows.height)]
+    return pl.concat([rows] * plugs.height, rechunk=True).with_columns(repeated)
+
+
+def predict_rows(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
+    """(n, raw columns)"""
+    return np.concatenate([predictor.raw(part) for part in rows.iter_slices(_batch_rows(rows))])
+
+
+def predict_plugged(predictor: Predictor, rows: pl.DataFrame, plugs: pl.DataFrame) -> np.ndarray:
+    """(n, plugs, raw columns)"""
+    batch = _batch_rows(rows)
+    return np.concatenate([_block(predictor, part, plugs, batch) for part in rows.iter_slices(batch)])
+
+
+def _block(predictor: Predictor, rows: pl.DataFrame, plugs: pl.DataFrame, batch: int) -> np.ndarray:
+    answers = [predictor.raw(changed_rows(rows, some)) for some in plugs.iter_slices(batch // rows.height)]
+    return np.concatenate(answers).reshape(plugs.height, rows.height, -1).transpose(1, 0, 2)
+
+
+def _batch_rows(rows: pl.DataFrame) -> int:
+    return max(1, min(BATCH_ROWS, BATCH_CELLS // rows.width))

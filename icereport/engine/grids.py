@@ -1,0 +1,81 @@
+"""Choosing a column's grid."""
+
+import numpy as np
+import polars as pl
+
+from icereport.engine.positions import evenly_between, positions_of
+from icereport.inputs.levels import Levels, codes_of
+from icereport.settings import Settings
+
+_FREE_TEXT_ROWS = 20
+_FREE_TEXT_DISTINCT_SHARE = 0.9
+
+
+class Unsweepable(Exception):
+    """A feature that is skipped. The message is the reason."""
+
+
+def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -> pl.Series:
+    """Rising, distinct, finite values in the column's own dtype."""
+    ordered = np.sort(positions[np.isfinite(positions)])
+    if not len(ordered):
+        raise Unsweepable("it has no finite values")
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    count, (low, high) = settings.grid_points, settings.grid_range
+    if settings.grid_spacing == "observed" or (settings.grid_spacing == "quantile" and len(distinct) <= count):
+        chosen = distinct
+        if settings.grid_range != Settings.grid_range:
+            first, last = _at_quantiles(ordered, np.array([low, high]))
+            chosen = distinct[(first <= distinct) & (distinct <= last)]
+    else:
+        chosen = _quantile_values(ordered, count, low, high)
+    values = _observed(column, positions, chosen)
+    return rising(evenly_between(values, count)) if settings.grid_spacing == "even" else values
+
+
+def rising(values: pl.Series) -> pl.Series:
+    return values.gather(np.unique(positions_of(values), return_index=True)[1])
+
+
+def nominal_grid(column: pl.Series, levels: Levels, most: int) -> np.ndarray:
+    """Codes of the levels to sweep: declared order, else by frequency; past `most`, the commonest."""
+    if levels.opaque:
+        raise Unsweepable("its values are lists or other objects, not numbers or levels")
+    codes = codes_of(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels.values))
+    filled = counts.sum()
+    if filled > _FREE_TEXT_ROWS and np.count_nonzero(counts) > _FREE_TEXT_DISTINCT_SHARE * filled:
+        raise Unsweepable("nearly every row has its own value, as in free text or an identifier")
+    usable = np.flatnonzero(counts).tolist()
+    if levels.known is not None:
+        usable = [levels.code_of[level] for level in levels.known if level in levels.code_of]
+    if not usable:
+        raise Unsweepable("it has no values")
+    # Ties go by label, so that the order of the rows and the kind of container do not matter.
+    commonest = sorted(usable, key=lambda code: (-counts[code], levels.labels[code]))[:most]
+    return np.array(sorted(commonest) if levels.declared else commonest)
+
+
+def _quantile_values(ordered: np.ndarray, count: int, low: float, high: float) -> np.ndarray:
+    chosen = np.unique(_at_quantiles(ordered, np.linspace(low, high, count)))
+    median = ordered[len(ordered) // 2]
+    others = ordered[ordered != median]
+    if not 0 < len(others) < len(ordered) / 2:
+        return chosen
+    # One value fills most of the column and would take most of the points.
+    rest = np.unique(others)
+    if len(rest) >= count:
+        rest = _at_quantiles(others, np.linspace(low, high, count - 1))
+    return np.union1d(rest, [median])
+
+
+def _at_quantiles(ordered: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    return ordered[np.round(quantiles * (len(ordered) - 1)).astype(int)]
+
+
+def _observed(column: pl.Series, positions: np.ndarray, chosen: np.ndarray) -> pl.Series:
+    """The column's own values at these positions, so that nothing is lost to a cast."""
+    if column.dtype.is_float():
+        return pl.Series(column.name, chosen).cast(column.dtype)
+    order = np.argsort(positions, kind="stable")
+    return column.gather(order[np.searchsorted(positions, chosen, sorter=order)])

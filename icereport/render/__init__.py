@@ -1,0 +1,1 @@
+"""Results become charts, pages, Markdown and JSON. Nothing here computes a statistic."""
