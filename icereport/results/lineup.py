@@ -21,6 +21,7 @@ class Lineup:
     null_draws: str = "flip"  # "flip" or "permute" for residuals; "labels" for a classifier
     colour: Column | None = None  # values of the colouring feature in the n rows
     noise: float = 0.0  # differences up to this size are rounding
+    null_scale: str = "response"  # where the null is additive: "response", "log", or "logodds" for any classifier
 
     def __post_init__(self) -> None:
         shape = self.panels.shape

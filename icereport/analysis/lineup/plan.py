@@ -1,0 +1,90 @@
+"""Everything that one feature's lineup needs, small enough to send to a worker."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from icereport.analysis.lineup.basis import Term, explained_share, feature_term
+from icereport.analysis.lineup.families import Family
+from icereport.analysis.lineup.learners import Learner
+from icereport.analysis.lineup.request import NoLineup
+from icereport.analysis.lineup.rows import fitted_rows, shown_rows
+from icereport.analysis.lineup.target import Target
+from icereport.engine.study import Study
+from icereport.settings import Settings
+
+_OWN_KNOTS = 25
+_OTHER_KNOTS = 10
+_MOST_OTHERS = 20  # that get a smooth term; the learner sees them all
+_SHOWN_STREAM = 0
+FOLD_STREAM, DRAW_STREAM, ANSWER_STREAM = 1, 2, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    learner: Learner
+    family: Family
+    rows: pl.DataFrame  # (m) that every refit is fitted on
+    y: np.ndarray  # (m, columns)
+    weights: np.ndarray | None  # (m)
+    plugs: pl.DataFrame  # (G)
+    shown: np.ndarray  # (n) places among `rows`
+    shown_in_pool: np.ndarray
+    features: list[tuple[np.ndarray, bool]]  # each one's positions (m) and whether it is nominal; the tested one first
+    settings: Settings  # for sweeping inside a worker
+    entropy: int
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.entropy, *stream])
+
+    def terms(self) -> list[Term]:
+        """The tested feature's smooth term, then those of the others that say most about the response."""
+        own, *rest = self.features
+        others = [feature_term(*feature, _OTHER_KNOTS) for feature in rest]
+        if len(others) > _MOST_OTHERS:
+            others = sorted(others, key=lambda term: -explained_share(term, self.y))[:_MOST_OTHERS]
+        return [feature_term(*own, _OWN_KNOTS), *others]
+
+
+def plan_for(study: Study, name: str, learner: Learner, target: Target) -> Plan:
+    _require_something_to_test(study, name)
+    feature, table = study.catalogue.features[name].without_missing(), study.table
+    rows = fitted_rows(study, target, feature)
+    y, weights = target.values[rows], None if table.weights is None else table.weights[rows]
+    entropy = _entropy(study.settings.seed, name, y)
+    shown = shown_rows(np.ones(len(y)) if weights is None else weights, np.random.default_rng([entropy, _SHOWN_STREAM]))
+    features = [feature, *(other for other in study.catalogue.features.values() if other.name != name)]
+    return Plan(
+        learner=learner,
+        family=target.family,
+        rows=learner.readable(table.frame[rows]),
+        y=y,
+        weights=weights,
+        plugs=learner.readable(feature.plugs),
+        shown=shown,
+        shown_in_pool=rows[shown],
+        features=[(one.positions[rows], one.axis.nominal) for one in features],
+        settings=replace(Settings(), jobs=1, progress=False, tree_sweep=study.settings.tree_sweep),
+        entropy=entropy,
+    )
+
+
+def _require_something_to_test(study: Study, name: str) -> None:
+    if name in study.skipped:
+        raise NoLineup(f"It has no curves: {study.skipped[name].rstrip('.')}.")
+    if len(study.catalogue.features[name].axis.grid) < 2:
+        raise NoLineup("Its grid has a single point, so its curves have no shape to compare.")
+    if len(study.catalogue.names) < 2:
+        raise NoLineup("It is the model's only feature, so there is nothing for it to interact with.")
+
+
+def _entropy(seed: int, name: str, y: np.ndarray) -> int:
+    """The data is mixed in, so that knowing the seed does not give the answer away."""
+    digest = hashlib.sha256(f"{seed} {name} ".encode(errors="replace") + y.astype("<f8").tobytes()).digest()
+    return int.from_bytes(digest[:16])
