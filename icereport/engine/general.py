@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from icereport.engine.parallel import stop_if_abandoned
 from icereport.inputs.predictor import Predictor
 
 BATCH_CELLS = 4_000_000  # rows x columns in one call of predict: about 32 MB of floats
@@ -27,7 +28,10 @@ def predict_plugged(predictor: Predictor, rows: pl.DataFrame, plugs: pl.DataFram
 
 
 def _block(predictor: Predictor, rows: pl.DataFrame, plugs: pl.DataFrame, batch: int) -> np.ndarray:
-    answers = [predictor.raw(changed_rows(rows, some)) for some in plugs.iter_slices(batch // rows.height)]
+    answers = []
+    for some in plugs.iter_slices(batch // rows.height):
+        stop_if_abandoned()
+        answers.append(predictor.raw(changed_rows(rows, some)))
     return np.concatenate(answers).reshape(plugs.height, rows.height, -1).transpose(1, 0, 2)
 
 

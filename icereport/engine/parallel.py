@@ -1,17 +1,38 @@
-"""Spreading work over joblib's workers."""
+"""Spreading work over cores, or over the workers of joblib's active backend."""
 
-from collections.abc import Callable, Sequence
+import sys
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from multiprocessing.pool import ThreadPool
 from typing import Any, Literal, TypeVar
 
 import joblib
+import sklearn
 from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
 
+from icereport.engine.parcels import Parcel, posted
 from icereport.engine.progress import progress_bar
 from icereport.settings import Settings
 
 Result = TypeVar("Result")
-# What suits the work when the user has chosen neither `jobs` nor a backend.
-Style = Literal["serial", "threads", "processes"]
+# What suits the work when the user has chosen neither `jobs` nor a backend:
+#   serial     it is not safe in threads, or it fills every core by itself
+#   light      it is safe in threads, but too brief to repay them
+#   threads    it is safe in threads, and mostly outside the interpreter's lock
+#   processes  it is long enough to repay starting them
+Style = Literal["serial", "light", "threads", "processes"]
+
+_GRACE_SECONDS = 1.0
+_this_thread = threading.local()
+
+
+class _Abandoned(BaseException):
+    """Ends a task whose result nobody waits for. It must get past any `except Exception` in the task."""
 
 
 def run_tasks(
@@ -24,22 +45,138 @@ def run_tasks(
     label: str = "",
 ) -> list[Result]:
     """`[work(shared, item) for item in items]`, in parallel. A `label` gives it a progress bar."""
-    results = []
-    with progress_bar(label, len(items) if label else 0, settings) as advance:
-        for result in _results(work, shared, items, settings.jobs, style):
-            results.append(result)
+    with closing(each_result(work, shared, items, settings, style=style, label=label)) as results:
+        return list(results)
+
+
+def each_result(
+    work: Callable[[Any, Any], Result],
+    shared: Any,
+    items: Sequence[Any],
+    settings: Settings,
+    *,
+    style: Style,
+    label: str = "",
+) -> Generator[Result, None, None]:
+    """`run_tasks` for results too large to hold all at once. Closing it abandons the remaining work."""
+    with progress_bar(label, len(items) if label else 0, settings) as advance, ExitStack() as cleanup:
+        for result in _started(work, shared, items, settings, style, cleanup):
             advance()
-    return results
+            yield result
 
 
-def _results(work: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any], jobs: int | None, style: Style) -> Any:
-    if jobs == 1 or (jobs is None and not _backend_was_chosen() and (style == "serial" or len(items) < 2)):
+def worker_count(settings: Settings) -> int:
+    """How many tasks can run at once."""
+    backend, configured = get_active_backend()
+    jobs = settings.jobs or configured
+    # Work that is already one of many parallel tasks has no spare cores.
+    if jobs == 1 or getattr(_this_thread, "job", None) or (backend.nesting_level and settings.jobs is None):
+        return 1
+    return int(backend.effective_n_jobs(jobs or -1)) if _is_for_joblib(settings) else _cores()
+
+
+def stop_if_abandoned() -> None:
+    """Long tasks call this between steps, since nothing else can stop a thread after Ctrl-C."""
+    if (job := getattr(_this_thread, "job", None)) and job.abandoned:
+        raise _Abandoned
+
+
+def _started(
+    work: Callable[[Any, Any], Any],
+    shared: Any,
+    items: Sequence[Any],
+    settings: Settings,
+    style: Style,
+    cleanup: ExitStack,
+) -> Iterator[Any]:
+    is_for_joblib = _is_for_joblib(settings)
+    is_worthwhile = len(items) > 0 if is_for_joblib else len(items) > 1 and style in ("threads", "processes")
+    workers = worker_count(settings) if is_worthwhile else 1
+    if workers == 1:
         return (work(shared, item) for item in items)
-    prefer = "threads" if style == "threads" else "processes"
-    workers = joblib.Parallel(n_jobs=jobs or -1, prefer=prefer, return_as="generator")
-    return workers(joblib.delayed(work)(shared, item) for item in items)
+    prefer = "threads" if style in ("light", "threads") else "processes"
+    backend = get_active_backend(prefer=prefer)[0]
+    if getattr(backend, "supports_sharedmem", False):
+        job = cleanup.enter_context(_threaded(work, shared, max(1, _cores() // min(workers, len(items)))))
+        if not is_for_joblib:  # joblib looks for results only every 10 ms, which is long beside a tree sweep
+            return cleanup.enter_context(ThreadPool(min(workers, len(items)))).imap(job.run, items)
+        calls = (joblib.delayed(job.run)(item) for item in items)
+    else:
+        parts = [_Job(work, None), *(shared if type(shared) is tuple else [shared])]
+        parcels = cleanup.enter_context(posted(parts, getattr(backend, "client", None)))
+        calls = (joblib.delayed(_run_elsewhere)(item, type(shared) is tuple, *parcels) for item in items)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    return iter(joblib.Parallel(n_jobs=workers, prefer=prefer, return_as=return_as)(calls))
 
 
-def _backend_was_chosen() -> bool:
-    """A backend that the user chose stays the same whatever is preferred."""
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[Any, Any], Any]
+    shared: Any
+    # scikit-learn's settings belong to a thread, and a pipeline may need them, as with `transform_output`.
+    config: dict[str, Any] = field(default_factory=sklearn.get_config)
+    inner_threads: int | None = None
+    abandoned: bool = False
+    running: set[int] = field(default_factory=set)
+
+    def run(self, item: Any) -> Any:
+        outer, _this_thread.job = getattr(_this_thread, "job", None), self
+        self.running.add(threading.get_ident())
+        try:
+            stop_if_abandoned()
+            # OpenMP's limit also belongs to a thread.
+            with sklearn.config_context(**self.config), _limited(self.inner_threads, "openmp"):
+                return self.work(self.shared, item)
+        except _Abandoned:
+            return None
+        finally:
+            self.running.discard(threading.get_ident())
+            _this_thread.job = outer
+
+
+def _run_elsewhere(item: Any, is_tuple: bool, *parcels: Parcel) -> Any:
+    job, *parts = (parcel.opened() for parcel in parcels)
+    return _Job(job.work, tuple(parts) if is_tuple else parts[0], job.config).run(item)
+
+
+@contextmanager
+def _threaded(work: Callable[[Any, Any], Any], shared: Any, inner_threads: int) -> Iterator[_Job]:
+    job = _Job(work, shared, inner_threads=inner_threads)
+    with _limited(inner_threads, "blas"):
+        try:
+            yield job
+        finally:
+            job.abandoned = True
+            # A thread that is still inside compiled code when Python exits can crash it.
+            deadline = time.monotonic() + _GRACE_SECONDS
+            while job.running and time.monotonic() < deadline:
+                time.sleep(0.01)
+
+
+@contextmanager
+def _limited(threads: int | None, api: str) -> Iterator[None]:
+    if threads is None:
+        yield
+        return
+    pools = _thread_pools(len(sys.modules)).select(user_api=api)
+    allowed = min((pool["num_threads"] or threads for pool in pools.info()), default=threads)
+    with pools.limit(limits=min(threads, allowed)):
+        yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_imported: int) -> ThreadpoolController:
+    """Searching the process for libraries is slow, so it is repeated only after new imports."""
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def _is_for_joblib(settings: Settings) -> bool:
+    """Whether the user has chosen workers or a backend. A chosen backend stays the same whatever is preferred."""
+    if settings.jobs or get_active_backend()[1]:
+        return True
     return type(get_active_backend(prefer="threads")[0]) is type(get_active_backend(prefer="processes")[0])

@@ -2,29 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from icereport.engine.general import predict_plugged
 from icereport.engine.parallel import Style, run_tasks
+from icereport.engine.trees.form import Unreadable
+from icereport.engine.trees.sweep import TreeSweep
 from icereport.errors import ModelError
 from icereport.inputs.predictor import Predictor
 from icereport.settings import Settings
+
+TREE_PATH = "tree sweep"
+GENERAL_PATH = "batched predictions"
 
 
 @dataclass(eq=False)
 class Sweeper:
     predictor: Predictor
     settings: Settings
-    path: str = "batched predictions"  # how the curves were computed, in words for the report
+    path: str = GENERAL_PATH  # how the curves were computed, in words for the report
+
+    def __post_init__(self) -> None:
+        self._may_use_trees = self.settings.tree_sweep
 
     def sweep(
         self, rows: pl.DataFrame, plugs: Sequence[pl.DataFrame], label: str = ""
     ) -> list[np.ndarray | ModelError]:
         """For each frame of plugs, raw predictions (n, plugs, raw columns), or why the model gave none."""
+        try:
+            if plugs and self._may_use_trees and self._trees:
+                curves = self._trees.sweep(rows, plugs, self.settings, label)
+                self.path = TREE_PATH
+                return [*curves]
+        except Unreadable as reason:
+            earlier = f"{TREE_PATH}, then " if self.path == TREE_PATH else ""
+            self.path, self._may_use_trees = f"{earlier}{GENERAL_PATH} ({reason})", False
         shared = (self.predictor, rows)
         return run_tasks(_plugged_or_error, shared, plugs, self.settings, style=self._style, label=label)
+
+    @cached_property
+    def _trees(self) -> TreeSweep | None:
+        return TreeSweep.of(self.predictor)
 
     @property
     def _style(self) -> Style:

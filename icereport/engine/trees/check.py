@@ -1,0 +1,70 @@
+"""Holding points of the swept curves against the model's own predictions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from icereport.engine.general import predict_rows
+from icereport.engine.trees.form import Ensemble, Unreadable
+from icereport.errors import ModelError
+from icereport.inputs.predictor import Predictor
+
+_POINTS_IN_ALL = 256
+_FEWEST_POINTS_A_FEATURE = 4
+_CELLS_AT_ONCE = 4_000_000
+
+
+class Check:
+    """Some points of every feature's curves, and what the model itself predicts there."""
+
+    def __init__(
+        self, predictor: Predictor, rows: pl.DataFrame, plugs: Sequence[pl.DataFrame], encoded: np.ndarray
+    ) -> None:
+        count = max(_FEWEST_POINTS_A_FEATURE, _POINTS_IN_ALL // len(plugs))
+        random = np.random.default_rng(0)
+        self.rows = random.integers(rows.height, size=(len(plugs), count))
+        self.plugs = random.integers([[frame.height] for frame in plugs], size=self.rows.shape)
+        # Libraries differ most over missing and extreme values, and some refuse them.
+        self.rows[:, 0] = (~np.isfinite(encoded)).sum(axis=0).argmax()
+        self.plugs[:, 1], self.plugs[:, 2] = 0, [frame.height - 1 for frame in plugs]
+        step = max(1, _CELLS_AT_ONCE // (count * rows.width))
+        spans = [slice(start, start + step) for start in range(0, len(plugs), step)]
+        try:
+            tables = (_written(rows, plugs[span], self.rows[span], self.plugs[span]) for span in spans)
+            self.expected = np.concatenate([predict_rows(predictor, table) for table in tables])
+        except ModelError as error:
+            raise Unreadable("the model refuses some of the changed rows") from error
+
+    def require_agreement(self, curves: Sequence[np.ndarray], ensemble: Ensemble) -> None:
+        points = zip(curves, self.rows, self.plugs, strict=True)
+        found = np.concatenate([raw[rows, plugs] for raw, rows, plugs in points])
+        if found.shape != self.expected.shape or not _agree(found, self.expected, ensemble):
+            raise Unreadable("the tree sweep did not match the model's own predictions")
+
+
+def _agree(found: np.ndarray, expected: np.ndarray, ensemble: Ensemble) -> bool:
+    if not np.isfinite(expected).all():
+        return False
+    size = np.abs(expected)
+    if ensemble.single_precision:
+        # The model rounds after each tree, at the size of its running sum.
+        rounding = 2 * np.finfo(np.float32).eps * (4 + np.sqrt(ensemble.tree_count))
+        tolerance = rounding * (size.max(axis=0) + np.abs(ensemble.base).max())
+    else:
+        tolerance = 1e-9 * (size + np.median(size, axis=0))
+    return bool((np.abs(found - expected) <= tolerance).all())
+
+
+def _written(
+    rows: pl.DataFrame, plugs: Sequence[pl.DataFrame], row_at: np.ndarray, plug_at: np.ndarray
+) -> pl.DataFrame:
+    """The rows `row_at` (features, points), each with its feature's plug `plug_at` written in."""
+    columns, picks = rows.to_dict(), {}
+    for feature, frame in enumerate(plugs):
+        for column in frame:
+            if column.name not in picks:
+                picks[column.name] = row_at.copy()
+            picks[column.name][feature] = len(columns[column.name]) + plug_at[feature]
+            columns[column.name] = pl.concat([columns[column.name], column], rechunk=False)
+    return pl.DataFrame([column.gather(picks.get(name, row_at).ravel()) for name, column in columns.items()])
