@@ -10,6 +10,7 @@ from icereport.engine.grids import Unsweepable, nominal_grid, numeric_grid, risi
 from icereport.engine.positions import kind_of, positions_of, values_like, zone_of
 from icereport.errors import LimitError, SettingsError, one_line, unknown_name
 from icereport.inputs.levels import Levels, codes_of
+from icereport.inputs.names import name_key
 from icereport.inputs.table import Table
 from icereport.maths.grids import nearest
 from icereport.results.axis import OTHER_LEVEL, Axis, Column
@@ -46,7 +47,14 @@ class Feature:
 def admit_given_levels(table: Table, settings: Settings) -> Table:
     """Let text columns take the levels that the user's grids name, even those no row has."""
     for wanted, values in settings.given_grids.items():
-        name = str(wanted)
+        name = next(
+            (
+                name
+                for name in (str(wanted), *table.frame.columns)
+                if name in table.layout.levels and name_key(name) == name_key(wanted)
+            ),
+            "",
+        )
         if (levels := table.layout.levels.get(name)) is None:
             continue
         is_closed = levels.declared or levels.known is not None
@@ -55,6 +63,21 @@ def admit_given_levels(table: Table, settings: Settings) -> Table:
                 raise unknown_name(f"level of {name!r}", value, levels.values)
         table = table.with_levels(name, values)
     return table
+
+
+def positions_in(feature: Feature, table: Table, frame: pl.DataFrame) -> np.ndarray:
+    """Where other rows, coded as the table's are, stand on a feature's axis."""
+    if not feature.axis.nominal:
+        return positions_of(frame.get_column(feature.name))
+    names, grid = feature.plugs.columns, feature.without_missing().plugs
+    rows, points = (np.column_stack([_numbers(part.get_column(name)) for name in names]) for part in (frame, grid))
+    place_of = {tuple(point): place for place, point in enumerate(points)}
+    places = np.array([place_of.get(tuple(row), OTHER_LEVEL) for row in rows], dtype=float)
+    return np.where(np.isnan(rows).any(axis=1), np.nan, places)
+
+
+def _numbers(column: pl.Series) -> np.ndarray:
+    return column.to_physical().cast(pl.Float64).to_numpy()
 
 
 def column_feature(table: Table, name: str, given: list[Any] | None, settings: Settings) -> Feature:

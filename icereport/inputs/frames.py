@@ -1,7 +1,7 @@
 """Frames and arrays become a `Table`. Rows are sampled before anything is converted."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,37 +10,47 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 
-from icereport.errors import DataError, listing
+from icereport.errors import DataError, listing, one_line
 from icereport.inputs.layout import Layout
 from icereport.inputs.levels import Levels, coded
+from icereport.inputs.names import name_key
 from icereport.inputs.pandas_edge import from_pandas
+from icereport.inputs.sampling import pool_positions, streamed_pool
 from icereport.inputs.table import Table
 from icereport.settings import Settings
-from icereport.settings.limits import POOL_ROWS
 
 
-def as_table(X: Any, settings: Settings) -> Table:
+def as_table(X: Any, settings: Settings, wanted: Collection[str] | None = None) -> Table:
+    """With `wanted`, only the columns of a frame that may be those are read."""
     if isinstance(X, Table):
         return X
     if isinstance(X, pd.DataFrame):
-        return _from_pandas(X, settings)
+        places = _places(X.columns, wanted)
+        return _from_pandas(X if len(places) == X.shape[1] else X.iloc[:, places], settings)
     if isinstance(X, pl.DataFrame):
         positions = pool_positions(X.shape, settings)
-        return from_polars(X[positions], positions, X.height)
+        return from_polars(X[positions, _places(X.columns, wanted)], positions, X.height)
+    if isinstance(X, pl.LazyFrame):
+        return _from_lazy(X, settings, wanted)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "column_names"):
-        return as_table(pl.DataFrame(X), settings).with_layout(container="arrow")
+        return as_table(pl.DataFrame(X), settings, wanted).with_layout(container="arrow")
     return _from_array(X, settings)
 
 
-def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
-    """Rising positions of the rows to hold: all of them, or a uniform sample of a long table."""
-    height, width = shape
-    if not height or not width:
-        raise DataError(f"The table has no {'columns' if height else 'rows'}; give it some data to explain.")
-    size = height if settings.rows is None else max(POOL_ROWS, settings.rows)
-    if height <= size:
-        return np.arange(height)
-    return np.sort(np.random.default_rng([settings.seed, 0]).choice(height, size, replace=False))
+def _places(names: Iterable[Any], wanted: Collection[str] | None) -> list[int]:
+    keys = [name_key(name) for name in names]
+    wanted_keys = {name_key(name) for name in wanted or ()}
+    # With a name unmatched, all are kept, so that the message can suggest one.
+    keeps_all = not wanted_keys or not wanted_keys <= set(keys)
+    return [at for at, key in enumerate(keys) if keeps_all or key in wanted_keys]
+
+
+def _from_lazy(X: pl.LazyFrame, settings: Settings, wanted: Collection[str] | None) -> Table:
+    try:
+        # By position, because polars reads some names, such as `*`, as patterns.
+        return from_polars(*streamed_pool(X.select(pl.nth(_places(X.collect_schema(), wanted))), settings))
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise DataError(f"The LazyFrame could not be collected ({one_line(error)}); mend its query.") from None
 
 
 def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:

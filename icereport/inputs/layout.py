@@ -1,7 +1,7 @@
 """Turning rows of the polars table into the container, names and dtypes that the model expects."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from icereport.inputs.levels import Levels, codes_of
 from icereport.inputs.pandas_edge import to_pandas
 
 Container = Literal["pandas", "polars", "numpy", "arrow"]
+_BY_COLUMN = ("labels", "levels", "pandas_dtypes", "polars_dtypes", "written_dates")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +25,40 @@ class Layout:
     pandas_dtypes: dict[str, Any] = field(default_factory=dict)
     polars_dtypes: dict[str, Any] = field(default_factory=dict)
     array_dtype: Any = None
+    written_dates: dict[str, pl.DataFrame] = field(default_factory=dict)  # each `date` and its `text` in the file
+    dates_as_text: bool = False  # the model was fitted on a file whose dates were never parsed
+
+    def renamed(self, names: Mapping[str, str]) -> "Layout":
+        """For the columns in `names` only, under their new names."""
+        changes: dict[str, Any] = {
+            part: {names[name]: value for name, value in getattr(self, part).items() if name in names}
+            for part in _BY_COLUMN
+        }
+        return replace(self, **changes)
+
+    def without(self, names: Collection[str]) -> "Layout":
+        return self.renamed({name: name for part in _BY_COLUMN for name in getattr(self, part) if name not in names})
 
     def build(self, frame: pl.DataFrame) -> Any:
         """A fresh object each time, so that a model that changes its input harms nothing."""
+        if self.dates_as_text:
+            return self._with_written_dates(frame)
         if self.container == "pandas":
             return self._pandas(frame)
         if self.container == "numpy":
             return self._numpy(frame)
         native = pl.DataFrame([self._polars_column(column) for column in frame])
         return native.to_arrow() if self.container == "arrow" else native
+
+    def _with_written_dates(self, frame: pl.DataFrame) -> Any:
+        texts = [
+            _as_written(column, self.written_dates[column.name])
+            for column in frame
+            if column.name in self.written_dates
+        ]
+        return replace(self.without(self.written_dates), labels=self.labels, dates_as_text=False).build(
+            frame.with_columns(texts)
+        )
 
     def _pandas(self, frame: pl.DataFrame) -> pd.DataFrame:
         columns = {
@@ -65,5 +91,13 @@ class Layout:
         label = str(self.labels.get(column.name, column.name))
         if (levels := self.levels.get(column.name)) is None:
             return column.alias(label)
-        distinct = pl.Series(label, list(levels.values), dtype=self.polars_dtypes.get(column.name))
-        return distinct.gather(column.to_physical())
+        dtype = self.polars_dtypes.get(column.name)
+        if isinstance(dtype, pl.Enum):
+            dtype = pl.Enum(list(dict.fromkeys((*dtype.categories, *levels.labels))))
+        return pl.Series(label, list(levels.values), dtype=dtype, strict=False).gather(column.to_physical())
+
+
+def _as_written(dates: pl.Series, written: pl.DataFrame) -> pl.Series:
+    """A date that the file does not hold is spelt the ISO way."""
+    text = dates.replace_strict(written["date"], written["text"], default=None, return_dtype=pl.String)
+    return text.zip_with(text.is_not_null(), dates.dt.to_string("iso"))

@@ -38,6 +38,8 @@ def to_pandas(column: pl.Series, levels: Levels | None, dtype: Any) -> pd.Series
         return _from_codes(codes_of(column), levels, dtype)
     if column.dtype == pl.Date and pd.api.types.is_object_dtype(dtype):
         return pd.Series(column.to_list(), dtype=object)
+    if column.dtype == pl.String:
+        return pd.Series(column.to_numpy())
     if column.dtype.is_decimal():
         column = column.cast(pl.Float64)
     values = pd.Series(column.to_numpy(writable=True), copy=False)

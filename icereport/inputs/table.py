@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from icereport.errors import unknown_name
 from icereport.inputs.layout import Layout
 from icereport.inputs.levels import Levels, coded, codes_of
+from icereport.inputs.names import resolve_name
+
+__all__ = ["Table", "resolve_name"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Table:
     target_names: tuple[str, ...] = ()
     weights: np.ndarray | None = None
     notes: tuple[str, ...] = ()  # things a reader of the report should know
+    unread: frozenset[str] = frozenset()  # columns that the model wants but never reads; they hold a constant
+    unseen: tuple[str, ...] = ()  # those of the notes that tell of levels the model does not know
 
     def column_name(self, wanted: Any, what: str = "column") -> str:
         return resolve_name(wanted, self.frame.columns, what)
@@ -51,6 +54,7 @@ class Table:
         if name in self.layout.levels:
             return self
         column = self.frame.get_column(name)
+        column = column.fill_nan(None) if column.dtype.is_float() else column
         typed = self.with_layout(polars_dtypes={name: column.dtype, **self.layout.polars_dtypes})
         return typed.with_column(*coded(column))
 
@@ -65,12 +69,3 @@ class Table:
         if self.weights is not None:
             order = order[np.argsort(self.weights[order] == 0, kind="stable")]
         return np.sort(order[:count])
-
-
-def resolve_name(wanted: Any, names: Sequence[str], what: str) -> str:
-    """A name as given, or the one at a position."""
-    if str(wanted) in names:
-        return str(wanted)
-    if isinstance(wanted, Integral) and 0 <= int(wanted) < len(names):
-        return names[int(wanted)]
-    raise unknown_name(what, wanted, names)

@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from icereport.errors import ModelError
+from icereport.inputs.conform import conformed, distinct_values
 from icereport.inputs.layout import Container
+from icereport.inputs.needs import Evidence, Need
 from icereport.inputs.table import Table
 from icereport.results.output import Label
 
@@ -34,10 +37,15 @@ class Model:
     columns: list[str] | None = None  # names it was fitted on, in order, if it says
     column_count: int | None = None
     ignored_columns: frozenset[str] = frozenset()  # it wants these handed over but never reads them
+    ignored_positions: frozenset[int] = frozenset()  # the same, until a table gives them names
     epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
     thread_safe: bool = False
     uses_all_cores: bool = False
     notes: list[str] = field(default_factory=list)
+    version_notes: list[str] = field(default_factory=list)  # those of the notes that may explain a failure
+    file_hash: str | None = None  # SHA-256 of the file it was loaded from
+    multi_label: bool = False  # its columns of probabilities are separate questions, not rival classes
+    log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
 
     @property
     def is_classifier(self) -> bool:
@@ -54,9 +62,13 @@ class Model:
         """Containers to offer it, best first."""
         return [given]
 
-    def conform(self, table: Table) -> Table:
+    def needs(self, evidence: Evidence) -> dict[int, Need]:
+        """What it needs its columns to hold, by position, as far as it says."""
+        return {}
+
+    def conform(self, table: Table, names_levels: bool = True) -> Table:
         """Give the table, already cut to the model's columns, the model's own levels and dtypes."""
-        return table
+        return conformed(table, self.needs(partial(distinct_values, table)), names_levels)
 
     def settle(self, native: Any) -> None:
         """Look at predictions on a few real rows, to set `link`, `labels` and `epsilon`."""

@@ -1,0 +1,144 @@
+"""Giving a table the levels and dtypes that a model was fitted on."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from icereport.errors import DataError, listing
+from icereport.inputs.levels import Levels, codes_of
+from icereport.inputs.needs import Need, is_blank, known_spellings
+from icereport.inputs.table import Table
+
+_EVIDENCE_ROWS = 5_000
+_NAMED_LEVELS = 3
+
+
+def distinct_values(table: Table, position: int) -> list[Any]:
+    column = table.frame.to_series(position)
+    levels = table.layout.levels.get(column.name)
+    return column.head(_EVIDENCE_ROWS).drop_nulls().unique().to_list() if levels is None else list(levels.values)
+
+
+def conformed(table: Table, needs: Mapping[int, Need], names_levels: bool) -> Table:
+    """`needs` is by position. `names_levels` lets the notes name levels, which are values from rows."""
+    names = table.frame.columns
+    for position, need in needs.items():
+        name = names[position]
+        levels = table.layout.levels.get(name)
+        if name in table.unread or (levels is not None and levels.opaque):
+            continue
+        if need.kind == "level":
+            table = _with_model_levels(table.as_nominal(name), name, need, names_levels)
+        elif need.kind == "number" and levels is not None:
+            table = _as_plain_numbers(table, name, levels)
+    return table
+
+
+def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
+    """Boosters refuse a category, or booleans with gaps, where they were fitted on numbers."""
+    dtype = table.layout.pandas_dtypes.get(name)
+    is_gappy = dtype is None and table.frame.get_column(name).has_nulls()
+    if all(isinstance(value, int | float) for value in levels.values) and (is_gappy or dtype == "category"):
+        return _with_dtype(table, name, np.dtype(float))
+    return table
+
+
+def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) -> Table:
+    levels, codes = table.layout.levels[name], codes_of(table.frame.get_column(name))
+    if need.levels is None:
+        return _with_guessed_categories(table, name, levels) if need.as_category else table
+    spelt = known_spellings(levels.values, need.levels)
+    values = [spelt.get(value, value) for value in levels.values]
+    present = {values[code] for code in np.unique(codes[codes >= 0])}
+    known = tuple(level for level in need.levels if level in present or level not in need.fillers)
+    is_text = all(isinstance(level, str) for level in known)
+    if is_text:  # encoders cannot sort a mixture of text and numbers
+        values = [value if is_blank(value) else str(value) for value in values]
+    ours = _relevelled(levels, values, known, need)
+    own_codes = np.array([*(ours.code_of[value] for value in values), -1])[codes]
+    table = table.with_column(ours.column(name, own_codes), ours)
+    if _changes_type(levels.values, values):
+        table = _retyped(table, name, bool(spelt))
+    if need.as_category:
+        table = _with_dtype(table, name, pd.CategoricalDtype(list(need.levels), ordered=need.ordered))
+    elif isinstance(dtype := table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
+        added = pd.Index([value for value in ours.values if value not in dtype.categories])
+        if len(added):
+            table = _with_dtype(table, name, pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered))
+    elif ours.missing is None and is_text:
+        table = _with_dtype(table, name, np.dtype(object))  # pandas' own text dtype would turn None into NaN
+    return _noting_unseen(table, name, own_codes, names_levels)
+
+
+def _relevelled(levels: Levels, values: list[Any], known: tuple[Any, ...], need: Need) -> Levels:
+    """The order that someone chose wins: the model's, else the table's."""
+    is_numeric = all(isinstance(level, int | float) for level in known)
+    takes_models_order = need.ordered or (is_numeric and values == sorted(values, key=_sort_key))
+    order = (*known, *values) if takes_models_order else (*values, *known)
+    return replace(
+        levels,
+        values=tuple(dict.fromkeys(order)),
+        declared=levels.declared or takes_models_order,
+        known=known,
+        missing=None if need.blanks == (None,) else np.nan if len(need.blanks) == 1 else levels.missing,
+    )
+
+
+def _sort_key(value: Any) -> float:
+    return value if isinstance(value, int | float) else np.inf
+
+
+def _changes_type(before: tuple[Any, ...], after: list[Any]) -> bool:
+    return any(old != new for old, new in zip(before, after, strict=True) if not is_blank(old))
+
+
+def _retyped(table: Table, name: str, is_matched: bool) -> Table:
+    layout = table.layout
+    table = table.with_layout(
+        pandas_dtypes={key: dtype for key, dtype in layout.pandas_dtypes.items() if key != name},
+        polars_dtypes={key: dtype for key, dtype in layout.polars_dtypes.items() if key != name},
+        array_dtype=None,
+    )
+    note = f"Values of {name!r} were matched to the model's levels, which differ from them in type or spacing."
+    return table.with_note(note) if is_matched else table
+
+
+def _with_guessed_categories(table: Table, name: str, levels: Levels) -> Table:
+    """The model reads a category's codes and has not kept the levels they stand for."""
+    if isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
+        return table.with_note(
+            f"The model does not record the levels of {name!r}, so its curves are right only if the table's "
+            "categories are those it was fitted on, in the same order."
+        )
+    if all(isinstance(value, int | float) for value in levels.values):
+        return table
+    raise DataError(
+        f"The model does not record the levels of {name!r}, so text cannot be matched to them; give a pandas "
+        "category with the levels it was fitted on, or fit it with XGBoost 3.1 or later."
+    )
+
+
+def _noting_unseen(table: Table, name: str, codes: np.ndarray, names_levels: bool) -> Table:
+    levels = table.layout.levels[name]
+    counts, known = np.bincount(codes[codes >= 0], minlength=len(levels.values)), set(levels.known or ())
+    unseen = [
+        code
+        for code in np.argsort(-counts, kind="stable")
+        if counts[code] and levels.values[code] not in known and not is_blank(levels.values[code])
+    ]
+    if not unseen:
+        return table
+    named = f" ({listing((levels.labels[code] for code in unseen), _NAMED_LEVELS)})" if names_levels else ""
+    many = "1 level" if len(unseen) == 1 else f"{len(unseen):,} levels"
+    note = (
+        f"{name!r} has {many} that the model was not fitted on{named}, "
+        f"in {counts[unseen].sum():,} of {len(codes):,} rows."
+    )
+    return replace(table.with_note(note), unseen=(*table.unseen, note))
+
+
+def _with_dtype(table: Table, name: str, dtype: Any) -> Table:
+    return table.with_layout(pandas_dtypes={**table.layout.pandas_dtypes, name: dtype})
