@@ -1,13 +1,14 @@
 """Running on a Dask cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
 import joblib
 
-from icereport.errors import SettingsError, one_line
+from icereport.errors import ModelError, SettingsError, one_line
 
 CONNECT_SECONDS = 5.0
 WORKER_SECONDS = 30.0  # an adaptive cluster starts its first worker only when it is given a task
@@ -20,6 +21,42 @@ def on_cluster(address: str) -> Iterator[None]:
         _require_a_worker(client, address)
         with joblib.parallel_config(backend="dask", client=client):
             yield
+
+
+def is_dask(backend: Any) -> bool:
+    return any(kind.__name__ == "DaskDistributedBackend" for kind in type(backend).__mro__)
+
+
+@contextmanager
+def reporting_lost_tasks(backend: Any) -> Iterator[None]:
+    """
+    When Dask gives a task up because its workers keep dying, joblib's backend fails the task's future
+    but never calls back, and would wait for ever. Inside the block it calls back with an error.
+    """
+    name = "submit" if hasattr(backend, "submit") else "apply_async"  # the second before joblib 1.5
+    submit = getattr(backend, name)
+
+    def watched(task: Any, callback: Callable[[Any], None]) -> Any:
+        def report(done: Any) -> None:
+            if error := done.exception():
+                callback(_lost(error))
+
+        future = submit(task, lambda result: callback(_lost(result) if isinstance(result, CancelledError) else result))
+        future.add_done_callback(report)
+        return future
+
+    setattr(backend, name, watched)
+    try:
+        yield
+    finally:
+        delattr(backend, name)
+
+
+def _lost(error: BaseException) -> ModelError:
+    return ModelError(
+        f"The cluster lost a task, as when its workers or scheduler have died ({one_line(error, 120)}); "
+        "check their logs and memory limits."
+    )
 
 
 def _connected(address: str) -> Any:

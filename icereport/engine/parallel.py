@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from multiprocessing.pool import ThreadPool
@@ -15,6 +15,7 @@ import sklearn
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+from icereport.engine.cluster import is_dask, reporting_lost_tasks
 from icereport.engine.parcels import Parcel, posted
 from icereport.engine.progress import progress_bar
 from icereport.settings import Settings
@@ -103,10 +104,22 @@ def _started(
         calls = (joblib.delayed(job.run)(item) for item in items)
     else:
         parts = [_Job(work, None), *(shared if type(shared) is tuple else [shared])]
-        parcels = cleanup.enter_context(posted(parts, getattr(backend, "client", None)))
+        client = backend.client if is_dask(backend) else None
+        parcels = cleanup.enter_context(posted(parts, client))
+        if client:
+            cleanup.enter_context(reporting_lost_tasks(backend))
         calls = (joblib.delayed(_run_elsewhere)(item, type(shared) is tuple, *parcels) for item in items)
     return_as = "generator" if backend.supports_return_generator else "list"
-    return iter(joblib.Parallel(n_jobs=workers, prefer=prefer, return_as=return_as)(calls))
+    results = joblib.Parallel(n_jobs=workers, prefer=prefer, return_as=return_as)(calls)
+    if isinstance(results, Generator):
+        cleanup.callback(_abort, results)
+    return iter(results)
+
+
+def _abort(results: Generator[Any, None, None]) -> None:
+    """Stop joblib's remaining tasks now. Merely closing its generator would also print a warning."""
+    with suppress(_Abandoned, StopIteration):
+        results.throw(_Abandoned())
 
 
 @dataclass(eq=False)
@@ -124,8 +137,12 @@ class _Job:
         self.running.add(threading.get_ident())
         try:
             stop_if_abandoned()
-            # OpenMP's limit also belongs to a thread.
-            with sklearn.config_context(**self.config), _limited(self.inner_threads, "openmp"):
+            # The cores are taken, so a model's own joblib or OpenMP threads would only compete for them.
+            with (
+                sklearn.config_context(**self.config),
+                joblib.parallel_config(backend="sequential"),
+                _limited(self.inner_threads, "openmp"),
+            ):
                 return self.work(self.shared, item)
         except _Abandoned:
             return None

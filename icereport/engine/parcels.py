@@ -56,7 +56,7 @@ def posted(things: Sequence[Any], client: Any) -> Iterator[list[Any]]:
     Arguments that reach a task as parcels. With a Dask client they are futures, and the first must be
     particular to these tasks: cancelling it cancels those that are left when the block ends.
     """
-    if not hasattr(client, "scheduler_info"):
+    if client is None:
         yield [Parcel.of(thing) for thing in things]
         return
     futures = [_future(thing, client) for thing in things]

@@ -11,6 +11,7 @@ import polars as pl
 
 from icereport.engine.parallel import Style, each_result, stop_if_abandoned, worker_count
 from icereport.engine.trees.check import Check
+from icereport.engine.trees.crowd import CrowdWalk
 from icereport.engine.trees.encoding import Encoder
 from icereport.engine.trees.form import Ensemble
 from icereport.engine.trees.lanes import Pass, passes_of
@@ -24,6 +25,7 @@ from icereport.settings import Settings
 ENCODED_CELLS = 16_000_000  # rows x columns held as the trees see them
 BLOCK_CELLS = 4_000_000  # in one task's largest array
 BLOCK_ROWS = 2048
+NODES_A_ROW = 1.0  # in a tree, up to which moving the rows as crowds is quicker
 _PATHS_WORTH_A_THREAD = 40_000  # rows x trees
 
 
@@ -98,7 +100,8 @@ def _block(shared: tuple[Ensemble, np.ndarray], task: tuple[Pass, slice]) -> lis
     tally = Tally(ensemble.outputs, [lane.size for lane in one.lanes], encoded.shape[1])
     for grove in ensemble.groves:
         stop_if_abandoned()
-        Walk(grove, one.forks(grove, len(encoded)), grove.readings(encoded), one.masks).add_to(tally)
+        walk = CrowdWalk if len(grove.column) <= NODES_A_ROW * tally.rows * len(grove.roots) else Walk
+        walk(grove, one.forks(grove, len(encoded)), grove.readings(encoded), one.masks).add_to(tally)
     return tally.curves()
 
 

@@ -15,8 +15,8 @@ from icereport.engine.trees.form import Grove
 from icereport.engine.trees.lanes import NO_LANE, Forks
 from icereport.engine.trees.tally import Tally
 
-_PATHS_AT_ONCE = 4096  # each spawns about as many detours as it has splits
-_STEPS_BETWEEN_SORTINGS = 2
+_PATHS_AT_ONCE = 8192  # each spawns about as many detours as it has splits
+_STEPS_BETWEEN_SORTINGS = 3
 
 
 class Detours(NamedTuple):

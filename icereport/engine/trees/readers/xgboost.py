@@ -73,7 +73,8 @@ def _nodes(weighted_trees: Sequence[tuple[bytes, float]]) -> Nodes:
     trees, weights = zip(*weighted_trees, strict=True)
     sizes = np.array([len(_bytes(tree, "default_left")[0]) for tree in trees])
     conditions = _joined(trees, "split_conditions")  # a split's threshold, or a leaf's value
-    left, codes_right = _joined(trees, "left_children"), {}
+    left = _joined(trees, "left_children")
+    codes_right: dict[int, np.ndarray] = {}
     for tree, root in zip(trees, (np.cumsum(sizes) - sizes).tolist(), strict=True):
         if _bytes(tree, "categories_nodes")[0]:
             lists = np.split(_joined([tree], "categories"), _joined([tree], "categories_segments")[1:])
