@@ -1,6 +1,8 @@
 """Features: what to write into the table for each grid point, and where each row stands."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,8 @@ import polars as pl
 
 from icereport.engine.grids import Unsweepable, nominal_grid, numeric_grid, rising
 from icereport.engine.positions import kind_of, positions_of, values_like, zone_of
-from icereport.errors import LimitError, SettingsError, one_line, unknown_name
+from icereport.errors import LimitError, SettingsError, UnknownNameError, one_line, unknown_name
 from icereport.inputs.levels import Levels, codes_of
-from icereport.inputs.names import name_key
 from icereport.inputs.table import Table
 from icereport.maths.grids import nearest
 from icereport.results.axis import OTHER_LEVEL, Axis, Column
@@ -45,24 +46,30 @@ class Feature:
 
 
 def admit_given_levels(table: Table, settings: Settings) -> Table:
-    """Let text columns take the levels that the user's grids name, even those no row has."""
+    """Let columns of text or codes take the levels that the user's grids name, even those no row has."""
     for wanted, values in settings.given_grids.items():
-        name = next(
-            (
-                name
-                for name in (str(wanted), *table.frame.columns)
-                if name in table.layout.levels and name_key(name) == name_key(wanted)
-            ),
-            "",
-        )
-        if (levels := table.layout.levels.get(name)) is None:
-            continue
-        is_closed = levels.declared or levels.known is not None
-        for value in values:
-            if is_closed and value not in levels.code_of:
-                raise unknown_name(f"level of {name!r}", value, levels.values)
-        table = table.with_levels(name, values)
+        try:
+            name = table.column_name(wanted)
+        except UnknownNameError:
+            continue  # a one-hot group, or a mistake that the catalogue reports
+        if name in table.layout.levels:
+            _require_possible_levels(table, name, values)
+            table = table.with_levels(name, values)
     return table
+
+
+def _require_possible_levels(table: Table, name: str, values: list[Any]) -> None:
+    levels, dtype = table.layout.levels[name], table.layout.polars_dtypes.get(name)
+    holds_codes = dtype is not None and dtype.is_numeric()
+    is_open = levels.known is None and (holds_codes or not levels.declared)
+    for value in values:
+        is_possible = is_open and (not holds_codes or (isinstance(value, Real) and _fits(value, dtype)))
+        if not isinstance(value, Hashable) or not (is_possible or value in levels.code_of):
+            raise unknown_name(f"level of {name!r}", value, levels.values)
+
+
+def _fits(value: Any, dtype: Any) -> bool:
+    return bool(dtype.is_float() or float(value).is_integer())
 
 
 def positions_in(feature: Feature, table: Table, frame: pl.DataFrame) -> np.ndarray:

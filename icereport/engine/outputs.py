@@ -11,6 +11,8 @@ from icereport.results.output import Label, Output, index_of_label
 def choose_outputs(model: Model, table: Table, scale: Scale, raw_columns: int, wanted: Any) -> dict[Output, int]:
     """The positive class of two, else every class or output, unless one is `wanted`."""
     is_class = scale.link not in ("value", "log")
+    if model.multi_label:
+        return _separate_questions(model, table, scale, wanted)
     labels = _labels(model, table, is_class, raw_columns)
     if wanted is not None:
         columns = [index_of_label(labels, wanted)]
@@ -22,6 +24,17 @@ def choose_outputs(model: Model, table: Table, scale: Scale, raw_columns: int, w
         Output(labels[column], scale.name, is_class, _subject(labels[column], target, is_class, is_named)): column
         for column in columns
     }
+
+
+def _separate_questions(model: Model, table: Table, scale: Scale, wanted: Any) -> dict[Output, int]:
+    """A classifier of several targets: one output for each yes-or-no target, else for each of its classes."""
+    questions = model.questions or [(target, None) for target in range(len(model.labels))]
+    labels = model.labels
+    if len(table.target_names) == questions[-1][0] + 1:
+        names = table.target_names
+        labels = tuple(names[target] if label is None else f"{names[target]} = {label}" for target, label in questions)
+    columns = range(len(labels)) if wanted is None else [index_of_label(labels, wanted)]
+    return {Output(labels[at], scale.name, True, _subject(labels[at], "", False, True)): at for at in columns}
 
 
 def _labels(model: Model, table: Table, is_class: bool, raw_columns: int) -> tuple[Label, ...]:

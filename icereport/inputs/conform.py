@@ -12,14 +12,13 @@ from icereport.inputs.levels import Levels, codes_of
 from icereport.inputs.needs import Need, is_blank, known_spellings
 from icereport.inputs.table import Table
 
-_EVIDENCE_ROWS = 5_000
 _NAMED_LEVELS = 3
 
 
 def distinct_values(table: Table, position: int) -> list[Any]:
     column = table.frame.to_series(position)
     levels = table.layout.levels.get(column.name)
-    return column.head(_EVIDENCE_ROWS).drop_nulls().unique().to_list() if levels is None else list(levels.values)
+    return column.drop_nulls().unique().to_list() if levels is None else list(levels.values)
 
 
 def conformed(table: Table, needs: Mapping[int, Need], names_levels: bool) -> Table:
@@ -30,6 +29,8 @@ def conformed(table: Table, needs: Mapping[int, Need], names_levels: bool) -> Ta
         levels = table.layout.levels.get(name)
         if name in table.unread or (levels is not None and levels.opaque):
             continue
+        if need.as_category and (need.levels is not None or levels is not None):
+            table = replace(table, needs_pandas=True)
         if need.kind == "level":
             table = _with_model_levels(table.as_nominal(name), name, need, names_levels)
         elif need.kind == "number" and levels is not None:
@@ -48,8 +49,13 @@ def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
 
 def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) -> Table:
     levels, codes = table.layout.levels[name], codes_of(table.frame.get_column(name))
+    if need.refuses_missing and (codes < 0).any():
+        raise DataError(
+            f"Column {name!r} has no value at row position {table.positions[np.argmin(codes)]}, and the model takes "
+            "no missing levels; fill the gaps as they were filled for its fit."
+        )
     if need.levels is None:
-        return _with_guessed_categories(table, name, levels) if need.as_category else table
+        return _with_guessed_categories(table, name, levels) if need.as_category else _as_whole(table, name, levels)
     spelt = known_spellings(levels.values, need.levels)
     values = [spelt.get(value, value) for value in levels.values]
     present = {values[code] for code in np.unique(codes[codes >= 0])}
@@ -70,7 +76,17 @@ def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) 
             table = _with_dtype(table, name, pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered))
     elif ours.missing is None and is_text:
         table = _with_dtype(table, name, np.dtype(object))  # pandas' own text dtype would turn None into NaN
-    return _noting_unseen(table, name, own_codes, names_levels)
+    return _noting_unseen(table, name, own_codes, need, names_levels)
+
+
+def _as_whole(table: Table, name: str, levels: Levels) -> Table:
+    """Codes that a file wrote as 1.0 are still the integers that the model was fitted on."""
+    if table.frame.get_column(name).has_nulls() or not all(
+        isinstance(value, float) and value.is_integer() for value in levels.values
+    ):
+        return table
+    whole = replace(levels, values=tuple(map(int, levels.values)))
+    return _with_dtype(table.with_column(table.frame.get_column(name), whole), name, np.dtype(np.int64))
 
 
 def _relevelled(levels: Levels, values: list[Any], known: tuple[Any, ...], need: Need) -> Levels:
@@ -108,20 +124,19 @@ def _retyped(table: Table, name: str, is_matched: bool) -> Table:
 
 def _with_guessed_categories(table: Table, name: str, levels: Levels) -> Table:
     """The model reads a category's codes and has not kept the levels they stand for."""
-    if isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
+    are_codes = all(isinstance(value, int | float) for value in levels.values)
+    if are_codes or isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
         return table.with_note(
             f"The model does not record the levels of {name!r}, so its curves are right only if the table's "
             "categories are those it was fitted on, in the same order."
         )
-    if all(isinstance(value, int | float) for value in levels.values):
-        return table
     raise DataError(
         f"The model does not record the levels of {name!r}, so text cannot be matched to them; give a pandas "
         "category with the levels it was fitted on, or fit it with XGBoost 3.1 or later."
     )
 
 
-def _noting_unseen(table: Table, name: str, codes: np.ndarray, names_levels: bool) -> Table:
+def _noting_unseen(table: Table, name: str, codes: np.ndarray, need: Need, names_levels: bool) -> Table:
     levels = table.layout.levels[name]
     counts, known = np.bincount(codes[codes >= 0], minlength=len(levels.values)), set(levels.known or ())
     unseen = [
@@ -133,10 +148,11 @@ def _noting_unseen(table: Table, name: str, codes: np.ndarray, names_levels: boo
         return table
     named = f" ({listing((levels.labels[code] for code in unseen), _NAMED_LEVELS)})" if names_levels else ""
     many = "1 level" if len(unseen) == 1 else f"{len(unseen):,} levels"
-    note = (
-        f"{name!r} has {many} that the model was not fitted on{named}, "
-        f"in {counts[unseen].sum():,} of {len(codes):,} rows."
-    )
+    rows = f"{counts[unseen].sum():,} of {len(codes):,} rows"
+    fact = f"{name!r} has {many} that the model was not fitted on{named}, in {rows}"
+    if need.refuses_unseen:
+        raise DataError(f"{fact}; the model cannot predict those rows, so mend them or leave them out.")
+    note = f"{fact}; the model takes such a value as missing." if need.as_category else f"{fact}."
     return replace(table.with_note(note), unseen=(*table.unseen, note))
 
 

@@ -50,6 +50,9 @@ class Levels:
         return replace(self, values=(*self.values, *new)) if new else self
 
 
+BOOLEANS = Levels((False, True), declared=True)  # both, so that a one-hot column of False alone can be set
+
+
 def codes_of(column: pl.Series) -> np.ndarray:
     """An Enum column's codes, with -1 for a missing value."""
     return column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
@@ -61,6 +64,8 @@ def coded(column: pl.Series) -> tuple[pl.Series, Levels]:
         return column, Levels(tuple(column.dtype.categories), declared=True)
     if column.dtype == pl.Categorical:
         column = column.cast(pl.String)
+    if column.dtype == pl.Boolean:
+        return BOOLEANS.column(column.name, codes_of(column)), BOOLEANS
     levels = Levels(tuple(column.drop_nulls().unique().sort()), declared=column.dtype != pl.String)
     ranks = column.to_frame("value").select(pl.col("value").rank("dense").cast(pl.Int64).fill_null(0))
     return levels.column(column.name, ranks.to_series().to_numpy() - 1), levels

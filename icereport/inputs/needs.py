@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -26,6 +26,8 @@ class Need:
     levels: tuple[Any, ...] | None = None  # those it was fitted on, if it says
     ordered: bool = False  # someone chose their order
     as_category: bool = False  # it must come as a pandas category
+    refuses_missing: bool = False
+    refuses_unseen: bool = False
     blanks: tuple[Any, ...] = ()  # the spellings of a missing value that it was fitted on
     fillers: tuple[Any, ...] = ()  # levels that an imputer may have made up
 
@@ -37,6 +39,14 @@ def level_need(categories: Iterable[Any], **details: Any) -> Need:
     values = [_plain(value) for value in categories]
     blanks = tuple(value for value in values if is_blank(value))
     return Need("level", tuple(value for value in values if not is_blank(value)), blanks=blanks, **details)
+
+
+def either(first: Need, second: Need) -> Need:
+    """One reading of a column that suits two readers."""
+    if first.levels is not None and second.levels is not None:
+        main, other = (second, first) if second.as_category and not first.as_category else (first, second)
+        return replace(main, levels=tuple(dict.fromkeys((*(main.levels or ()), *(other.levels or ())))))
+    return second if first.kind == "number" or second.levels is not None else first
 
 
 def is_blank(value: Any) -> bool:

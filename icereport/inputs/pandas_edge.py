@@ -1,12 +1,13 @@
 """pandas columns into polars and back, so that each reaches the model with the dtype it came in."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from icereport.inputs.levels import Levels, codes_of
+from icereport.inputs.levels import BOOLEANS, Levels, codes_of
 
 _NUMBERS_AMONG_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal")
 
@@ -20,6 +21,9 @@ def from_pandas(name: str, column: pd.Series) -> tuple[pl.Series, Levels | None]
         return from_pandas(name, column.sparse.to_dense())
     if dtype.kind in "iuf":
         return _numbers(name, column), None
+    if dtype.kind == "b":
+        levels = replace(BOOLEANS, missing=getattr(dtype, "na_value", np.nan))
+        return levels.column(name, column.astype("Int8").to_numpy(np.int8, na_value=-1)), levels
     held = pd.api.types.infer_dtype(column) if pd.api.types.is_object_dtype(dtype) else ""
     if held in _NUMBERS_AMONG_OBJECTS:
         return _numbers(name, pd.to_numeric(column)), None
@@ -76,7 +80,7 @@ def _moments(name: str, index: pd.DatetimeIndex) -> pl.Series:
 
 
 def _levels(name: str, column: pd.Series) -> tuple[pl.Series, Levels]:
-    is_ordered = column.dtype.kind == "b" or isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype)
+    is_ordered = isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype)
     try:
         codes, values = pd.factorize(column, sort=is_ordered)
     except TypeError:

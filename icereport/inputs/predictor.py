@@ -1,5 +1,6 @@
 """A model bound to a table: one function from rows of the polars frame to raw predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,11 +9,12 @@ import polars as pl
 
 from icereport.errors import IceReportError, ModelError, one_line
 from icereport.inputs.frames import as_table
-from icereport.inputs.layout import Layout
+from icereport.inputs.layout import Container, Layout
 from icereport.inputs.matching import model_columns
 from icereport.inputs.models import adapt
 from icereport.inputs.models.base import Model
-from icereport.inputs.row_facts import with_target, with_weights
+from icereport.inputs.quiet import quiet
+from icereport.inputs.row_facts import column_names, with_target, with_weights
 from icereport.inputs.table import Table
 from icereport.settings import Settings
 
@@ -28,48 +30,68 @@ class Predictor:
         """(rows, columns) predictions of the sort that `model.link` names."""
         native = self.layout.build(frame)
         try:
-            return self.model.raw(native)
+            with quiet:
+                return self.model.raw(native)
         except IceReportError:
             raise
         except Exception as error:
-            raise _failure(error) from error
+            raise _failure(error, self.model.version_notes) from error
 
 
 def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     """Adapt the model, and shape the table to it."""
     adapter = adapt(model)
-    table, target_columns = with_target(as_table(X, settings), y)
+    table, target_columns = with_target(as_table(X, settings, _wanted(adapter, y, settings)), y)
     table, weight_columns = with_weights(table, settings.weights)
-    table = adapter.conform(model_columns(table, adapter, target_columns + weight_columns))
+    table = adapter.conform(model_columns(table, adapter, target_columns + weight_columns), settings.row_values)
     for name in settings.nominal:
-        table = table.as_nominal(table.column_name(name))
+        if (name := table.column_name(name)) not in table.unread:
+            table = table.as_nominal(name)
     return adapter, _settled(adapter, table, table.frame[table.sample(settings.rows, settings.seed)[:_PROBE_ROWS]])
 
 
 def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
     """A predictor for a model that was just fitted on `layout.build(...)` of rows like these."""
     adapter = adapt(model)
-    adapter.settle(layout.build(rows.head(_PROBE_ROWS)))
+    with quiet:
+        adapter.settle(layout.build(rows.head(_PROBE_ROWS)))
     return Predictor(adapter, layout)
 
 
+def _wanted(model: Model, y: Any, settings: Settings) -> list[str] | None:
+    if model.columns is None:
+        return None
+    read = [name for name in model.columns if name not in model.ignored_columns]
+    return [*read, *column_names(y), *column_names(settings.weights)]
+
+
 def _settled(model: Model, table: Table, probe: pl.DataFrame) -> Table:
-    """A pipeline does not say whether it was fitted on pandas or polars, so each is offered in turn."""
     errors: list[Exception] = []
-    for container in dict.fromkeys(model.containers(table.layout.container)):
+    for layout in _layouts(model, table):
         try:
-            model.settle(replace(table.layout, container=container).build(probe))
+            with quiet:
+                model.settle(layout.build(probe))
         except IceReportError:
             raise
         except Exception as error:
             errors.append(error)
         else:
-            return table.with_layout(container=container)
-    raise _failure(errors[0]) from errors[0]
+            return replace(table, layout=layout)
+    raise _failure(errors[0], [*table.unseen, *model.version_notes]) from errors[0]
 
 
-def _failure(error: Exception) -> ModelError:
-    return ModelError(
-        f"The model could not predict ({one_line(error)}); "
-        "check that it is fitted and that the table has the columns and types it was fitted on."
-    )
+def _layouts(model: Model, table: Table) -> list[Layout]:
+    """A pipeline does not say whether it was fitted on pandas or polars, or on parsed dates, so each is offered."""
+    layout = table.layout
+    containers: list[Container] = ["pandas"] if table.needs_pandas else model.containers(layout.container)
+    has_dates = any(name in layout.written_dates for name in table.frame.columns)
+    return [
+        replace(layout, container=container, dates_as_text=as_text)
+        for container in dict.fromkeys(containers)
+        for as_text in ((False, True) if has_dates else (False,))
+    ]
+
+
+def _failure(error: Exception, hints: Sequence[str]) -> ModelError:
+    remedy = "check that it is fitted and that the table has the columns and types it was fitted on."
+    return ModelError(" ".join([f"The model could not predict ({one_line(error)});", remedy, *hints]))

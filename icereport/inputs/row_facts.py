@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from icereport.errors import DataError
 from icereport.inputs.table import Table
+
+_MOST_TARGETS = 1_000
 
 
 def with_target(table: Table, y: Any) -> tuple[Table, list[str]]:
@@ -41,6 +44,14 @@ def with_weights(table: Table, weights: Any) -> tuple[Table, list[str]]:
     return replace(table, weights=values), columns
 
 
+def column_names(given: Any) -> list[str]:
+    """The names of columns that `y` or `weights` may be."""
+    if isinstance(given, str):
+        return [given]
+    is_short_list = isinstance(given, list | tuple) and len(given) <= _MOST_TARGETS
+    return list(given) if is_short_list and all(isinstance(name, str) for name in given) else []
+
+
 def _named_columns(table: Table, y: Any) -> list[str]:
     if isinstance(y, str):
         return [table.column_name(y)]
@@ -58,7 +69,10 @@ def _own_names(y: Any) -> list[Any]:
 
 def _pooled(table: Table, given: Any, is_columns: bool, what: str) -> np.ndarray:
     if is_columns:
-        return np.asarray(replace(table.layout, container="numpy").build(table.select(given).frame))
+        return np.asarray(
+            replace(table.layout, container="numpy", dates_as_text=False).build(table.select(given).frame)
+        )
+    given = given.collect() if isinstance(given, pl.LazyFrame) else given
     values = np.asarray(given.to_numpy() if hasattr(given, "to_numpy") else given)
     if values.ndim not in (1, 2) or len(values) != table.total_rows:
         raise DataError(f"`{what}` has shape {values.shape} but X has {table.total_rows:,} rows; give one value a row.")

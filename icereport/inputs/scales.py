@@ -23,6 +23,8 @@ class Scale:
     link: Link
     epsilon: float
     floor: float = _HIGHEST_FLOOR  # stands in for a probability of exactly zero
+    multi_label: bool = False  # each raw column is the probability of its own yes-or-no question
+    shift: float = 0.0  # added to a response before its logarithm is taken
 
     @property
     def clips(self) -> bool:
@@ -31,6 +33,8 @@ class Scale:
     def apply(self, raw: np.ndarray) -> np.ndarray:
         if self.link in ("value", "log"):
             return self._of_response(raw)
+        if self.multi_label:
+            return replace(self, multi_label=False).apply(raw[..., np.newaxis])[..., 1]
         if raw.shape[-1] == 1:
             raw = np.concatenate([1 - raw if self.link == "probability" else -raw, raw], axis=-1)
             if self.link == "margin":
@@ -43,7 +47,7 @@ class Scale:
         """Put the floor just below the model's own resolution, so that a clipped 0 does not swamp the rest."""
         if not self.clips:
             return self
-        tails = (np.minimum(raw, 1 - raw) if raw.shape[-1] == 1 else raw for raw in raws)
+        tails = (np.minimum(raw, 1 - raw) if raw.shape[-1] == 1 or self.multi_label else raw for raw in raws)
         smallest = min((float(tail[tail > 0].min(initial=1)) for tail in tails), default=1)
         return replace(self, floor=min(_HIGHEST_FLOOR, 10 ** np.floor(np.log10(max(smallest, 1e-300) / 2))))
 
@@ -67,7 +71,7 @@ class Scale:
         if (self.link == "log") == (self.name == "log"):
             return raw
         with np.errstate(all="ignore"):
-            return np.exp(raw) if self.link == "log" else np.log(raw)
+            return np.exp(raw) if self.link == "log" else np.log(raw + self.shift)
 
     def _of_margin(self, scores: np.ndarray) -> np.ndarray:
         if self.name == "logodds":
@@ -99,6 +103,8 @@ def choose_scale(wanted: str, model: Model, raw: np.ndarray) -> Scale:
         if wanted not in ("auto", "response"):
             raise SettingsError(f"The {model.name} gives no probabilities, so leave `scale` as 'auto'.")
         return Scale("margin" if link == "score" else "response", link, model.epsilon)
+    if wanted == "auto" and model.log_shift:
+        return Scale("log", link, model.epsilon, shift=model.log_shift)
     if wanted == "auto":
         wanted = "logodds" if model.is_classifier else "log" if link == "log" else "response"
     if not model.is_classifier and wanted in _ON_PROBABILITIES:
@@ -106,16 +112,17 @@ def choose_scale(wanted: str, model: Model, raw: np.ndarray) -> Scale:
         link = "probability"
     if link == "value" and wanted == "log" and (raw <= 0).any():
         raise ModelError("The log scale needs positive predictions, and some are not; use scale 'response'.")
-    if wanted == "logodds" and raw.shape[-1] > 2:
+    if wanted == "logodds" and raw.shape[-1] > 2 and not model.multi_label:
         wanted = "centered_logodds"
-    return Scale(wanted, link, model.epsilon)
+    return Scale(wanted, link, model.epsilon, multi_label=model.multi_label)
 
 
 def other_scale(scale: Scale, classes: int) -> Scale | None:
     """The scale that the page offers as the alternative, if there is one."""
-    if scale.link in ("value", "score", "label"):
+    if scale.link in ("value", "score", "label") and not scale.shift:
         return None
-    natural = "log" if scale.link == "log" else "logodds" if classes <= 2 else "centered_logodds"
+    is_binary = classes <= 2 or scale.multi_label
+    natural = "log" if scale.link in ("log", "value") else "logodds" if is_binary else "centered_logodds"
     return replace(scale, name=natural if scale.name == "response" else "response")
 
 

@@ -9,13 +9,12 @@ from icereport.errors import DataError, listing, suggestion
 from icereport.inputs.files.source import Source
 from icereport.inputs.models.base import Model
 from icereport.inputs.names import candidates, name_key
-from icereport.inputs.needs import NUMBER, Need, level_need
+from icereport.inputs.needs import NUMBER, Need, either, level_need
 from icereport.settings.reading import Reading
 
 Choice = dict[str, int]  # the table's name for a column -> its position in the file
 
 _INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
-_EVIDENCE_ROWS = 5_000
 
 
 def expected_names(models: Sequence[Model], extra_columns: Sequence[str], reading: Reading) -> list[str]:
@@ -62,13 +61,13 @@ def column_needs(
             if len(places) != (model.column_count or len(places)):
                 continue  # binding says what is wrong
         for name, need in _model_needs(model, pool, places).items():
-            needs[name] = _either(needs[name], need) if name in needs else need
+            needs[name] = either(needs[name], need) if name in needs else need
     return needs
 
 
 def _model_needs(model: Model, pool: pl.DataFrame, places: Sequence[int | None]) -> dict[str, Need]:
     columns = {index: pool.to_series(at) for index, at in enumerate(places) if at is not None}
-    needs = model.needs(lambda index: columns[index].head(_EVIDENCE_ROWS).unique() if index in columns else ())
+    needs = model.needs(lambda index: columns[index].unique(maintain_order=True) if index in columns else ())
     return {columns[index].name: need for index, need in needs.items() if index in columns}
 
 
@@ -77,13 +76,6 @@ def _target_need(model: Model) -> Need | None:
     if getattr(classes, "ndim", 0) != 1 or not len(classes):  # type: ignore[arg-type]
         return None
     return level_need(model.estimator.classes_)
-
-
-def _either(first: Need, second: Need) -> Need:
-    """One reading of a column that suits two models."""
-    if first.levels is not None and second.levels is not None:
-        return level_need(dict.fromkeys((*first.levels, *second.levels)))
-    return second if first.kind == "number" or second.levels is not None else first
 
 
 def _wanted(models: Sequence[Model], extra_columns: Sequence[str]) -> list[str]:

@@ -72,6 +72,8 @@ class _Typer:
             return without(column, self.reading.missing)
         if self.source.cells == "json":
             return column if (dates := self._dates(cells)) is None else dates
+        if need and need.refuses_missing:
+            return blanked(column, cells.stripped.is_null()) if need.levels else cells.stripped
         if need and need.levels:
             return self._levels(cells, need.levels)
         return self._inferred(cells, is_nominal=need is not None)

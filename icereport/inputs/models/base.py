@@ -22,6 +22,7 @@ from icereport.results.output import Label
 #   score        a decision function that has no probability: one column for two classes
 #   label        1 for the predicted class and 0 for the others
 Link = Literal["value", "log", "margin", "probability", "score", "label"]
+SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 
 
 @dataclass(eq=False)
@@ -45,6 +46,7 @@ class Model:
     version_notes: list[str] = field(default_factory=list)  # those of the notes that may explain a failure
     file_hash: str | None = None  # SHA-256 of the file it was loaded from
     multi_label: bool = False  # its columns of probabilities are separate questions, not rival classes
+    questions: list[tuple[int, Label | None]] = field(default_factory=list)  # then: each one's target and class
     log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
 
     @property
@@ -57,6 +59,10 @@ class Model:
 
     def parameters(self) -> dict[str, str]:
         return {}
+
+    def add_note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def containers(self, given: Container) -> list[Container]:
         """Containers to offer it, best first."""
@@ -92,7 +98,7 @@ class Model:
             narrow = values.astype(np.float32)
         was_widened = np.array_equal(narrow, values) and np.mean(narrow.ravel().view(np.uint32) & 1) > 0.1
         if values.dtype == np.float32 or was_widened:
-            self.epsilon = max(self.epsilon, float(np.finfo(np.float32).eps))
+            self.epsilon = max(self.epsilon, SINGLE_PRECISION)
 
 
 def as_matrix(answer: Any, rows: int) -> np.ndarray:
