@@ -6,6 +6,7 @@ A penalised additive model, by iteratively reweighted least squares. Each block 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from icereport.analysis.lineup.basis import Term
 from icereport.analysis.lineup.families import Family, Null
@@ -22,6 +23,7 @@ _MOST_LEVERAGE = 0.9
 class AdditiveFit:
     null: Null
     effect: np.ndarray  # (rows, columns) the first term's part of the additive predictor
+    steeper: np.ndarray  # (rows, columns) how the whole predictor moves when `effect` grows by one standard error
     precision: np.ndarray  # (rows, columns) one over the noise's variance, on the additive scale
 
     def size_of(self, change: np.ndarray) -> float:
@@ -45,12 +47,14 @@ def fit_additive(terms: list[Term], y: np.ndarray, weights: np.ndarray, family: 
         if _size(eta - before, precision) < _TOLERANCE:
             break
     mean = family.mean(eta)
-    pull = np.column_stack([column.own_pull() for column in columns]) * (y - mean) / family.slope(mean)
+    leverage = np.column_stack([column.leverage() for column in columns]).clip(0, _MOST_LEVERAGE)
+    pull = leverage / (1 - leverage) * (y - mean) / family.slope(mean)  # of each row on its own fitted value
     if family.scale != "response":
         pull = pull.clip(-_LONGEST_STEP, _LONGEST_STEP)
     first = (block_of > 0) & (block_of <= len(terms[0]))
     effect = np.column_stack([column.design[:, first] @ column.coefficients[first] for column in columns])
-    return AdditiveFit(Null(mean, family.mean(eta - pull)), effect, precision)
+    steeper = np.column_stack([column.steeper(first) for column in columns])
+    return AdditiveFit(Null(eta, eta - pull), effect, steeper, precision)
 
 
 class _Column:
@@ -68,20 +72,23 @@ class _Column:
         dispersion = 1.0 if family.known_dispersion else self._dispersion(weights @ (residuals**2 / slope))
         self.precision = weights * slope / dispersion
         scaled = self.design * np.sqrt(self.precision)[:, None]
-        self.covariance = np.linalg.inv(scaled.T @ scaled + np.diag(self.penalties))
+        self.root = _root_of_inverse(scaled.T @ scaled, self.penalties)
         gradient = self.design.T @ (weights * residuals / dispersion) - self.penalties * self.coefficients
-        move = self.covariance @ gradient
+        move = self.root @ (gradient @ self.root)
         if family.scale != "response":
             move /= max(1.0, np.abs(self.design @ move).max() / _LONGEST_STEP)
         self.coefficients = self.coefficients + move
         self._update_penalties()
         return self.start + self.design @ self.coefficients
 
-    def own_pull(self) -> np.ndarray:
-        """How far each row drew the fit towards itself, as a multiple of its residual."""
-        leverage = self.precision * ((self.design @ self.covariance) * self.design).sum(axis=1)
-        leverage = leverage.clip(0, _MOST_LEVERAGE)
-        return leverage / (1 - leverage)
+    def leverage(self) -> np.ndarray:
+        return self.precision * ((self.design @ self.root) ** 2).sum(axis=1)
+
+    def steeper(self, part: np.ndarray) -> np.ndarray:
+        """The likeliest change of the whole fit that adds one standard error to the effect of the columns `part`."""
+        columns = self.design[:, part]
+        direction = (columns.T @ (self.precision * (columns @ self.coefficients[part]))) @ self.root[part]
+        return self.design @ (self.root @ direction) / (np.linalg.norm(direction) or 1.0)
 
     def _dispersion(self, pearson: float) -> float:
         dispersion = pearson / max(len(self.design) - self.freedom, 1)
@@ -89,10 +96,16 @@ class _Column:
         return max(dispersion, self.least_dispersion)
 
     def _update_penalties(self) -> None:
-        freedom = np.bincount(self.block_of, (1 - self.penalties * np.diag(self.covariance)).clip(1e-12, 1))
+        freedom = np.bincount(self.block_of, (1 - self.penalties * (self.root**2).sum(axis=1)).clip(1e-12, 1))
         size = np.bincount(self.block_of, self.coefficients**2) + 1e-30
         self.penalties = np.where(self.block_of == 0, _PENALTIES[0], (freedom / size).clip(*_PENALTIES)[self.block_of])
         self.freedom = freedom.sum()
+
+
+def _root_of_inverse(information: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """R with R R' = (information + penalties)^-1. The floor on the penalties outweighs rounding in `information`."""
+    lower = np.linalg.cholesky(information + np.diag(np.maximum(penalties, 1e-12 * np.diag(information))))
+    return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False).T
 
 
 def _size(change: np.ndarray, precision: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-_ROWS_A_BLOCK = 25  # that trade their ratios with each other
+_AMOUNTS_A_BLOCK = 20  # above zero, among the rows that trade ratios with each other
 _LOWEST_MEAN = 0.01  # of the average response, where an additive fit dips below zero
 _ROWS_KEPT_A_CLASS = 5  # enough for a learner that makes stratified splits of its own
 
@@ -18,8 +18,8 @@ _ROWS_KEPT_A_CLASS = 5  # enough for a learner that makes stratified splits of i
 class Null:
     """A fitted null model."""
 
-    mean: np.ndarray  # (rows, columns) the expected response
-    held_out: np.ndarray  # the same, as predicted without the row's own response
+    eta: np.ndarray  # (rows, columns)
+    held_out: np.ndarray  # the same, as fitted without the row's own response
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,14 @@ class Numbers:
 
     def draw(self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.positive:
-            return _with_traded_ratios(y, null, _LOWEST_MEAN * y.mean(axis=0), weights, rng)
+            lowest = _LOWEST_MEAN * y.mean(axis=0)
+            return _with_traded_ratios(
+                np.maximum(null.eta, lowest), y / np.maximum(null.held_out, lowest), weights, rng
+            )
         residuals = y - null.held_out
         if self.residuals == "permute":
-            return null.mean + rng.permutation(residuals)
-        return null.mean + rng.choice([-1.0, 1.0], (len(y), 1)) * residuals
+            return null.eta + rng.permutation(residuals)
+        return null.eta + rng.choice([-1.0, 1.0], (len(y), 1)) * residuals
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class Amounts(Numbers):
         return y / exposure, exposure[:, 0] if y.shape[1] == 1 else None
 
     def draw(self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return _with_traded_ratios(y, null, np.zeros(y.shape[1]), weights, rng)
+        return _with_traded_ratios(self.mean(null.eta), y / self.mean(null.held_out), weights, rng)
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,7 @@ class Labels(Numbers):
         return y, (_every_class(y) * _every_class(self.mean(-effect))).sum(axis=1)
 
     def draw(self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        chances = _every_class(null.mean)
+        chances = _every_class(self.mean(null.eta))
         codes = (rng.random((len(y), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
         least = np.minimum(_every_class(y).sum(axis=0).astype(int), _ROWS_KEPT_A_CLASS)
         return indicators(_topped_up(codes, chances, least, rng), chances.shape[1])
@@ -153,17 +156,17 @@ def _topped_up(codes: np.ndarray, chances: np.ndarray, least: np.ndarray, rng: n
 
 
 def _with_traded_ratios(
-    y: np.ndarray, null: Null, lowest: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+    mean: np.ndarray, ratios: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """
     A flipped residual can give a negative amount. Instead, rows with about the same expected amount trade their
     ratios of observed to expected, which keeps the zeros, the skew, and the way noise grows with the mean.
     """
-    mean, ratios = np.maximum(null.mean, lowest), y / np.maximum(null.held_out, lowest)
     drawn = mean.copy()
-    for column in range(y.shape[1]):
+    for column in range(mean.shape[1]):
         order = np.argsort(mean[:, column] * weights, kind="stable")
-        for block in np.array_split(order, max(1, len(y) // _ROWS_A_BLOCK)):
+        above_zero = np.flatnonzero(ratios[order, column])
+        for block in np.split(order, above_zero[_AMOUNTS_A_BLOCK : 1 - _AMOUNTS_A_BLOCK : _AMOUNTS_A_BLOCK]):
             traded = rng.permutation(ratios[block, column])
-            drawn[block, column] *= traded / traded.mean() if traded.any() else 0
+            drawn[block, column] *= traded / traded.mean()
     return drawn

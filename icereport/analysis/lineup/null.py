@@ -1,12 +1,16 @@
 """The null model, g(feature) + h(the rest), by backfitting with h cross-fitted."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
-from icereport.analysis.lineup.additive import fit_additive
-from icereport.analysis.lineup.basis import standardised
+from icereport.analysis.lineup.additive import AdditiveFit, fit_additive
+from icereport.analysis.lineup.basis import Term, standardised
 from icereport.analysis.lineup.families import Null, class_codes
-from icereport.analysis.lineup.plan import FOLD_STREAM, Plan
+from icereport.analysis.lineup.plan import DRAW_STREAM, FOLD_STREAM, Plan
+from icereport.analysis.lineup.products import product_terms
 from icereport.analysis.lineup.rows import FOLDS, fold_of_rows, with_seen_values
 from icereport.engine.general import predict_rows
 from icereport.errors import ModelError
@@ -24,22 +28,36 @@ def fit_null(plan: Plan) -> Null:
     predictions as one more term. The smooth terms of the other features keep a correlated one from taking over g's
     part, and the fitted coefficient of h undoes a learner's shrinkage or overconfidence.
     """
-    terms, rng = plan.terms(), plan.rng(FOLD_STREAM)
-    rows = blinded(plan, rng)
+    (terms, fit), rng = smooth_start(plan), plan.rng(FOLD_STREAM)
+    rows = _blinded(plan, rng)
     folds = fold_of_rows(class_codes(plan.y) if plan.learner.classes else np.sign(plan.y[:, 0]), rng)
     # A classifier is told about g through weights alone; if it takes none, every pass would give the same h.
     learns_offset = not plan.learner.classes or plan.learner.weight_keyword is not None
-    fit = fit_additive(terms, plan.y, plan.row_weights, plan.family)
     for _ in range(MOST_PASSES if learns_offset else 1):
         effect = fit.effect
         rest = _cross_fitted(plan, rows, folds, effect)
         fit = fit_additive([*terms, [standardised(rest)]], plan.y, plan.row_weights, plan.family)
         if fit.size_of(fit.effect - effect) < TOLERANCE:
             break
-    return fit.null
+    return _with_steeper_effect(fit)
 
 
-def blinded(plan: Plan, rng: np.random.Generator) -> pl.DataFrame:
+def null_responses(plan: Plan, count: int, recipe: Callable[[Plan], Null] = fit_null) -> list[np.ndarray]:
+    """Responses for the fitted rows in which the feature does not interact."""
+    null = recipe(plan)
+    return [plan.family.draw(plan.y, null, plan.row_weights, plan.rng(DRAW_STREAM, draw)) for draw in range(count)]
+
+
+def smooth_start(plan: Plan) -> tuple[list[Term], AdditiveFit]:
+    """The null model without the learner. It puts g so near its end that one pass is often enough."""
+    terms = plan.terms()
+    fit = fit_additive(terms, plan.y, plan.row_weights, plan.family)
+    products = product_terms(plan.features[1:], plan.row_weights[:, None] * (plan.y - plan.family.mean(fit.null.eta)))
+    terms += products
+    return terms, fit_additive(terms, plan.y, plan.row_weights, plan.family) if products else fit
+
+
+def _blinded(plan: Plan, rng: np.random.Generator) -> pl.DataFrame:
     """The rows with the feature shuffled: it tells h nothing, yet a pipeline finds every column that it names."""
     return plan.rows.with_columns(plan.rows.select(plan.plugs.columns)[rng.permutation(plan.rows.height)])
 
@@ -54,15 +72,24 @@ def rest_to_learn(plan: Plan, effect: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def on_null_scale(plan: Plan, predictor: Predictor, raw: np.ndarray) -> np.ndarray:
+    """A learner's predictions on the scale where the null is additive, with a column for each of `plan.y`."""
     link, epsilon = predictor.model.link, predictor.model.epsilon
     if plan.learner.classes:
         link = "probability" if link == "value" else link
         scores = Scale("centered_logodds", link, epsilon).apply(raw.clip(0, 1) if link == "probability" else raw)
-        return scores[:, 1:] if scores.shape[1] == 2 else scores
+        return scores[:, 1:] - scores[:, :1] if scores.shape[1] == 2 else scores
     amounts = Scale("response", link, epsilon).apply(raw)
     if plan.family.scale == "log":
         return np.log(np.maximum(amounts, _LOWEST_AMOUNT * plan.y.mean(axis=0)))
     return amounts
+
+
+def _with_steeper_effect(fit: AdditiveFit) -> Null:
+    """
+    The stronger a feature's effect, the more interaction a learner invents for it, so a g that came out too weak
+    would flatter the real panel. The null takes the benefit of that doubt: g grows by one standard error.
+    """
+    return replace(fit.null, eta=fit.null.eta + fit.steeper)
 
 
 def _cross_fitted(plan: Plan, rows: pl.DataFrame, folds: np.ndarray, effect: np.ndarray) -> np.ndarray:

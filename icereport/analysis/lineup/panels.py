@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from icereport.analysis.lineup.families import Null
-from icereport.analysis.lineup.plan import DRAW_STREAM, Plan
+from icereport.analysis.lineup.plan import Plan
 from icereport.analysis.lineup.request import NoLineup
 from icereport.engine.study import Study
 from icereport.engine.sweeper import Sweeper
@@ -24,13 +23,16 @@ class Panel:
     epsilon: float
 
 
-def real_panel(plan: Plan) -> Panel:
-    """A refit, since the audited model saw other rows and would stand out for that alone."""
-    return _panel(plan, plan.y)
-
-
-def null_panel(plan: Plan, null: Null, draw: int) -> Panel:
-    return _panel(plan, plan.family.draw(plan.y, null, plan.row_weights, plan.rng(DRAW_STREAM, draw)))
+def refit_panel(plan: Plan, y: np.ndarray) -> Panel:
+    """The real panel is a refit too: the audited model saw other rows, and would stand out for that alone."""
+    predictor = plan.learner.fit(plan.rows, y, plan.weights)
+    (raw,) = Sweeper(predictor, plan.settings).sweep(plan.rows[plan.shown], [plan.plugs])
+    if isinstance(raw, ModelError):
+        raise raw
+    model, classes = predictor.model, plan.learner.classes
+    if raw.shape[-1] > 1 and classes and set(model.labels) == set(classes):
+        raw = raw[..., [model.labels.index(label) for label in classes]]
+    return Panel(raw, model.link, model.epsilon)
 
 
 def on_study_scale(panels: Sequence[Panel], study: Study) -> tuple[np.ndarray, Scale]:
@@ -54,17 +56,6 @@ def p_value(panels: np.ndarray, answer: int, shares: np.ndarray, noise: float) -
     even = moments.normalised(None, panels.shape[1])
     spreads = np.array([cice_spread(panel, shares, even) for panel in panels])
     return float(np.mean(spreads >= spreads[answer] - noise))
-
-
-def _panel(plan: Plan, y: np.ndarray) -> Panel:
-    predictor = plan.learner.fit(plan.rows, y, plan.weights)
-    (raw,) = Sweeper(predictor, plan.settings).sweep(plan.rows[plan.shown], [plan.plugs])
-    if isinstance(raw, ModelError):
-        raise raw
-    model, classes = predictor.model, plan.learner.classes
-    if raw.shape[-1] > 1 and classes and set(model.labels) == set(classes):
-        raw = raw[..., [model.labels.index(label) for label in classes]]
-    return Panel(raw, model.link, model.epsilon)
 
 
 def _scale_of(panel: Panel, audited: Scale) -> Scale:

@@ -44,12 +44,9 @@ class Plan:
         return np.random.default_rng([self.entropy, *stream])
 
     def terms(self) -> list[Term]:
-        """The tested feature's smooth term, then those of the others that say most about the response."""
-        own, *rest = self.features
-        others = [feature_term(*feature, _OTHER_KNOTS) for feature in rest]
-        if len(others) > _MOST_OTHERS:
-            others = sorted(others, key=lambda term: -explained_share(term, self.y))[:_MOST_OTHERS]
-        return [feature_term(*own, _OWN_KNOTS), *others]
+        """The tested feature's smooth term, then the others'."""
+        own, *others = self.features
+        return [feature_term(*own, _OWN_KNOTS), *(feature_term(*other, _OTHER_KNOTS) for other in others)]
 
 
 def plan_for(study: Study, name: str, learner: Learner, target: Target) -> Plan:
@@ -59,7 +56,7 @@ def plan_for(study: Study, name: str, learner: Learner, target: Target) -> Plan:
     y, weights = target.values[rows], None if table.weights is None else table.weights[rows]
     entropy = _entropy(study.settings.seed, name, y)
     shown = shown_rows(np.ones(len(y)) if weights is None else weights, np.random.default_rng([entropy, _SHOWN_STREAM]))
-    features = [feature, *(other for other in study.catalogue.features.values() if other.name != name)]
+    others = [(one.positions[rows], one.axis.nominal) for one in study.catalogue.features.values() if one.name != name]
     return Plan(
         learner=learner,
         family=target.family,
@@ -69,7 +66,7 @@ def plan_for(study: Study, name: str, learner: Learner, target: Target) -> Plan:
         plugs=learner.readable(feature.plugs),
         shown=shown,
         shown_in_pool=rows[shown],
-        features=[(one.positions[rows], one.axis.nominal) for one in features],
+        features=[(feature.positions[rows], feature.axis.nominal), *_most_telling(others, y)],
         settings=replace(Settings(), jobs=1, progress=False, tree_sweep=study.settings.tree_sweep),
         entropy=entropy,
     )
@@ -82,6 +79,15 @@ def _require_something_to_test(study: Study, name: str) -> None:
         raise NoLineup("Its grid has a single point, so its curves have no shape to compare.")
     if len(study.catalogue.names) < 2:
         raise NoLineup("It is the model's only feature, so there is nothing for it to interact with.")
+
+
+def _most_telling(others: list[tuple[np.ndarray, bool]], y: np.ndarray) -> list[tuple[np.ndarray, bool]]:
+    def share(other: tuple[np.ndarray, bool]) -> float:
+        return explained_share(feature_term(*other, _OTHER_KNOTS), y)
+
+    if len(others) <= _MOST_OTHERS:
+        return others
+    return sorted(others, key=share, reverse=True)[:_MOST_OTHERS]
 
 
 def _entropy(seed: int, name: str, y: np.ndarray) -> int:

@@ -10,8 +10,8 @@ from typing import Any
 
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from icereport.analysis.lineup.null import fit_null
-from icereport.analysis.lineup.panels import Panel, null_panel, real_panel
+from icereport.analysis.lineup.null import null_responses
+from icereport.analysis.lineup.panels import Panel, refit_panel
 from icereport.analysis.lineup.plan import Plan
 from icereport.analysis.lineup.quiet import quietly
 from icereport.analysis.lineup.request import NoLineup
@@ -27,17 +27,17 @@ Task = tuple[str, Callable[[], Any]]  # a feature, and work for its lineup
 
 def refit_panels(plans: dict[str, Plan], settings: Settings) -> tuple[dict[str, list[Panel]], dict[str, str]]:
     """Each feature's panels, the real one first, and the reasons of those that have none."""
-    runner, draws = _Runner(settings), range(settings.lineup_panels - 1)
+    runner, draws = _Runner(settings), settings.lineup_panels - 1
     # One refit comes first, to show whether the rest take long enough to be worth starting workers for.
     started = time.perf_counter()
-    real = runner.run([(name, partial(real_panel, plan)) for name, plan in plans.items()][:1], "First refit")
-    if (time.perf_counter() - started) * len(plans) * (len(draws) + FOLDS) > _SECONDS_WORTH_WORKERS:
+    first = runner.run([(name, partial(refit_panel, plan, plan.y)) for name, plan in plans.items()][:1], "First refit")
+    if (time.perf_counter() - started) * len(plans) * (draws + FOLDS) > _SECONDS_WORTH_WORKERS:
         runner.style = "processes"
-    nulls = runner.run([(name, partial(fit_null, plan)) for name, plan in plans.items()], "Null models")
-    tasks: list[Task] = [(name, partial(real_panel, plans[name])) for name in nulls if name not in real]
-    tasks += [(name, partial(null_panel, plans[name], null, draw)) for name, (null,) in nulls.items() for draw in draws]
+    nulls = runner.run([(name, partial(null_responses, plan, draws)) for name, plan in plans.items()], "Null models")
+    responses = {name: drawn if name in first else [plans[name].y, *drawn] for name, (drawn,) in nulls.items()}
+    tasks = [(name, partial(refit_panel, plans[name], y)) for name in responses for y in responses[name]]
     rest = runner.run(tasks, "Lineups")
-    return {name: [*real.get(name, []), *panels] for name, panels in rest.items()}, runner.reasons
+    return {name: [*first.get(name, []), *panels] for name, panels in rest.items()}, runner.reasons
 
 
 @dataclass
