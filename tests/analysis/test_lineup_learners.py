@@ -1,5 +1,6 @@
 """What a lineup refits, for each sort of model."""
 
+import os
 import threading
 import warnings
 
@@ -10,8 +11,8 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
@@ -83,6 +84,14 @@ def test_a_function_gets_a_stand_in_whatever_its_columns_hold():
     assert lineup.panels.shape == (2, 100, 6)
 
 
+def test_a_raw_booster_gets_a_stand_in_on_its_own_scale():
+    lightgbm, y = pytest.importorskip("lightgbm"), np.random.default_rng(0).poisson(np.exp(2 + X.a))
+    booster = lightgbm.train({"objective": "poisson", "verbosity": -1, "num_threads": 1}, lightgbm.Dataset(X, y), 3)
+    lineup = only(booster, y, lineup_panels=2)
+    assert lineup.stand_in_reason and lineup.null_scale == "log"
+    assert rise(lineup) == pytest.approx(2, abs=0.4)
+
+
 def test_a_stand_in_for_a_function_of_probabilities():
     lineup = only(lambda rows: expit(rows.a), Y > 0, scale="logodds", lineup_panels=2)
     assert (lineup.learner, lineup.null_draws) == ("HistGradientBoostingClassifier", "labels")
@@ -111,6 +120,11 @@ def test_a_search_is_not_repeated():
     assert (type(copy[-1]), copy[-1].max_depth, copy[-1].random_state) == (DecisionTreeRegressor, 4, 7)
     assert nested[-1] is search and search.best_estimator_.random_state == 0
     assert only(nested).learner == "DecisionTreeRegressor"
+
+
+def test_a_shuffling_splitter_is_seeded():
+    model = RidgeCV(cv=KFold(3, shuffle=True)).fit(X, Y)
+    assert (unfitted(model, seed=7).cv.random_state, model.cv.random_state) == (7, None)
 
 
 def test_a_frozen_model_is_thawed():
@@ -193,6 +207,16 @@ def test_a_failed_refit_costs_only_its_own_lineup():
     lineups, reasons = run(Ridge().fit(X, Y), ranked="acb", fit=fit)
     assert list(lineups) == ["c"]
     assert reasons == dict.fromkeys("ab", "Refitting the model failed (RuntimeError: a and b were parted).")
+
+
+def test_a_worker_that_dies_costs_the_lineups_and_not_the_report():
+    parent = os.getpid()
+
+    def fit(rows, y):
+        return Ridge().fit(rows, y) if os.getpid() == parent else os._exit(1)
+
+    lineups, reasons = run(Ridge().fit(X, Y), fit=fit, jobs=2)
+    assert not lineups and "worker died" in reasons["a"]
 
 
 def test_a_fit_function_that_cannot_be_pickled_runs_in_this_process():

@@ -97,6 +97,12 @@ def test_a_learner_that_memorises_leaves_residuals_of_the_true_size():
     assert rms(y - null.held_out[:, 0]) == pytest.approx(rms(noise(600, 0.5)), rel=0.03)
 
 
+def test_a_wide_table_keeps_smooth_terms_for_the_features_that_matter():
+    table = uniform(300, ["a", *(f"x{index}" for index in range(40))])
+    square = 3 * table.x39.to_numpy() ** 2  # which a linear learner cannot find
+    assert rms(null_of(LinearRegression(), table, square + noise(300, 0.3)).eta[:, 0] - square) < 0.15
+
+
 def test_the_null_keeps_the_others_interaction_and_drops_the_features_own():
     table = uniform(1000, "abcd")
     others = 3.0 * ((table.b > 0) & (table.c > 0) & (table.d > 0)).to_numpy()  # only the learner can find this

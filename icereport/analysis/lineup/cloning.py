@@ -24,6 +24,8 @@ def unfitted(estimator: Any, seed: int) -> Any:
             template.set_params(**{name: clone(_chosen(part))})
     for part in parts(template):
         part.set_params(**_calm_parameters(part, seed))
+        if hasattr(splitter := part.get_params(deep=False).get("cv"), "random_state"):
+            splitter.random_state = seed  # a splitter has no parameters to set, and `clone` has copied it
     return template
 
 

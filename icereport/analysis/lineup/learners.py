@@ -27,7 +27,6 @@ _MOST_STAND_IN_LEVELS = 255
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    name: str
     function: Callable[..., Any]  # (X, y, **weights) -> a fitted model
     weight_keyword: str | None
     layout: Layout
@@ -48,14 +47,14 @@ def learner_and_target(study: Study) -> tuple[Learner, Target]:
     function, layout, is_log = study.settings.fit, study.table.layout, study.model.link == "log"
     if function is not None:
         target = read_target(study, refuses_negatives=is_log)
-        return Learner(study.model.name, function, _keyword_of(function), layout, target.classes), target
+        return Learner(function, _keyword_of(function), layout, target.classes), target
     template, reason = _template(study)
     if template is None:
         target = read_target(study, refuses_negatives=False)
         return _stand_in(study, target, reason), target
     target = read_target(study, refuses_negatives=is_log or any(map(_may_refuse_negatives, parts(template))))
     function = partial(_fit_copy, template)
-    return Learner(study.model.name, function, weight_keyword(template), layout, target.classes), target
+    return Learner(function, weight_keyword(template), layout, target.classes), target
 
 
 def _template(study: Study) -> tuple[Any, str]:
@@ -93,9 +92,7 @@ def _stand_in(study: Study, target: Target, reason: str) -> Learner:
         booster = HistGradientBoostingRegressor("poisson" if target.family.positive else "squared_error", **shared)
     template = booster if target.classes or target.values.shape[1] == 1 else MultiOutputRegressor(booster)
     codes = tuple(range(len(target.classes)))
-    return Learner(
-        type(booster).__name__, partial(_fit_copy, template), "sample_weight", Layout("numpy"), codes, reason
-    )
+    return Learner(partial(_fit_copy, template), "sample_weight", Layout("numpy"), codes, reason)
 
 
 def _fit_copy(template: Any, X: Any, y: np.ndarray, **weights: np.ndarray) -> Any:

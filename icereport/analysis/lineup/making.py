@@ -69,7 +69,7 @@ def _assembled(study: Study, name: str, plan: Plan, panels: list[Panel], answer:
             p_value=p_value(curves, answer, axis.shares, noise),
             plot="cice" if axis.nominal and study.settings.lineup_plot == "dice" else study.settings.lineup_plot,
             named_in_advance=name in named_features(study),
-            learner=plan.learner.name,
+            learner=real.learner,
             stand_in_reason=plan.learner.stand_in_reason,
             fitted_rows=len(plan.y),
             null_draws=plan.family.draws,

@@ -13,12 +13,13 @@ from icereport.analysis.lineup.plan import DRAW_STREAM, FOLD_STREAM, Plan
 from icereport.analysis.lineup.products import product_terms
 from icereport.analysis.lineup.rows import FOLDS, fold_of_rows, with_seen_values
 from icereport.engine.general import predict_rows
+from icereport.engine.parallel import stop_if_abandoned
 from icereport.errors import ModelError
 from icereport.inputs.predictor import Predictor
 from icereport.inputs.scales import Scale
 
-MOST_PASSES = 6
-TOLERANCE = 0.1  # backfitting has converged when a pass moves g by less than this many SDs of the noise
+_MOST_PASSES = 6
+_TOLERANCE = 0.1  # backfitting has converged when a pass moves g by less than this many SDs of the noise
 _LOWEST_AMOUNT = 1e-3  # of the average, in place of a prediction that has no logarithm
 
 
@@ -33,11 +34,11 @@ def fit_null(plan: Plan) -> Null:
     folds = fold_of_rows(class_codes(plan.y) if plan.learner.classes else np.sign(plan.y[:, 0]), rng)
     # A classifier is told about g through weights alone; if it takes none, every pass would give the same h.
     learns_offset = not plan.learner.classes or plan.learner.weight_keyword is not None
-    for _ in range(MOST_PASSES if learns_offset else 1):
+    for _ in range(_MOST_PASSES if learns_offset else 1):
         effect = fit.effect
         rest = _cross_fitted(plan, rows, folds, effect)
         fit = fit_additive([*terms, [standardised(rest)]], plan.y, plan.row_weights, plan.family)
-        if fit.size_of(fit.effect - effect) < TOLERANCE:
+        if fit.size_of(fit.effect - effect) < _TOLERANCE:
             break
     return _with_steeper_effect(fit)
 
@@ -97,6 +98,7 @@ def _cross_fitted(plan: Plan, rows: pl.DataFrame, folds: np.ndarray, effect: np.
     y, weights = rest_to_learn(plan, effect)
     answers = []
     for fold in range(FOLDS):
+        stop_if_abandoned()
         seen, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         predictor = plan.learner.fit(rows[seen], y[seen], None if weights is None else weights[seen])
         answers.append(on_null_scale(plan, predictor, _predict_held(predictor, rows[held], rows[seen])))

@@ -21,6 +21,7 @@ class Panel:
     raw: np.ndarray  # (n, G, raw columns)
     link: Link
     epsilon: float
+    learner: str
 
 
 def refit_panel(plan: Plan, y: np.ndarray) -> Panel:
@@ -32,7 +33,7 @@ def refit_panel(plan: Plan, y: np.ndarray) -> Panel:
     model, classes = predictor.model, plan.learner.classes
     if raw.shape[-1] > 1 and classes and set(model.labels) == set(classes):
         raw = raw[..., [model.labels.index(label) for label in classes]]
-    return Panel(raw, model.link, model.epsilon)
+    return Panel(raw, model.link, model.epsilon, model.name)
 
 
 def on_study_scale(panels: Sequence[Panel], study: Study) -> tuple[np.ndarray, Scale]:

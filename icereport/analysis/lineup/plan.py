@@ -17,6 +17,7 @@ from icereport.settings import Settings
 
 _OWN_KNOTS = 25
 _OTHER_KNOTS = 10
+_OTHER_LEVELS = 15
 _MOST_OTHERS = 20  # that get a smooth term; the learner sees them all
 _SHOWN_STREAM = 0
 FOLD_STREAM, DRAW_STREAM, ANSWER_STREAM = 1, 2, 3
@@ -46,7 +47,7 @@ class Plan:
     def terms(self) -> list[Term]:
         """The tested feature's smooth term, then the others'."""
         own, *others = self.features
-        return [feature_term(*own, _OWN_KNOTS), *(feature_term(*other, _OTHER_KNOTS) for other in others)]
+        return [feature_term(*own, _OWN_KNOTS), *(_other_term(other) for other in others)]
 
 
 def plan_for(study: Study, name: str, learner: Learner, target: Target) -> Plan:
@@ -81,13 +82,14 @@ def _require_something_to_test(study: Study, name: str) -> None:
         raise NoLineup("It is the model's only feature, so there is nothing for it to interact with.")
 
 
-def _most_telling(others: list[tuple[np.ndarray, bool]], y: np.ndarray) -> list[tuple[np.ndarray, bool]]:
-    def share(other: tuple[np.ndarray, bool]) -> float:
-        return explained_share(feature_term(*other, _OTHER_KNOTS), y)
+def _other_term(other: tuple[np.ndarray, bool]) -> Term:
+    return feature_term(*other, _OTHER_KNOTS, _OTHER_LEVELS)
 
+
+def _most_telling(others: list[tuple[np.ndarray, bool]], y: np.ndarray) -> list[tuple[np.ndarray, bool]]:
     if len(others) <= _MOST_OTHERS:
         return others
-    return sorted(others, key=share, reverse=True)[:_MOST_OTHERS]
+    return sorted(others, key=lambda other: -explained_share(_other_term(other), y))[:_MOST_OTHERS]
 
 
 def _entropy(seed: int, name: str, y: np.ndarray) -> int:

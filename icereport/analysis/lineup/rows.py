@@ -8,6 +8,7 @@ from icereport.analysis.lineup.request import NoLineup
 from icereport.analysis.lineup.target import Target
 from icereport.engine.features import Feature
 from icereport.engine.study import Study
+from icereport.maths.grids import nearest
 
 FEWEST_ROWS = 30
 MOST_CURVES = 100
@@ -48,17 +49,18 @@ def fold_of_rows(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def with_seen_values(rows: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
     """Each value that `seen` lacks gives way to the nearest number in it, or else to its commonest value."""
-    columns = []
-    for column, known in zip(rows, seen, strict=True):
-        own, others = (part.to_physical().cast(pl.Float64).fill_null(np.nan).to_numpy() for part in (column, known))
-        distinct, first, counts = np.unique(others, return_index=True, return_counts=True)
-        with np.errstate(invalid="ignore"):
-            distance = np.nan_to_num(np.abs(own[:, None] - distinct), nan=np.inf)
-        distance[np.isnan(own)[:, None] & np.isnan(distinct)] = 0
-        reach = 0 if isinstance(column.dtype, pl.Enum) else np.finfo(float).max
-        choice = np.where(distance.min(axis=1) <= reach, distance.argmin(axis=1), counts.argmax())
-        columns.append(known.gather(first[choice]))
-    return pl.DataFrame(columns)
+    return pl.DataFrame([known.gather(_most_alike(column, known)) for column, known in zip(rows, seen, strict=True)])
+
+
+def _most_alike(column: pl.Series, known: pl.Series) -> np.ndarray:
+    """For each value of `column`, a place in `known`."""
+    own, others = (part.to_physical().cast(pl.Float64).to_numpy() for part in (column, known))
+    lowest = np.finfo(float).min  # stands for "missing", so that it can be sorted and compared
+    own, others = np.nan_to_num(own, nan=lowest), np.nan_to_num(others, nan=lowest)
+    distinct, first, counts = np.unique(others, return_index=True, return_counts=True)
+    place = nearest(distinct, own)
+    is_near = (own > lowest) & (not isinstance(column.dtype, pl.Enum))
+    return first[np.where(is_near | (distinct[place] == own), place, counts.argmax())]
 
 
 def _first_of_each(values: np.ndarray, count: int) -> np.ndarray:
