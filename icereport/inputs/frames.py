@@ -1,7 +1,7 @@
 """Frames and arrays become a `Table`. Rows are sampled before anything is converted."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from scipy import sparse
 from icereport.errors import DataError, listing, one_line
 from icereport.inputs.layout import Layout
 from icereport.inputs.levels import Levels, coded
-from icereport.inputs.names import name_key
+from icereport.inputs.names import name_key, safe_name
 from icereport.inputs.pandas_edge import from_pandas
 from icereport.inputs.sampling import pool_positions, streamed_pool
 from icereport.inputs.table import Table
@@ -55,13 +55,15 @@ def _from_lazy(X: pl.LazyFrame, settings: Settings, wanted: Collection[str] | No
 
 def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:
     """`pool` holds the rows at `positions` of a table of `total_rows`."""
+    labels: dict[str, Hashable] = {safe_name(name): name for name in pool.columns}
+    pool = pl.DataFrame([column.alias(safe_name(column.name)) for column in pool])
     converted = [_polars_column(column) for column in pool]
     categories = {
         column.name: pd.CategoricalDtype(list(levels.values))
         for column, levels in converted
         if levels is not None and pool.schema[column.name] in (pl.Enum, pl.Categorical)
     }
-    layout = Layout("polars", pandas_dtypes=categories, polars_dtypes=dict(pool.schema))
+    layout = Layout("polars", labels, pandas_dtypes=categories, polars_dtypes=dict(pool.schema))
     return _assemble(converted, layout, positions, total_rows)
 
 
@@ -80,7 +82,7 @@ def _polars_column(column: pl.Series) -> tuple[pl.Series, Levels | None]:
 def _from_pandas(X: pd.DataFrame, settings: Settings) -> Table:
     positions = pool_positions(X.shape, settings)
     pool = X if len(positions) == len(X) else X.iloc[positions]
-    names = _distinct([str(label) for label in X.columns])
+    names = _distinct([safe_name(label) for label in X.columns])
     converted = [from_pandas(name, column) for name, (_, column) in zip(names, pool.items(), strict=True)]
     layout = Layout(
         "pandas",
@@ -101,7 +103,7 @@ def _from_array(X: Any, settings: Settings) -> Table:
         )
     positions = pool_positions(array.shape, settings)
     pool = array[positions].toarray() if sparse.issparse(array) else np.asarray(array[positions])
-    names = [str(name) for name in settings.feature_names or (f"x{index}" for index in range(pool.shape[1]))]
+    names = [safe_name(name) for name in settings.feature_names or (f"x{index}" for index in range(pool.shape[1]))]
     if len(names) != pool.shape[1]:
         raise DataError(f"X has {pool.shape[1]} columns, so `feature_names` needs as many, not {len(names)}.")
     converted = [from_pandas(name, pd.Series(pool[:, index])) for index, name in enumerate(names)]

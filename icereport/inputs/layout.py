@@ -47,7 +47,7 @@ class Layout:
             return self._pandas(frame)
         if self.container == "numpy":
             return self._numpy(frame)
-        native = pl.DataFrame([self._polars_column(column) for column in frame])
+        native = pl.DataFrame({column.name: column for column in map(self._polars_column, frame)})
         return native.to_arrow() if self.container == "arrow" else native
 
     def _with_written_dates(self, frame: pl.DataFrame) -> Any:

@@ -7,7 +7,7 @@ import polars as pl
 
 from icereport.errors import DataError, listing
 from icereport.inputs.models.base import Model
-from icereport.inputs.names import candidates
+from icereport.inputs.names import candidates, safe_name
 from icereport.inputs.table import Table
 
 
@@ -50,8 +50,9 @@ def matched_names(wanted: Sequence[str], names: Sequence[str], holder: str = "Th
 def _by_name(table: Table, wanted: Sequence[str], ignored: frozenset[str]) -> Table:
     ours = matched_names([name for name in wanted if name not in ignored], table.frame.columns)
     respelt = {name: theirs for theirs, name in ours.items() if name != theirs}
-    table = table.with_layout(labels={**table.layout.labels, **respelt})
-    return _blanked(table, [ours.get(name, name) for name in wanted], ignored)
+    unread = {safe_name(name): name for name in ignored}
+    table = _blanked(table, [ours.get(name, safe_name(name)) for name in wanted], frozenset(unread))
+    return table.with_layout(labels={**table.layout.labels, **respelt, **unread})
 
 
 def _blanked(table: Table, names: Sequence[str], ignored: frozenset[str]) -> Table:
@@ -64,5 +65,5 @@ def _blanked(table: Table, names: Sequence[str], ignored: frozenset[str]) -> Tab
 
 
 def _named_after(table: Table, names: Sequence[str]) -> Table:
-    renamed = dict(zip(table.frame.columns, names, strict=True))
+    renamed = dict(zip(table.frame.columns, map(safe_name, names), strict=True))
     return replace(table, frame=table.frame.rename(renamed), layout=table.layout.renamed(renamed))

@@ -9,11 +9,19 @@ from typing import Any
 
 from icereport.errors import unknown_name
 
+UNNAMED = "Unnamed: 0"  # what pandas calls a first column that has no header
+
 
 def name_key(name: object) -> str:
     """Equal for names that differ in case or spaces. LightGBM and ONNX write a space as an underscore."""
     visible = unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").replace("\u200b", "")
-    return re.sub(r"\s+", "_", visible.strip()).casefold()
+    return re.sub(r"\s+", "_", visible.strip() or UNNAMED).casefold()
+
+
+def safe_name(label: object) -> str:
+    """polars renames an empty name and reads `*` or `^a$` as a pattern, which an invisible space prevents."""
+    name = str(label) or UNNAMED
+    return f"{name}\u200b" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def candidates(wanted: Sequence[str], names: Sequence[str]) -> dict[str, list[int]]:

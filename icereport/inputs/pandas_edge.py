@@ -28,7 +28,7 @@ def from_pandas(name: str, column: pd.Series) -> tuple[pl.Series, Levels | None]
     if held in _NUMBERS_AMONG_OBJECTS:
         return _numbers(name, pd.to_numeric(column)), None
     if held == "date":
-        return pl.Series(name, pd.to_datetime(column).to_numpy()).cast(pl.Date), None
+        return _moments(name, pd.DatetimeIndex(column)).cast(pl.Date), None
     if dtype.kind == "M":
         return _moments(name, pd.DatetimeIndex(column)), None
     if dtype.kind == "m":

@@ -64,9 +64,9 @@ def xgboost(kind, **options):
 
 
 def catboost(kind, **options):
-    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    quiet = {"learning_rate": 0.5, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
     return getattr(pytest.importorskip("catboost"), kind)(
-        iterations=15, depth=3, cat_features=NOMINAL, **quiet, **options
+        iterations=15, depth=4, cat_features=NOMINAL, **(quiet | options)
     )
 
 

@@ -11,6 +11,7 @@ from icereport.inputs.files.formats import open_source
 from icereport.inputs.files.source import ROW, Source
 from icereport.inputs.files.typed import typed_table
 from icereport.inputs.models.base import Model
+from icereport.inputs.names import safe_name
 from icereport.inputs.sampling import streamed_pool
 from icereport.inputs.table import Table
 from icereport.settings import Settings
@@ -28,10 +29,11 @@ def read_table(
     except (OSError, EOFError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise DataError(f"{path} could not be read ({one_line(error)}); check the file, or export it again.") from None
     rows = pool.drop_in_place(ROW).to_numpy()
-    pool.columns = list(choice)
+    pool.columns = [safe_name(name) for name in choice]
     targets = [name for name in extra_columns if name != settings.weights]
     needs = column_needs(pool, models, targets, extra_columns, source.named)
     table = typed_table(pool, rows, needs, source, reading)
+    table = table.with_layout(labels=dict(zip(pool.columns, choice, strict=True)))
     return replace(table, positions=positions, total_rows=total, named=source.named)
 
 

@@ -32,8 +32,9 @@ def choose_columns(source: Source, models: Sequence[Model], extra_columns: Seque
         raise _lacks(absent, [header for at, header in enumerate(headers) if at not in found.values()], bool(found))
     if not source.named and reading.header_row is None and any(model.columns for model in models):
         raise DataError("The data file has no header; if it holds the model's columns in order, give --header-row 0.")
+    altered = {name for model in models if model.replaces_spaces for name in model.columns or ()}
     # Reversed, so that the first model's spelling stands when two models name one column.
-    spelling = {at: _spelling(name, headers[at]) for name, at in reversed(found.items())}
+    spelling = {at: _spelling(name, headers[at]) if name in altered else name for name, at in reversed(found.items())}
     unnamed = [model for model in models if model.columns is None or not source.named]
     if unnamed:
         dropped = {_position(name, headers, "--drop") for name in reading.drop}

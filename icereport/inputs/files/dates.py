@@ -22,6 +22,8 @@ _LOOKS_LIKE_A_DATE = (
     r"^(?:\d{1,4}[-/. ](?:\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})(?:$|[T, ])"
 )
 _OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_SERIAL = r"^\d{5}(?:\.\d+)?$"  # a spreadsheet's count of days
+_SERIAL_OF_1970 = 25_569
 _TRIED_CELLS = 200
 
 
@@ -36,6 +38,9 @@ def read_dates(cells: Cells, reading: Reading, required: bool = False) -> Dates 
     sample = cells.values.drop_nulls().head(_TRIED_CELLS)
     if reading.date_format and _with_format(sample, reading.date_format).count() > len(sample) / 2:
         moments, offsets = _with_format(cells.values, reading.date_format), None
+    elif required and sample.str.contains(_SERIAL).all():
+        seconds = (cells.values.cast(pl.Float64, strict=False) - _SERIAL_OF_1970) * 86_400
+        moments, offsets = (seconds.round().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us")), None
     elif required or sample.str.contains(_LOOKS_LIKE_A_DATE).sum() > len(sample) / 2:
         offsets = cells.values.str.extract(_OFFSET, 2)
         moments = _only_reading(

@@ -1,9 +1,11 @@
 """Opening each kind of file. The suffix decides."""
 
 import glob
+import gzip
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from icereport.errors import DataError
@@ -32,8 +34,7 @@ def open_source(path: str, expected: Sequence[str], reading: Reading) -> Source:
     if suffix == ".arrows":
         return _typed(pl.read_ipc_stream(file.read_bytes()).lazy())
     if suffix in _JSON_LINES:
-        rows = pl.scan_ndjson(glob.escape(path), infer_schema_length=None)
-        return Source(numbered(rows, 1), rows.collect_schema().names(), "json")
+        return _json_lines(file)
     if suffix in _WORKBOOKS:
         return open_workbook(file, expected, reading)
     if suffix in _DELIMITED:
@@ -43,6 +44,27 @@ def open_source(path: str, expected: Sequence[str], reading: Reading) -> Source:
 
 def _typed(rows: pl.LazyFrame) -> Source:
     return Source(numbered(rows, 1), rows.collect_schema().names(), "typed")
+
+
+def _json_lines(file: Path) -> Source:
+    rows = pl.scan_ndjson(glob.escape(str(file)), infer_schema_length=None)
+    try:
+        return Source(numbered(rows, 1), rows.collect_schema().names(), "json")
+    except pl.exceptions.PolarsError:
+        with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as lines:
+            number = next((number for number, line in enumerate(lines, 1) if not _is_json_row(line)), None)
+        if number is None:
+            raise
+        raise DataError(
+            f"Line {number:,} of {file} is not one JSON object; write one object a line, with null for NaN."
+        ) from None
+
+
+def _is_json_row(line: bytes) -> bool:
+    try:
+        return not line.strip() or isinstance(msgspec.json.decode(line), dict)
+    except (msgspec.DecodeError, UnicodeError):
+        return False
 
 
 def _scan_parts(path: str) -> pl.LazyFrame:

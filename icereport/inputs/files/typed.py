@@ -16,7 +16,7 @@ from icereport.inputs.files.numbers import read_numbers, shown_decimal
 from icereport.inputs.files.source import Source
 from icereport.inputs.frames import from_polars
 from icereport.inputs.names import resolve_name
-from icereport.inputs.needs import Need, known_spellings, level_key
+from icereport.inputs.needs import NUMBER, Need, known_spellings, level_key
 from icereport.inputs.table import Table
 from icereport.settings.reading import Reading
 
@@ -28,7 +28,7 @@ def typed_table(
 ) -> Table:
     texts = {column.name: Cells(column, rows, reading.missing) for column in pool if column.dtype == pl.String}
     declared = {resolve_name(name, pool.columns, "column"): kind for name, kind in reading.column_type.items()}
-    typer = _Typer(texts, needs, source, reading)
+    typer = _Typer(texts, rows, needs, source, reading)
     columns = [typer.typed(column, declared.get(column.name)) for column in pool]
     table = from_polars(pl.DataFrame(columns), np.arange(pool.height), pool.height)
     table = table.with_layout(
@@ -42,6 +42,7 @@ def typed_table(
 @dataclass(eq=False)
 class _Typer:
     texts: dict[str, Cells]
+    rows: np.ndarray
     needs: dict[str, Need]
     source: Source
     reading: Reading
@@ -58,6 +59,8 @@ class _Typer:
         return [note.format(listing(names)) for note, names in said.items() if names]
 
     def typed(self, column: pl.Series, declared: str | None) -> pl.Series:
+        if column.dtype.is_numeric() and declared == "date":
+            self.texts[column.name] = Cells(column := column.cast(pl.String), self.rows, self.reading.missing)
         if column.dtype != pl.String:
             column = self._without_missing_codes(column)
             return column.cast(pl.String) if declared == "text" else column
@@ -68,14 +71,14 @@ class _Typer:
             return dates
         if declared == "number" or (need and need.kind == "number"):
             return self._numbers(cells, is_certain=True)
-        if self.source.cells == "typed" or (self.source.cells == "json" and need):
+        if self.source.cells == "typed":
             return without(column, self.reading.missing)
-        if self.source.cells == "json":
-            return column if (dates := self._dates(cells)) is None else dates
-        if need and need.refuses_missing:
-            return blanked(column, cells.stripped.is_null()) if need.levels else cells.stripped
         if need and need.levels:
             return self._levels(cells, need.levels)
+        if need and need.refuses_missing:
+            return cells.stripped
+        if self.source.cells == "json" and column.str.contains(r"^\d+$").all():
+            return column  # digits in quotation marks are codes
         return self._inferred(cells, is_nominal=need is not None)
 
     def _without_missing_codes(self, column: pl.Series) -> pl.Series:
@@ -85,7 +88,8 @@ class _Typer:
 
     def _inferred(self, cells: Cells, is_nominal: bool) -> pl.Series:
         if not cells.count:
-            return cells.values.cast(pl.Float64)
+            words = self._words(cells)
+            return words if words.count() else words.cast(pl.Float64)
         if (truths := _truths(cells)) is not None:
             return truths
         sample = cells.values.drop_nulls().gather_every(max(1, cells.count // _TRIED_CELLS))
@@ -100,7 +104,8 @@ class _Typer:
 
     @cached_property
     def _shown_decimal(self) -> str | None:
-        return shown_decimal(self.texts.values())
+        numeric = (cells for name, cells in self.texts.items() if self.needs.get(name, NUMBER).kind == "number")
+        return shown_decimal(numeric)
 
     def _parsed(self, cells: Cells) -> pl.Series:
         return read_numbers(cells, self.reading.decimal, self._shown_decimal, self.source.usual_decimal)
@@ -129,7 +134,7 @@ class _Typer:
         return dates.values
 
     def _words(self, cells: Cells) -> pl.Series:
-        words = without(cells.stripped, MISSING_WORDS)
+        words = without(cells.stripped, () if self.source.cells == "json" else MISSING_WORDS)
         if words.count() < cells.stripped.count():
             self.with_missing_words.append(cells.name)
         if (words != cells.written).any():
@@ -142,18 +147,12 @@ class _Typer:
             if all(isinstance(level, int | float) for level in known):
                 return self._numbers(cells, is_certain=True)
             return self._inferred(cells, is_nominal=False)
-        written = blanked(cells.written, cells.stripped.is_null())
-        spelt = known_spellings(written.drop_nulls().unique(), known)
-        levels = (
-            written.replace_strict(
-                list(spelt), [str(level) for level in spelt.values()], default=None, return_dtype=pl.String
-            )
-            if spelt
-            else written.clear(len(written))
-        )
-        if not spelt and any(_is_iso_date(level) for level in known) and (dates := read_dates(cells, self.reading)):
+        written = cells.written.fill_null("")
+        spelt = known_spellings(without(written, cells.missing_words).drop_nulls().unique(), known)
+        if not spelt and any(map(_is_iso_date, known)) and (dates := read_dates(cells, self.reading)):
             return dates.values.dt.to_string("iso")
-        return levels.zip_with(levels.is_not_null(), cells.values)
+        levels = written.replace({text: str(level) for text, level in spelt.items()}) if spelt else written
+        return levels.zip_with(written.is_in(pl.Series(list(spelt), dtype=pl.String).implode()), cells.values)
 
 
 def _truths(cells: Cells) -> pl.Series | None:

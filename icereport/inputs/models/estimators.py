@@ -31,6 +31,7 @@ class Estimator(Model):
         self._require_fitted()
         self.columns, self.column_count = _inputs(self.estimator)
         inside = list(parts(self.estimator))
+        self.replaces_spaces = not self.steps and any(comes_from(part, "lightgbm") for part in inside)
         self.thread_safe = all(map(is_scikit_learns_own, inside))
         self.uses_all_cores = any(map(_uses_all_cores, inside))
         if any(library_of(part).is_single_precision for part in inside):

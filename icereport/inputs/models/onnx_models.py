@@ -31,7 +31,7 @@ class Onnx(Model):
         if len(inputs) > 1 and set(widths) != {1}:
             raise ModelError("The ONNX model takes several blocks of columns; give a function that feeds them.")
         if len(inputs) > 1:
-            self.columns = [given.name for given in inputs]
+            self.columns, self.replaces_spaces = [given.name for given in inputs], True
         self.column_count = sum(widths) if all(isinstance(width, int) for width in widths) else None
         self.epsilon, self.uses_all_cores = SINGLE_PRECISION, True
 
