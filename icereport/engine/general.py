@@ -13,7 +13,8 @@ BATCH_ROWS = 100_000  # a kernel model's working memory grows with the rows alon
 def changed_rows(rows: pl.DataFrame, plugs: pl.DataFrame) -> pl.DataFrame:
     """All the rows with the first plug written in, then all with the second, and so on."""
     repeated = plugs[np.repeat(np.arange(plugs.height), rows.height)]
-    return pl.concat([rows] * plugs.height, rechunk=True).with_columns(repeated)
+    # Building the model's table copies each column anyway, so only very short pieces are joined first.
+    return pl.concat([rows] * plugs.height, rechunk=rows.height < 200).with_columns(repeated)
 
 
 def predict_rows(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:

@@ -110,7 +110,9 @@ def test_lightgbm_codes_in_an_array(lightgbm):
     X = X.assign(kind=X.kind.cat.codes).to_numpy()
     booster = lightgbm.train(SMALL_LEAVES, lightgbm.Dataset(X, y, categorical_feature=[1]), 6)
     assert has_categorical_splits(booster)
-    assert_sweep_is_exact(booster, X, grid={"x1": [-2, -0.5, 0, 1.7, 2, 3, 31, 32, 39, 1000]})
+    odd = X.copy()
+    odd[::3, 1] = np.resize([-2, -0.5, 1.7, 31, 32, 1000, np.nan], 100)
+    assert_sweep_is_exact(booster, odd, grid=50)
 
 
 def test_lightgbm_stops_at_the_best_iteration(lightgbm):
@@ -153,6 +155,7 @@ def test_other_structures_take_the_general_path(lightgbm, xgboost):
         (lightgbm.LGBMRegressor(n_estimators=3, linear_tree=True, **SMALL_LEAVES).fit(X, y), "linear models"),
         (lightgbm.LGBMRegressor(n_estimators=3, reg_sqrt=True, **SMALL_LEAVES).fit(X, y), "unusual link"),
         (xgboost.XGBRegressor(n_estimators=2, booster="gblinear", n_jobs=1).fit(X, y), "linear models"),
+        (xgboost.XGBRegressor(n_estimators=2, objective="binary:hinge", n_jobs=1).fit(X, y > 0), "unusual link"),
         (vector_leaves.fit(X, np.column_stack([y, -y])), "several outputs"),
     ]:
         path = icereport.ice(model, X, rows=20, grid=3).path

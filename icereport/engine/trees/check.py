@@ -60,11 +60,10 @@ def _written(
     rows: pl.DataFrame, plugs: Sequence[pl.DataFrame], row_at: np.ndarray, plug_at: np.ndarray
 ) -> pl.DataFrame:
     """The rows `row_at` (features, points), each with its feature's plug `plug_at` written in."""
-    columns, picks = rows.to_dict(), {}
+    columns = rows.to_dict()
+    picks = {name: row_at.astype(np.uint32) for name in columns}
     for feature, frame in enumerate(plugs):
         for column in frame:
-            if column.name not in picks:
-                picks[column.name] = row_at.copy()
             picks[column.name][feature] = len(columns[column.name]) + plug_at[feature]
-            columns[column.name] = pl.concat([columns[column.name], column], rechunk=False)
-    return pl.DataFrame([column.gather(picks.get(name, row_at).ravel()) for name, column in columns.items()])
+            columns[column.name] = columns[column.name].clone().append(column)
+    return pl.DataFrame([column.gather(pl.Series(picks[name].ravel())) for name, column in columns.items()])

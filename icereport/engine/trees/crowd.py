@@ -82,8 +82,9 @@ class CrowdWalk:
             node = child
         leaf = np.concatenate(leaves)
         first_path, values = self._first_paths(leaf, self.tree_of[roots[0]]), self.grove.values.take(leaf, axis=1)
-        for crowd, row in _members(np.concatenate(leaf_rows)):
-            own[:, first_path.take(crowd) + row] = values.take(crowd, axis=1)
+        for members in _members(np.concatenate(leaf_rows)):
+            for output, value in zip(own, members.each(values), strict=True):
+                output[members.plus_row(first_path)] = value
         return starts
 
     def _ends(self, starts: list[Detours]) -> Iterator[Detours]:
@@ -114,9 +115,10 @@ class CrowdWalk:
         for which, start, stop in tally.runs(ends.lane, ends.mask):
             leaf = ends.node[which]
             first_path, values = self._first_paths(leaf, first_tree), self.grove.values.take(leaf, axis=1)
-            for crowd, row in _members(ends.rows[which]):
-                changes = values.take(crowd, axis=1) - own.take(first_path.take(crowd) + row, axis=1)
-                tally.add(self.grove.first_output, start.take(crowd) + row, stop.take(crowd) + row, changes)
+            for members in _members(ends.rows[which]):
+                changes = members.each(values)
+                changes -= own.take(members.plus_row(first_path), axis=1)
+                tally.add(self.grove.first_output, members.plus_row(start), members.plus_row(stop), changes)
 
     def _rows_right(self, node: np.ndarray) -> np.ndarray:
         return self.rows_right.take(self.test_of.take(node), axis=0)
@@ -125,18 +127,37 @@ class CrowdWalk:
         return (self.tree_of.take(node) - first_tree) * self.width
 
 
-def _members(rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The crowd and the row of every set bit of `rows` (crowds, words), a batch at a time."""
+class _Members(NamedTuple):
+    """The rows of a batch of crowds, listed."""
+
+    crowds: slice
+    sizes: np.ndarray  # (crowds)
+    first_places: np.ndarray  # (crowds)
+    places: np.ndarray  # (members) the crowd's first place, plus the row
+
+    def each(self, values: np.ndarray) -> np.ndarray:
+        """(outputs, members), from values (outputs, all crowds)."""
+        return values[:, self.crowds].repeat(self.sizes, axis=1)
+
+    def plus_row(self, offsets: np.ndarray) -> np.ndarray:
+        """Each member's row, added to its crowd's entry in `offsets`."""
+        sums = (offsets[self.crowds] - self.first_places).repeat(self.sizes)
+        sums += self.places
+        return sums
+
+
+def _members(rows: np.ndarray) -> Iterator[_Members]:
+    """The set bits of `rows` (crowds, words)."""
     step, width = max(1, _WORDS_UNPACKED_AT_ONCE // rows.shape[1]), 64 * rows.shape[1]
     for first in range(0, len(rows), step):
         # Most bytes are zero, so only the others are unpacked.
         packed = rows[first : first + step].astype("<u8", copy=False).view(np.uint8).ravel()
         filled = np.flatnonzero(packed != 0)
         bit = np.flatnonzero(np.unpackbits(packed.take(filled), bitorder="little").view(bool))
-        place = (filled << 3).take(bit >> 3)
-        place += bit & 7
-        crowd = place // width
-        yield crowd + first, place - crowd * width
+        places = (8 * (filled - np.arange(len(filled)))).take(bit >> 3)
+        places += bit
+        bounds = np.arange(0, 8 * len(packed) + 1, width)
+        yield _Members(slice(first, first + step), np.diff(places.searchsorted(bounds)), bounds[:-1], places)
 
 
 def _any(rows: np.ndarray) -> np.ndarray:

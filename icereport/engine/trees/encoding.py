@@ -11,6 +11,7 @@ from icereport.engine.trees.form import Ensemble, Unreadable
 from icereport.engine.trees.lanes import EncodedPlugs
 from icereport.errors import one_line
 from icereport.inputs.layout import Layout
+from icereport.inputs.quiet import quiet
 
 _PROBE_CELLS = 4_000_000
 
@@ -25,9 +26,10 @@ class Encoder:
         """(columns of the model's input, rows)"""
         table = self.layout.build(frame)
         try:
-            for step in self.steps:
-                table = step.transform(table)
-            return np.ascontiguousarray(self.ensemble.as_input(table).T, dtype=np.float64)
+            with quiet:
+                for step in self.steps:
+                    table = step.transform(table)
+                return np.ascontiguousarray(self.ensemble.as_input(table).T, dtype=np.float64)
         except Unreadable:
             raise
         except Exception as error:

@@ -25,7 +25,8 @@ from icereport.settings import Settings
 ENCODED_CELLS = 16_000_000  # rows x columns held as the trees see them
 BLOCK_CELLS = 4_000_000  # in one task's largest array
 BLOCK_ROWS = 2048
-NODES_A_ROW = 1.0  # in a tree, up to which moving the rows as crowds is quicker
+NODES_A_ROW = 0.4  # in a tree, up to which moving the rows as crowds is quicker
+_ROWS_WORTH_A_THREAD = 400
 _PATHS_WORTH_A_THREAD = 40_000  # rows x trees
 
 
@@ -88,7 +89,7 @@ class TreeSweep:
         places = max(len(one.lanes) * max(lane.size + 1 for lane in one.lanes) for one in passes)
         cells_a_row = max(places * self.ensemble.outputs, *(grove.reading_count for grove in self.ensemble.groves))
         needed = -(-rows // min(BLOCK_ROWS, max(1, BLOCK_CELLS // cells_a_row)))
-        wanted = min(-(-workers // len(passes)), -(-rows // 128))
+        wanted = min(-(-workers // len(passes)), max(1, rows // _ROWS_WORTH_A_THREAD))
         height = -(-rows // (wanted * -(-needed // wanted)))
         return [slice(start, start + height) for start in range(0, rows, height)]
 

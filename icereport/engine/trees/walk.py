@@ -36,7 +36,8 @@ class Walk:
         self.is_split = grove.column >= 0
 
     def add_to(self, tally: Tally) -> None:
-        grove, step = self.grove, max(1, _PATHS_AT_ONCE // self.rows)
+        grove = self.grove
+        step = max(1, _PATHS_AT_ONCE // (self.rows * (1 + len(grove.values) // 8)))  # fewer, with many classes
         for first in range(0, len(grove.roots), step):
             roots = grove.roots[first : first + step]
             row_of_path = np.tile(np.arange(self.rows), len(roots))

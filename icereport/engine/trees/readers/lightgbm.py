@@ -62,7 +62,7 @@ def read(model: Any) -> Ensemble:
 
 def _as_input(levels: list[Any] | None, categorical: np.ndarray, zero_is_missing: np.ndarray, table: Any) -> np.ndarray:
     table = with_codes(table, lambda _, rank: levels[rank] if levels else None)
-    is_narrowed = isinstance(table, np.ndarray) and table.dtype != np.float64
+    is_narrowed = isinstance(table, np.ndarray) and table.dtype not in (np.float64, object)
     values = as_floats(table, np.float32 if is_narrowed else np.float64).astype(np.float64, copy=False)
     values[np.abs(values) <= _ZERO] = 0
     values[:, categorical] = np.trunc(values[:, categorical])

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -36,6 +36,8 @@ def read(model: Any) -> Ensemble:
     learner = json.loads(booster.save_config())["learner"]
     if learner["gradient_booster"]["name"] == "gblinear":
         raise Unreadable("it boosts linear models, not trees")
+    if learner["objective"]["name"] == "binary:hinge":
+        raise Unreadable("its objective has an unusual link")
     # The wrappers stop at the best iteration, and a bare Booster uses every tree.
     if is_wrapper and (best := booster.attr("best_iteration")) is not None:
         booster = booster[: int(best) + 1]
@@ -59,7 +61,7 @@ def read(model: Any) -> Ensemble:
     return Ensemble(groves, np.broadcast_to(base, outputs), as_input, response, single_precision=True)
 
 
-def _as_input(levels: list[list[Any]], missing: float, table: Any) -> np.ndarray:
+def _as_input(levels: list[Any], missing: float, table: Any) -> np.ndarray:
     if sparse.issparse(table):  # what a sparse matrix does not store is missing, not zero
         stored = table.tocoo()
         table = np.full(stored.shape, np.nan)
@@ -92,22 +94,24 @@ def _nodes(weighted_trees: Sequence[tuple[bytes, float]]) -> Nodes:
     )
 
 
-def _levels(head: bytes) -> list[list[Any]]:
+def _levels(head: bytes) -> list[Any]:
     """Each column's levels, which XGBoost keeps from version 3.1 and recodes its input to."""
     start, end = head.find(_key("enc")), head.find(_key("feature_segments"))
     if not 0 <= start < end:
         return []
-    levels = []
+    levels: list[Any] = []
     for column in re.split(b"{(?=%s|%s)" % (_key("offsets"), _key("type")), head[start:end])[1:]:
         values = _joined([column], "values")
         if column.startswith(_key("type")):
             levels.append(values.tolist())
         else:
             text, offsets = values.tobytes(), _joined([column], "offsets").tolist()
-            levels.append([text[first:last].decode() for first, last in pairwise(offsets)])
+            # XGBoost may count characters for bytes, which garbles any other text. Then the table's own codes stand.
+            levels.append([text[first:last].decode() for first, last in pairwise(offsets)] if text.isascii() else None)
     return levels
 
 
+@cache
 def _key(name: str) -> bytes:
     return b"L" + len(name).to_bytes(8, "big") + name.encode()
 

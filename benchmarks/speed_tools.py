@@ -1,0 +1,101 @@
+"""Data, models and clocks for the speed benchmark."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+TRAINING_ROWS = 10_000
+TITLES = {
+    "forest": "random forest, 100 trees",
+    "histogram": "histogram boosting, 200 trees",
+    "lightgbm": "LightGBM, 200 trees",
+    "xgboost": "XGBoost, 200 trees",
+    "ridge": "scaler + ridge",
+    "network": "scaler + neural network, 2 x 100 units",
+}
+# A child's peak memory starts from its parent's, so a small process stands between.
+_MEASURED = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+unit = 1 if sys.platform == "darwin" else 1024
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)
+"""
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    against: str
+    result: str
+    target: str = ""
+    met: bool | None = None
+
+
+def friedman(rows: int, features: int = 20, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
+    """Friedman's first simulation: five features matter, two of them jointly."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.random((rows, features))).add_prefix("x")
+    signal = 10 * np.sin(np.pi * X.x0 * X.x1) + 20 * (X.x2 - 0.5) ** 2 + 10 * X.x3 + 5 * X.x4
+    return X, signal + random.normal(size=rows)
+
+
+def model_file(name: str, folder: Path, features: int = 20) -> Path:
+    path = folder / f"{name}-{features}.joblib"
+    if not path.exists():
+        model = _unfitted(name).fit(*friedman(TRAINING_ROWS, features))
+        joblib.dump(model.set_params(n_jobs=None) if name == "forest" else model, path)
+    return path
+
+
+def _unfitted(name: str) -> Any:
+    if name == "lightgbm":
+        from lightgbm import LGBMRegressor
+
+        return LGBMRegressor(n_estimators=200, verbose=-1)
+    if name == "xgboost":
+        from xgboost import XGBRegressor
+
+        return XGBRegressor(n_estimators=200)
+    return {
+        "forest": RandomForestRegressor(100, random_state=0, n_jobs=-1),
+        "histogram": HistGradientBoostingRegressor(max_iter=200, early_stopping=False),
+        "ridge": make_pipeline(StandardScaler(), Ridge()),
+        "network": make_pipeline(
+            StandardScaler(), MLPRegressor((100, 100), tol=0.5, n_iter_no_change=1, random_state=0)
+        ),
+    }[name]
+
+
+def seconds(work: Callable[[], Any], runs: int, budget: float = 10) -> float:
+    """The median wall time of up to `runs` runs. No run starts once `budget` seconds are spent."""
+    times: list[float] = []
+    while len(times) < runs and sum(times) < budget:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def cold_run(*arguments: Any, runs: int = 3) -> tuple[float, int]:
+    """Median seconds and greatest peak bytes of `python ARGUMENTS` in a new process."""
+    command = [sys.executable, "-c", _MEASURED, sys.executable, *map(str, arguments)]
+    answers = [subprocess.check_output(command).split() for _ in range(runs)]
+    return statistics.median(float(time) for time, _ in answers), max(int(peak) for _, peak in answers)
+
+
+def shown(duration: float) -> str:
+    return f"{duration:.3f} s" if duration < 1 else f"{duration:.2f} s"
