@@ -4,9 +4,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, Literal, TypeVar
 
@@ -128,7 +128,7 @@ class _Job:
     shared: Any
     # scikit-learn's settings belong to a thread, and a pipeline may need them, as with `transform_output`.
     config: dict[str, Any] = field(default_factory=sklearn.get_config)
-    inner_threads: int | None = None
+    limit_openmp: Callable[[], AbstractContextManager[Any]] = nullcontext  # that limit, too, belongs to a thread
     abandoned: bool = False
     running: set[int] = field(default_factory=set)
 
@@ -141,7 +141,7 @@ class _Job:
             with (
                 sklearn.config_context(**self.config),
                 joblib.parallel_config(backend="sequential"),
-                _limited(self.inner_threads, "openmp"),
+                self.limit_openmp(),
             ):
                 return self.work(self.shared, item)
         except _Abandoned:
@@ -158,8 +158,10 @@ def _run_elsewhere(item: Any, is_tuple: bool, *parcels: Parcel) -> Any:
 
 @contextmanager
 def _threaded(work: Callable[[Any, Any], Any], shared: Any, inner_threads: int) -> Iterator[_Job]:
-    job = _Job(work, shared, inner_threads=inner_threads)
-    with _limited(inner_threads, "blas"):
+    # The search for libraries stays in this thread: beside an import in another, it can deadlock.
+    pools = _thread_pools(len(sys.modules))
+    job = _Job(work, shared, limit_openmp=_limiter(pools.select(user_api="openmp"), inner_threads))
+    with _limiter(pools.select(user_api="blas"), inner_threads)():
         try:
             yield job
         finally:
@@ -170,15 +172,9 @@ def _threaded(work: Callable[[Any, Any], Any], shared: Any, inner_threads: int) 
                 time.sleep(0.01)
 
 
-@contextmanager
-def _limited(threads: int | None, api: str) -> Iterator[None]:
-    if threads is None:
-        yield
-        return
-    pools = _thread_pools(len(sys.modules)).select(user_api=api)
-    allowed = min((pool["num_threads"] or threads for pool in pools.info()), default=threads)
-    with pools.limit(limits=min(threads, allowed)):
-        yield
+def _limiter(pools: ThreadpoolController, threads: int) -> Callable[[], AbstractContextManager[Any]]:
+    """A limit that the user has set lower stays as it is."""
+    return partial(pools.limit, limits=min([threads, *(pool["num_threads"] or threads for pool in pools.info())]))
 
 
 @lru_cache(maxsize=1)
