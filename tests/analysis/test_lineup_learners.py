@@ -86,8 +86,9 @@ def test_a_function_gets_a_stand_in_whatever_its_columns_hold():
 
 def test_a_raw_booster_gets_a_stand_in_on_its_own_scale():
     lightgbm, y = pytest.importorskip("lightgbm"), np.random.default_rng(0).poisson(np.exp(2 + X.a))
-    booster = lightgbm.train({"objective": "poisson", "verbosity": -1, "num_threads": 1}, lightgbm.Dataset(X, y), 3)
-    lineup = only(booster, y, lineup_panels=2)
+    rows = lightgbm.Dataset(X.to_numpy(), y)
+    booster = lightgbm.train({"objective": "poisson", "verbosity": -1, "num_threads": 1}, rows, 3)
+    lineup = only(booster, y, X.to_numpy(), ["x0"], lineup_panels=2)
     assert lineup.stand_in_reason and lineup.null_scale == "log"
     assert rise(lineup) == pytest.approx(2, abs=0.4)
 
