@@ -27,6 +27,7 @@ class Axis:
     left_out_share: float = 0.0  # rows whose level is not on the grid
     zone: str | None = None
     given: bool = False  # the user chose the grid
+    ordered: bool = False  # a nominal feature's levels are in an order that someone declared
 
     def __post_init__(self) -> None:
         sizes = {self.grid.shape, self.positions.shape, self.shares.shape}

@@ -22,6 +22,15 @@ class Dispersion(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class LevelSummary:
+    """What is kept of the curves' levels when no row may be traced: P is G, plus one for "missing"."""
+
+    average: np.ndarray  # (P)
+    sd: np.ndarray  # (G)
+    deciles: np.ndarray  # (2, G) the first and the ninth
+
+
+@dataclass(frozen=True, eq=False)
 class Curves:
     """`ice[i, g]` is the prediction for row `rows[i]` with the feature set to `grid[g]`."""
 
@@ -33,6 +42,8 @@ class Curves:
     missing: np.ndarray | None = None  # (n) predictions with the feature missing
     weights: np.ndarray | None = None  # (n)
     smooth: bool = True
+    # Set by `row_values=False`. Each curve then keeps its shape but sits at the average level.
+    summary: LevelSummary | None = None
 
     def __post_init__(self) -> None:
         per_row = [part.shape for part in (self.missing, self.weights) if part is not None]
@@ -58,12 +69,29 @@ class Curves:
     @cached_property
     def pdp(self) -> np.ndarray:
         """(G) the average curve: the partial dependence."""
-        return self.row_shares @ self.ice
+        return self.average[: len(self.grid)]
+
+    @cached_property
+    def average(self) -> np.ndarray:
+        """`pdp`, followed by the average at the "missing" position if there is one."""
+        return self.row_shares @ self.with_missing if self.summary is None else self.summary.average
 
     @property
     def with_missing(self) -> np.ndarray:
         """`ice`, with the "missing" position as one more column if there is one."""
         return self.ice if self.missing is None else np.column_stack([self.ice, self.missing])
+
+    @property
+    def position_shares(self) -> np.ndarray:
+        """The share of rows at each column of `with_missing`."""
+        shares, missing = self.axis.shares, self.axis.missing_share
+        return shares if self.missing is None else np.append(shares * (1 - missing), missing)
+
+    @cached_property
+    def largest_move(self) -> float:
+        """The most that the feature moves any row's prediction; zero if that is only rounding."""
+        move = float(np.ptp(self.with_missing, axis=1).max())
+        return move if move > 8 * self.noise else 0.0
 
     def centered(self, at: Any = None) -> np.ndarray:
         """(n, G) each curve less its value at the feature value `at`; the first grid point by default."""
@@ -113,7 +141,7 @@ class Curves:
 
     @property
     def dispersion(self) -> Dispersion:
-        sd = moments.sample_sd(self.ice, self.row_shares)
+        sd = moments.sample_sd(self.ice, self.row_shares) if self.summary is None else self.summary.sd
         return Dispersion(sd, float(sd.min()), float(np.median(sd)), float(sd.max()))
 
     def to_frame(self) -> pl.DataFrame:

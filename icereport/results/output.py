@@ -16,9 +16,11 @@ class Output:
     is_class: bool = False
     subject: str = ""  # what is predicted, in words: "price", "churn", "species = Gentoo"
 
-    def quantity(self, scale: str | None = None) -> str:
+    def quantity(self, scale: str | None = None, unnamed: bool = False) -> str:
         """What an axis on `scale` shows, such as "log-odds of churn"."""
         scale = scale or self.scale
+        if unnamed:
+            return Output(self.label, scale, self.is_class).quantity()
         if scale == "response" and not self.is_class:
             return f"predicted {self.subject}" if self.subject else "prediction"
         if scale == "log" and not self.is_class:

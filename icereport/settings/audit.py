@@ -10,6 +10,7 @@ from icereport.settings.options import (
     Options,
     anything,
     is_whole,
+    name_pairs,
     names,
     one_of,
     option,
@@ -54,14 +55,6 @@ def _count_or(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
         return whole(0)(int(value)) if isinstance(value, Integral) else check(value)
 
     return either
-
-
-def _pairs(value: Any) -> tuple[tuple[Any, ...], ...]:
-    listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    pairs = tuple(names(pair.split(":") if isinstance(pair, str) else pair) for pair in listed)
-    if any(len(pair) != 2 for pair in pairs):
-        raise ValueError("a count, or pairs of different names such as [('a', 'b')] or a:b")
-    return pairs
 
 
 def _one_hot(value: Any) -> bool | dict[str, tuple[Any, ...]]:
@@ -119,8 +112,10 @@ class Settings(Options):
         None, anything, "Feature that colours the curves at first, in place of each one's partner.",
         metavar="NAME")
     pairs: int | tuple[tuple[Any, ...], ...] = option(
-        5, _count_or(_pairs), "How many of the strongest pairs get a two-way plot, or the pairs.",
+        5, _count_or(name_pairs), "How many of the strongest pairs get a two-way plot, or the pairs.",
         "repeat", "N|A:B")
+    also_pairs: tuple[tuple[Any, ...], ...] = option(
+        (), name_pairs, "Pairs to measure besides those, if the model has both features.", "none")
     profiles: Any = option(
         None, anything, "Rows of interest to profile: positions in the table, or a table of new rows.",
         "repeat", "ROW|FILE")
@@ -140,6 +135,9 @@ class Settings(Options):
     row_values: bool = option(
         True, switch, "Keep individual rows' values in the report, for dots, colours and profiles.", "switch")
     title: str | None = option(None, optional(text), "Title of the report.", metavar="TEXT")
+    description: str | None = option(None, optional(text), "A paragraph to stand under the title.", metavar="TEXT")
+    model_version: str | None = option(
+        None, optional(str), "The model's version; a site shows reports of one title as its history.", metavar="TEXT")
     tree_sweep: bool = option(True, switch, "Read tree models' curves straight off their trees.", "switch")
     seed: int = option(0, whole(0, 2**32 - 1), "Seed of every random choice.", metavar="N")
     jobs: int | None = option(None, optional(_jobs), "Workers; all cores by default.", metavar="N")

@@ -99,3 +99,11 @@ def names(value: Any) -> tuple[Any, ...]:
     if not all(isinstance(name, str | Integral | tuple) for name in listed):
         raise ValueError("a list of names")
     return tuple(dict.fromkeys(listed))
+
+
+def name_pairs(value: Any) -> tuple[tuple[Any, ...], ...]:
+    listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    pairs = tuple(names(pair.split(":") if isinstance(pair, str) else pair) for pair in listed)
+    if any(len(pair) != 2 for pair in pairs):
+        raise ValueError("pairs of different names such as [('a', 'b')] or a:b")
+    return pairs

@@ -1,0 +1,134 @@
+"""From a prepared study to a whole audit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from icereport.analysis.fit import check_target
+from icereport.analysis.lineup import check_lineup_settings, make_lineups
+from icereport.analysis.outputs import assess_outputs
+from icereport.analysis.pairs import two_way
+from icereport.analysis.privacy import blurred, without_row_values
+from icereport.analysis.profiles import profiles, rows_of_interest
+from icereport.analysis.provenance import about
+from icereport.analysis.support import group_marks
+from icereport.engine.progress import progress_bar
+from icereport.engine.study import Study, swept
+from icereport.errors import SettingsError
+from icereport.inputs.table import resolve_name
+from icereport.results.audit import Audit, OutputResult
+from icereport.results.axis import Column
+
+Names = tuple[str, str]
+
+
+def run_audit(study: Study) -> Audit:
+    settings = study.settings
+    check_target(study)
+    check_lineup_settings(study)
+    named_pairs = None if isinstance(settings.pairs, int) else [_pair_names(study, pair) for pair in settings.pairs]
+    colour_by = None if settings.colour_by is None else _feature_name(study, settings.colour_by)
+    interesting = rows_of_interest(study)
+
+    study = swept(replace(study, settings=replace(settings, colour_by=colour_by)))
+    asked = {name: feature.positions[study.sample] for name, feature in study.catalogue.features.items()}
+    if interesting is not None:
+        asked = {name: np.append(values, interesting.positions[name]) for name, values in asked.items()}
+    marks, count = group_marks(study, asked), len(study.sample)
+    study = study if settings.row_values else _with_blurred_axes(study)
+    columns = {name: feature.column(study.sample) for name, feature in study.catalogue.features.items()}
+    results = assess_outputs(study, columns, {name: found[:count] for name, found in marks.items()})
+    results = _with_pairs(study, results, named_pairs)
+    if interesting is not None:
+        found = profiles(study, interesting, {name: found[count:] for name, found in marks.items()})
+        results = [replace(result, profiles=found[result.output]) for result in results]
+    lineups, failures = make_lineups(study, _best_first(results))
+    audit = Audit(
+        title=settings.title or _title(study),
+        about=about(study),
+        outputs=tuple(replace(result, lineups=lineups.get(result.output, {})) for result in results),
+        columns=_columns_to_keep(columns, results, colour_by),
+        description=settings.description,
+        skipped=study.skipped,
+        lineup_failures=failures,
+        notes=_notes(study, results, named_pairs or []),
+    )
+    return audit if settings.row_values else without_row_values(audit)
+
+
+def _feature_name(study: Study, wanted: object) -> str:
+    name = resolve_name(wanted, study.catalogue.names, "feature")
+    if name not in study.catalogue.features:
+        raise SettingsError(f"{name!r} is constant, empty or free text, so it cannot be paired or give colours.")
+    return name
+
+
+def _pair_names(study: Study, pair: tuple[object, ...]) -> Names:
+    return _feature_name(study, pair[0]), _feature_name(study, pair[1])
+
+
+def _with_blurred_axes(study: Study) -> Study:
+    """Done before any rule or sentence is worded, so that none quotes an exact value."""
+    features = {
+        name: replace(feature, axis=blurred(feature.axis, study.table.frame.height))
+        for name, feature in study.catalogue.features.items()
+    }
+    return replace(study, catalogue=replace(study.catalogue, features=features))
+
+
+def _with_pairs(study: Study, results: list[OutputResult], named: list[Names] | None) -> list[OutputResult]:
+    """Named pairs are kept even at zero strength; the strongest are kept only if they prove real."""
+    most = study.settings.pairs if isinstance(study.settings.pairs, int) else 0
+    extra = [
+        (str(a), str(b)) for a, b in study.settings.also_pairs if {str(a), str(b)} <= study.catalogue.features.keys()
+    ]
+    named = [*(named or []), *extra]
+    wanted = [named + [(pair.feature, pair.partner) for pair in result.pair_estimates[:most]] for result in results]
+    distinct = {frozenset(names): names for listed in reversed(wanted) for names in listed}
+    measured = {}
+    with progress_bar("Pairs", len(distinct), study.settings) as advance:
+        for key, names in distinct.items():
+            measured[key] = two_way(study, names)
+            advance()
+    finished = []
+    for result, listed in zip(results, wanted, strict=True):
+        found = (measured[key].get(result.output) for key in dict.fromkeys(map(frozenset, listed)))
+        pairs = [pair for pair in found if pair is not None and (pair.strength or set(pair.names) in map(set, named))]
+        disproved = set(map(frozenset, listed)) - {frozenset(pair.names) for pair in pairs if pair.strength}
+        estimates = [pair for pair in result.pair_estimates if {pair.feature, pair.partner} not in disproved]
+        strongest_first = tuple(sorted(pairs, key=lambda pair: -pair.strength))
+        finished.append(replace(result, pairs=strongest_first, pair_estimates=tuple(estimates)))
+    return finished
+
+
+def _best_first(results: list[OutputResult]) -> list[str]:
+    """Features by the best rank that any output gives them."""
+    by_rank = zip(*(result.features for result in results), strict=True)
+    return list(dict.fromkeys(feature.name for same_rank in by_rank for feature in same_rank))
+
+
+def _columns_to_keep(
+    columns: dict[str, Column], results: list[OutputResult], colour_by: str | None
+) -> tuple[Column, ...]:
+    features = [feature for result in results for feature in result.features]
+    shown = {colour_by, *(feature.name for feature in features)}
+    shown |= {partner.name for feature in features for partner in feature.partners}
+    return tuple(column for name, column in columns.items() if name in shown)
+
+
+def _title(study: Study) -> str:
+    targets = study.table.target_names
+    return f"{study.model.name} for {targets[0]}" if len(targets) == 1 else f"Audit of {study.model.name}"
+
+
+def _notes(study: Study, results: list[OutputResult], named_pairs: list[Names]) -> tuple[str, ...]:
+    notes = [*study.model.notes, *study.table.notes]
+    if study.settings.profiles is not None and not study.settings.row_values:
+        notes.append("The rows of interest are left out, because this report holds no row values.")
+    plotted = {frozenset(pair.names) for pair in results[0].pairs}
+    notes += [
+        f"{first} and {second} have no two-way plot: the model cannot predict some of their combinations."
+        for first, second in named_pairs
+        if {first, second} not in plotted
+    ]
+    return tuple(dict.fromkeys(notes))

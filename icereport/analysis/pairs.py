@@ -1,0 +1,99 @@
+"""Pairs of features: which are strongest, and their two-way partial dependence."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from icereport.engine.features import Feature
+from icereport.engine.general import changed_rows
+from icereport.engine.study import Study
+from icereport.errors import ModelError
+from icereport.maths import moments
+from icereport.maths.grids import nearest, spread_out
+from icereport.results.axis import OTHER_LEVEL, Column
+from icereport.results.feature import FeatureResult
+from icereport.results.output import Output
+from icereport.results.pairs import Pair, PairEstimate
+
+_BACKGROUND_ROWS = 100
+_KEPT_WHOLE = 24  # a grid this short, such as the hours of a day, is not thinned
+_THINNED_TO = 16
+
+
+def pair_estimates(features: Sequence[FeatureResult]) -> tuple[PairEstimate, ...]:
+    """Strongest first. A real pair shows in both features' curves, so the two readings are averaged."""
+    rank = {feature.name: place for place, feature in enumerate(features)}
+    strengths: dict[tuple[str, str], float] = defaultdict(float)
+    for feature in features:
+        for partner in feature.partners:
+            first, second = sorted((feature.name, partner.name), key=lambda name: rank.get(name, len(rank)))
+            readings = 2 if partner.name in rank else 1
+            strengths[first, second] += feature.scores.cice_spread * np.sqrt(partner.share) / readings
+    estimates = [PairEstimate(*names, float(strength)) for names, strength in strengths.items() if strength]
+    return tuple(sorted(estimates, key=lambda estimate: -estimate.strength))
+
+
+def two_way(study: Study, names: tuple[str, str]) -> dict[Output, Pair]:
+    """The pair for every output; nothing if the model cannot predict some combination of values."""
+    first, second = (_thinned(study.catalogue.features[name]) for name in names)
+    background = study.table.sample(min(_BACKGROUND_ROWS, len(study.sample)), study.settings.seed)
+    rows = study.table.frame[background]
+    stacked, swept = sorted((first, second), key=lambda feature: feature.plugs.height)
+    answers = [
+        *study.sweeper.sweep(changed_rows(rows, stacked.plugs), [swept.plugs]),
+        *study.sweeper.sweep(rows, [first.plugs, second.plugs]),
+    ]
+    scaled = [study.scale.apply(answer) for answer in answers if not isinstance(answer, ModelError)]
+    if len(scaled) < len(answers) or not all(np.isfinite(values).all() for values in scaled):
+        return {}
+    both = scaled[0].reshape(stacked.plugs.height, rows.height, swept.plugs.height, -1).transpose(1, 0, 2, 3)
+    both = both if stacked is first else both.transpose(0, 2, 1, 3)
+    pool_weights = study.table.weights
+    weights = moments.normalised(None if pool_weights is None else pool_weights[background], rows.height)
+    joint, one_way, other_way = (np.tensordot(weights, values, 1) for values in (both, *scaled[1:]))
+    counts, mass = (_cells(first, second, cell_weights) for cell_weights in (None, pool_weights))
+    pairs = {}
+    for output, column in study.outputs.items():
+        interaction = joint[..., column] - one_way[:, None, column] - other_way[None, :, column]
+        noise = 2 * study.scale.noise(both[..., column])
+        pairs[output] = _measured(
+            Pair(first.axis, second.axis, joint[..., column], interaction, counts, 0, 0), mass, noise
+        )
+    return pairs
+
+
+def _measured(pair: Pair, mass: np.ndarray, noise: float) -> Pair:
+    shares = moments.normalised(mass.ravel() if mass.any() else None, mass.size)
+    strength = float(moments.sd(pair.interaction.ravel(), shares))
+    total = float(moments.sd(pair.dependence.ravel(), shares))
+    centred = pair.interaction - shares @ pair.interaction.ravel()
+    if strength <= noise:
+        return replace(pair, interaction=np.where(np.abs(centred) > 4 * noise, centred, 0), strength=0.0, h2=0.0)
+    return replace(pair, interaction=centred, strength=strength, h2=(strength / max(total, strength)) ** 2)
+
+
+def _thinned(feature: Feature) -> Feature:
+    axis = feature.axis
+    count = len(axis.grid)
+    kept, positions = np.arange(count), feature.positions
+    if count > _KEPT_WHOLE and axis.nominal:
+        kept = np.sort(np.argsort(-axis.shares, kind="stable")[:_KEPT_WHOLE])
+        positions = np.where(np.isin(positions, kept), np.searchsorted(kept, positions), OTHER_LEVEL)
+    elif count > _KEPT_WHOLE:
+        kept = spread_out(count, _THINNED_TO)
+    points = np.arange(len(kept), dtype=float) if axis.nominal else axis.positions[kept]
+    shares = axis.shares[kept] if axis.nominal else np.bincount(nearest(points, axis.positions), axis.shares)
+    levels = tuple(axis.levels[index] for index in kept) if axis.nominal else ()
+    thinned = replace(axis, grid=axis.grid[kept], positions=points, shares=shares, levels=levels, histogram=None)
+    return Feature(thinned, feature.plugs[kept], positions)
+
+
+def _cells(first: Feature, second: Feature, weights: np.ndarray | None) -> np.ndarray:
+    """(A, B) rows of the pool, or their weight, nearest to each cell."""
+    counted = Column(first.axis, first.positions).on_axis & Column(second.axis, second.positions).on_axis
+    a, b = (nearest(feature.axis.positions, feature.positions[counted]) for feature in (first, second))
+    shape = len(first.axis.grid), len(second.axis.grid)
+    cell_weights = None if weights is None else weights[counted]
+    return np.bincount(a * shape[1] + b, cell_weights, shape[0] * shape[1]).reshape(shape)

@@ -1,0 +1,38 @@
+"""Two features together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icereport.results.axis import Axis
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two-way partial dependence on coarser grids of A and B points."""
+
+    feature: Axis
+    partner: Axis
+    dependence: np.ndarray  # (A, B)
+    interaction: np.ndarray  # (A, B) what the two one-way curves leave unexplained
+    counts: np.ndarray  # (A, B) rows of the data nearest to each cell
+    strength: float  # the interaction's SD over the data
+    h2: float  # Friedman's H squared
+
+    def __post_init__(self) -> None:
+        shapes = {self.dependence.shape, self.interaction.shape, self.counts.shape}
+        if shapes != {(len(self.feature.grid), len(self.partner.grid))}:
+            raise ValueError(f"the two-way plot of {self.names} does not match its grids")
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.feature.name, self.partner.name
+
+
+@dataclass(frozen=True)
+class PairEstimate:
+    """A pair's strength as read from the one-way curves, which costs no prediction."""
+
+    feature: str
+    partner: str
+    strength: float

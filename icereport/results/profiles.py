@@ -1,0 +1,25 @@
+"""What-if curves for single rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """One row's curve along one feature."""
+
+    value: np.ndarray  # () the row's own position on the axis; NaN if missing
+    curve: np.ndarray  # (G), then the "missing" position if the feature has one
+    extrapolated: np.ndarray  # (G) booleans
+
+    @property
+    def effect(self) -> float:
+        return float(np.ptp(self.curve))
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    name: str  # "row 17", or "new row 1"
+    prediction: float
+    sweeps: dict[str, Sweep]
