@@ -1,0 +1,1 @@
+"""Judging audits: against a policy, and against one another."""
