@@ -1,0 +1,1 @@
+"""Saved reports as a static site."""

@@ -1,0 +1,1 @@
+"""Numbers put into sentences, for the page, Markdown and the terminal alike."""
