@@ -15,17 +15,32 @@ from icereport.errors import (
 from icereport.settings import Settings
 
 if TYPE_CHECKING:
+    from icereport.api.compare import compare
+    from icereport.api.comparison import Comparison
     from icereport.api.curve_set import CurveSet, ice
+    from icereport.api.gate import Verdict, check
+    from icereport.api.loading import load
+    from icereport.api.report import Report, explain
+    from icereport.api.site import write_site
     from icereport.results.curves import Curves
 
 # Imported on first use, so that `icereport --help` does not wait for NumPy and friends.
 _HOMES = {
+    "Comparison": "api.comparison",
     "CurveSet": "api.curve_set",
     "Curves": "results.curves",
+    "Report": "api.report",
+    "Verdict": "api.gate",
+    "check": "api.gate",
+    "compare": "api.compare",
+    "explain": "api.report",
     "ice": "api.curve_set",
+    "load": "api.loading",
+    "write_site": "api.site",
 }
 
 __all__ = [
+    "Comparison",
     "CurveSet",
     "Curves",
     "DataError",
@@ -33,10 +48,17 @@ __all__ = [
     "IceReportError",
     "LimitError",
     "ModelError",
+    "Report",
     "Settings",
     "SettingsError",
     "UnknownNameError",
+    "Verdict",
+    "check",
+    "compare",
+    "explain",
     "ice",
+    "load",
+    "write_site",
 ]
 
 

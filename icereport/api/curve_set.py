@@ -5,9 +5,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from icereport.engine.study import run_study
-from icereport.errors import UnknownNameError
-from icereport.inputs.table import resolve_name
+from icereport.errors import UnknownNameError, unknown_name
 from icereport.results.curves import Curves
 from icereport.results.output import Label, Output, index_of_label
 from icereport.settings import Settings
@@ -56,6 +54,8 @@ def ice(model: Any, X: Any, **settings: Any) -> CurveSet:
     Takes the keywords of `icereport.Settings`: `features`, `rows`, `grid`, `scale`, `output`, `seed`,
     `jobs`, `progress`, `weights` and the rest. A feature that cannot be swept is in `.skipped`.
     """
+    from icereport.engine.study import run_study
+
     study = run_study(model, X, None, Settings.of(settings), chosen_only=True)
     curves = {name: study.curves(name) for name in study.raw}
     by_output = {output: {name: curves[name][output] for name in curves} for output in study.outputs}
@@ -67,7 +67,9 @@ def look_up(name: Any, found: Mapping[str, Found], skipped: Mapping[str, str]) -
         raise UnknownNameError(f"{str(name)!r} has no curves: {skipped[str(name)].rstrip('.')}.")
     if str(name) not in found and f"x{name}" in found:
         return found[f"x{name}"]  # an array's column, by its position
-    return found[resolve_name(str(name), list(found), "feature")]
+    if str(name) not in found:
+        raise unknown_name("feature", name, found)
+    return found[str(name)]
 
 
 def tidy(curves: list[Any]) -> pl.DataFrame:

@@ -1,0 +1,137 @@
+"""`compare`: audit several models on the same rows, grid and scale."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from icereport.analysis.audit import run_audit
+from icereport.analysis.provenance import column_hashes
+from icereport.api.comparison import Comparison
+from icereport.api.loading import as_report
+from icereport.api.report import Report
+from icereport.engine.study import Study, prepared
+from icereport.errors import DataError, SettingsError, unknown_name
+from icereport.results.audit import Audit
+from icereport.results.axis import Axis
+from icereport.results.comparison import REVISION
+from icereport.review.aligning import require_same_data
+from icereport.review.changes import changes_between
+from icereport.settings import Settings
+
+_DECIDE_THE_CURVES = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")
+
+
+def compare(old: Any, new: Any, X: Any = None, y: Any = None, **settings: Any) -> Comparison:
+    """
+    `compare(old, new, X)` says what changed. `old` may be a model, a `Report`, or the path of a saved one,
+    whose rows, grid and scale are then used. `compare({"name": model, ...}, X)` overlays any number of models.
+    Takes the keywords of `explain`.
+    """
+    chosen = Settings.of({"lineups": 0} | settings)
+    if isinstance(old, Mapping):
+        if len(old) < 2:
+            raise SettingsError("A comparison needs at least two models; give a mapping of names to models.")
+        names, audits = (
+            [str(name) for name in old],
+            _audit_alike(list(old.values()), new, y if X is None else X, chosen),
+        )
+    elif X is None:
+        raise DataError("Give the table to compare the models on: compare(old, new, X).")
+    elif isinstance(old, Report | str | PathLike):
+        saved = as_report(old).audit
+        names, audits = list(REVISION), [saved, _audit_like(saved, new, X, y, chosen)]
+    else:
+        names, audits = list(REVISION), _audit_alike([old, new], X, y, chosen)
+    return Comparison(changes_between(names, audits))
+
+
+def settings_like(saved: Audit, settings: Settings) -> Settings:
+    """The settings that give the saved report's rows, grid and scale."""
+    recorded, output = saved.about.settings, saved.outputs[0].output
+    if saved.has_row_values and not settings.row_values:
+        raise SettingsError("The old report holds row values; build it again with `row_values` off, as this one is.")
+    weights = saved.about.weights_column if settings.weights is None else settings.weights
+    if saved.about.weighted != (weights is not None):
+        had = "with" if saved.about.weighted else "without"
+        raise SettingsError(f"The old report was built {had} `weights`; compare {had} them too.")
+    is_one_of_many = len(saved.outputs) == 1 and (output.is_class or recorded.get("output") is not None)
+    return replace(
+        settings,
+        **{name: recorded[name] for name in _DECIDE_THE_CURVES},
+        scale="auto" if output.scale == "margin" else output.scale,
+        output=output.label if is_one_of_many and settings.output is None else settings.output,
+        weights=weights,
+        nominal=settings.nominal or tuple(recorded["nominal"]),
+        one_hot=recorded["one_hot"] if settings.one_hot is True else settings.one_hot,
+        features=recorded["features"] if settings.features is None else settings.features,
+        title=settings.title or saved.title,
+    )
+
+
+def _audit_alike(models: list[Any], X: Any, y: Any, settings: Settings) -> list[Audit]:
+    studies = [_prepared_for(model, X, y, settings) for model in models]
+    if len({study.scale.name for study in studies}) > 1:
+        # A log link in one model and none in another: the response is the scale that all have.
+        studies = [_prepared_for(model, X, y, replace(settings, scale="response")) for model in models]
+    _require_one_scale([study.scale.name for study in studies])
+    known = list(dict.fromkeys(name for study in studies for name in study.catalogue.names))
+    for name in (*(settings.features or ()), *settings.given_grids):
+        if str(name) not in known:
+            raise unknown_name("feature", name, known)
+    return [run_audit(study) for study in studies]
+
+
+def _audit_like(saved: Audit, model: Any, X: Any, y: Any, settings: Settings) -> Audit:
+    settings = settings_like(saved, settings)
+    study = _prepared_for(model, X, y, settings)
+    require_same_data(saved.about, study.table.total_rows, column_hashes(study))
+    _require_one_scale([saved.outputs[0].output.scale, study.scale.name])
+    features, own = saved.outputs[0].features, study.catalogue.features
+    axes = [feature.axis for feature in features if feature.name in own and not own[feature.name].axis.nominal]
+    is_exact = [axis for axis in axes if not axis.nominal and (saved.has_row_values or axis.given)]
+    if any(not np.array_equal(axis.positions, own[axis.name].axis.positions) for axis in is_exact):
+        study = _prepared_for(model, X, y, replace(settings, grid={axis.name: _values(axis) for axis in is_exact}))
+    if features and saved.has_row_values and not np.array_equal(features[0].rows, study.table.positions[study.sample]):
+        raise DataError("The old report's rows cannot be drawn again from this data; build it again on this data.")
+    return run_audit(study)
+
+
+def _prepared_for(model: Any, X: Any, y: Any, settings: Settings) -> Study:
+    """A setting may name a feature that only another of the models has."""
+    study = prepared(model, X, y, replace(settings, features=None, grid=settings.grid_points, rows=1, nominal=()))
+    has = {*study.catalogue.names, *study.table.frame.columns}
+
+    def own(names: Any) -> tuple[Any, ...]:
+        return tuple(name for name in names if str(name) in has)
+
+    grids = {name: settings.given_grids[name] for name in own(settings.given_grids)}
+    return prepared(
+        model,
+        X,
+        y,
+        replace(
+            settings,
+            features=settings.features and (own(settings.features) or settings.features),
+            grid=grids or settings.grid_points,
+            nominal=own(settings.nominal),
+            pairs=settings.pairs
+            if isinstance(settings.pairs, int)
+            else tuple(p for p in settings.pairs if own(p) == p),
+            colour_by=None,
+        ),
+    )
+
+
+def _require_one_scale(scales: list[str]) -> None:
+    if len(set(scales)) > 1:
+        raise SettingsError(
+            f"The models share no scale ({' and '.join(sorted(set(scales)))}); compare models of one kind."
+        )
+
+
+def _values(axis: Axis) -> list[Any]:
+    return list(pd.to_datetime(axis.grid, utc=True)) if axis.zone else list(axis.grid)

@@ -1,0 +1,151 @@
+"""The commands' arguments and help."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from icereport.cli.flags import with_setting_flags
+
+CHECK_FAILED = 1
+_MODEL_HELP = (
+    "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, module:function, or file.py:function. "
+    "Loading a pickle or joblib file runs its code: load only files that you trust."
+)
+_OUT_HELP = "File to write: .html, .json, .md, .png or .svg. Repeat for more."
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet (a file, folder or glob), Arrow, JSON Lines or xlsx.")
+]
+Saved = Annotated[Path, typer.Argument(metavar="REPORT.json", help="A saved report or comparison.", readable=False)]
+Outs = Annotated[list[Path], typer.Option("-o", "--out", metavar="FILE", help=_OUT_HELP, readable=False)]
+OptionalOuts = Annotated[list[Path] | None, typer.Option("-o", "--out", metavar="FILE", help=_OUT_HELP, readable=False)]
+Target = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="The target, for fit quality and the lineup quiz.")
+]
+ConfigFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="TOML file with a tool.icereport table. Default: ./pyproject.toml.")
+]
+Chart = Annotated[str | None, typer.Option(metavar="NAME", help="The feature that a .png or .svg file shows.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"icereport {version('icereport')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _icereport(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """See where a model treats rows differently. Exit status: 0 done, 1 a check failed, 2 bad input."""
+
+
+@app.command()
+def demo(out: OptionalOuts = None) -> None:
+    """Audit a model of hourly bike rentals; writes icereport-demo.html."""
+    from icereport.cli.files import Destinations
+
+    destinations = Destinations(out or [Path("icereport-demo.html")])
+    from icereport.demo import demo_report
+
+    destinations.write(demo_report())
+
+
+@app.command()
+@with_setting_flags
+def build(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP)],
+    data: Data,
+    out: Outs,
+    target: Target = None,
+    config: ConfigFile = None,
+    chart: Chart = None,
+    scheduler: Scheduler = None,
+    **flags: Any,
+) -> None:
+    """Audit a model on a table."""
+    from icereport.cli.files import Destinations
+    from icereport.cli.job import Job
+
+    destinations = Destinations(out, chart, sources=[model, data])
+    destinations.write(Job.of(config, target, scheduler, flags).build(model, data))
+
+
+@app.command()
+@with_setting_flags
+def compare(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The old model, or its saved REPORT.json.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help=_MODEL_HELP)],
+    data: Data,
+    out: Outs,
+    target: Target = None,
+    config: ConfigFile = None,
+    chart: Chart = None,
+    scheduler: Scheduler = None,
+    **flags: Any,
+) -> None:
+    """Say what changed between two models."""
+    from icereport.cli.files import Destinations
+    from icereport.cli.job import Job
+
+    destinations = Destinations(out, chart, sources=[old, new, data])
+    destinations.write(Job.of(config, target, scheduler, flags).compare(old, new, data))
+
+
+@app.command()
+def render(report: Saved, out: Outs, chart: Chart = None) -> None:
+    """Write a saved report in another form."""
+    from icereport.cli.files import Destinations
+
+    destinations = Destinations(out, chart)
+    from icereport.api.loading import load
+
+    destinations.write(load(report))
+
+
+@app.command()
+def check(
+    report: Saved,
+    config: ConfigFile = None,
+    baseline: Annotated[Path | None, typer.Option(metavar="REPORT.json", help="For max_score_rise.")] = None,
+    out: OptionalOuts = None,
+) -> None:
+    """Hold a saved report to the rules in [tool.icereport.check]."""
+    from icereport.api import gate
+    from icereport.cli.files import Destinations
+    from icereport.cli.terminal import print_checks
+    from icereport.settings.config import read_config
+
+    destinations = Destinations(out or [])
+    rules = (read_config(config).check or {}) | ({} if baseline is None else {"baseline": baseline})
+    verdict = gate.check(report, config, **rules)
+    destinations.write(verdict.report, summarise=False)
+    print_checks(verdict.results)
+    if not verdict.passed:
+        raise typer.Exit(CHECK_FAILED)
+
+
+@app.command()
+def site(
+    reports: Annotated[list[Path], typer.Argument(metavar="REPORT.json...", help="Saved reports, oldest first.")],
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="FOLDER", help="Folder to write the site to.")],
+    title: Annotated[str, typer.Option(metavar="TEXT", help="Title of the index.")] = "Model audits",
+) -> None:
+    """Turn saved reports into a static site."""
+    from icereport.api.site import write_site
+
+    print(f"Wrote {write_site(reports, out, title=title)}")
