@@ -144,7 +144,7 @@ def _numeric_feature(
         positions=points,
         shares=_shares(points, positions, present, weights),
         histogram=_histogram(points, positions, weights),
-        missing_share=float(np.average(~present, weights=weights)),
+        missing_share=0.0 if present.all() else float(np.average(~present, weights=weights)),
         zone=zone_of(column),
         given=given is not None,
     )
@@ -165,8 +165,9 @@ def _given_values(column: pl.Series, given: list[Any]) -> pl.Series:
 
 def _plugs(values: pl.Series, column: pl.Series, positions: np.ndarray) -> pl.DataFrame:
     # "Missing" is copied from a real row, so it is a null or a NaN just as the data has it.
-    blank = column.gather(np.flatnonzero(np.isnan(positions))[:1]).cast(values.dtype)
-    return pl.concat([values, blank], rechunk=True).to_frame()
+    if not len(gaps := np.flatnonzero(np.isnan(positions))):
+        return values.to_frame()
+    return pl.concat([values, column.gather(gaps[:1]).cast(values.dtype)], rechunk=True).to_frame()
 
 
 def _shares(points: np.ndarray, positions: np.ndarray, counted: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -181,13 +182,17 @@ def _shares(points: np.ndarray, positions: np.ndarray, counted: np.ndarray, weig
 def _histogram(points: np.ndarray, positions: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
     inside = (points[0] <= positions) & (positions <= points[-1])
     values = positions[inside]
-    if len(points) < 2 or (np.isin(values[:100], points).all() and np.isin(values, points).all()):
+    if len(points) < 2 or (_are_among(values[:100], points) and _are_among(values, points)):
         return None
     bins = ((values - points[0]) / (points[-1] - points[0]) * _HISTOGRAM_BINS).astype(int)
     mass = np.bincount(
         np.minimum(bins, _HISTOGRAM_BINS - 1), None if weights is None else weights[inside], _HISTOGRAM_BINS
     )
     return mass / (len(positions) if weights is None else weights.sum())
+
+
+def _are_among(values: np.ndarray, points: np.ndarray) -> bool:
+    return bool((points[np.searchsorted(points, values)] == values).all())
 
 
 def _plain(levels: Levels, code: int) -> Any:

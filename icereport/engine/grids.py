@@ -20,7 +20,7 @@ def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -
     ordered = np.sort(positions[np.isfinite(positions)])
     if not len(ordered):
         raise Unsweepable("it has no finite values")
-    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    distinct = ordered[np.concatenate([[True], ordered[1:] > ordered[:-1]])]
     count, (low, high) = settings.grid_points, settings.grid_range
     if settings.grid_spacing == "observed" or (settings.grid_spacing == "quantile" and len(distinct) <= count):
         chosen = distinct
@@ -76,6 +76,7 @@ def _at_quantiles(ordered: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
 def _observed(column: pl.Series, positions: np.ndarray, chosen: np.ndarray) -> pl.Series:
     """The column's own values at these positions, so that nothing is lost to a cast."""
     if column.dtype.is_float():
-        return pl.Series(column.name, chosen).cast(column.dtype)
+        values = pl.Series(column.name, chosen)
+        return values if column.dtype == pl.Float64 else values.cast(column.dtype)
     order = np.argsort(positions, kind="stable")
     return column.gather(order[np.searchsorted(positions, chosen, sorter=order)])

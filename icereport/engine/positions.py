@@ -23,6 +23,8 @@ def zone_of(column: pl.Series) -> str | None:
 
 def positions_of(column: pl.Series) -> np.ndarray:
     """float64 with NaN for missing. Times are days on the column's own wall clock, whoever reads them."""
+    if column.dtype == pl.Float64:
+        return column.to_numpy()
     kind = kind_of(column)
     if kind == "datetime":
         return positions_of(column.dt.replace_time_zone(None).dt.epoch("us")) / _MICROSECONDS_A_DAY

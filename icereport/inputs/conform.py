@@ -48,12 +48,9 @@ def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
 
 
 def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) -> Table:
+    if need.refuses_missing and table.frame.get_column(name).has_nulls():
+        table = _filled(table, name, need.stand_in)
     levels, codes = table.layout.levels[name], codes_of(table.frame.get_column(name))
-    if need.refuses_missing and (codes < 0).any():
-        raise DataError(
-            f"Column {name!r} has no value at row position {table.positions[np.argmin(codes)]}, and the model takes "
-            "no missing levels; fill the gaps as they were filled for its fit."
-        )
     if need.levels is None:
         return _with_guessed_categories(table, name, levels) if need.as_category else _as_whole(table, name, levels)
     spelt = known_spellings(levels.values, need.levels)
@@ -77,6 +74,19 @@ def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) 
     elif ours.missing is None and is_text:
         table = _with_dtype(table, name, np.dtype(object))  # pandas' own text dtype would turn None into NaN
     return _noting_unseen(table, name, own_codes, need, names_levels)
+
+
+def _filled(table: Table, name: str, stand_in: str | None) -> Table:
+    codes = codes_of(table.frame.get_column(name))
+    if stand_in is None:
+        raise DataError(
+            f"Column {name!r} has no value at row position {table.positions[np.argmin(codes)]}, and the model takes "
+            "no missing levels; fill the gaps as they were filled for its fit (in a file, with --missing-level)."
+        )
+    levels = table.layout.levels[name].extended([stand_in])
+    table = table.with_column(levels.column(name, np.where(codes < 0, levels.code_of[stand_in], codes)), levels)
+    note = f"The model takes no missing levels, so gaps in {name!r} were given its level {stand_in!r}."
+    return _with_dtype(table, name, np.dtype(object)).with_note(note)
 
 
 def _as_whole(table: Table, name: str, levels: Levels) -> Table:

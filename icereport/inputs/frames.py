@@ -29,7 +29,8 @@ def as_table(X: Any, settings: Settings, wanted: Collection[str] | None = None) 
         return _from_pandas(X if len(places) == X.shape[1] else X.iloc[:, places], settings)
     if isinstance(X, pl.DataFrame):
         positions = pool_positions(X.shape, settings)
-        return from_polars(X[positions, _places(X.columns, wanted)], positions, X.height)
+        columns = map(X.to_series, _places(X.columns, wanted))
+        return from_polars(pl.DataFrame({column.name: column for column in columns})[positions], positions, X.height)
     if isinstance(X, pl.LazyFrame):
         return _from_lazy(X, settings, wanted)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "column_names"):

@@ -66,4 +66,4 @@ def _blanked(table: Table, names: Sequence[str], ignored: frozenset[str]) -> Tab
 
 def _named_after(table: Table, names: Sequence[str]) -> Table:
     renamed = dict(zip(table.frame.columns, map(safe_name, names), strict=True))
-    return replace(table, frame=table.frame.rename(renamed), layout=table.layout.renamed(renamed))
+    return replace(table, frame=table.frame.rename(renamed), layout=replace(table.layout.renamed(renamed), labels={}))

@@ -27,6 +27,7 @@ class Need:
     ordered: bool = False  # someone chose their order
     as_category: bool = False  # it must come as a pandas category
     refuses_missing: bool = False
+    stand_in: str | None = None  # then: the level that stood for a missing value in its fit, if that is clear
     refuses_unseen: bool = False
     blanks: tuple[Any, ...] = ()  # the spellings of a missing value that it was fitted on
     fillers: tuple[Any, ...] = ()  # levels that an imputer may have made up

@@ -36,10 +36,14 @@ def from_pandas(name: str, column: pd.Series) -> tuple[pl.Series, Levels | None]
     return _levels(name, column)
 
 
-def to_pandas(column: pl.Series, levels: Levels | None, dtype: Any) -> pd.Series:
+def to_pandas(column: pl.Series, levels: Levels | None, dtype: Any) -> pd.Series | np.ndarray:
     """A fresh pandas column. `dtype` is the one it came in, or None if it never was in pandas."""
     if levels is not None:
         return _from_codes(codes_of(column), levels, dtype)
+    if column.dtype.is_float() or column.dtype.is_integer():
+        array = column.to_numpy(writable=True)
+        if dtype is None or (isinstance(dtype, np.dtype) and array.dtype == dtype):
+            return array  # the common case, in which a Series would only cost time
     if column.dtype == pl.Date and pd.api.types.is_object_dtype(dtype):
         return pd.Series(column.to_list(), dtype=object)
     if column.dtype == pl.String:
@@ -58,6 +62,8 @@ def to_pandas(column: pl.Series, levels: Levels | None, dtype: Any) -> pd.Series
 
 def _numbers(name: str, column: pd.Series) -> pl.Series:
     plain = np.dtype(getattr(column.dtype, "numpy_dtype", column.dtype))
+    if column.dtype == np.float64:
+        return pl.Series(name, column.to_numpy(copy=True), nan_to_null=True)
     if plain.kind == "f":
         wide_enough = np.promote_types(plain, np.float32)
         return pl.Series(name, column.to_numpy(wide_enough, na_value=np.nan, copy=True), nan_to_null=True)

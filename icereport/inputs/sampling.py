@@ -8,6 +8,8 @@ from icereport.settings import Settings
 from icereport.settings.limits import POOL_ROWS
 
 _POSITION = "\0position"
+_STREAMING_READS_AHEAD = pl.__version__.startswith("1.")  # so far that it holds most of a Parquet file
+_WINDOW_CELLS = 10_000_000
 
 
 def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
@@ -21,14 +23,29 @@ def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
     return np.sort(np.random.default_rng([settings.seed, 0]).choice(height, size, replace=False))
 
 
-def streamed_pool(rows: pl.LazyFrame, settings: Settings) -> tuple[pl.DataFrame, np.ndarray, int]:
+def streamed_pool(
+    rows: pl.LazyFrame, settings: Settings, can_seek: bool = False
+) -> tuple[pl.DataFrame, np.ndarray, int]:
     """The pool, its positions and the number of rows in all, without ever holding the whole table."""
     total = rows.select(pl.len()).collect(engine="streaming").item()
     positions = pool_positions((total, len(rows.collect_schema())), settings)
-    if len(positions) < total:
+    if len(positions) == total:
+        pool = rows.collect(engine="streaming")
+    elif can_seek and _STREAMING_READS_AHEAD:
+        pool = _by_windows(rows, positions)
+    else:
         chosen = pl.Series(positions, dtype=pl.get_index_type()).implode()
-        rows = rows.with_row_index(_POSITION).filter(pl.col(_POSITION).is_in(chosen)).drop(_POSITION)
-    pool = rows.collect(engine="streaming")
+        pool = rows.with_row_index(_POSITION).filter(pl.col(_POSITION).is_in(chosen)).collect(engine="streaming")
+        pool.drop_in_place(_POSITION)
     if pool.height != len(positions):
         raise DataError("The table changed while it was being read; save it to a file, or collect it, first.")
     return pool, positions, total
+
+
+def _by_windows(rows: pl.LazyFrame, positions: np.ndarray) -> pl.DataFrame:
+    height = max(1, _WINDOW_CELLS // len(rows.collect_schema()))
+    windows = positions // height
+    return pl.concat(
+        rows.slice(int(window) * height, height).collect()[positions[windows == window] % height]
+        for window in np.unique(windows)
+    )

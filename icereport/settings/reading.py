@@ -60,6 +60,8 @@ class Reading(Options):
         None, optional(text), "Zone of times that carry a UTC offset, such as Europe/Paris.", metavar="ZONE")
     missing: tuple[str, ...] = option(
         (), _words, "A word that means a missing value, besides NA, NaN, null and the like.", "repeat", "WORD")
+    missing_level: str | None = option(
+        None, optional(text), "Level to give empty cells, for a model that takes no missing levels.", metavar="TEXT")
     encoding: str = option("utf-8", _encoding, "Encoding of a text file.", metavar="NAME")
     sheet: str | None = option(None, optional(str), "Name of the sheet in a workbook.", metavar="NAME")
     header_row: int | None = option(

@@ -118,4 +118,5 @@ def test_a_single_row_needs_a_grid():
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pl.LazyFrame])
 def test_a_name_is_only_a_name(name, container):
     X = container({name: [1.0, 2.0], "ab": ["u", "v"]})
-    assert list(icereport.ice(lambda rows: np.array(rows[name].to_list()), X)[name].pdp) == [1, 2]
+    [curves] = icereport.ice(lambda rows: np.array(rows[name].to_list()), X, features=[name]).values()
+    assert list(curves.pdp) == [1, 2]

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,7 +37,9 @@ def assert_own_predictions():
             for point in {0, len(found.grid) // 2, len(found.grid) - 1}:
                 changed = X.iloc[found.rows].copy()
                 changed[name] = pd.Series(found.grid[point], changed.index).astype(X[name].dtype)
-                np.testing.assert_allclose(found.ice[:, point], predict(changed), rtol=0, atol=atol, err_msg=name)
+                with warnings.catch_warnings(action="ignore"):  # older libraries use deprecated NumPy
+                    expected = predict(changed)
+                np.testing.assert_allclose(found.ice[:, point], expected, rtol=0, atol=atol, err_msg=name)
 
     return check
 

@@ -130,12 +130,7 @@ MODELS = {
 def fitted(request, loans):
     with warnings.catch_warnings(action="ignore"):
         model, predict = MODELS[request.param](*loans)
-
-    def quietly(X):
-        with warnings.catch_warnings(action="ignore"):
-            return predict(X)
-
-    return model, quietly, 1e-4 if "xgboost" in request.param else 1e-8
+    return model, predict, 1e-4 if "xgboost" in request.param else 1e-8
 
 
 def as_polars(X):
@@ -199,8 +194,7 @@ def test_a_bound_model_survives_pickling(fitted, loans):
 def test_a_model_fitted_on_an_array_goes_by_position(make, assert_own_predictions):
     X = uniform(100, "abc")
     model = make().fit(X.to_numpy(), X.a * X.b)
-    with warnings.catch_warnings(action="ignore"):
-        assert_own_predictions(icereport.ice(model, X, **QUICK), lambda rows: model.predict(rows.to_numpy()), X, 1e-6)
+    assert_own_predictions(icereport.ice(model, X, **QUICK), lambda rows: model.predict(rows.to_numpy()), X, 1e-6)
     with pytest.raises(icereport.DataError, match="3 columns and the table has 4"):
         icereport.ice(model, X.assign(id=1))
 
@@ -225,11 +219,24 @@ def test_xgboost_levels_beyond_ascii(assert_own_predictions):
     assert_own_predictions(icereport.ice(model, X.astype(object), **QUICK), model.predict, X, 1e-6)
 
 
-def test_catboost_says_where_a_level_is_missing(loans):
+def test_catboost_says_where_a_level_is_missing(loans, tmp_path, read, assert_own_predictions):
     X, y = loans
+    X = X.assign(region=X.region.cat.rename_categories(list("abcd")))
     model = catboost("CatBoostRegressor").fit(X, y)
     with pytest.raises(icereport.DataError, match="'region' has no value at row position 4"):
         icereport.ice(model, X.assign(region=X.region.mask(X.index == 4)))
+    X.assign(region=X.region.mask(X.region == "b")).to_csv(tmp_path / "gappy.csv")
+    table = read(tmp_path / "gappy.csv", model, missing_level="b")
+    assert_own_predictions(icereport.ice(model, table, **QUICK), model.predict, X)
+
+
+def test_catboost_gaps_get_the_level_that_filled_them_for_its_fit(loans, assert_own_predictions):
+    X, y = loans
+    filled = X.assign(region=X.region.cat.rename_categories({"NA": "nan"}))
+    model = catboost("CatBoostRegressor").fit(filled, y)
+    gappy = filled.assign(region=filled.region.cat.remove_categories("nan"))
+    assert_own_predictions(icereport.ice(model, gappy, **QUICK), model.predict, filled)
+    assert "given its level 'nan'" in bind(model, gappy, None, icereport.Settings())[1].notes[0]
 
 
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])

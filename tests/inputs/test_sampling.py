@@ -16,8 +16,11 @@ def rising(monkeypatch):
     return pl.DataFrame({"at": np.arange(ROWS), "half": ["first"] * (ROWS // 2) + ["second"] * (ROWS // 2)})
 
 
-@pytest.mark.parametrize("kind", ["lazy", "parquet", "csv", "ndjson"])
-def test_every_source_gives_the_same_unbiased_pool(kind, rising, tmp_path, read):
+@pytest.mark.parametrize("kind", ["lazy", "parquet", "parquet in windows", "csv", "ndjson"])
+def test_every_source_gives_the_same_unbiased_pool(kind, rising, tmp_path, read, monkeypatch):
+    kind, _, in_windows = kind.partition(" ")
+    monkeypatch.setattr(sampling, "_STREAMING_READS_AHEAD", bool(in_windows))
+    monkeypatch.setattr(sampling, "_WINDOW_CELLS", 9_000)
     settings, model = icereport.Settings(seed=4, rows=10), lambda rows: np.zeros(len(rows))
     given = rising.lazy()
     if kind != "lazy":

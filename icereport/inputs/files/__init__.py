@@ -25,7 +25,7 @@ def read_table(
     try:
         source = open_source(str(path), expected_names(models, extra_columns, reading), reading)
         choice = choose_columns(source, models, extra_columns, reading)
-        pool, positions, total = streamed_pool(_chosen(source, choice), settings)
+        pool, positions, total = streamed_pool(_chosen(source, choice), settings, source.cells == "typed")
     except (OSError, EOFError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise DataError(f"{path} could not be read ({one_line(error)}); check the file, or export it again.") from None
     rows = pool.drop_in_place(ROW).to_numpy()

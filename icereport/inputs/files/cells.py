@@ -34,6 +34,11 @@ class Cells:
         """Null wherever a column of numbers or dates would have no value."""
         return blanked(self.stripped, self.stripped.str.to_lowercase().is_in(_NO_VALUE_WORDS))
 
+    @cached_property
+    def marked(self) -> pl.Series:
+        """Enough of the cells that have a point or a comma to tell which is the decimal mark."""
+        return self.values.filter(self.values.str.contains("[.,]")).head(2_000)
+
     @property
     def count(self) -> int:
         return self.values.count()

@@ -41,8 +41,10 @@ def open_delimited(file: Path, expected: Sequence[str], reading: Reading) -> Sou
     with _lines(file, reading) as lines:
         head = list(islice(lines, _HEAD_LINES))
     shape = _shape(head, expected, reading)
-    rows = _scan(file, shape) if _is_regular(file, head, shape, reading) else _row_by_row(file, shape, reading)
-    rows, notes = without_empty_rows(numbered(rows, shape.header.rows_above_data + 1))
+    is_regular, may_have_empty_rows = _survey(file, head, shape, reading)
+    rows = _scan(file, shape) if is_regular else _row_by_row(file, shape, reading)
+    rows = numbered(rows, shape.header.rows_above_data + 1)
+    rows, notes = without_empty_rows(rows) if may_have_empty_rows else (rows, ())
     usual_decimal = None if shape.separator == ";" else "point"
     return Source(rows, shape.headers, "text", shape.header.named, usual_decimal, (*shape.header.notes, *notes))
 
@@ -92,21 +94,30 @@ def _fit(head: list[str], separator: str, expected: Sequence[str], reading: Read
     return header.matches, width > 1, widths[width] / max(1, len(list(filter(None, records)))), width
 
 
-def _is_regular(file: Path, head: list[str], shape: _Shape, reading: Reading) -> bool:
-    """polars fills a short row without a word, so it scans only files in which every line is a whole row."""
+def _survey(file: Path, head: list[str], shape: _Shape, reading: Reading) -> tuple[bool, bool]:
+    """
+    Whether every line is a whole row, and whether any may be empty.
+    polars fills a short row without a word, so it is given only files that have none.
+    """
     first = head[shape.lines_above_data : shape.lines_above_data + 1]
     if not _is_utf8(reading) or not first or not first[0].strip() or any(line.endswith("\r") for line in head):
-        return False
+        return False, True
     mark = f"\\x{ord(shape.separator):02x}"
     field = f'(?:"(?:[^"]|"")*"|[^"\\r{mark}]*)'
     line = pl.first()
-    has_all_fields = line.str.replace_all('"[^"]*"', "").str.count_matches(shape.separator, literal=True)
-    is_whole = line.str.contains(f"^{field}(?:{mark}{field})*$") & (has_all_fields == len(shape.headers) - 1)
+    odd_line = pl.when(line.str.contains('["\r]')).then(line)
+    separators = line.str.replace_all('"[^"]*"', "").str.count_matches(shape.separator, literal=True)
+    checks = {
+        "well_quoted": odd_line.str.contains(f"^{field}(?:{mark}{field})*$").all(),
+        "whole": (separators == len(shape.headers) - 1).all(),
+        "filled": line.str.contains(f'[^\\s"{mark}]').fill_null(False).all(),
+    }
     lines = _scan(file, shape, separator="\0", quote_char=None, schema={"column_1": pl.String})
     try:
-        return bool(lines.select(is_whole.all()).collect(engine="streaming").item())
+        well_quoted, whole, filled = lines.select(**checks).collect(engine="streaming").row(0)
     except pl.exceptions.PolarsError:
-        return False
+        return False, True
+    return well_quoted and whole, not filled
 
 
 def _scan(file: Path, shape: _Shape, **changes: Any) -> pl.LazyFrame:

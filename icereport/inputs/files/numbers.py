@@ -44,7 +44,7 @@ def read_numbers(cells: Cells, chosen: str | None, shown: str | None, usual: str
 
 
 def _own_decimal(cells: Cells) -> str | None:
-    marked = cells.values.filter(cells.values.str.contains("[.,]")).head(2_000)
+    marked = cells.marked
     if marked.is_empty():
         return None
     point, comma = (parse_numbers(marked, decimal).count() for decimal in _MARKS)

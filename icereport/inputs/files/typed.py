@@ -29,7 +29,7 @@ def typed_table(
     texts = {column.name: Cells(column, rows, reading.missing) for column in pool if column.dtype == pl.String}
     declared = {resolve_name(name, pool.columns, "column"): kind for name, kind in reading.column_type.items()}
     typer = _Typer(texts, rows, needs, source, reading)
-    columns = [typer.typed(column, declared.get(column.name)) for column in pool]
+    columns = [typer.filled(typer.typed(column, declared.get(column.name))) for column in pool]
     table = from_polars(pl.DataFrame(columns), np.arange(pool.height), pool.height)
     table = table.with_layout(
         container="pandas",
@@ -80,6 +80,12 @@ class _Typer:
         if self.source.cells == "json" and column.str.contains(r"^\d+$").all():
             return column  # digits in quotation marks are codes
         return self._inferred(cells, is_nominal=need is not None)
+
+    def filled(self, column: pl.Series) -> pl.Series:
+        need, level = self.needs.get(column.name), self.reading.missing_level
+        if level is None or need is None or not need.refuses_missing or not column.has_nulls():
+            return column
+        return column.cast(pl.String).fill_null(level)
 
     def _without_missing_codes(self, column: pl.Series) -> pl.Series:
         """--missing -999 also holds where the file has real numbers."""

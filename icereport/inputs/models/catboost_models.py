@@ -1,16 +1,18 @@
 """CatBoost's wrappers, and the plain CatBoost object that its files load as."""
 
 import json
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from icereport.inputs.models.library import Library
-from icereport.inputs.needs import NUMBER, Evidence, Need, level_need
+from icereport.inputs.needs import NUMBER, Evidence, Need
 
 _CLASS_LOSSES = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "MultiLogloss", "MultiCrossEntropy")
 _SHOWN_PARAMETERS = ("loss_function", "learning_rate", "depth", "l2_leaf_reg", "grow_policy")
+_STAND_INS = ("", "nan", "NaN", "NA", "N/A", "<NA>", "None", "null", "missing", "Missing", "MISSING")
 _HASH_FACTOR = 0x4906BA494954CB65  # CatBoost keys its tables of levels by multiplying their hashes with this
 
 
@@ -36,14 +38,19 @@ class CatBoost(Library):
         needs = dict.fromkeys(range(self.count()), NUMBER)
         needs |= dict.fromkeys(self.estimator.get_text_feature_indices(), Need("text"))
         seen = {at: _spellings(evidence(at)) for at in self.estimator.get_cat_feature_indices()}
-        known = self._known(seen) if any(seen.values()) else {}
-        for at in seen:
-            levels = known.get(at)
-            needs[at] = level_need(levels, refuses_missing=True) if levels else Need("level", refuses_missing=True)
+        known = self._known({at: list(dict.fromkeys((*texts, *_STAND_INS))) for at, texts in seen.items()})
+        anywhere = {level for levels in known.values() for level in levels}
+        for at, texts in seen.items():
+            spare = [text for text in _STAND_INS if text in known.get(at, anywhere)]
+            spare = spare if len(spare) < 2 else [text for text in spare if text not in texts]
+            need = Need("level", refuses_missing=True, stand_in=spare[0] if len(spare) == 1 else None)
+            needs[at] = replace(need, levels=tuple(known[at])) if known.get(at) else need
         return needs
 
     def _known(self, seen: dict[int, list[str]]) -> dict[int, list[Any]]:
         """CatBoost keeps only hashes of levels, so it can confirm a level but cannot list them."""
+        if not seen:
+            return {}
         saved = self._saved_with_hashes(seen)
         hashes = {entry["value"]: entry["hash"] for entry in saved["features_info"].get("cat_features_hash", ())}
         columns = [entry["flat_feature_index"] for entry in saved["features_info"].get("categorical_features", ())]
