@@ -75,7 +75,7 @@ def _unfitted(name: str) -> Any:
         "histogram": HistGradientBoostingRegressor(max_iter=200, early_stopping=False),
         "ridge": make_pipeline(StandardScaler(), Ridge()),
         "network": make_pipeline(
-            StandardScaler(), MLPRegressor((100, 100), tol=0.5, n_iter_no_change=1, random_state=0)
+            StandardScaler(), MLPRegressor(hidden_layer_sizes=(100, 100), tol=0.5, n_iter_no_change=1, random_state=0)
         ),
     }[name]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from icereport.engine.parallel import stop_if_abandoned
+from icereport.engine.parallel import backend_hidden, stop_if_abandoned
 from icereport.inputs.predictor import Predictor
 
 BATCH_CELLS = 4_000_000  # rows x columns in one call of predict: about 32 MB of floats
@@ -19,7 +19,7 @@ def changed_rows(rows: pl.DataFrame, plugs: pl.DataFrame) -> pl.DataFrame:
 
 def predict_rows(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
     """(n, raw columns)"""
-    return np.concatenate([predictor.raw(part) for part in rows.iter_slices(_batch_rows(rows))])
+    return np.concatenate([_predict(predictor, part) for part in rows.iter_slices(_batch_rows(rows))])
 
 
 def predict_plugged(predictor: Predictor, rows: pl.DataFrame, plugs: pl.DataFrame) -> np.ndarray:
@@ -29,11 +29,14 @@ def predict_plugged(predictor: Predictor, rows: pl.DataFrame, plugs: pl.DataFram
 
 
 def _block(predictor: Predictor, rows: pl.DataFrame, plugs: pl.DataFrame, batch: int) -> np.ndarray:
-    answers = []
-    for some in plugs.iter_slices(batch // rows.height):
-        stop_if_abandoned()
-        answers.append(predictor.raw(changed_rows(rows, some)))
+    answers = [_predict(predictor, changed_rows(rows, some)) for some in plugs.iter_slices(batch // rows.height)]
     return np.concatenate(answers).reshape(plugs.height, rows.height, -1).transpose(1, 0, 2)
+
+
+def _predict(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
+    stop_if_abandoned()
+    with backend_hidden():
+        return predictor.raw(rows)
 
 
 def _batch_rows(rows: pl.DataFrame) -> int:

@@ -82,6 +82,14 @@ def stop_if_abandoned() -> None:
         raise _Abandoned
 
 
+def backend_hidden() -> AbstractContextManager[Any]:
+    """
+    Keep a backend that was chosen for icereport from the model. A forest would take it up for its
+    predictions, and add its trees in an order that differs from run to run.
+    """
+    return joblib.parallel_config(backend="sequential", n_jobs=1) if _backend_was_chosen() else nullcontext()
+
+
 def _started(
     work: Callable[[Any, Any], Any],
     shared: Any,
@@ -189,7 +197,10 @@ def _cores() -> int:
 
 
 def _is_for_joblib(settings: Settings) -> bool:
-    """Whether the user has chosen workers or a backend. A chosen backend stays the same whatever is preferred."""
-    if settings.jobs or get_active_backend()[1]:
-        return True
-    return type(get_active_backend(prefer="threads")[0]) is type(get_active_backend(prefer="processes")[0])
+    return settings.jobs is not None or _backend_was_chosen()
+
+
+def _backend_was_chosen() -> bool:
+    """By `joblib.parallel_config`. A chosen backend stays the same whatever is preferred."""
+    preferred = {type(get_active_backend(prefer=prefer)[0]) for prefer in ("threads", "processes")}
+    return len(preferred) == 1 or bool(get_active_backend()[1])

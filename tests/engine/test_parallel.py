@@ -70,6 +70,19 @@ def test_the_style_decides_by_default(style, here, two_cores):
     assert run_tasks(work, 10, range(5), Settings(), style=style) == [(10 + item, here) for item in range(5)]
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_model_does_not_take_up_a_chosen_backend(forest, jobs):
+    workers = {}
+
+    def model(rows):
+        workers[len(rows)] = joblib.effective_n_jobs(None)
+        return rows.a
+
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        icereport.ice(model, forest[1], rows=100, grid=3, jobs=jobs)
+    assert workers[100] == workers[300] == 1
+
+
 def test_work_that_is_not_safe_in_threads_gets_processes():
     assert os.getpid() not in run_tasks(lambda *_: os.getpid(), None, range(3), Settings(jobs=2), style="serial")
 
