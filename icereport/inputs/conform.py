@@ -57,7 +57,7 @@ def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) 
     values = [spelt.get(value, value) for value in levels.values]
     present = {values[code] for code in np.unique(codes[codes >= 0])}
     known = tuple(level for level in need.levels if level in present or level not in need.fillers)
-    is_text = all(isinstance(level, str) for level in known)
+    is_text = bool(known) and all(isinstance(level, str) for level in known)
     if is_text:  # encoders cannot sort a mixture of text and numbers
         values = [value if is_blank(value) else str(value) for value in values]
     ours = _relevelled(levels, values, known, need)
@@ -65,6 +65,8 @@ def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) 
     table = table.with_column(ours.column(name, own_codes), ours)
     if _changes_type(levels.values, values):
         table = _retyped(table, name, bool(spelt))
+    elif need.refuses_missing and any(isinstance(value, float) for value in levels.values):
+        table = _retyped(table, name, False)  # CatBoost takes the code 1 but not 1.0
     if need.as_category:
         table = _with_dtype(table, name, pd.CategoricalDtype(list(need.levels), ordered=need.ordered))
     elif isinstance(dtype := table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
@@ -85,7 +87,7 @@ def _filled(table: Table, name: str, stand_in: str | None) -> Table:
         )
     levels = table.layout.levels[name].extended([stand_in])
     table = table.with_column(levels.column(name, np.where(codes < 0, levels.code_of[stand_in], codes)), levels)
-    note = f"The model takes no missing levels, so gaps in {name!r} were given its level {stand_in!r}."
+    note = f"The model takes no missing levels, so gaps in {name!r} were given the level {stand_in!r}."
     return _with_dtype(table, name, np.dtype(object)).with_note(note)
 
 

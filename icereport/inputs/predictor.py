@@ -1,10 +1,11 @@
 """A model bound to a table: one function from rows of the polars frame to raw predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from icereport.errors import IceReportError, ModelError, one_line
@@ -80,16 +81,21 @@ def _settled(model: Model, table: Table, probe: pl.DataFrame) -> Table:
     raise _failure(errors[0], [*table.unseen, *model.version_notes]) from errors[0]
 
 
-def _layouts(model: Model, table: Table) -> list[Layout]:
+def _layouts(model: Model, table: Table) -> Iterator[Layout]:
     """A pipeline does not say whether it was fitted on pandas or polars, or on parsed dates, so each is offered."""
     layout = table.layout
     containers: list[Container] = ["pandas"] if table.needs_pandas else model.containers(layout.container)
-    has_dates = any(name in layout.written_dates for name in table.frame.columns)
-    return [
-        replace(layout, container=container, dates_as_text=as_text)
-        for container in dict.fromkeys(containers)
-        for as_text in ((False, True) if has_dates else (False,))
-    ]
+    for container in dict.fromkeys(containers):
+        yield replace(layout, container=container)
+        if any(name in layout.written_dates for name in table.frame.columns):
+            yield replace(layout, container=container, dates_as_text=True)
+    if model.recodes_categories:  # behind a step that hides which columns it took as categories
+        categories = {
+            name: pd.CategoricalDtype(list(levels.values))
+            for name, levels in layout.levels.items()
+            if all(isinstance(value, str) for value in levels.values) and not levels.opaque
+        }
+        yield replace(layout, container="pandas", pandas_dtypes=layout.pandas_dtypes | categories)
 
 
 def _failure(error: Exception, hints: Sequence[str]) -> ModelError:

@@ -23,7 +23,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
@@ -230,13 +230,32 @@ def test_catboost_says_where_a_level_is_missing(loans, tmp_path, read, assert_ow
     assert_own_predictions(icereport.ice(model, table, **QUICK), model.predict, X)
 
 
+@pytest.mark.parametrize(
+    "fitted_on",
+    [[True, False], ["True", "False"], [7, 8], ["007", "008"], ["1.0", "2.0", "3.0"], [5, 6, 7], [" a", " b"]],
+)
+def test_catboost_gets_a_files_cells_as_they_were_in_its_fit(fitted_on, tmp_path, read):
+    X = pd.DataFrame({"region": fitted_on * 20, "grade": "same"})
+    model = catboost("CatBoostRegressor").fit(X, list(range(len(fitted_on))) * 20)
+    assert len(set(model.predict(X))) > 1
+    X.astype({"region": float} if type(fitted_on[0]) is int else {}).to_csv(tmp_path / "data.csv")
+    for given in (X, read(tmp_path / "data.csv", model)):
+        np.testing.assert_allclose(run_study(model, given, None, icereport.Settings()).own[:, 0], model.predict(X))
+
+
+def test_lightgbm_behind_a_custom_step_gets_text_as_categories(loans, assert_own_predictions):
+    X, y = loans
+    model = make_pipeline(FunctionTransformer(pd.DataFrame.copy), lightgbm("LGBMRegressor")).fit(X, y)
+    assert_own_predictions(icereport.ice(model, X.astype(dict.fromkeys(NOMINAL, object)), **QUICK), model.predict, X)
+
+
 def test_catboost_gaps_get_the_level_that_filled_them_for_its_fit(loans, assert_own_predictions):
     X, y = loans
     filled = X.assign(region=X.region.cat.rename_categories({"NA": "nan"}))
     model = catboost("CatBoostRegressor").fit(filled, y)
     gappy = filled.assign(region=filled.region.cat.remove_categories("nan"))
     assert_own_predictions(icereport.ice(model, gappy, **QUICK), model.predict, filled)
-    assert "given its level 'nan'" in bind(model, gappy, None, icereport.Settings())[1].notes[0]
+    assert "given the level 'nan'" in bind(model, gappy, None, icereport.Settings())[1].notes[0]
 
 
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])

@@ -38,6 +38,7 @@ class Model:
     columns: list[str] | None = None  # names it was fitted on, in order, if it says
     column_count: int | None = None
     replaces_spaces: bool = False  # its library turned the spaces in those names into underscores
+    recodes_categories: bool = False  # it reads a pandas category by its levels, whatever their codes
     ignored_columns: frozenset[str] = frozenset()  # it wants these handed over but never reads them
     ignored_positions: frozenset[int] = frozenset()  # the same, until a table gives them names
     epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic

@@ -32,6 +32,7 @@ class Estimator(Model):
         self.columns, self.column_count = _inputs(self.estimator)
         inside = list(parts(self.estimator))
         self.replaces_spaces = not self.steps and any(comes_from(part, "lightgbm") for part in inside)
+        self.recodes_categories = comes_from(self.final, "lightgbm")
         self.thread_safe = all(map(is_scikit_learns_own, inside))
         self.uses_all_cores = any(map(_uses_all_cores, inside))
         if any(library_of(part).is_single_precision for part in inside):
@@ -131,14 +132,16 @@ class Estimator(Model):
         if len(self.labels) < 2:
             raise ModelError(f"The {self.name} was fitted on one class only; fit it on rows of two classes or more.")
         has_margin = self.library.is_booster or hasattr(self.estimator, "decision_function")
+        if self.library.is_booster and np.abs(probabilities - 0.5).max() > 0.5 + 1e-6:
+            self.link, self.answer = "score", "margin"  # with a custom objective, its "probabilities" are scores
         # An SVM's or AdaBoost's decision function is not its log-odds, so a margin has to prove itself.
-        if has_margin and _agree(probabilities_of(self._margin(native)), probabilities, 1e-6):
+        elif has_margin and _agree(probabilities_of(self._margin(native)), probabilities, 1e-6):
             self.link, self.answer = "margin", "margin"
 
     def _may_be_multi_label(self, native: Any) -> bool:
         """One-against-all classifiers, too, give probabilities that do not sum to one, but only one class."""
         if self.library.classes() is not None:
-            return not comes_from(self.final, "lightgbm")
+            return self.library.is_multi_label()
         return not hasattr(self.estimator, "predict") or np.size(self.estimator.predict(native)) > len(native)
 
     def _settle_several_targets(self, probabilities: list[Any]) -> None:

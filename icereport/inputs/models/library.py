@@ -30,6 +30,10 @@ class Library:
         """For a model that gives probabilities without a `predict_proba`: its classes. Otherwise None."""
         return None
 
+    def is_multi_label(self) -> bool:
+        """Asked only where `classes` gives some."""
+        return False
+
     def has_log_link(self) -> bool:
         link = getattr(getattr(self.estimator, "_base_loss", None), "link", None)
         return type(link).__name__ == "LogLink" or getattr(self.estimator, "loss", None) in ("poisson", "gamma")

@@ -54,6 +54,9 @@ class XGBoost(Library):
         sizes = self._learner["learner_model_param"]
         return range(max(2, int(sizes["num_class"]), int(sizes.get("num_target", 1))))
 
+    def is_multi_label(self) -> bool:
+        return self._objective.startswith("binary:")
+
     def has_log_link(self) -> bool:
         return self._objective in _LOG_LINKS
 
