@@ -89,8 +89,9 @@ class Amounts(Numbers):
         return mean
 
     def without(self, y: np.ndarray, effect: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        # Weights of exp(effect) would suit a Poisson loss a little better, but make some learners far slower.
-        return y / np.exp(effect), None
+        # In a Poisson likelihood, an offset is the same as a rate weighted by its exposure.
+        exposure = np.exp(effect)
+        return y / exposure, exposure[:, 0] if y.shape[1] == 1 else None
 
     def draw(self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return _with_traded_ratios(self.mean(null.eta), y / self.mean(null.held_out), weights, rng)
