@@ -43,7 +43,7 @@ def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
     dtype = table.layout.pandas_dtypes.get(name)
     is_gappy = dtype is None and table.frame.get_column(name).has_nulls()
     if all(isinstance(value, int | float) for value in levels.values) and (is_gappy or dtype == "category"):
-        return _with_dtype(table, name, np.dtype(float))
+        return table.with_pandas_dtype(name, np.dtype(float))
     return table
 
 
@@ -52,7 +52,9 @@ def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) 
         table = _filled(table, name, need.stand_in)
     levels, codes = table.layout.levels[name], codes_of(table.frame.get_column(name))
     if need.levels is None:
-        return _with_guessed_categories(table, name, levels) if need.as_category else _as_whole(table, name, levels)
+        if need.as_category:
+            return _with_guessed_categories(table, name, levels)
+        return _as_whole(table, name, levels) if need.refuses_missing else table
     spelt = known_spellings(levels.values, need.levels)
     values = [spelt.get(value, value) for value in levels.values]
     present = {values[code] for code in np.unique(codes[codes >= 0])}
@@ -68,13 +70,11 @@ def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) 
     elif need.refuses_missing and any(isinstance(value, float) for value in levels.values):
         table = _retyped(table, name, False)  # CatBoost takes the code 1 but not 1.0
     if need.as_category:
-        table = _with_dtype(table, name, pd.CategoricalDtype(list(need.levels), ordered=need.ordered))
-    elif isinstance(dtype := table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
-        added = pd.Index([value for value in ours.values if value not in dtype.categories])
-        if len(added):
-            table = _with_dtype(table, name, pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered))
+        table = table.with_pandas_dtype(name, pd.CategoricalDtype(list(need.levels), ordered=need.ordered))
+    elif isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
+        table = table.with_all_categories(name)
     elif ours.missing is None and is_text:
-        table = _with_dtype(table, name, np.dtype(object))  # pandas' own text dtype would turn None into NaN
+        table = table.with_pandas_dtype(name, np.dtype(object))  # pandas' own text dtype would turn None into NaN
     return _noting_unseen(table, name, own_codes, need, names_levels)
 
 
@@ -88,7 +88,7 @@ def _filled(table: Table, name: str, stand_in: str | None) -> Table:
     levels = table.layout.levels[name].extended([stand_in])
     table = table.with_column(levels.column(name, np.where(codes < 0, levels.code_of[stand_in], codes)), levels)
     note = f"The model takes no missing levels, so gaps in {name!r} were given the level {stand_in!r}."
-    return _with_dtype(table, name, np.dtype(object)).with_note(note)
+    return table.with_pandas_dtype(name, np.dtype(object)).with_note(note)
 
 
 def _as_whole(table: Table, name: str, levels: Levels) -> Table:
@@ -98,7 +98,7 @@ def _as_whole(table: Table, name: str, levels: Levels) -> Table:
     ):
         return table
     whole = replace(levels, values=tuple(map(int, levels.values)))
-    return _with_dtype(table.with_column(table.frame.get_column(name), whole), name, np.dtype(np.int64))
+    return table.with_column(table.frame.get_column(name), whole).with_pandas_dtype(name, np.dtype(np.int64))
 
 
 def _relevelled(levels: Levels, values: list[Any], known: tuple[Any, ...], need: Need) -> Levels:
@@ -166,7 +166,3 @@ def _noting_unseen(table: Table, name: str, codes: np.ndarray, need: Need, names
         raise DataError(f"{fact}; the model cannot predict those rows, so mend them or leave them out.")
     note = f"{fact}; the model takes such a value as missing." if need.as_category else f"{fact}."
     return replace(table.with_note(note), unseen=(*table.unseen, note))
-
-
-def _with_dtype(table: Table, name: str, dtype: Any) -> Table:
-    return table.with_layout(pandas_dtypes={**table.layout.pandas_dtypes, name: dtype})

@@ -26,6 +26,8 @@ def model_columns(table: Table, model: Model, set_aside: Sequence[str]) -> Table
         )
     if model.columns is not None:
         return _by_name(_named_after(table, model.columns), model.columns, model.ignored_columns)
+    if table.named and (expected or 0) > 1:
+        table = table.with_note("The model does not name its columns, so it was given the table's in their order.")
     model.ignored_columns = frozenset(table.frame.columns[at] for at in model.ignored_positions)
     return _blanked(table, table.frame.columns, model.ignored_columns)
 

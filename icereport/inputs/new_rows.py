@@ -66,6 +66,8 @@ def _as_levels(table: Table, name: str, values: list[Any]) -> tuple[Table, pl.Se
     spelt = known_spellings(present, table.layout.levels[name].values)
     table = table.with_levels(name, (value for value in present if value not in spelt))
     levels = table.layout.levels[name]
+    if levels.known is not None and any(spelt.get(value, value) not in levels.known for value in present):
+        table = table.with_note(f"A profiled row has a level of {name!r} that the model was not fitted on.")
     codes = [-1 if is_blank(value) else levels.code_of[spelt.get(value, value)] for value in values]
     return table, levels.column(name, np.array(codes))
 

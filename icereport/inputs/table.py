@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from icereport.inputs.layout import Layout
@@ -62,7 +63,21 @@ class Table:
     def with_levels(self, name: str, values: Iterable[Any]) -> "Table":
         """Let a nominal column take values that none of its rows has."""
         levels = self.layout.levels[name].extended(values)
-        return self.with_column(levels.column(name, codes_of(self.frame.get_column(name))), levels)
+        table = self.with_column(levels.column(name, codes_of(self.frame.get_column(name))), levels)
+        return table if self.needs_pandas else table.with_all_categories(name)
+
+    def with_all_categories(self, name: str) -> "Table":
+        """A pandas category would turn a level that it lacks into a missing value."""
+        dtype = self.layout.pandas_dtypes.get(name)
+        if not isinstance(dtype, pd.CategoricalDtype):
+            return self
+        added = [value for value in self.layout.levels[name].values if value not in dtype.categories]
+        if not added:
+            return self
+        return self.with_pandas_dtype(name, pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered))
+
+    def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
+        return self.with_layout(pandas_dtypes={**self.layout.pandas_dtypes, name: dtype})
 
     def sample(self, count: int | None, seed: int) -> np.ndarray:
         """Rising indices of a seeded sample of the pool. Rows of zero weight are drawn last."""

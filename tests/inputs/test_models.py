@@ -195,6 +195,7 @@ def test_a_model_fitted_on_an_array_goes_by_position(make, assert_own_prediction
     X = uniform(100, "abc")
     model = make().fit(X.to_numpy(), X.a * X.b)
     assert_own_predictions(icereport.ice(model, X, **QUICK), lambda rows: model.predict(rows.to_numpy()), X, 1e-6)
+    assert "in their order" in bind(model, X, None, icereport.Settings())[1].notes[0]
     with pytest.raises(icereport.DataError, match="3 columns and the table has 4"):
         icereport.ice(model, X.assign(id=1))
 
@@ -377,6 +378,13 @@ def test_columns_that_a_pipeline_drops_are_neither_needed_nor_kept(assert_own_pr
     table = bind(model, X, None, icereport.Settings())[1]
     assert table.frame["name"].n_unique() == 1
     assert "name" not in table.layout.levels
+
+
+def test_parameters_do_not_name_dropped_columns():
+    X = uniform(30, "a").assign(passport=1)
+    inner = make_pipeline(make_column_transformer(("drop", ["passport"]), remainder="passthrough"), Ridge())
+    model = bind(StackingRegressor([("only", inner)], cv=2).fit(X, X.a), X, None, icereport.Settings())[0]
+    assert model.parameters()["estimators"] == "Pipeline"
 
 
 def test_an_imputers_filler_is_not_a_level():

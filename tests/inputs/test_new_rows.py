@@ -45,6 +45,12 @@ def test_a_new_row_in_any_form_is_predicted_and_placed(rows, bound):
     assert places == {"age": 35.5, "kind": OTHER_LEVEL, "at": 19_724.25, "c": 1}
 
 
+def test_a_new_level_is_not_lost_to_a_category():
+    model, table = bind(predict, X.astype({"kind": "category"}), None, icereport.Settings())
+    table, frame = encode_rows(table, ROW)
+    assert Predictor(model, table.layout).raw(frame).item() == 16_135.5
+
+
 def test_the_tables_own_rows_come_back_unchanged(bound):
     model, table = bound
     frame = encode_rows(table, X)[1]

@@ -125,5 +125,11 @@ def plain_labels(labels: Any) -> tuple[Label, ...]:
 
 def parameter_text(value: Any, most: int = 200) -> str:
     """A parameter's repr without memory addresses, which would differ from run to run."""
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return type(value).__name__  # its own repr could name the columns that a pipeline drops
+    if isinstance(value, list | tuple) and any(isinstance(item, tuple) for item in value):
+        return ", ".join(parameter_text(item[-1] if isinstance(item, tuple) and item else item) for item in value)[
+            :most
+        ]
     text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
     return text if len(text) <= most else text[: most - 1] + "…"
