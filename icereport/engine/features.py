@@ -121,6 +121,7 @@ def nominal_feature(
         levels=tuple(levels.labels[code] for code in chosen),
         missing_share=float(np.average(np.isnan(positions), weights=weights)),
         left_out_share=float(np.average(positions == OTHER_LEVEL, weights=weights)),
+        ordered=levels.declared and not levels.unranked and bool((np.diff(chosen) > 0).all()),
         given=given is not None,
     )
     return Feature(axis, _plugs(levels.column(column.name, chosen), column, positions), positions)

@@ -53,7 +53,7 @@ def group_feature(table: Table, group: Group, given: list[Any] | None, settings:
     count, is_missing = len(group.columns), np.isnan(ones).any(axis=1)
     codes = np.where(is_missing, -1, np.where(ones.any(axis=1), ones.argmax(axis=1), count))
     labels = (*group.labels, BASE_LEVEL) if (codes == count).any() else group.labels
-    levels = Levels(labels, declared=True, known=labels)
+    levels = Levels(labels, declared=True, unranked=True, known=labels)
     given = None if given is None else [str(value) for value in given]
     for value in given or ():
         if value not in labels:

@@ -110,6 +110,7 @@ def _relevelled(levels: Levels, values: list[Any], known: tuple[Any, ...], need:
         levels,
         values=tuple(dict.fromkeys(order)),
         declared=levels.declared or takes_models_order,
+        unranked=levels.unranked and not need.ordered,
         known=known,
         missing=None if need.blanks == (None,) else np.nan if len(need.blanks) == 1 else levels.missing,
     )

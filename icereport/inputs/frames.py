@@ -24,6 +24,12 @@ def as_table(X: Any, settings: Settings, wanted: Collection[str] | None = None) 
     """With `wanted`, only the columns of a frame that may be those are read."""
     if isinstance(X, Table):
         return X
+    table = _converted(X, settings, wanted)
+    names = X.collect_schema() if isinstance(X, pl.LazyFrame) else getattr(X, "columns", ())
+    return replace(table, given_names=table.given_names or tuple(map(str, names)))
+
+
+def _converted(X: Any, settings: Settings, wanted: Collection[str] | None) -> Table:
     if isinstance(X, pd.DataFrame):
         places = _places(X.columns, wanted)
         return _from_pandas(X if len(places) == X.shape[1] else X.iloc[:, places], settings)

@@ -14,6 +14,7 @@ import polars as pl
 class Levels:
     values: tuple[Any, ...]  # as the model gets them
     declared: bool = False  # their order was chosen by someone
+    unranked: bool = False  # that order is only for listing them, as in an unordered category
     missing: Any = np.nan  # how this column spells a missing value among Python objects
     known: tuple[Any, ...] | None = None  # the levels that the model was fitted on, if it says
     opaque: bool = False  # lists and the like: handed to the model, never swept

@@ -15,7 +15,7 @@ _NUMBERS_AMONG_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal
 def from_pandas(name: str, column: pd.Series) -> tuple[pl.Series, Levels | None]:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = Levels(tuple(dtype.categories.tolist()), declared=True)
+        levels = Levels(tuple(dtype.categories.tolist()), declared=True, unranked=not dtype.ordered)
         return levels.column(name, column.cat.codes.to_numpy()), levels
     if isinstance(dtype, pd.SparseDtype):
         return from_pandas(name, column.sparse.to_dense())

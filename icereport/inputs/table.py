@@ -31,6 +31,7 @@ class Table:
     target_names: tuple[str, ...] = ()
     weights: np.ndarray | None = None
     notes: tuple[str, ...] = ()  # things a reader of the report should know
+    given_names: tuple[str, ...] = ()  # of every column in X or the file, read or not; never to be published
     needs_pandas: bool = False  # the model reads the codes of pandas categories
     unread: frozenset[str] = frozenset()  # columns that the model wants but never reads; they hold a constant
     unseen: tuple[str, ...] = ()  # those of the notes that tell of levels the model does not know

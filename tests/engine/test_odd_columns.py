@@ -84,6 +84,11 @@ def test_a_column_without_a_curve_is_skipped_with_its_reason(values, reason):
     assert reason in curves.skipped["x"]
 
 
+@pytest.mark.parametrize("ordered", [True, False])
+def test_only_an_ordered_category_has_an_order(ordered):
+    assert curves_of(pd.Categorical(["lo", "hi"], ["lo", "hi"], ordered=ordered))["x"].axis.ordered == ordered
+
+
 def test_infinities_stay_off_the_grid_and_count_at_its_ends():
     axis = curves_of([-np.inf, 1.0, 2.0, np.inf])["x"].axis
     assert list(axis.grid) == [1, 2]

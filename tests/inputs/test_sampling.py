@@ -44,5 +44,6 @@ def test_a_lazy_frames_unused_columns_are_never_computed(rising):
     lazy = rising.lazy().with_columns(broken=pl.col("half").cast(pl.Int64))
     model = Ridge().fit(rising.select("at"), rising["at"])
     assert list(icereport.ice(model, lazy, rows=10)) == ["at"]
+    assert bind(model, lazy, None, icereport.Settings())[1].given_names == ("at", "half", "broken")
     with pytest.raises(icereport.DataError, match="could not be collected"):
         icereport.ice(lambda rows: rows["at"], lazy, rows=10)

@@ -34,7 +34,7 @@ def read_table(
     needs = column_needs(pool, models, targets, extra_columns, source.named)
     table = typed_table(pool, rows, needs, source, reading)
     table = table.with_layout(labels=dict(zip(pool.columns, choice, strict=True)))
-    return replace(table, positions=positions, total_rows=total, named=source.named)
+    return replace(table, positions=positions, total_rows=total, named=source.named, given_names=tuple(source.headers))
 
 
 def _chosen(source: Source, choice: Choice) -> pl.LazyFrame:
