@@ -27,3 +27,23 @@ def extrapolation(X):
 def empty_quadrant(rows, irrelevant=0, seed=0):
     X = uniform(2 * rows, [f"x{index + 1}" for index in range(2 + irrelevant)], seed)
     return X[(X.x1 <= 0) | (X.x2 <= 0)].head(rows).reset_index(drop=True)
+
+
+ODD_NAMES = ["a.b[0]", "__proto__", "größe ≥ 5'\"", "</script>"]
+
+
+def odd_table(rows=200):
+    """Names and levels that break careless HTML, JavaScript or Vega, on every kind of column."""
+    rng = np.random.default_rng(0)
+    columns = [
+        rng.normal(size=rows) * 1e-10,
+        rng.choice(["constructor", "<img src=x onerror=alert(1)>", "__proto__"], rows),
+        np.where(rng.uniform(size=rows) < 0.1, np.nan, rng.exponential(size=rows)),
+        pd.date_range("2023-01-01", periods=rows, freq="37h", tz="America/New_York"),
+    ]
+    return pd.DataFrame(dict(zip(ODD_NAMES, columns, strict=True))).assign(flag=rng.uniform(size=rows) < 0.4, same=1)
+
+
+def odd_model(t):
+    tiny, level, size, moment = (t[name] for name in ODD_NAMES)
+    return 2e10 * tiny * (level == "constructor") + size.fillna(3) * t.flag + np.sin(moment.dt.dayofyear / 58)

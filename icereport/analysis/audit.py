@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from icereport.analysis.fit import check_target
+from icereport.analysis.fit import with_checked_target
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
 from icereport.analysis.outputs import assess_outputs
 from icereport.analysis.pairs import two_way
@@ -24,7 +24,7 @@ Names = tuple[str, str]
 
 def run_audit(study: Study) -> Audit:
     settings = study.settings
-    check_target(study)
+    study = with_checked_target(study)
     check_lineup_settings(study)
     named_pairs = None if isinstance(settings.pairs, int) else [_pair_names(study, pair) for pair in settings.pairs]
     colour_by = None if settings.colour_by is None else _feature_name(study, settings.colour_by)
@@ -51,7 +51,8 @@ def run_audit(study: Study) -> Audit:
         description=settings.description,
         skipped=study.skipped,
         lineup_failures=failures,
-        notes=_notes(study, results, named_pairs or []),
+        notes=_notes(study, results, named_pairs or [], () if interesting is None else interesting.notes),
+        remarks=tuple(study.catalogue.notes),
     )
     return audit if settings.row_values else without_row_values(audit)
 
@@ -118,11 +119,17 @@ def _columns_to_keep(
 
 def _title(study: Study) -> str:
     targets = study.table.target_names
-    return f"{study.model.name} for {targets[0]}" if len(targets) == 1 else f"Audit of {study.model.name}"
+    return (
+        f"{study.model.name} for {targets[0]}"
+        if len(targets) == 1
+        else f"Audit of {'a function' if study.model.name == 'lambda' else study.model.name}"
+    )
 
 
-def _notes(study: Study, results: list[OutputResult], named_pairs: list[Names]) -> tuple[str, ...]:
-    notes = [*study.model.notes, *study.table.notes]
+def _notes(
+    study: Study, results: list[OutputResult], named_pairs: list[Names], of_rows: tuple[str, ...]
+) -> tuple[str, ...]:
+    notes = [*study.model.notes, *study.table.notes, *of_rows]
     if study.settings.profiles is not None and not study.settings.row_values:
         notes.append("The rows of interest are left out, because this report holds no row values.")
     plotted = {frozenset(pair.names) for pair in results[0].pairs}

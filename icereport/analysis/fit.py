@@ -16,20 +16,28 @@ from icereport.results.output import Label, Output, index_of_label
 from icereport.settings import Settings
 
 
-def check_target(study: Study) -> None:
+def with_checked_target(study: Study) -> Study:
     """A target that the model could not have been fitted to would give a plausible but wrong fit and lineup."""
-    target = study.table.target
+    target, labels = study.table.target, study.model.labels
     if target is None or (target.ndim == 2 and study.model.is_classifier):
-        return
+        return study
     given = pd.unique(target[~pd.isna(target)])
-    if study.model.is_classifier:
-        if len(given) and all(_class_index(study.model.labels, value) < 0 for value in given[:1000]):
-            raise DataError(
-                f"The target holds {listing(given.tolist(), 4)}, but the model's classes are "
-                f"{listing(study.model.labels, 4)}; give the labels that it was fitted on."
-            )
-    elif study.scale.link != "probability" and pd.to_numeric(pd.Series(given), errors="coerce").isna().any():
-        raise DataError("The model predicts numbers but the target holds text; give the target it was fitted on.")
+    if not study.model.is_classifier:
+        if study.scale.link != "probability" and pd.to_numeric(pd.Series(given), errors="coerce").isna().any():
+            raise DataError("The model predicts numbers but the target holds text; give its own target, or none.")
+        return study
+    if all(_class_index(labels, value) >= 0 for value in given[:1000]):
+        return study
+    mismatch = f"The target holds {listing(given.tolist(), 4)}, but the model's classes are {listing(labels, 4)}"
+    if labels == tuple(range(len(given))):
+        # The labels were coded before the fit, and nothing says how. The curves do not need them.
+        note = f"{mismatch}, so it is left out; code it as it was for the fit to get fit quality and a quiz."
+        outputs = {replace(output, subject=f"class {output.label}"): at for output, at in study.outputs.items()}
+        table = replace(study.table.with_note(note), target=None)
+        return replace(study, table=table, outputs=outputs)
+    if all(_class_index(labels, value) < 0 for value in given[:1000]) or len(given) > 2 * len(labels):
+        raise DataError(f"{mismatch}; give the labels that it was fitted on, or no target.")
+    return study
 
 
 def target_of(study: Study, output: Output) -> np.ndarray | None:

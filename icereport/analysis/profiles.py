@@ -27,6 +27,7 @@ class RowsOfInterest:
     frame: pl.DataFrame
     sweeper: Sweeper
     positions: dict[str, np.ndarray]  # on each feature's axis
+    notes: tuple[str, ...]
 
 
 def rows_of_interest(study: Study) -> RowsOfInterest | None:
@@ -43,7 +44,7 @@ def rows_of_interest(study: Study) -> RowsOfInterest | None:
     if len(names) > MOST_PROFILES:
         raise LimitError(f"{len(names):,} rows of interest is past the limit of {MOST_PROFILES}; lower `profiles`.")
     places = {name: positions_in(feature, table, frame) for name, feature in study.catalogue.features.items()}
-    return RowsOfInterest(names, frame, sweeper, places)
+    return RowsOfInterest(names, frame, sweeper, places, table.notes)
 
 
 def profiles(study: Study, rows: RowsOfInterest, marks: dict[str, np.ndarray]) -> dict[Output, tuple[Profile, ...]]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
@@ -11,13 +12,11 @@ import polars as pl
 
 from icereport.engine.positions import positions_of
 from icereport.engine.study import Study
-from icereport.results.audit import About, name_hash
+from icereport.inputs.names import name_key
+from icereport.results.audit import RECORDED_SETTINGS, About, name_hash
+from icereport.settings import Settings
 
 _LIBRARIES = ("numpy", "polars", "pandas")
-_RECORDED = (
-    "rows", "grid_spacing", "grid_range", "scale", "nominal", "one_hot", "smooth", "rank_by", "colour_by",
-    "row_values", "seed", "features", "output",
-)  # fmt: skip
 
 
 def about(study: Study) -> About:
@@ -36,7 +35,7 @@ def about(study: Study) -> About:
         computed_rows=len(study.sample),
         feature_names=tuple(study.catalogue.names),
         path=study.sweeper.path,
-        settings={name: _plain(getattr(settings, name)) for name in _RECORDED} | {"grid": settings.grid_points},
+        settings=_recorded(settings),
         versions=_versions(model.estimator),
         is_function=model.columns is None,
         has_target=table.target is not None,
@@ -44,7 +43,7 @@ def about(study: Study) -> About:
         weights_column=settings.weights if isinstance(settings.weights, str) else None,
         model_file_hash=model.file_hash,
         model_version=settings.model_version,
-        unread_name_hashes=tuple(sorted(map(name_hash, model.ignored_columns))),
+        unread_name_hashes=_unread_name_hashes(study),
         probability_floor=float(study.scale.floor) if study.scale.clips else None,
     )
 
@@ -52,7 +51,7 @@ def about(study: Study) -> About:
 def column_hashes(study: Study) -> dict[str, str]:
     """The same values give the same hash in any container or file format."""
     table = study.table
-    columns = (column for column in table.frame if column.name not in study.model.ignored_columns)
+    columns = (column for column in table.frame if column.name not in table.unread)
     return {column.name: _digest([str(table.total_rows).encode(), _canonical(column)]) for column in columns}
 
 
@@ -83,9 +82,25 @@ def _versions(estimator: Any) -> dict[str, str]:
     return {"icereport": version("icereport")} | {name: str(text) for name, text in found.items() if text}
 
 
+def _unread_name_hashes(study: Study) -> tuple[str, ...]:
+    table = study.table
+    read = {name_key(name) for name in table.frame.columns if name not in table.unread}
+    read |= {name_key(str(label)) for name, label in table.layout.labels.items() if name_key(name) in read}
+    read |= {name_key(name) for name in study.catalogue.names}
+    unread = {name for name in (*table.given_names, *study.model.ignored_columns) if name_key(name) not in read}
+    return tuple(sorted(map(name_hash, unread)))
+
+
+def _recorded(settings: Settings) -> dict[str, Any]:
+    """A grid given by value is in the curves already."""
+    counted = replace(settings, grid=settings.grid_points)
+    return {name: _plain(getattr(counted, name)) for name in RECORDED_SETTINGS}
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
     return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -23,7 +23,7 @@ def describe(axis: Axis, curve: np.ndarray, flat_within: float) -> str:
     peaks = [axis.label(axis.positions[index], 3) for index, is_peak in turns if is_peak]
     dips = [axis.label(axis.positions[index], 3) for index, is_peak in turns if not is_peak]
     verb, places = ("peaks", peaks) if len(peaks) >= len(dips) else ("dips", dips)
-    return f"{verb} at {' and '.join(places)}"
+    return f"{verb} at {axis.name} = {' and '.join(places)}"
 
 
 def _turning_points(curve: np.ndarray, reversal: float) -> list[tuple[int, bool]]:

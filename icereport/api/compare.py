@@ -18,6 +18,7 @@ from icereport.errors import DataError, SettingsError, unknown_name
 from icereport.results.audit import Audit
 from icereport.results.axis import Axis
 from icereport.results.comparison import REVISION
+from icereport.results.output import Output
 from icereport.review.aligning import require_same_data
 from icereport.review.changes import changes_between
 from icereport.settings import Settings
@@ -74,10 +75,10 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
 
 def _audit_alike(models: list[Any], X: Any, y: Any, settings: Settings) -> list[Audit]:
     studies = [_prepared_for(model, X, y, settings) for model in models]
-    if len({study.scale.name for study in studies}) > 1:
+    if len({(study.scale.name, study.scale.shift) for study in studies}) > 1:
         # A log link in one model and none in another: the response is the scale that all have.
         studies = [_prepared_for(model, X, y, replace(settings, scale="response")) for model in models]
-    _require_one_scale([study.scale.name for study in studies])
+    _require_one_scale([next(iter(study.outputs)) for study in studies])
     known = list(dict.fromkeys(name for study in studies for name in study.catalogue.names))
     for name in (*(settings.features or ()), *settings.given_grids):
         if str(name) not in known:
@@ -89,7 +90,7 @@ def _audit_like(saved: Audit, model: Any, X: Any, y: Any, settings: Settings) ->
     settings = settings_like(saved, settings)
     study = _prepared_for(model, X, y, settings)
     require_same_data(saved.about, study.table.total_rows, column_hashes(study))
-    _require_one_scale([saved.outputs[0].output.scale, study.scale.name])
+    _require_one_scale([saved.outputs[0].output, next(iter(study.outputs))])
     features, own = saved.outputs[0].features, study.catalogue.features
     axes = [feature.axis for feature in features if feature.name in own and not own[feature.name].axis.nominal]
     is_exact = [axis for axis in axes if not axis.nominal and (saved.has_row_values or axis.given)]
@@ -126,11 +127,10 @@ def _prepared_for(model: Any, X: Any, y: Any, settings: Settings) -> Study:
     )
 
 
-def _require_one_scale(scales: list[str]) -> None:
-    if len(set(scales)) > 1:
-        raise SettingsError(
-            f"The models share no scale ({' and '.join(sorted(set(scales)))}); compare models of one kind."
-        )
+def _require_one_scale(outputs: list[Output]) -> None:
+    if len({(output.scale, output.shift) for output in outputs}) > 1:
+        scales = " and ".join(dict.fromkeys(output.quantity(unnamed=True) for output in outputs))
+        raise SettingsError(f"The models' curves share no scale ({scales}); build both with one `scale`.")
 
 
 def _values(axis: Axis) -> list[Any]:

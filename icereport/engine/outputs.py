@@ -21,7 +21,9 @@ def choose_outputs(model: Model, table: Table, scale: Scale, raw_columns: int, w
     target = table.target_names[0] if len(table.target_names) == 1 else ""
     is_named = model.is_classifier or raw_columns > 1
     return {
-        Output(labels[column], scale.name, is_class, _subject(labels[column], target, is_class, is_named)): column
+        Output(
+            labels[column], scale.name, is_class, _subject(labels[column], target, is_class, is_named), scale.shift
+        ): column
         for column in columns
     }
 

@@ -78,6 +78,9 @@ def prepared(model: Any, X: Any, y: Any, settings: Settings, chosen_only: bool =
     own = predict_rows(predictor, table.frame[sample])
     _require_finite(own, table.positions[sample])
     scale = choose_scale(settings.scale, adapter, own)
+    if scale.link == "probability" and pl.Float32 in table.frame.dtypes:
+        # A calibrator widens a score that was computed in single precision, which hides that it was.
+        scale = replace(scale, epsilon=float(np.finfo(np.float32).eps))
     outputs = choose_outputs(adapter, table, scale, own.shape[1], settings.output)
     sweeper = Sweeper(predictor, settings)
     return Study(adapter, table, settings, found, sweeper, sample, scale, outputs, own, {}, found.skipped)

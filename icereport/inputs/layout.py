@@ -43,12 +43,31 @@ class Layout:
         """A fresh object each time, so that a model that changes its input harms nothing."""
         if self.dates_as_text:
             return self._with_written_dates(frame)
+        if self.container in ("pandas", "numpy") and self._is_one_block(frame):
+            return self._block(frame)
         if self.container == "pandas":
             return self._pandas(frame)
         if self.container == "numpy":
             return self._numpy(frame)
         native = pl.DataFrame({column.name: column for column in map(self._polars_column, frame)})
         return native.to_arrow() if self.container == "arrow" else native
+
+    def _is_one_block(self, frame: pl.DataFrame) -> bool:
+        """Floats of one width, which need no work column by column: on a wide table that work is most of the time."""
+        for polars_dtype, dtype in ((pl.Float64, np.float64), (pl.Float32, np.float32)):
+            if frame.dtypes == [polars_dtype] * frame.width:
+                wanted = (
+                    [self.pandas_dtypes.get(name) for name in frame.columns]
+                    if self.container == "pandas"
+                    else [self.array_dtype]
+                )
+                return all(one is None or one == dtype for one in wanted)
+        return False
+
+    def _block(self, frame: pl.DataFrame) -> Any:
+        array = frame.to_numpy(order="fortran", writable=True)
+        labels = [self.labels.get(name, name) for name in frame.columns]
+        return array if self.container == "numpy" else pd.DataFrame(array, columns=labels, copy=False)
 
     def _with_written_dates(self, frame: pl.DataFrame) -> Any:
         texts = [

@@ -103,7 +103,7 @@ def choose_scale(wanted: str, model: Model, raw: np.ndarray) -> Scale:
         if wanted not in ("auto", "response"):
             raise SettingsError(f"The {model.name} gives no probabilities, so leave `scale` as 'auto'.")
         return Scale("margin" if link == "score" else "response", link, model.epsilon)
-    if wanted == "auto" and model.log_shift:
+    if wanted in ("auto", "log") and model.log_shift:
         return Scale("log", link, model.epsilon, shift=model.log_shift)
     if wanted == "auto":
         wanted = "logodds" if model.is_classifier else "log" if link == "log" else "response"

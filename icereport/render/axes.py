@@ -73,8 +73,9 @@ def round_steps(low: float, high: float, most: int, least_step: float = 0.0) -> 
 
 def step_labels(steps: np.ndarray) -> list[str]:
     """Short labels for round steps: 20k, not 20,000."""
-    size = np.abs(steps).max(initial=0)
-    unit, suffix = next(((u, s) for u, s in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if 10 * u <= size < 1e15), (1, ""))
+    size, gap = np.abs(steps).max(initial=0), np.diff(np.sort(steps)).min(initial=np.inf)
+    units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+    unit, suffix = next(((u, s) for u, s in units if max(u, 1e4) <= size < 1e15 and gap >= u / 10), (1, ""))
     return [number_text(step / unit, 12) + (suffix if step else "") for step in steps]
 
 

@@ -71,7 +71,9 @@ def is_saved_report(path: Path) -> bool:
     if path.suffix.lower() != ".json" or not path.is_file():
         return False
     with path.open("rb") as file:
-        return f'"{FORMAT}"'.encode() in file.read(200)
+        start = file.read(200)
+        file.seek(max(0, path.stat().st_size - 200))  # a formatter that sorts keys moves the format to the end
+        return f'"{FORMAT}"'.encode() in start + file.read()
 
 
 def _require_known_format(text: str, path: Path) -> None:

@@ -15,6 +15,12 @@ from icereport.results.output import Output
 from icereport.results.pairs import Pair, PairEstimate
 from icereport.results.profiles import Profile
 
+# Every saved report has these. A setting recorded later must be read with a default.
+RECORDED_SETTINGS = (
+    "rows", "grid", "grid_spacing", "grid_range", "scale", "nominal", "one_hot", "smooth", "rank_by", "colour_by",
+    "row_values", "seed", "features", "output",
+)  # fmt: skip
+
 
 @dataclass(frozen=True, eq=False)
 class OutputResult:
@@ -62,6 +68,10 @@ class About:
     # Of the names of columns that the model never reads: a check can tell those from misspellings.
     unread_name_hashes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if lacking := [name for name in RECORDED_SETTINGS if name not in self.settings]:
+            raise ValueError(f"the setting {lacking[0]!r} is not recorded")
+
 
 @dataclass(frozen=True, eq=False)
 class Audit:
@@ -71,7 +81,8 @@ class Audit:
     columns: tuple[Column, ...] = ()  # row values, for dots, colours and profiles
     skipped: dict[str, str] = field(default_factory=dict)
     lineup_failures: dict[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # cautions, which head the page
+    remarks: tuple[str, ...] = ()  # on how the table was read
     checks: tuple[CheckResult, ...] = ()
     description: str | None = None
 

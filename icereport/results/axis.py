@@ -48,14 +48,18 @@ class Axis:
         return labels
 
     def label(self, position: float, digits: int | None = None) -> str:
-        """One position as text."""
+        """One position as text. Three `digits` or fewer ask for a rough one, such as a day without its time."""
         if np.isnan(position):
             return "missing"
         if self.nominal:
             return "other" if position == OTHER_LEVEL else self.levels[int(position)]
         if self.kind in ("date", "datetime"):
             moment = np.datetime64(round(position * 86_400), "s")
-            return str(moment)[:10] if self.kind == "date" else str(moment).replace("T", " ")
+            day, _, time = str(moment).partition("T")
+            is_roughly = digits is not None and digits <= 3 and np.ptp(self.positions) > 60
+            return (
+                day if self.kind == "date" or is_roughly or time == "00:00:00" else f"{day} {time.removesuffix(':00')}"
+            )
         text = number_text(position, digits or self._digits)
         return f"{text} days" if self.kind == "duration" else text
 

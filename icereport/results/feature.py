@@ -1,6 +1,6 @@
 """Everything found about one feature, for one output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -33,8 +33,7 @@ class Scores:
 
     @property
     def mostly_extrapolated(self) -> bool:
-        """Less than half of the variance between shapes is left where there is data."""
-        return self.supported_spread**2 < self.cice_spread**2 / 2
+        return self.supported_spread < self.cice_spread / 2
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,9 @@ class Group:
 
     rule: str  # "workingday = 0", or a cluster's name
     count: int
-    mean: np.ndarray  # (G) their average curve
+    mean: np.ndarray = field(repr=False)  # (G) their average curve
     shape: str  # that curve in words: "rises by 2.1"
-    members: np.ndarray | None = None  # (n) booleans
+    members: np.ndarray | None = field(default=None, repr=False)  # (n) booleans
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """One thing a model predicts, and the scale its curves are on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from icereport.errors import unknown_name
@@ -15,16 +15,18 @@ class Output:
     scale: str  # one of the settings' scales, or "margin" for a classifier that has no probabilities
     is_class: bool = False
     subject: str = ""  # what is predicted, in words: "price", "churn", "species = Gentoo"
+    shift: float = 0.0  # added to the prediction before its logarithm is taken
 
     def quantity(self, scale: str | None = None, unnamed: bool = False) -> str:
         """What an axis on `scale` shows, such as "log-odds of churn"."""
         scale = scale or self.scale
         if unnamed:
-            return Output(self.label, scale, self.is_class).quantity()
+            return replace(self, subject="").quantity(scale)
         if scale == "response" and not self.is_class:
             return f"predicted {self.subject}" if self.subject else "prediction"
         if scale == "log" and not self.is_class:
-            return f"log of predicted {self.subject}" if self.subject else "log of the prediction"
+            predicted = f"predicted {self.subject}" if self.subject else "the prediction"
+            return f"log of ({self.shift:g} + {predicted})" if self.shift else f"log of {predicted}"
         return f"{SCALE_WORDS[scale]} of {self.subject}" if self.subject else SCALE_WORDS[scale]
 
 

@@ -108,10 +108,11 @@ function mainData({ feature, layout: { x }, curves, average, colours, limits, al
     if (!state.hide) data.dashed.push(...dashed);
     data.dots.push(...ownDot(x, curve, points, feature.own?.[row], colour, 9));
   });
-  data.halo = line(x, average, points, "average", paint("ink"));
-  data.bold = [...data.halo.map((record) => ({ ...record })), ...strokes(x, average, points, "average", paint("ink"))];
-  if (feature.nominal) data.dots.push(...data.halo.map((record) => dot(record.x, record.y, paint("ink"), 40)));
-  if (ale) data.bold.push(...line(x, ale, points, "ale", paint("ale")));
+  const averageLine = line(x, average, points, "average", paint("ink"));
+  data.bold = [...averageLine, ...strokes(x, average, points, "average", paint("ink"))];
+  data.ale = ale ? line(x, ale, points, "ale", paint("ink")) : [];
+  data.halo = [...data.bold, ...data.ale].map((record) => ({ ...record, colour: paint("paper") }));
+  if (feature.nominal) data.dots.push(...averageLine.map((record) => dot(record.x, record.y, paint("ink"), 70)));
   if (band) data.band = band[0].map((y, point) => ({ x: x[point], y, y2: band[1][point] }));
   return data;
 }

@@ -36,7 +36,8 @@ export function roundTicks(limits, count) {
   const [first, last] = [Math.ceil(limits[0] / step), Math.floor(limits[1] / step)];
   const ticks = Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
   const size = Math.max(...limits.map(Math.abs));
-  const [unit, suffix] = [[1e9, "B"], [1e6, "M"], [1e3, "k"]].find(([one]) => size >= 10 * one && size < 1e15) ?? [1, ""];
+  const suits = ([one]) => size >= Math.max(one, 1e4) && step >= one / 10 && size < 1e15;
+  const [unit, suffix] = [[1e9, "B"], [1e6, "M"], [1e3, "k"]].find(suits) ?? [1, ""];
   return { ticks, labels: ticks.map((tick) => numberText(tick / unit, 12) + (tick ? suffix : "")) };
 }
 
@@ -51,7 +52,7 @@ export const leftRoom = (...axes) => Math.max(28, ...axes.map((axis) => labelWid
 export function xAxis({ ticks, labels }, nominal, unit) {
   const gaps = ticks.slice(1).map((tick, index) => (tick - ticks[index]) * unit);
   const turned = nominal && labelWidth(labels) + 6 > Math.min(...gaps);
-  const steep = turned && Math.min(...gaps) < 20;
+  const steep = turned && (Math.min(...gaps) < 20 || 0.7 * labelWidth([labels[0]]) > Math.max(0, ticks[0]) * unit + 36);
   const reach = (index) => (turned ? 6 : labelWidth([labels[index]]) / 2 + 4);
   const kept = [];
   // From the right, so that "missing" always keeps its label.

@@ -54,4 +54,4 @@ def test_levels_come_in_declared_order_else_by_frequency():
 def test_dates_stay_dates_on_their_own_clock():
     axis = axis_of(pd.date_range("2024-03-30 23:30", periods=3, freq="D", tz="Asia/Tokyo"))
     assert axis.grid.dtype.kind == "M"
-    assert axis.labels[0] == "2024-03-30 23:30:00"
+    assert axis.labels[0] == "2024-03-30 23:30"

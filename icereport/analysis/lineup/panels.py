@@ -67,4 +67,4 @@ def _scale_of(panel: Panel, audited: Scale) -> Scale:
         name = "logodds" if panel.raw.shape[-1] <= 2 else "centered_logodds"
     elif link in ("score", "label") and link != audited.link:
         raise NoLineup("The refitted model gives no probabilities, and the audited one does.")
-    return Scale(name, link, panel.epsilon)
+    return Scale(name, link, panel.epsilon, multi_label=audited.multi_label, shift=audited.shift)

@@ -12,8 +12,9 @@ _ROWS_A_TREE = 0.6
 _ROWS_A_LEAF = 20
 _MOST_PREDICTORS = 8
 _MOST_LEVELS = 24
+_MOST_BINS = 8
 _DEPENDENCE_Z = 2.0  # lenient: the trees reject what this lets through by chance
-_SPLIT_Z = 4.0
+_SPLIT_Z = 3.0
 
 
 class Neighbourhoods:
@@ -47,7 +48,7 @@ class Neighbourhoods:
         return [_numbered(tree.tree_.apply(known), tree.tree_.apply(asked)) for tree in trees]
 
     def _codes(self, column: Column) -> np.ndarray:
-        bins = int(np.clip(len(column.values) // 30, 2, 8))
+        bins = int(np.clip(len(column.values) // 30, 2, _MOST_BINS))
         return bin_codes(column, bins, _MOST_LEVELS if column.axis.nominal else bins)
 
     def _predictors(self, name: str, classes: np.ndarray, usable: np.ndarray) -> list[str]:
@@ -86,10 +87,13 @@ def _grown(X: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> Deci
     """
     rows = rng.permutation(len(X))[: int(_ROWS_A_TREE * len(X))]
     freedom = int(classes.max())
-    impurity = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
-    least_gain = (freedom + _SPLIT_Z * np.sqrt(2 * freedom)) * impurity / freedom / len(rows)
+    # Twice the gain in nats, summed over rows, is a chi-square under no dependence. scikit-learn counts bits.
+    least_gain = (freedom + _SPLIT_Z * np.sqrt(2 * freedom)) / (2 * np.log(2) * len(rows))
     tree = DecisionTreeClassifier(
-        min_samples_leaf=int(_ROWS_A_LEAF * _ROWS_A_TREE), min_impurity_decrease=least_gain, random_state=0
+        criterion="entropy",
+        min_samples_leaf=int(_ROWS_A_LEAF * _ROWS_A_TREE),
+        min_impurity_decrease=least_gain,
+        random_state=0,
     )
     with config_context(skip_parameter_validation=True):
         return tree.fit(X[rows], classes[rows], check_input=False)

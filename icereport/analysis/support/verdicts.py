@@ -6,8 +6,11 @@ from icereport.results.axis import Axis
 
 _FEW_VALUES = 5
 _PADDING = 0.05
+_PADDING_AT_ONE_ROW = 150  # shrinks with the square of a group's size: a large group shows its own limits well
 _EXPECTED_BEYOND_RANGE = 3  # rows that chance would have put in an empty stretch, for it to count
 _EXPECTED_IN_GAP = 6
+_FLANK = 5  # rows
+_GAP_TO_SPACING = 10
 _UNSEEN_LEVEL_RATIO = 0.2  # of a level's share in the group to its share overall
 _STRAY_LEVEL_RATIO = 0.05
 
@@ -62,6 +65,16 @@ def _empty_stretches(points: np.ndarray, distinct: np.ndarray, codes: np.ndarray
     distance = np.minimum(np.abs(points - distinct[before_code]), np.abs(distinct[after_code] - points))
     stretch = np.where(has_after, share_below[after_code], 1) - np.where(has_before, share_below[before_code + 1], 0)
     covered = share_below[ordered[last] + 1] - share_below[ordered[first]]
-    in_gap = sizes * stretch / covered >= _EXPECTED_IN_GAP
+    # Rows thin out towards a tail, so a gap must also dwarf the spacing of the rows on its fuller side.
+    gap = distinct[after_code] - distinct[before_code]
+    below, above = np.maximum(after - 1 - _FLANK, first), np.minimum(after + _FLANK, last)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spacing = np.fmin(
+            (distinct[before_code] - distinct[ordered[below]]) / (after - 1 - below),
+            (distinct[ordered[above]] - distinct[after_code]) / (above - after),
+        )
+    in_gap = (sizes * stretch / covered >= _EXPECTED_IN_GAP) & (gap >= _GAP_TO_SPACING * spacing)
     beyond = (sizes * stretch >= _EXPECTED_BEYOND_RANGE) | (distance > width / 2)
-    return (distance > width * np.minimum(2 * _PADDING, 3 / sizes)) & np.where(has_before & has_after, in_gap, beyond)
+    return (distance > width * np.minimum(2 * _PADDING, _PADDING_AT_ONE_ROW / sizes**2)) & np.where(
+        has_before & has_after, in_gap, beyond
+    )

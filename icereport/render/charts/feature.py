@@ -97,7 +97,7 @@ class FeatureCharts:
     def _ale(self) -> Any:
         assert self.feature.ale is not None
         curves = {"average curve": self.feature.pdp, "ALE": self.feature.ale.values}
-        return self._heavy_lines(curves, ["ink", "ale"], self._quantity, "Accumulated local effects")
+        return self._heavy_lines(curves, ["ink", "focus"], self._quantity, "Accumulated local effects")
 
     def _groups(self, groups: tuple[Group, ...], title: str) -> Any:
         if not groups:

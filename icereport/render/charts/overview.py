@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 
 from icereport.render.charts import parts
-from icereport.render.page.overview import matrix
+from icereport.render.page.overview import matrix, scatter
 from icereport.render.ranking import ranking_frame
 from icereport.render.surface import cell_ticks, surface
 from icereport.results.audit import OutputResult
@@ -21,25 +21,31 @@ def ranking_chart(result: OutputResult) -> Any:
         alt.Y("feature:N", title=None, sort=alt.EncodingSortField("rank", op="min"))
     )
     title = "score: spread over the SD of the predictions, with a 95% interval"
-    bars = base.mark_bar(color=parts.palette()["curve"]).encode(alt.X("score:Q", title=title))
+    bars = base.mark_bar(color=parts.palette()["curve"]).encode(
+        alt.X("score:Q", title=title, axis=alt.Axis(tickCount=6))
+    )
     return parts.finished((bars + base.mark_rule().encode(x="score_low:Q", x2="score_high:Q")).properties(width=380))
 
 
 def scatter_chart(result: OutputResult) -> Any:
-    root = alt.Scale(type="sqrt")
-    base = parts.data(ranking_frame(result).with_row_index("rank").to_dicts()).encode(
-        alt.X("importance:Q", title="importance", scale=root), alt.Y("cice_spread:Q", title="spread", scale=root)
+    placed = scatter(result)
+    sides = {point.name: point.label for point in placed.points} if placed else {}
+    root, axis = alt.Scale(type="sqrt", nice=False), alt.Axis(tickCount=4)
+    base = parts.data([row | {"side": sides.get(row["feature"])} for row in ranking_frame(result).to_dicts()]).encode(
+        alt.X("importance:Q", title="importance", scale=root, axis=axis),
+        alt.Y("cice_spread:Q", title="spread", scale=root, axis=axis),
     )
-    names = base.transform_filter(alt.datum.rank < 6).mark_text(align="left", dx=7).encode(text="feature:N")
     dots = base.mark_circle(size=70, color=parts.palette()["accent"]).encode(tooltip="feature:N")
-    return parts.finished((dots + names).properties(width=340, height=260, title=result.output.quantity()))
+    named = base.encode(text="feature:N")
+    after = named.transform_filter(alt.datum.side == "start").mark_text(align="left", dx=7)
+    before = named.transform_filter(alt.datum.side == "end").mark_text(align="right", dx=-7)
+    return parts.finished((dots + after + before).properties(width=340, height=260, title=result.output.quantity()))
 
 
 def matrix_chart(result: OutputResult) -> Any:
     names, cells = matrix(result)
     records = [
-        {"x": names[column], "y": names[row], "column": column, "row": row, "depth": cell.depth}
-        | {"text": f"≈{cell.text}" if cell.plot is None else cell.text}
+        {"x": names[column], "y": names[row], "column": column, "row": row, "depth": cell.depth} | {"text": cell.text}
         for (row, column), cell in cells.items()
     ]
     base = parts.data(records).encode(

@@ -44,6 +44,8 @@ class Ticks:
             grid=False,
             labelAngle=angle,
             labelFlush=False,
+            labelOverlap=False,
+            labelLimit=110,
             tickCount=200,
         )
 

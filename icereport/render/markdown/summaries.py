@@ -107,7 +107,11 @@ def _changes(changes: Changes, output: OutputChanges) -> Table:
 def _change_cells(change: FeatureChange) -> list[str]:
     height = max(float(np.ptp(curves.pdp)) for curves in change.curves if curves)
     scores = " → ".join(map(plain, aligned(change.scores, 2)))
-    return [*(sparkline(curves, height) for curves in change.curves), scores, percent(change.curve_change)]
+    return [
+        *(sparkline(curves, height) for curves in change.curves),
+        scores,
+        percent(change.curve_change) if all(change.curves) else "–",
+    ]
 
 
 def _footer(audit: Audit, result: OutputResult) -> str:

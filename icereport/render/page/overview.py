@@ -95,6 +95,7 @@ def matrix(result: OutputResult) -> tuple[list[str], dict[tuple[int, int], Matri
         dict(zip(strengths, aligned(list(strengths.values()), 2), strict=True)),
         max(strengths.values(), default=0),
     )
+    texts |= {key: f"≈{text}" for key, text in texts.items() if key not in plots and not text.startswith("<")}
     cells = {
         (row, column): MatrixCell(texts[key], round(strengths[key] / (strongest or 1), 2), plots.get(key))
         for row in range(len(names))

@@ -137,7 +137,10 @@ def drawn_plot(lineup: Lineup) -> str:
 
 def lineup_curves(lineup: Lineup) -> tuple[np.ndarray, float]:
     """(K x n, G) what the panels draw, and the size of its rounding error."""
-    curves, axis, plot = lineup.panels.reshape(-1, len(lineup.axis.grid)).astype(float), lineup.axis, drawn_plot(lineup)
+    axis, plot, panels = lineup.axis, drawn_plot(lineup), lineup.panels.astype(float)
+    # The null's average curve is never quite the real one, and would give the answer away with no interaction at all.
+    averages = panels.mean(axis=1, keepdims=True)
+    curves = (panels - averages + averages[lineup.answer]).reshape(-1, len(axis.grid))
     if plot == "dice":
         slopes = smoother.derivative(axis.positions, curves, noise=lineup.noise)
         return slopes, lineup.noise / (float(np.ptp(axis.positions)) or 1)

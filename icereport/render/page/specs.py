@@ -8,7 +8,7 @@ from typing import Any
 
 import altair as alt
 
-_INK, _MUTED, _RULE, _PAPER = (f"var(--{name})" for name in ("ink", "muted", "rule", "paper"))
+_INK, _MUTED, _RULE = (f"var(--{name})" for name in ("ink", "muted", "rule"))
 _PARAMETERS: dict[str, Any] = {
     "xDomain": [0, 1], "xTicks": [], "xLabels": [], "xAngle": 0,
     "yDomain": [0, 1], "yTicks": [], "yLabels": [], "yGrid": True,
@@ -26,6 +26,7 @@ _LAYERS = {
         "solid",
         "dots",
         "halo",
+        "ale",
         "bold",
         "focus",
         "focusDots",
@@ -81,8 +82,9 @@ def _layer(name: str) -> dict[str, Any]:
             path | {"strokeWidth": 0.9, "strokeDash": [2, 3], "opacity": alt.ExprRef("lineOpacity * 0.6")},
             line,
         ),
-        "halo": (path | {"strokeWidth": 5.5, "stroke": _PAPER, "opacity": 0.85}, {"x": x, "y": y}),
+        "halo": (path | {"strokeWidth": 5.5, "opacity": 0.85}, line),
         "bold": (path | {"strokeWidth": 2.2}, line),
+        "ale": (path | {"strokeWidth": 2.2, "stroke": _INK, "strokeDash": [5, 3]}, {"x": x, "y": y}),
         "boldDashed": (path | {"strokeWidth": 1.6, "strokeDash": [3, 4], "opacity": 0.6}, line),
         "focus": (path | {"strokeWidth": 2.6}, line | {"strokeDash": alt.StrokeDash(**colour | {"field": "dash"})}),
         "dots": ({"type": "point", "strokeWidth": 1, "opacity": 0.85}, dot),

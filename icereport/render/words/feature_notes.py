@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from icereport.render.ranking import aligned
 from icereport.render.words.findings import cautions
 from icereport.render.words.sentence import Name, Sentence, percent, say
 from icereport.results.axis import number_text
@@ -30,9 +31,9 @@ def notes(feature: FeatureResult) -> Iterator[Sentence]:
 
 def facts(feature: FeatureResult) -> list[tuple[str, str]]:
     scores, dispersion = feature.scores, feature.dispersion
-    score = "undefined: predictions do not vary" if scores.score is None else number_text(scores.score, 2)
-    if scores.score and scores.score_low is not None and scores.score_high is not None:
-        score += f" ({number_text(scores.score_low, 2)} to {number_text(scores.score_high, 2)})"
+    score, low, high = aligned([scores.score, scores.score_low, scores.score_high], 2)
+    if scores.score != 0:
+        score = "undefined: the predictions do not vary" if scores.score is None else f"{score} ({low} to {high})"
     found = [
         ("Score", score),
         ("Spread", f"{number_text(scores.cice_spread)}; {number_text(scores.supported_spread)} near the data"),

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from icereport.render.ranking import aligned
 from icereport.render.words.sentence import Name, Sentence, counted, feature_link, name_list, percent, say
 from icereport.results.audit import OutputResult
-from icereport.results.axis import number_text
 from icereport.results.feature import FeatureResult
 from icereport.results.output import SCALE_WORDS, Output
 
 _MOST_FINDINGS = 5
-_SLIGHT_SCORE = 0.02
+_SLIGHT_SCORE = 0.1
+_UNLIKE = 0.6  # how far two groups' curves must part, as a share of their height, to be described apart
 _NOTABLE_BESIDE_LEAD = 0.25  # of the leading spread
+_MAIN_PARTNER_SHARE = 1 / 3
 _NOTABLE_EXTRAPOLATION = 0.05
 
 
@@ -42,17 +44,35 @@ def dependence(feature: FeatureResult, output: Output) -> Sentence:
         return _effect("{} acts alike on every row: {} {}.", feature, output)
     if not feature.partners:
         return say("The effect of {} differs between rows, but no single other feature explains how.", name, link=link)
-    opening = say("The effect of {} depends on {}", name, Name(feature.partners[0].name))
+    partner = feature.partners[0]
+    verb = "depends" if partner.share >= _MAIN_PARTNER_SHARE else "depends partly"
+    opening = say("The effect of {} {} on {}", name, verb, Name(partner.name))
     if not feature.scores.cice_spread:
         return say("{}, but only where {} is missing.", opening, name, link=link)
     if not feature.contrast:
         return say("{}.", opening, link=link)
+    return say("{}: {}.", opening, _contrast(feature, output), link=link)
+
+
+def _contrast(feature: FeatureResult, output: Output) -> Sentence:
+    """Two groups' shapes in words or, if those would sound alike, the stretch over which they part most."""
     first, second = feature.contrast
-    phrases = [group.shape for group in (first, second)]
-    if phrases[0] == phrases[1]:
-        phrases = [f"{group.shape} and spans {number_text(np.ptp(group.mean), 3)}" for group in (first, second)]
-    contrast = Name(first.rule), subject_of(output), phrases[0], Name(second.rule), phrases[1]
-    return say("{}: where {}, {} {}; where {}, it {}.", opening, *contrast, link=link)
+    gap, rules = first.mean - second.mean, (Name(first.rule), Name(second.rule))
+    height = max(np.ptp(first.mean), np.ptp(second.mean))
+    if first.shape != second.shape and np.ptp(gap) >= _UNLIKE * height:
+        return say(
+            "where {}, {} {}; where {}, it {}", rules[0], subject_of(output), first.shape, rules[1], second.shape
+        )
+    start, end = sorted((int(gap.argmin()), int(gap.argmax())))
+    ends = (feature.axis.label(feature.axis.positions[index], 3) for index in (start, end))
+    moves = [group.mean[end] - group.mean[start] for group in (first, second)]
+    sizes = aligned([abs(move) for move in moves], 2 if np.ptp(gap) > 0.1 * height else 3)
+    words = [
+        f"{'rises' if move > 0 else 'falls'} by {size}" if abs(move) > feature.noise else "stays level"
+        for move, size in zip(moves, sizes, strict=True)
+    ]
+    template = "from {} to {}, {} {} where {} and {} where {}"
+    return say(template, *ends, subject_of(output), words[0], rules[0], words[1], rules[1])
 
 
 def cautions(feature: FeatureResult) -> Iterator[Sentence]:
@@ -62,7 +82,7 @@ def cautions(feature: FeatureResult) -> Iterator[Sentence]:
         yield say("The average curve of {} is nearly flat because opposite effects cancel.", name, link=link)
     if scores.mostly_extrapolated:
         left = percent(scores.supported_spread / scores.cice_spread)
-        template = "The interaction of {} lies mostly where there is no data: {} of its spread remains where there is."
+        template = "The interaction of {} lies mostly where there is no data: {} of its spread remains near the data."
         yield say(template, name, left, link=link)
 
 
@@ -75,7 +95,9 @@ def _interactions(result: OutputResult, interacting: list[FeatureResult]) -> Ite
     by_pair: dict[frozenset[str | None], FeatureResult] = {}
     for feature in notable:
         by_pair.setdefault(frozenset({feature.name, feature.partner}), feature)
-    warnings = [caution for feature in notable[:3] for caution in cautions(feature)][:2]
+    # One of each kind: the two features of a pair usually earn the same one.
+    by_kind = {caution.parts[0]: caution for feature in reversed(notable[:3]) for caution in cautions(feature)}
+    warnings = list(by_kind.values())
     if all(feature.other_scale is not None and feature.other_scale.parallel for feature in interacting):
         words = SCALE_WORDS[widest.other_scale.scale] if widest.other_scale else ""
         words = words if result.output.is_class else "log" if result.output.scale == "response" else "response"
@@ -96,7 +118,8 @@ def _context(result: OutputResult, has_interactions: bool) -> Iterator[Sentence]
     most_marked = max(result.features, key=lambda feature: feature.scores.extrapolated_share)
     additive = [f.name for f in result.features if f.scores.importance and not f.scores.interacts]
     unused = [f.name for f in result.features if not f.largest_move]
-    if strongest.scores.importance and not (has_interactions and strongest is result.features[0]):
+    has_average_effect = strongest.scores.importance and not strongest.scores.cancels
+    if has_average_effect and not (has_interactions and strongest is result.features[0]):
         yield _effect("{} moves the prediction most: on average, {} {}.", strongest, result.output)
     if has_interactions and additive:
         verb = "acts" if len(additive) == 1 else "act"
@@ -111,7 +134,7 @@ def _context(result: OutputResult, has_interactions: bool) -> Iterator[Sentence]
         )
     if unused:
         yield say("Changing {} changes no prediction.", name_list(unused), link=feature_link(unused[0]))
-    elif has_interactions and strongest is result.features[0] and not additive:
+    elif has_average_effect and has_interactions and strongest is result.features[0] and not additive:
         yield _effect("{} also moves the prediction most: on average, {} {}.", strongest, result.output)
 
 
@@ -121,5 +144,5 @@ def _effect(template: str, feature: FeatureResult, output: Output) -> Sentence:
 
 def subject_of(output: Output) -> str:
     if output.is_class:
-        return f"the {SCALE_WORDS[output.scale]}"
+        return f"the {output.quantity()}"
     return "the log of the prediction" if output.scale == "log" else "the prediction"

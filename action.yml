@@ -1,0 +1,92 @@
+name: icereport
+description: Audit a model, summarise the audit on the pull request, and fail if it breaks your rules.
+
+inputs:
+  model:
+    description: The model, as `icereport build` takes it. Loading a pickle runs its code.
+    required: true
+  data:
+    description: The table to audit it on.
+    required: true
+  target:
+    description: The target column, for fit quality and the lineup quiz.
+    default: ""
+  baseline:
+    description: The old model's saved report (.json), or the old model. With one, the comment says what changed.
+    default: ""
+  config:
+    description: TOML file with the settings and rules. Default is pyproject.toml.
+    default: ""
+  check:
+    description: Whether to apply the rules. With no rule configured, true fails the job.
+    default: "true"
+  comment:
+    description: Whether to keep a comment on the pull request up to date. A fork's gets only the step summary.
+    default: "true"
+  name:
+    description: Name of the artifact and of the output folder. Each name has its own comment.
+    default: icereport
+  install:
+    description: Whether to install this version of icereport into the job's Python.
+    default: "true"
+  token:
+    description: Token for the comment. The steps that load the model are not given it.
+    default: ${{ github.token }}
+
+outputs:
+  folder:
+    description: The folder with report.html, report.json and summary.md, and with changes.html if there is a baseline.
+    value: ${{ steps.audit.outputs.folder }}
+
+runs:
+  using: composite
+  steps:
+    - name: Refuse a fork's model in a job that can write
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/guard.sh"
+      env:
+        HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name || github.event.workflow_run.head_repository.full_name }}
+
+    - name: Install icereport
+      shell: bash
+      run: if [ "$INSTALL" = true ]; then python -m pip install --quiet "$GITHUB_ACTION_PATH"; fi
+      env:
+        INSTALL: ${{ inputs.install }}
+
+    - name: Audit the model
+      id: audit
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/audit.sh"
+      env:
+        MODEL: ${{ inputs.model }}
+        DATA: ${{ inputs.data }}
+        TARGET: ${{ inputs.target }}
+        BASELINE: ${{ inputs.baseline }}
+        CONFIG: ${{ inputs.config }}
+        CHECK: ${{ inputs.check }}
+        NAME: ${{ inputs.name }}
+
+    - name: Upload the report
+      id: upload
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.name }}
+        path: ${{ steps.audit.outputs.folder }}
+
+    - name: Comment on the pull request
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/comment.sh"
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        COMMENT: ${{ inputs.comment }}
+        NAME: ${{ inputs.name }}
+        FOLDER: ${{ steps.audit.outputs.folder }}
+        REPORT_URL: ${{ steps.upload.outputs.artifact-url }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
+
+    - name: Fail if a rule is broken
+      shell: bash
+      run: exit "$STATUS"
+      env:
+        STATUS: ${{ steps.audit.outputs.status }}

@@ -1,0 +1,32 @@
+"""Builds the gallery: python site/build.py [--wine winequality-white.csv] [-o FOLDER]"""
+
+import argparse
+import runpy
+import tomllib
+from pathlib import Path
+
+import icereport
+
+HERE = Path(__file__).resolve().parent
+
+
+def build(folder: Path, wine: Path | None) -> Path:
+    reports = []
+    for page in tomllib.loads((HERE / "gallery.toml").read_text(encoding="utf-8"))["page"]:
+        if page.get("needs_wine") and wine is None:
+            print(f"Leaving out “{page['title']}”: it needs --wine.")
+            continue
+        print(page["title"])
+        make = runpy.run_path(str(HERE.parent / "examples" / page["script"]))[page.get("function", "report")]
+        data = [wine] if page.get("needs_wine") else []
+        words = {"title": page["title"], "description": " ".join(page["paragraph"].split())}
+        reports.append(make(*data, **words))
+    return icereport.write_site(reports, folder, title="Gallery")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--wine", type=Path, help="the white wine table of UCI's Wine Quality data, as CSV")
+    parser.add_argument("-o", "--out", type=Path, default=Path("_site"))
+    arguments = parser.parse_args()
+    print(f"Wrote {build(arguments.out, arguments.wine)}")

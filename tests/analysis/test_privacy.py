@@ -1,0 +1,82 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import icereport
+
+from simulations import uniform
+from unpacking import numbers_in, page_data
+
+
+@pytest.fixture(scope="module")
+def case():
+    X = uniform(300, "ab").assign(town=["Big"] * 200 + ["Small"] * 99 + ["Hermitage"], secret_column="secret value")
+    X.index = [f"patient-{number}" for number in range(300)]
+    y = X.a * X.b + (X.town == "Big")
+    columns = make_column_transformer((OneHotEncoder(), ["town"]), ("passthrough", ["a", "b"]))
+    return make_pipeline(columns, GradientBoostingRegressor(n_estimators=20, random_state=0)).fit(X, y), X, y
+
+
+@pytest.fixture(scope="module")
+def reports(case):
+    options = {"weights": 1 + uniform(300, "w", 3).w ** 2, "profiles": [7], "lineups": ["a"], "lineup_panels": 3}
+    return [icereport.explain(*case, row_values=kept, lineup_colour="b", jobs=1, **options) for kept in (True, False)]
+
+
+def all_text(report):
+    html = report.to_html()
+    return html + json.dumps(page_data(html)) + report.to_json().decode() + report.to_markdown()
+
+
+def test_unused_columns_and_the_index_never_enter_a_file(reports):
+    text = all_text(reports[0])
+    assert "Hermitage" in text
+    assert not any(secret in text for secret in ("secret_column", "secret value", "patient-"))
+
+
+def test_no_rows_value_is_in_the_files(reports, case):
+    model, X, y = case
+    private_values = np.concatenate([X.a, X.b, y, model.predict(X)])
+    open_report, private = (numbers_in(json.loads(report.to_json())) for report in reports)
+    assert np.isin(private_values, open_report).all()
+    # A decile of a tree model's predictions is a value that many rows share, and tells of none of them.
+    predictions, counts = np.unique(model.predict(X), return_counts=True)
+    assert not np.isin(np.concatenate([X.a, X.b, y, predictions[counts == 1]]), private).any()
+    assert "Hermitage" not in all_text(reports[1])
+    data = page_data(reports[1].to_html())
+    [output] = data["outputs"]
+    assert (data["rows"], data["columns"], output["predictions"], output["profiles"]) == (None, [], None, [])
+    assert all(feature["data"]["own"] is None for feature in output["features"])
+    assert data["lineups"][0]["colours"] is None
+
+
+def test_no_row_can_be_followed_across_features(case):
+    def link(report):
+        # The slope of a is the row's b; a curve's level holds the rest.
+        return abs(
+            np.corrcoef(report["a"].ice[:, -1] - report["a"].ice[:, 0], report["c"].ice[:, -1] - report["c"].ice[:, 0])[
+                0, 1
+            ]
+        )
+
+    X = uniform(300, "abc")
+    shared, private = (icereport.explain(lambda t: (t.a + t.c) * t.b, X, row_values=kept) for kept in (True, False))
+    assert link(shared) > 0.99
+    assert link(private) < 0.2
+    assert np.ptp(private["a"].ice @ private["a"].axis.shares) < 1e-12
+
+
+def test_the_findings_about_the_model_survive(reports):
+    shared, private = reports
+    assert private.ranking["feature"].to_list() == shared.ranking["feature"].to_list()
+    for column in ("cice_spread", "supported_spread", "extrapolated_share"):
+        np.testing.assert_allclose(private.ranking[column], shared.ranking[column], rtol=1e-9)
+    np.testing.assert_allclose(private["a"].pdp, shared["a"].pdp)
+    np.testing.assert_allclose(private["a"].grid, shared["a"].grid, atol=1e-3)
+    with pytest.raises(icereport.SettingsError, match="no row values"):
+        private.profile_chart(7)
