@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -38,7 +39,7 @@ def test_every_setting_with_a_flag_is_in_the_help(run):
 
 
 def test_build_gives_what_explain_gives_and_render_gives_it_again(run):
-    flags = ["--target", "cost", "--lineups", "0", "--rows", "50", "--grid", "7", "--seed", "3", "--weights", "weight", "--profiles", "4"]
+    flags = shlex.split("--target cost --lineups 0 --rows 50 --grid 7 --seed 3 --weights weight --profiles 4")
     done = run(*BUILD, *flags, "-o", "a.json", "-o", "a.html")
     assert (done.returncode, done.stderr) == (0, "")
     assert "depends on" in done.stdout
@@ -119,6 +120,14 @@ def test_the_gates_exit_status(rules, status, said, run):
     assert done.returncode == status
     assert said in done.stdout + done.stderr
     assert run("check", "a.json").returncode == 2
+
+
+def test_a_column_read_under_another_name_does_not_pass_as_unused(run):
+    TABLE.rename(columns={"age": "years"}).to_csv("data.csv", index=False)
+    assert run(*BUILD, "--column", "age=years", "-o", "a.json").returncode == 0
+    assert icereport.check("a.json", unused=["weight"])
+    with pytest.raises(icereport.UnknownNameError):
+        icereport.check("a.json", unused=["years"])
 
 
 def test_compare_takes_a_saved_report_and_will_not_overwrite_it(run):

@@ -34,7 +34,10 @@ def read_table(
     needs = column_needs(pool, models, targets, extra_columns, source.named)
     table = typed_table(pool, rows, needs, source, reading)
     table = table.with_layout(labels=dict(zip(pool.columns, choice, strict=True)))
-    return replace(table, positions=positions, total_rows=total, named=source.named, given_names=tuple(source.headers))
+    # A column that is read under another name must not look unread under its header.
+    read_as = {at: name for name, at in choice.items()}
+    given = tuple(read_as.get(at, header) for at, header in enumerate(source.headers))
+    return replace(table, positions=positions, total_rows=total, named=source.named, given_names=given)
 
 
 def _chosen(source: Source, choice: Choice) -> pl.LazyFrame:

@@ -59,14 +59,13 @@ def specs(*kinds: str) -> dict[str, dict[str, Any]]:
 @cache
 def _layer(name: str) -> dict[str, Any]:
     x, y = _position("x"), _position("y")
-    colour: dict[str, Any] = {"field": "colour", "type": "nominal", "scale": None}
-    opacity = alt.ExprRef("lineOpacity")
+    colour, opacity = _as_given("colour"), alt.ExprRef("lineOpacity")
     line = {"x": x, "y": y, "detail": alt.Detail(field="id", type="nominal"), "stroke": alt.Stroke(**colour)}
     box = {"x": x, "x2": alt.X2(field="x2"), "y": y, "y2": alt.Y2(field="y2")}
     dot = {
         "x": x,
         "y": y,
-        "fill": alt.Fill(**colour | {"field": "fill"}),
+        "fill": alt.Fill(**_as_given("fill")),
         "stroke": alt.Stroke(**colour),
         "size": alt.Size(field="size", type="quantitative", scale=None),
     }
@@ -86,7 +85,7 @@ def _layer(name: str) -> dict[str, Any]:
         "bold": (path | {"strokeWidth": 2.2}, line),
         "ale": (path | {"strokeWidth": 2.2, "stroke": _INK, "strokeDash": [5, 3]}, {"x": x, "y": y}),
         "boldDashed": (path | {"strokeWidth": 1.6, "strokeDash": [3, 4], "opacity": 0.6}, line),
-        "focus": (path | {"strokeWidth": 2.6}, line | {"strokeDash": alt.StrokeDash(**colour | {"field": "dash"})}),
+        "focus": (path | {"strokeWidth": 2.6}, line | {"strokeDash": alt.StrokeDash(**_as_given("dash"))}),
         "dots": ({"type": "point", "strokeWidth": 1, "opacity": 0.85}, dot),
         "focusDots": ({"type": "point", "strokeWidth": 2, "opacity": 1}, dot),
         "boxes": (
@@ -99,6 +98,10 @@ def _layer(name: str) -> dict[str, Any]:
     mark, encoding = marks[name]
     unit = alt.UnitSpec(data=alt.NamedData(name), mark=alt.MarkDef(**mark), encoding=alt.Encoding(**encoding))
     return dict(unit.to_dict(validate=False))
+
+
+def _as_given(field: str) -> dict[str, Any]:
+    return {"field": field, "type": "nominal", "scale": None}
 
 
 def _position(channel: str, axis: alt.Axis | None = None) -> Any:

@@ -71,7 +71,7 @@ def _contrast(feature: FeatureResult, output: Output) -> Sentence:
         f"{'rises' if move > 0 else 'falls'} by {size}" if abs(move) > feature.noise else "stays level"
         for move, size in zip(moves, sizes, strict=True)
     ]
-    template = "from {} to {}, {} {} where {} and {} where {}"
+    template = "as it goes from {} to {}, {} {} where {} and {} where {}"
     return say(template, *ends, subject_of(output), words[0], rules[0], words[1], rules[1])
 
 
