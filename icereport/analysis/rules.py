@@ -7,7 +7,7 @@ import numpy as np
 from icereport.maths.grids import roundest_between
 from icereport.results.axis import Column, number_text
 
-_MOST_LISTED_LEVELS = 4
+_MOST_LISTED_LEVELS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,11 @@ class Condition:
 
     def _level_text(self, held: np.ndarray, present: np.ndarray) -> str:
         name, others = self.column.name, np.setdiff1d(present, held)
-        negated = len(held) > _MOST_LISTED_LEVELS - 1 and len(others) < len(held)
+        negated = len(held) > _MOST_LISTED_LEVELS and len(others) < len(held)
         labels = [self.column.axis.label(level) for level in (others if negated else held)]
         if len(labels) == 1:
             return f"{name} {'≠' if negated else '='} {labels[0]}"
-        if len(labels) > _MOST_LISTED_LEVELS + 2:
+        if len(labels) > 2 * _MOST_LISTED_LEVELS:
             labels = [*labels[:_MOST_LISTED_LEVELS], f"one of {len(labels) - _MOST_LISTED_LEVELS} others"]
         return f"{name} is {'not ' if negated else ''}{', '.join(labels[:-1])} or {labels[-1]}"
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icereport.results.axis import Axis, number_text
+from icereport.results.axis import Axis, rough_text
 
 _TURN = 0.25  # a reversal counts when it takes back this share of the curve's range
 
@@ -13,13 +13,13 @@ def describe(axis: Axis, curve: np.ndarray, flat_within: float) -> str:
         return "hardly changes"
     if axis.nominal:
         highest, lowest = axis.levels[int(curve.argmax())], axis.levels[int(curve.argmin())]
-        return f"is {number_text(height, 2)} higher at {highest} than at {lowest}"
+        return f"is {rough_text(height)} higher at {highest} than at {lowest}"
     turns = _turning_points(curve, _TURN * height)
     if not turns:
         rises = curve.argmax() > curve.argmin()
-        return f"{'rises' if rises else 'falls'} by {number_text(height, 2)}"
+        return f"{'rises' if rises else 'falls'} by {rough_text(height)}"
     if len(turns) > 5:
-        return f"goes up and down over a range of {number_text(height, 2)}"
+        return f"goes up and down over a range of {rough_text(height)}"
     peaks = [axis.label(axis.positions[index], 3) for index, is_peak in turns if is_peak]
     dips = [axis.label(axis.positions[index], 3) for index, is_peak in turns if not is_peak]
     verb, places = ("peaks", peaks) if len(peaks) >= len(dips) else ("dips", dips)

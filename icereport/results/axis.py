@@ -97,3 +97,8 @@ def number_text(value: float, digits: int = 3) -> str:
     else:
         text = f"{value + 0.0:.{digits}g}"
     return text.replace("-", "−", 1) if value < 0 else text
+
+
+def rough_text(value: float, digits: int = 2) -> str:
+    """For a sentence: 22,000 and not 21,613."""
+    return number_text(float(f"{value:.{digits}g}"), digits)

@@ -1,9 +1,13 @@
 // One Vega view that is drawn only when it is near the screen, and again when its width changes.
 import { watchVisibility } from "./dom.js";
+import { simplified } from "./records.js";
 import { page } from "./unpack.js";
 
+const QUARTER_PIXEL = 0.25;
 const compiled = new Map();
 const charts = new Set();
+let turn = Promise.resolve();
+let isPrinting = false;
 
 // `ast` draws without eval, which the page's security policy forbids.
 const OPTIONS = { renderer: "svg", ast: true, actions: false, tooltip: false, hover: false, defaultStyle: false };
@@ -11,8 +15,11 @@ const OPTIONS = { renderer: "svg", ast: true, actions: false, tooltip: false, ho
 // Each kind is compiled from Vega-Lite once. The runtime exposes its compiler only through vegaEmbed.
 function compile(kind) {
   if (!compiled.has(kind)) {
-    const embedding = vegaEmbed(document.createElement("div"), page.specs[kind], { ...OPTIONS, mode: "vega-lite", renderer: "none" });
-    compiled.set(kind, embedding.then((result) => (result.finalize(), result.vgSpec)));
+    compiled.set(kind, new Promise((resolve, reject) => {
+      const keepAndDrawNothing = (spec) => (resolve(spec), {});
+      const options = { ...OPTIONS, mode: "vega-lite", renderer: "none", patch: keepAndDrawNothing };
+      vegaEmbed(document.createElement("div"), page.specs[kind], options).then((result) => result.finalize(), reject);
+    }));
   }
   return compiled.get(kind);
 }
@@ -24,9 +31,22 @@ async function specFor({ kind, data, signals, height, padding }, width) {
   return Object.assign(spec, { width: width - padding.left - padding.right, height, padding });
 }
 
+// Most of a chart's time goes on the points of its thin lines, and many of those change no pixel.
+function thinned({ data, signals: { yDomain }, height }) {
+  const records = typeof data === "function" ? data() : data;
+  const tolerance = (QUARTER_PIXEL * (yDomain[1] - yDomain[0])) / height;
+  return { ...records, solid: simplified(records.solid ?? [], tolerance), dashed: simplified(records.dashed ?? [], tolerance) };
+}
+
+// Charts are drawn one after another, so the first is seen, and the page answers, while the rest are on their way.
+function inTurn(work, { thenPaint = false } = {}) {
+  const pause = (didWork) => didWork && thenPaint && !isPrinting && new Promise((resume) => setTimeout(resume));
+  turn = turn.then(work).then(pause, reportError);
+}
+
 export class Chart {
   constructor(container, { eager = false } = {}) {
-    Object.assign(this, { container, eager, near: false, drawnWidth: 0, overlay: {}, queue: Promise.resolve() });
+    Object.assign(this, { container, eager, near: false, drawnWidth: 0, overlay: {} });
     const resizing = new ResizeObserver(() => this.drawIfDue());
     resizing.observe(container);
     this.observers = [
@@ -39,7 +59,7 @@ export class Chart {
     charts.add(this);
   }
 
-  // `describe(width)` returns { kind, data, signals, height, padding }.
+  // `describe(width)` returns { kind, data, signals, height, padding }. Large `data` is a function, called when needed.
   show(describe) {
     Object.assign(this, { describe, drawnWidth: 0, overlay: {} });
     this.drawIfDue();
@@ -54,15 +74,16 @@ export class Chart {
     this.container.style.minHeight = `${plan.height + plan.padding.top + plan.padding.bottom}px`;
     if (!(force || this.near || this.eager)) return;
     Object.assign(this, { drawnWidth: width, plan });
-    this.queue = this.queue.then(() => this.plan === plan && this.embed(plan, width));
+    inTurn(() => this.plan === plan && this.embed(plan, width), { thenPaint: true });
   }
 
   async embed(plan, width) {
     this.result?.finalize();
     this.result = null;
-    const spec = await specFor({ ...plan, data: { ...plan.data, ...this.overlay } }, width);
+    const spec = await specFor({ ...plan, data: { ...thinned(plan), ...this.overlay } }, width);
     this.result = await vegaEmbed(this.container, spec, { ...OPTIONS, mode: "vega" });
     if (this.container.dataset.label) this.container.setAttribute("aria-label", this.container.dataset.label);
+    return true;
   }
 
   label(text) {
@@ -73,7 +94,7 @@ export class Chart {
   // Swaps a few small data sets, which is far quicker than drawing again.
   setOverlay(data) {
     this.overlay = data;
-    this.queue = this.queue.then(() => {
+    inTurn(() => {
       if (!this.result || this.overlay !== data) return null;
       for (const [name, records] of Object.entries(data)) this.result.view.data(name, records);
       return this.result.view.runAsync();
@@ -93,9 +114,14 @@ export class Chart {
   remove() {
     this.observers.forEach((observer) => observer.disconnect());
     this.describe = null;
-    this.queue.then(() => this.result?.finalize());
+    this.plan = null;
+    inTurn(() => this.result?.finalize());
     charts.delete(this);
   }
 }
 
-addEventListener("beforeprint", () => charts.forEach((chart) => chart.drawIfDue(true)));
+addEventListener("afterprint", () => (isPrinting = false));
+addEventListener("beforeprint", () => {
+  isPrinting = true;
+  charts.forEach((chart) => chart.drawIfDue(true));
+});

@@ -31,11 +31,10 @@ export class Panel {
     const y = yAxis(scene.limits);
     const right = scene.range ? shareAxis(scene.limits, scene.range) : { rightLabels: [] };
     const sides = { left: leftRoom(y, scene.strip.axis), right: 14 + labelWidth(right.rightLabels) };
-    const data = mainData(scene);
     const lineOpacity = Math.min(0.8, Math.max(0.3, 5 / Math.sqrt(scene.curves.length || 1)));
     this.main.show((width) => ({
       kind: "curves",
-      data,
+      data: () => mainData(scene),
       signals: { ...y, ...right, lineOpacity },
       height: Math.round(Math.min(320, Math.max(220, width * 0.8))),
       padding: { ...sides, top: 10, bottom: 6 },

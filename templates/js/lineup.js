@@ -1,6 +1,6 @@
 // The lineup quiz. Until it is answered, nothing on the page treats the real panel differently.
 import { Chart } from "./chart.js";
-import { fillLegend, paint, slot } from "./dom.js";
+import { fillLegend, paint, slot, watchVisibility } from "./dom.js";
 import { answerTo, keepAnswer, wasOpened } from "./memory.js";
 import { line } from "./records.js";
 import { extent, leftRoom, numberText, padded, xAxis, yAxis } from "./ticks.js";
@@ -22,7 +22,8 @@ export function startLineups() {
   }
 
   tabs.forEach((tab, index) => tab.addEventListener("click", () => choose(index)));
-  choose(0);
+  forms[0].hidden = false;
+  watchVisibility(forms[0], "800px", (near) => near && !started.size && choose(0));
 }
 
 function drawPanels(form, lineup) {
@@ -32,14 +33,13 @@ function drawPanels(form, lineup) {
   const colourOf = (row) => paint(colours ? colours.legend[colours.codes[row]][1] : "curve");
   if (colours) fillLegend(slot(form, "legend"), lineup.colourName, colours.legend);
   form.querySelectorAll(".chart").forEach((area, panel) => {
-    let solid;
+    const own = curves.slice(panel * rows, (panel + 1) * rows);
+    const data = () => ({ solid: own.flatMap((curve, row) => line(layouts.value.x, curve, points.length, row, colourOf(row))) });
     new Chart(area).show((width) => {
-      const own = curves.slice(panel * rows, (panel + 1) * rows);
-      solid ??= own.flatMap((curve, row) => line(layouts.value.x, curve, points.length, row, colourOf(row)));
       const left = leftRoom(y) + 3;
       const x = xAxis(layouts.value, nominal, width - left - 10);
       const signals = { ...y, ...x.signals, lineOpacity: 0.35 };
-      return { kind: "panel", data: { solid }, signals, height: 100, padding: { left, right: 10, top: 4, bottom: x.room } };
+      return { kind: "panel", data, signals, height: 100, padding: { left, right: 10, top: 4, bottom: x.room } };
     });
   });
 }

@@ -50,3 +50,22 @@ export function strokes(x, curve, points, id, colour) {
     [-0.025, 0.025].map((side) => ({ x: x[point] + side, y: curve[point], id: `${id}.at${point}`, colour })),
   );
 }
+
+// Leaves out each point that the line between its kept neighbours passes within `tolerance` of.
+export function simplified(records, tolerance) {
+  const kept = [];
+  let [least, most] = [-Infinity, Infinity]; // slopes from the last kept point that pass all those left out since
+  records.forEach((record, index) => {
+    const [start, next] = [kept.at(-1), records[index + 1]];
+    if (start?.id === record.id && next?.id === record.id) {
+      const run = record.x - start.x;
+      least = Math.max(least, (record.y - tolerance - start.y) / run);
+      most = Math.min(most, (record.y + tolerance - start.y) / run);
+      const slope = (next.y - start.y) / (next.x - start.x);
+      if (least <= slope && slope <= most) return;
+    }
+    kept.push(record);
+    [least, most] = [-Infinity, Infinity];
+  });
+  return kept;
+}

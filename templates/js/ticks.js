@@ -53,7 +53,7 @@ export function xAxis({ ticks, labels }, nominal, unit) {
   const gaps = ticks.slice(1).map((tick, index) => (tick - ticks[index]) * unit);
   const turned = nominal && labelWidth(labels) + 6 > Math.min(...gaps);
   const steep = turned && (Math.min(...gaps) < 20 || 0.7 * labelWidth([labels[0]]) > Math.max(0, ticks[0]) * unit + 36);
-  const reach = (index) => (turned ? 6 : labelWidth([labels[index]]) / 2 + 4);
+  const reach = (index) => (turned ? (steep ? 4.9 : 7) : labelWidth([labels[index]]) / 2 + 4);
   const kept = [];
   // From the right, so that "missing" always keeps its label.
   for (let index = ticks.length - 1; index >= 0; index--) {

@@ -41,6 +41,19 @@ def test_the_three_charts_show_the_reports_numbers(page, report):
         np.testing.assert_allclose(read_off(page, chart, lines_of(page, chart, "focus")), expected[row], atol=0.06)
 
 
+def test_thin_lines_keep_their_shape_when_points_are_left_out(visit, saved, table):
+    report = icereport.explain(
+        lambda t: np.abs(t["size"]) * t.age + np.sin(3 * t["size"]).clip(0), table, features=["size"], rows=5
+    )
+    page, x = visit(saved(report), "#feature=size"), report["size"].grid
+    expect(lines_of(page, "ice")).to_have_count(5)
+    for path, exact in zip(lines_of(page, "ice").all(), report["size"].ice, strict=True):
+        across = np.array(path_points(path))[:, 0]
+        assert len(across) < 40
+        drawn = np.interp(x, np.interp(across, across[[0, -1]], x[[0, -1]]), read_off(page, "ice", path))
+        np.testing.assert_allclose(drawn, exact, atol=np.ptp(report["size"].ice) / 200)
+
+
 def test_centring_moves_the_pinch_and_the_caption(page, report):
     redrawn(page, "cice", lambda: page.select_option("#anchor", index=9))
     expect(page.locator("#cice-figure figcaption")).to_contain_text(

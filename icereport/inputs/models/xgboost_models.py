@@ -5,6 +5,9 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from icereport.inputs.models.library import Library, probabilities_of
 from icereport.inputs.needs import NUMBER, Evidence, Need, level_need
 
@@ -62,14 +65,22 @@ class XGBoost(Library):
 
     def predict(self, native: Any) -> Any:
         if self.estimator is not self.booster:
-            return self.estimator.predict(native)
+            return self._wrapped(native)
         if self._objective in ("multi:softmax", "binary:logitraw"):  # these answer with a class or a margin
             return probabilities_of(self.margin(native))
         return self.booster.predict(_matrix(native, self.booster))
 
     def margin(self, native: Any) -> Any:
-        data = _matrix(native, self.booster) if self.estimator is self.booster else native
-        return self.estimator.predict(data, output_margin=True)
+        if self.estimator is self.booster:
+            return self.booster.predict(_matrix(native, self.booster), output_margin=True)
+        return self._wrapped(native, output_margin=True)
+
+    def _wrapped(self, native: Any, **options: bool) -> Any:
+        """XGBoost takes longer to look a frame over than to predict it. The columns are already in its order."""
+        is_plain = type(self.estimator).__module__.startswith("xgboost.") and isinstance(native, pd.DataFrame)
+        if is_plain and set(native.dtypes) == {np.dtype(float)} and list(native) == self.booster.feature_names:
+            return self.estimator.predict(native.to_numpy(), validate_features=False, **options)
+        return self.estimator.predict(native, **options)
 
     def parameters(self) -> dict[str, Any]:
         if self.estimator is not self.booster:

@@ -29,7 +29,9 @@ def ranking_chart(result: OutputResult) -> Any:
 
 def scatter_chart(result: OutputResult) -> Any:
     placed = scatter(result)
-    sides = {point.name: point.label for point in placed.points} if placed else {}
+    sides = (
+        {point.name: point.label[0] for point in placed.points if point.label and not point.label[1]} if placed else {}
+    )
     root, axis = alt.Scale(type="sqrt", nice=False), alt.Axis(tickCount=4)
     base = parts.data([row | {"side": sides.get(row["feature"])} for row in ranking_frame(result).to_dicts()]).encode(
         alt.X("importance:Q", title="importance", scale=root, axis=axis),

@@ -14,7 +14,6 @@ from icereport.results.feature import FeatureResult
 
 SPARK_WIDTH, SPARK_HEIGHT = 192, 60
 _SPARK_CURVES, _SPARK_POINTS = 12, 24
-_COLUMNS = ("cice_spread", "supported_spread", "derivative_sd_area", "importance")
 _LABELLED_POINTS = 8
 _MOST_IN_MATRIX = 8
 
@@ -32,7 +31,7 @@ class ScatterPoint:
     name: str
     x: float  # percent from the left
     y: float  # percent from the top
-    label: str | None  # "start" or "end": which way its name runs, if there is room for it
+    label: tuple[str, int] | None  # its name's text anchor and line (-1 is above), if there is room for it
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,9 @@ class MatrixCell:
 
 def ranking_rows(result: OutputResult, seed: int) -> list[RankingRow]:
     scores = [feature.scores for feature in result.features]
-    columns = {name: aligned([getattr(one, name) for one in scores]) for name in _COLUMNS}
+    columns = {name: aligned([getattr(one, name) for one in scores]) for name in ("derivative_sd_area", "importance")}
+    both = aligned([value for one in scores for value in (one.cice_spread, one.supported_spread)])
+    columns |= {"cice_spread": both[::2], "supported_spread": both[1::2]}
     columns |= {
         name: aligned([getattr(one, name) for one in scores], 2) for name in ("score", "score_low", "score_high")
     }
@@ -78,7 +79,7 @@ def scatter(result: OutputResult) -> Scatter | None:
     taken = [(x - 1.5, x + 1.5, y) for x, y in zip(xs, ys, strict=True)][:50]
     points = []
     for index, (feature, x, y) in enumerate(zip(result.features, xs.tolist(), ys.tolist(), strict=True)):
-        side = _label_side(feature.name, x, y, taken) if index < _LABELLED_POINTS else None
+        side = _label_place(feature.name, x, y, taken) if index < _LABELLED_POINTS else None
         points.append(ScatterPoint(feature.name, round(x, 1), round(y, 1), side))
     y_ticks = [(round(100 - place, 1), label) for place, label in _root_ticks(spread.max())]
     return Scatter(points, _root_ticks(importance.max()), y_ticks)
@@ -120,19 +121,22 @@ def _sparkline(feature: FeatureResult, seed: int) -> str:
     return "".join("M" + " ".join(f"{x} {y}" for x, y in zip(xs, ys, strict=True)) for ys in lines)
 
 
-def _label_side(name: str, x: float, y: float, taken: list[tuple[float, float, float]]) -> str | None:
+def _label_place(name: str, x: float, y: float, taken: list[tuple[float, float, float]]) -> tuple[str, int] | None:
+    """Beside its point if there is room, else above or below it."""
     width = 2.1 * min(len(name), 18)  # in percent of the narrowest plot
-    for side, left in (("end", x - 2.5 - width), ("start", x + 2.5)):
-        is_clear = all(abs(y - level) > 5.5 or left > end or left + width < start for start, end, level in taken)
-        if left >= 0 and left + width <= 100 and is_clear:
-            taken.append((left, left + width, y))
-            return side
+    for line in (0, -1, 1):
+        for side, left in (("end", x - width - 2.5 * (line == 0)), ("start", x + 2.5 * (line == 0))):
+            level = y + 7 * line
+            is_clear = all(abs(level - at) > 5.5 or left > end or left + width < start for start, end, at in taken)
+            if left >= 0 and left + width <= 100 and level < 100 and is_clear:
+                taken.append((left, left + width, level))
+                return side, line
     return None
 
 
 def _root_ticks(largest: float) -> list[tuple[float, str]]:
     power = 10 ** np.floor(np.log10(largest))
-    rounds = np.outer(power * np.array([0.01, 0.1, 1]), [1, 2, 5]).ravel()
+    rounds = np.outer(power * np.array([0.01, 0.1, 1]), [1, 2, 3, 5]).ravel()
     ticks = [0.0]
     for value in rounds[rounds <= largest][::-1]:
         if all(abs(np.sqrt(value / largest) - np.sqrt(tick / largest)) > 0.17 for tick in ticks):

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-CURVE_STEPS = 4000  # a chart is a few hundred pixels high
-COARSE_STEPS = 500
+CURVE_STEPS = 2000  # a chart is a few hundred pixels high
+COARSE_STEPS = 400
 
 
 def packed(value: Any) -> str:
-    return b64encode(zlib.compress(msgspec.json.encode(value), 4)).decode("ascii")
+    return b64encode(zlib.compress(msgspec.json.encode(value), 5)).decode("ascii")
 
 
 def quantised(curves: np.ndarray, steps: int, noise: float = 0.0) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def _layer(name: str) -> dict[str, Any]:
         "zero": ({"type": "rule", "stroke": _MUTED, "strokeWidth": 0.7}, {"y": y}),
         "solid": (path | {"strokeWidth": 1, "opacity": opacity}, line),
         "dashed": (
-            path | {"strokeWidth": 0.9, "strokeDash": [2, 3], "opacity": alt.ExprRef("lineOpacity * 0.6")},
+            path | {"strokeWidth": 0.9, "strokeDash": [3, 3], "opacity": alt.ExprRef("lineOpacity * 0.8")},
             line,
         ),
         "halo": (path | {"strokeWidth": 5.5, "opacity": 0.85}, line),
@@ -148,4 +148,6 @@ def _config() -> alt.Config:
         labelOverlap=False,
         aria=False,
     )
-    return alt.Config(axis=axis, view=alt.ViewConfig(stroke=None), aria=False, mark=alt.MarkConfig(aria=False))
+    # Every record is valid, and testing each through the expression interpreter would slow every chart.
+    marks = alt.MarkConfig(aria=False, invalid=None)
+    return alt.Config(axis=axis, view=alt.ViewConfig(stroke=None), aria=False, mark=marks)

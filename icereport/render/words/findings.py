@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from icereport.render.ranking import aligned
 from icereport.render.words.sentence import Name, Sentence, counted, feature_link, name_list, percent, say
 from icereport.results.audit import OutputResult
+from icereport.results.axis import rough_text
 from icereport.results.feature import FeatureResult
 from icereport.results.output import SCALE_WORDS, Output
 
@@ -14,6 +14,7 @@ _MOST_FINDINGS = 5
 _SLIGHT_SCORE = 0.1
 _UNLIKE = 0.6  # how far two groups' curves must part, as a share of their height, to be described apart
 _NOTABLE_BESIDE_LEAD = 0.25  # of the leading spread
+_LONG_RULE = 40  # characters
 _MAIN_PARTNER_SHARE = 1 / 3
 _NOTABLE_EXTRAPOLATION = 0.05
 
@@ -40,6 +41,8 @@ def findings(result: OutputResult) -> list[Sentence]:
 def dependence(feature: FeatureResult, output: Output) -> Sentence:
     """What one feature's effect depends on, and how."""
     name, link = Name(feature.name), feature_link(feature.name)
+    if not feature.largest_move:
+        return say("Changing {} changes no prediction.", name, link=link)
     if not feature.scores.interacts:
         return _effect("{} acts alike on every row: {} {}.", feature, output)
     if not feature.partners:
@@ -57,22 +60,27 @@ def dependence(feature: FeatureResult, output: Output) -> Sentence:
 def _contrast(feature: FeatureResult, output: Output) -> Sentence:
     """Two groups' shapes in words or, if those would sound alike, the stretch over which they part most."""
     first, second = feature.contrast
-    gap, rules = first.mean - second.mean, (Name(first.rule), Name(second.rule))
-    height = max(np.ptp(first.mean), np.ptp(second.mean))
+    if max(len(first.rule), len(second.rule)) > _LONG_RULE:
+        first, second = sorted(feature.contrast, key=lambda group: len(group.rule))
+        there = say("elsewhere")
+    else:
+        there = say("where {}", Name(second.rule))
+    here, subject = say("where {}", Name(first.rule)), subject_of(output)
+    gap, height = first.mean - second.mean, max(np.ptp(first.mean), np.ptp(second.mean))
     if first.shape != second.shape and np.ptp(gap) >= _UNLIKE * height:
-        return say(
-            "where {}, {} {}; where {}, it {}", rules[0], subject_of(output), first.shape, rules[1], second.shape
-        )
+        return say("{}, {} {}; {}, it {}", here, subject, first.shape, there, second.shape)
     start, end = sorted((int(gap.argmin()), int(gap.argmax())))
     ends = (feature.axis.label(feature.axis.positions[index], 3) for index in (start, end))
-    moves = [group.mean[end] - group.mean[start] for group in (first, second)]
-    sizes = aligned([abs(move) for move in moves], 2 if np.ptp(gap) > 0.1 * height else 3)
-    words = [
-        f"{'rises' if move > 0 else 'falls'} by {size}" if abs(move) > feature.noise else "stays level"
-        for move, size in zip(moves, sizes, strict=True)
-    ]
-    template = "as it goes from {} to {}, {} {} where {} and {} where {}"
-    return say(template, *ends, subject_of(output), words[0], rules[0], words[1], rules[1])
+    moves = [float(group.mean[end] - group.mean[start]) for group in (first, second)]
+    digits = next((count for count in range(2, 6) if len({rough_text(move, count) for move in moves}) > 1), 2)
+    one, other = (_move(move, digits, feature.noise) for move in moves)
+    return say("as it goes from {} to {}, {} {} {}, and {} {}", *ends, subject, one, here, other, there)
+
+
+def _move(size: float, digits: int, noise: float) -> str:
+    return (
+        f"{'rises' if size > 0 else 'falls'} by {rough_text(abs(size), digits)}" if abs(size) > noise else "stays level"
+    )
 
 
 def cautions(feature: FeatureResult) -> Iterator[Sentence]:
