@@ -4,23 +4,37 @@
 set -euo pipefail
 
 folder="$RUNNER_TEMP/$NAME"
+report="$folder/report.json"
+changes="$RUNNER_TEMP/$NAME.changes.json"
 mkdir -p "$folder"
+rm -f "$changes"
 config=(${CONFIG:+--config "$CONFIG"})
 inputs=("$MODEL" "$DATA" ${TARGET:+--target "$TARGET"} "${config[@]}")
+files=(-o "$report" -o "$folder/report.html" -o "$folder/summary.md")
 
-icereport build "${inputs[@]}" -o "$folder/report.json" -o "$folder/report.html" -o "$folder/summary.md"
-judged="$folder/report.json"
-page="$folder/report.html"
+icereport build "${inputs[@]}" "${files[@]}"
 
+baseline=()
 if [ -n "$BASELINE" ]; then
-  judged="$RUNNER_TEMP/$NAME.changes.json"
-  page="$folder/changes.html"
-  icereport compare "$BASELINE" "${inputs[@]}" --lineups 0 -o "$judged" -o "$page" -o "$folder/summary.md"
+  # A pull request that changes the data cannot be compared, but is still audited and judged.
+  if icereport compare "$BASELINE" "${inputs[@]}" --lineups 0 -o "$changes"; then
+    baseline=(--baseline "$changes")
+  else
+    echo "::warning::icereport could not compare with the baseline; the log says why."
+    baseline=(--baseline "$BASELINE")
+  fi
 fi
 
+# The report is judged, not the comparison, whose rows and grid are the baseline's.
 status=0
 if [ "$CHECK" != false ]; then
-  icereport check "$judged" "${config[@]}" -o "$page" -o "$folder/summary.md" || status=$?
+  icereport check "$report" "${config[@]}" "${baseline[@]}" "${files[@]}" || status=$?
+fi
+
+if [ -f "$changes" ]; then
+  icereport render "$changes" --checks-from "$report" -o "$folder/changes.html" -o "$folder/summary.md" > /dev/null
+elif [ -n "$BASELINE" ]; then
+  printf '\nThis model could not be compared with the baseline; the log says why.\n' >> "$folder/summary.md"
 fi
 
 cat "$folder/summary.md" >> "$GITHUB_STEP_SUMMARY"

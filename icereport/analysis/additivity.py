@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from icereport.analysis.beyond import Beyond
 from icereport.analysis.partners import PartnerSearch
 from icereport.maths import moments
 from icereport.maths.grids import interpolate_rows
@@ -15,21 +16,15 @@ _LEAST_GAIN = 0.01
 
 
 def additive_share(
-    features: Sequence[FeatureResult], columns: dict[str, Column], predictions: np.ndarray, search: PartnerSearch
-) -> float | None:
+    effects: Sequence[np.ndarray], predictions: np.ndarray, weights: np.ndarray, search: PartnerSearch
+) -> float:
     """
     Start from the sum of the average curves. With correlated features that is not the best additive model,
     so add the best single-feature correction for as long as one helps on held-out rows.
     """
-    weights = features[0].row_shares
     total = float(moments.variance(predictions, weights))
-    if np.sqrt(total) <= features[0].noise:
-        return None
-    if not any(feature.scores.interacts for feature in features):
-        return 1.0
-    effects = sum(_main_effect(feature, columns[feature.name], predictions) for feature in features)
     # Far from the data the average curves can be worse than nothing.
-    left = min((predictions - effects, predictions), key=lambda rest: float(moments.variance(rest, weights)))
+    left = min((predictions - sum(effects), predictions), key=lambda rest: float(moments.variance(rest, weights)))
     left = (left - weights @ left)[:, None]
     error = float(weights @ left[:, 0] ** 2)
     for _ in range(_MOST_REFINEMENTS):
@@ -40,15 +35,23 @@ def additive_share(
     return float(np.clip(1 - error / total, 0, 1))
 
 
-def _main_effect(feature: FeatureResult, own: Column, predictions: np.ndarray) -> np.ndarray:
+def main_effect(
+    feature: FeatureResult, own: Column, predictions: np.ndarray, beyond: Beyond | None, column: int
+) -> np.ndarray:
     """
-    The average curve at each row's own value, as the row's prediction less its curve's distance from the
-    average. That distance is smooth where the curve is not, so an additive feature comes out exactly.
+    The average curve at each row's own value. On the grid, that is the row's prediction less its curve's distance
+    from the average: the distance is smooth where the curve is not, so an additive feature comes out exactly.
     """
-    distances = feature.with_missing - feature.average
-    on_grid = distances[:, : len(feature.grid)]
-    distance = interpolate_rows(feature.axis.positions, on_grid, own.values)
-    distance = np.where(own.on_axis, distance, on_grid @ feature.axis.shares)
+    points = feature.axis.positions
+    effect = predictions - interpolate_rows(points, feature.ice - feature.pdp, own.values)
+    is_outside = ~((points[0] <= own.values) & (own.values <= points[-1]))
+    effect[is_outside] = np.interp(np.nan_to_num(own.values[is_outside]), points, feature.pdp)
     if feature.missing is not None:
-        distance = np.where(np.isnan(own.values), distances[:, -1], distance)
-    return predictions - distance
+        effect[np.isnan(own.values)] = feature.average[-1]
+    if beyond is not None:
+        steps = beyond.steps[..., column]
+        mass = beyond.weights @ np.isfinite(steps)
+        effect[beyond.rows] = feature.pdp[beyond.ends] + beyond.weights @ np.nan_to_num(steps) / np.maximum(
+            mass, 1e-300
+        )
+    return effect

@@ -16,6 +16,8 @@ def accumulated_local_effects(curves: Curves, own: np.ndarray) -> Ale | None:
     if curves.axis.nominal or len(points) < 2:
         return None
     rows = np.flatnonzero((points[0] <= own) & (own <= points[-1]))
+    if not len(rows):
+        return None
     step_of_row = np.maximum(np.searchsorted(points, own[rows]) - 1, 0)
     average_steps = np.diff(curves.pdp)
     surplus = curves.ice[rows, step_of_row + 1] - curves.ice[rows, step_of_row] - average_steps[step_of_row]

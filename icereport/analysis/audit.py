@@ -27,7 +27,7 @@ def run_audit(study: Study) -> Audit:
     study = with_checked_target(study)
     check_lineup_settings(study)
     named_pairs = None if isinstance(settings.pairs, int) else [_pair_names(study, pair) for pair in settings.pairs]
-    colour_by = None if settings.colour_by is None else _feature_name(study, settings.colour_by)
+    colour_by = _colour_name(study)
     interesting = rows_of_interest(study)
 
     study = swept(replace(study, settings=replace(settings, colour_by=colour_by)))
@@ -62,6 +62,12 @@ def _feature_name(study: Study, wanted: object) -> str:
     if name not in study.catalogue.features:
         raise SettingsError(f"{name!r} is constant, empty or free text, so it cannot be paired or give colours.")
     return name
+
+
+def _colour_name(study: Study) -> str | None:
+    wanted = study.settings.colour_by
+    is_no_feature = wanted is None or wanted in ("prediction", *study.table.target_names)
+    return wanted if is_no_feature and wanted not in study.catalogue.names else _feature_name(study, wanted)
 
 
 def _pair_names(study: Study, pair: tuple[object, ...]) -> Names:

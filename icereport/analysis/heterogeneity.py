@@ -56,6 +56,8 @@ def scores(curves: Curves, extrapolated: np.ndarray, predictions: np.ndarray, re
         importance=beyond_noise(spread.importance(ice, shares, weights)),
         average_importance=beyond_noise(float(moments.sd(curves.pdp, shares))),
         missing_spread=beyond_noise(float(step_to_missing)),
+        spread_through_missing=beyond_noise(float(step_to_missing)) * curves.axis.missing_share**0.5,
+        importance_with_missing=beyond_noise(spread.importance(curves.with_missing, curves.position_shares, weights)),
     )
 
 

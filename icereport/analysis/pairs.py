@@ -38,7 +38,11 @@ def pair_estimates(features: Sequence[FeatureResult]) -> tuple[PairEstimate, ...
 def two_way(study: Study, names: tuple[str, str]) -> dict[Output, Pair]:
     """The pair for every output; nothing if the model cannot predict some combination of values."""
     first, second = (_thinned(study.catalogue.features[name]) for name in names)
-    background = study.table.sample(min(_BACKGROUND_ROWS, len(study.sample)), study.settings.seed)
+    cells = _cell_of_rows(first), _cell_of_rows(second)
+    counted = (cells[0] >= 0) & (cells[1] >= 0)
+    # The one-way curves must average over the same kind of rows as the cells hold.
+    order = study.table.sample(None, study.settings.seed, shuffled=True)
+    background = np.sort(order[np.argsort(~counted[order], kind="stable")][: min(_BACKGROUND_ROWS, len(study.sample))])
     rows = study.table.frame[background]
     stacked, swept = sorted((first, second), key=lambda feature: feature.plugs.height)
     answers = [
@@ -53,15 +57,27 @@ def two_way(study: Study, names: tuple[str, str]) -> dict[Output, Pair]:
     pool_weights = study.table.weights
     weights = moments.normalised(None if pool_weights is None else pool_weights[background], rows.height)
     joint, one_way, other_way = (np.tensordot(weights, values, 1) for values in (both, *scaled[1:]))
-    counts, mass = (_cells(first, second, cell_weights) for cell_weights in (None, pool_weights))
+    shape, flat = joint.shape[:2], (cells[0] * joint.shape[1] + cells[1])[counted]
+    counts, mass = (
+        np.bincount(flat, cell_weights, shape[0] * shape[1]).reshape(shape)
+        for cell_weights in (None, None if pool_weights is None else pool_weights[counted])
+    )
     pairs = {}
     for output, column in study.outputs.items():
         interaction = joint[..., column] - one_way[:, None, column] - other_way[None, :, column]
         noise = 2 * study.scale.noise(both[..., column])
-        pairs[output] = _measured(
-            Pair(first.axis, second.axis, joint[..., column], interaction, counts, 0, 0), mass, noise
-        )
+        by_row = _row_strength(both[..., column], weights, mass)
+        pair = Pair(first.axis, second.axis, joint[..., column], interaction, counts, 0, 0, by_row * (by_row > noise))
+        pairs[output] = _measured(pair, mass, noise)
     return pairs
+
+
+def _row_strength(surfaces: np.ndarray, weights: np.ndarray, mass: np.ndarray) -> float:
+    """The root mean square of each row's own (A, B) interaction, which opposite ones cannot cancel."""
+    across, up = (moments.normalised(mass.sum(axis=axis) + 1e-12, 0) for axis in (1, 0))
+    left = surfaces - (surfaces @ up)[:, :, None]
+    left -= (across @ left)[:, None, :]
+    return float(np.sqrt(weights @ (across @ left**2 @ up)))
 
 
 def _measured(pair: Pair, mass: np.ndarray, noise: float) -> Pair:
@@ -80,20 +96,20 @@ def _thinned(feature: Feature) -> Feature:
     kept, positions = np.arange(count), feature.positions
     if count > _KEPT_WHOLE and axis.nominal:
         kept = np.sort(np.argsort(-axis.shares, kind="stable")[:_KEPT_WHOLE])
-        positions = np.where(np.isin(positions, kept), np.searchsorted(kept, positions), OTHER_LEVEL)
+        positions = np.where(
+            np.isin(positions, kept), np.searchsorted(kept, positions), np.minimum(positions, OTHER_LEVEL)
+        )
     elif count > _KEPT_WHOLE:
         kept = spread_out(count, _THINNED_TO)
     points = np.arange(len(kept), dtype=float) if axis.nominal else axis.positions[kept]
-    shares = axis.shares[kept] if axis.nominal else np.bincount(nearest(points, axis.positions), axis.shares)
+    shares = axis.shares[kept] if axis.nominal else np.bincount(nearest(points, axis.positions), axis.shares, len(kept))
     levels = tuple(axis.levels[index] for index in kept) if axis.nominal else ()
     thinned = replace(axis, grid=axis.grid[kept], positions=points, shares=shares, levels=levels, histogram=None)
-    return Feature(thinned, feature.plugs[kept], positions)
+    return Feature(thinned, feature.plugs[[*kept.tolist(), *[count] * feature.has_missing]], positions)
 
 
-def _cells(first: Feature, second: Feature, weights: np.ndarray | None) -> np.ndarray:
-    """(A, B) rows of the pool, or their weight, nearest to each cell."""
-    counted = Column(first.axis, first.positions).on_axis & Column(second.axis, second.positions).on_axis
-    a, b = (nearest(feature.axis.positions, feature.positions[counted]) for feature in (first, second))
-    shape = len(first.axis.grid), len(second.axis.grid)
-    cell_weights = None if weights is None else weights[counted]
-    return np.bincount(a * shape[1] + b, cell_weights, shape[0] * shape[1]).reshape(shape)
+def _cell_of_rows(feature: Feature) -> np.ndarray:
+    """Each pool row's nearest point; one more for "missing", and -1 for a level that has none."""
+    on_axis = Column(feature.axis, feature.positions).on_axis
+    cells = np.where(on_axis, nearest(feature.axis.positions, feature.positions), -1)
+    return np.where(np.isnan(feature.positions), len(feature.axis.grid), cells)

@@ -10,7 +10,7 @@ from icereport.maths import spread
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Axis
 from icereport.results.curves import Curves, LevelSummary
-from icereport.results.feature import FeatureResult, Group
+from icereport.results.feature import FeatureResult, Group, Scores
 from icereport.results.lineup import Lineup
 from icereport.results.pairs import Pair
 
@@ -29,8 +29,9 @@ def blurred(axis: Axis, pool_rows: int) -> Axis:
     if axis.nominal:
         counts = axis.shares * pool_rows * (1 - axis.missing_share - axis.left_out_share)
         rare = np.flatnonzero(counts < FEWEST_ROWS_SHOWN - 0.5)
+        # Numbered in the order of their names, so that two models' reports number them alike.
         grid, levels = axis.grid.copy(), list(axis.levels)
-        for number, index in enumerate(rare):
+        for number, index in enumerate(sorted(rare, key=lambda index: (counts[index] < 0.5, levels[index]))):
             grid[index] = levels[index] = f"rare level {number + 1}"
         return replace(axis, grid=grid, levels=tuple(levels))
     points = axis.positions
@@ -52,6 +53,7 @@ def _output(result: OutputResult) -> OutputResult:
         features=tuple(_feature(feature) for feature in result.features),
         response_range=float(f"{result.response_range:.3g}"),
         predictions=None,
+        other_predictions=None,
         target=None,
         pairs=tuple(_pair(pair) for pair in result.pairs),
         profiles=(),
@@ -65,6 +67,7 @@ def _feature(feature: FeatureResult) -> FeatureResult:
     return replace(
         _levelled(feature, order),
         extrapolated=feature.extrapolated[order],
+        scores=_scores(feature.scores),
         contrast=_groups(feature.contrast),
         subgroups=_groups(feature.subgroups),
         clusters=_groups(feature.clusters),
@@ -97,6 +100,13 @@ def _levelled(curves: AnyCurves, order: np.ndarray) -> AnyCurves:
         missing=None if curves.missing is None else values[:, points],
         weights=None,
         summary=LevelSummary(curves.average, curves.dispersion.sd, deciles),
+    )
+
+
+def _scores(scores: Scores) -> Scores:
+    """The sizes beyond the grid come from the most extreme row, so one digit of them is kept."""
+    return replace(
+        scores, beyond_move=float(f"{scores.beyond_move:.0e}"), beyond_spread=float(f"{scores.beyond_spread:.0e}")
     )
 
 

@@ -1,5 +1,6 @@
 """What was audited and how: hashes, versions and settings."""
 
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,10 +13,12 @@ import polars as pl
 
 from icereport.engine.positions import positions_of
 from icereport.engine.study import Study
+from icereport.inputs.files.cells import MISSING_WORDS
 from icereport.inputs.names import name_key
 from icereport.results.audit import RECORDED_SETTINGS, About, name_hash
 from icereport.settings import Settings
 
+_GAPS = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
 _LIBRARIES = ("numpy", "polars", "pandas")
 
 
@@ -39,7 +42,7 @@ def about(study: Study) -> About:
         versions=_versions(model.estimator),
         is_function=model.columns is None,
         has_target=table.target is not None,
-        weighted=table.weights is not None,
+        weights_hash=weights_hash(study),
         weights_column=settings.weights if isinstance(settings.weights, str) else None,
         model_file_hash=model.file_hash,
         model_version=settings.model_version,
@@ -55,17 +58,26 @@ def column_hashes(study: Study) -> dict[str, str]:
     return {column.name: _digest([str(table.total_rows).encode(), _canonical(column)]) for column in columns}
 
 
+def weights_hash(study: Study) -> str | None:
+    return None if study.table.weights is None else _digest([_canonical(pl.Series(study.table.weights))])
+
+
 def _canonical(column: pl.Series) -> bytes:
+    """Whether a model takes a column as levels, numbers or dates, and how it spells a gap, makes no difference."""
     if column.dtype == pl.Enum:
-        # Codes hash alike whether a model takes them as numbers or as levels.
-        text = column.cast(pl.String)
-        column = text.cast(pl.Float64, strict=False)
-        if column.null_count() > text.null_count():
+        text = column.cast(pl.String).str.strip_chars()
+        text = text.set(text.str.to_lowercase().is_in(_GAPS).fill_null(False), None)
+        truths = text.str.to_lowercase().replace({"true": "1", "false": "0"})
+        readings = truths.cast(pl.Float64, strict=False), text.str.to_date("%Y-%m-%d", strict=False)
+        whole = [reading for reading in readings if reading.null_count() == text.null_count()]
+        if not whole:
             return str(text.fill_null("\x00").str.join("\x1f").item()).encode()
+        column = whole[0]
     values = positions_of(column)
-    # Ten digits or so: CSV readers disagree in the last bit.
-    bits = (np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64) + np.uint64(1 << 15)) >> np.uint64(16)
-    return bytes(bits.tobytes())
+    with np.errstate(over="ignore"):
+        # Numbers to single precision, which is all that survives a float32 column's trip through a CSV file.
+        values = values.astype(np.float32) if column.dtype.is_numeric() else np.round(values, 8)
+    return bytes(np.where(np.isnan(values), np.nan, values + 0).astype(values.dtype).tobytes())
 
 
 def _digest(parts: Iterable[bytes]) -> str:
@@ -88,7 +100,9 @@ def _unread_name_hashes(study: Study) -> tuple[str, ...]:
     read |= {name_key(str(label)) for name, label in table.layout.labels.items() if name_key(name) in read}
     read |= {name_key(name) for name in study.catalogue.names}
     unread = {name for name in (*table.given_names, *study.model.ignored_columns) if name_key(name) not in read}
-    return tuple(sorted(map(name_hash, unread)))
+    # A model that reads sex_male reads sex.
+    stems = {name[: found.start()] for name in read for found in re.finditer(r"[\W_]", name)}
+    return tuple(sorted(name_hash(name) for name in unread if name_key(name) not in stems))
 
 
 def _recorded(settings: Settings) -> dict[str, Any]:

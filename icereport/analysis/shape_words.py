@@ -3,8 +3,19 @@
 import numpy as np
 
 from icereport.results.axis import Axis, rough_text
+from icereport.results.curves import Curves
 
 _TURN = 0.25  # a reversal counts when it takes back this share of the curve's range
+
+
+def describe_average(curves: Curves) -> str:
+    """Also tells of "missing", if the step to it is large beside the rest."""
+    words = describe(curves.axis, curves.pdp, curves.noise)
+    step = float(curves.average[-1] - curves.pdp @ curves.axis.shares)
+    if curves.missing is None or abs(step) <= max(float(np.ptp(curves.pdp)), 8 * curves.noise):
+        return words
+    size = f"{rough_text(abs(step))} {'higher' if step > 0 else 'lower'}"
+    return f"is {size} where {curves.name} is missing, and otherwise {words}"
 
 
 def describe(axis: Axis, curve: np.ndarray, flat_within: float) -> str:
@@ -23,7 +34,7 @@ def describe(axis: Axis, curve: np.ndarray, flat_within: float) -> str:
     peaks = [axis.label(axis.positions[index], 3) for index, is_peak in turns if is_peak]
     dips = [axis.label(axis.positions[index], 3) for index, is_peak in turns if not is_peak]
     verb, places = ("peaks", peaks) if len(peaks) >= len(dips) else ("dips", dips)
-    return f"{verb} at {axis.name} = {' and '.join(places)}"
+    return f"{verb} at {axis.name} = {' and '.join(filter(None, [', '.join(places[:-1]), places[-1]]))}"
 
 
 def _turning_points(curve: np.ndarray, reversal: float) -> list[tuple[int, bool]]:

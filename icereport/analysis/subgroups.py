@@ -17,6 +17,7 @@ _LEAST_ROWS = 5
 _LEAST_ROW_SHARE = 0.02
 _LEAST_FIRST_GAIN = 0.04  # shares of the variance between shapes
 _LEAST_LATER_GAIN = 0.1
+_FLAT_SHARE = 0.03  # of the steepest group's range
 _LLOYD_STEPS = 15
 
 
@@ -100,7 +101,7 @@ def _groups(curves: Curves, members: dict[str, np.ndarray]) -> tuple[Group, ...]
     }
     if len(means) < 2:
         return ()
-    flat_within = max(0.1 * max(float(np.ptp(mean)) for mean in means.values()), curves.noise)
+    flat_within = max(_FLAT_SHARE * max(float(np.ptp(mean)) for mean in means.values()), curves.noise)
     return tuple(
         Group(rule, int(members[rule].sum()), mean, describe(curves.axis, mean, flat_within), members[rule])
         for rule, mean in means.items()

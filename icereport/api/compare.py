@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from icereport.analysis.audit import run_audit
-from icereport.analysis.provenance import column_hashes
+from icereport.analysis.provenance import column_hashes, weights_hash
 from icereport.api.comparison import Comparison
 from icereport.api.loading import as_report
 from icereport.api.report import Report
 from icereport.engine.study import Study, prepared
-from icereport.errors import DataError, SettingsError, unknown_name
+from icereport.errors import DataError, SettingsError, listing, unknown_name
 from icereport.results.audit import Audit
 from icereport.results.axis import Axis
 from icereport.results.comparison import REVISION
 from icereport.results.output import Output
-from icereport.review.aligning import require_same_data
+from icereport.review.aligning import data_difference
 from icereport.review.changes import changes_between
 from icereport.settings import Settings
 
@@ -55,11 +55,15 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
     recorded, output = saved.about.settings, saved.outputs[0].output
     if saved.has_row_values and not settings.row_values:
         raise SettingsError("The old report holds row values; build it again with `row_values` off, as this one is.")
+    if settings.scale not in ("auto", output.scale, recorded["scale"]):
+        raise SettingsError(
+            f"The old report is on the {output.scale} scale; build it again with scale {settings.scale!r}."
+        )
     weights = saved.about.weights_column if settings.weights is None else settings.weights
     if saved.about.weighted != (weights is not None):
         had = "with" if saved.about.weighted else "without"
         raise SettingsError(f"The old report was built {had} `weights`; compare {had} them too.")
-    is_one_of_many = len(saved.outputs) == 1 and (output.is_class or recorded.get("output") is not None)
+    is_one_of_many = len(saved.outputs) == 1 and output.is_class and recorded["output"] is not None
     return replace(
         settings,
         **{name: recorded[name] for name in _DECIDE_THE_CURVES},
@@ -68,7 +72,6 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
         weights=weights,
         nominal=settings.nominal or tuple(recorded["nominal"]),
         one_hot=recorded["one_hot"] if settings.one_hot is True else settings.one_hot,
-        features=recorded["features"] if settings.features is None else settings.features,
         title=settings.title or saved.title,
     )
 
@@ -79,17 +82,18 @@ def _audit_alike(models: list[Any], X: Any, y: Any, settings: Settings) -> list[
         # A log link in one model and none in another: the response is the scale that all have.
         studies = [_prepared_for(model, X, y, replace(settings, scale="response")) for model in models]
     _require_one_scale([next(iter(study.outputs)) for study in studies])
-    known = list(dict.fromkeys(name for study in studies for name in study.catalogue.names))
-    for name in (*(settings.features or ()), *settings.given_grids):
-        if str(name) not in known:
-            raise unknown_name("feature", name, known)
+    _require_known_names(
+        settings, [name for study in studies for name in (*study.catalogue.names, *study.table.frame.columns)]
+    )
     return [run_audit(study) for study in studies]
 
 
 def _audit_like(saved: Audit, model: Any, X: Any, y: Any, settings: Settings) -> Audit:
-    settings = settings_like(saved, settings)
+    asked, settings = settings, settings_like(saved, settings)
     study = _prepared_for(model, X, y, settings)
-    require_same_data(saved.about, study.table.total_rows, column_hashes(study))
+    if differs := data_difference(saved.about, study.table.total_rows, column_hashes(study), weights_hash(study)):
+        raise DataError(f"{differs}; compare on the data it was built from, or build it again on this data.")
+    _require_known_names(settings, [*study.catalogue.names, *study.table.frame.columns, *saved.about.feature_names])
     _require_one_scale([saved.outputs[0].output, next(iter(study.outputs))])
     features, own = saved.outputs[0].features, study.catalogue.features
     axes = [feature.axis for feature in features if feature.name in own and not own[feature.name].axis.nominal]
@@ -98,13 +102,20 @@ def _audit_like(saved: Audit, model: Any, X: Any, y: Any, settings: Settings) ->
         study = _prepared_for(model, X, y, replace(settings, grid={axis.name: _values(axis) for axis in is_exact}))
     if features and saved.has_row_values and not np.array_equal(features[0].rows, study.table.positions[study.sample]):
         raise DataError("The old report's rows cannot be drawn again from this data; build it again on this data.")
-    return run_audit(study)
+    audit = run_audit(study)
+    overruled = [n for n in _DECIDE_THE_CURVES if getattr(asked, n) not in (getattr(Settings, n), getattr(settings, n))]
+    note = f"The old report's {listing(overruled)} were used, not those asked for, so that the curves can be compared."
+    return replace(audit, notes=(*audit.notes, note)) if overruled else audit
 
 
 def _prepared_for(model: Any, X: Any, y: Any, settings: Settings) -> Study:
     """A setting may name a feature that only another of the models has."""
-    study = prepared(model, X, y, replace(settings, features=None, grid=settings.grid_points, rows=1, nominal=()))
+    plain = replace(settings, features=None, grid=2, rows=1, nominal=(), one_hot=settings.one_hot is True)
+    study = prepared(model, X, y, plain)
     has = {*study.catalogue.names, *study.table.frame.columns}
+    if isinstance(settings.one_hot, dict):
+        groups = {name: columns for name, columns in settings.one_hot.items() if has.issuperset(map(str, columns))}
+        settings, has = replace(settings, one_hot=groups), has | set(groups)
 
     def own(names: Any) -> tuple[Any, ...]:
         return tuple(name for name in names if str(name) in has)
@@ -122,9 +133,16 @@ def _prepared_for(model: Any, X: Any, y: Any, settings: Settings) -> Study:
             pairs=settings.pairs
             if isinstance(settings.pairs, int)
             else tuple(p for p in settings.pairs if own(p) == p),
-            colour_by=None,
+            colour_by=settings.colour_by if own([settings.colour_by]) else None,
         ),
     )
+
+
+def _require_known_names(settings: Settings, known: list[str]) -> None:
+    paired = [] if isinstance(settings.pairs, int) else [name for pair in settings.pairs for name in pair]
+    for name in (*(settings.features or ()), *settings.given_grids, *settings.nominal, *paired):
+        if str(name) not in known:
+            raise unknown_name("feature", name, known)
 
 
 def _require_one_scale(outputs: list[Output]) -> None:

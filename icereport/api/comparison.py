@@ -19,7 +19,7 @@ from icereport.review.profiles import aligned_profiles
 
 
 class Comparison(Document):
-    """Two or more models on the same rows, grid and scale. With several outputs, tables show the first."""
+    """Two or more models on the same rows, grid and scale. With several outputs, tables show the most changed."""
 
     def __init__(self, changes: Changes) -> None:
         self.changes = changes

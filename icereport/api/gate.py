@@ -9,6 +9,7 @@ from icereport.api.comparison import Comparison
 from icereport.api.loading import as_document, as_report
 from icereport.api.report import Report
 from icereport.errors import IceReportError
+from icereport.results.audit import Audit
 from icereport.results.checks import CheckResult
 from icereport.review.checks import run_checks
 from icereport.settings.config import read_config
@@ -51,11 +52,9 @@ def check(report: Any, config: str | PathLike[str] | None = None, **rules: Any) 
     if config is not None or not rules:
         rules = (read_config(None if config is None else Path(config)).check or {}) | rules
     policy, document = Policy.of(rules), as_document(report)
-    baseline = None if isinstance(document, Report) else document.changes.audits[0]
-    if baseline is None and policy.baseline is not None and policy.max_score_rise is not None:
-        baseline = as_report(policy.baseline).audit
+    baseline = None if policy.max_score_rise is None else _baseline(document, policy.baseline)
     results = run_checks(as_report(document).audit, policy, baseline)
-    return Verdict(results, _with_checks(document, results))
+    return Verdict(results, with_checks(document, results))
 
 
 def shown_with_checks(document: Any, rules: dict[str, Any]) -> Report | Comparison:
@@ -64,10 +63,18 @@ def shown_with_checks(document: Any, rules: dict[str, Any]) -> Report | Comparis
         return check(document, **rules).report
     except IceReportError as error:
         unjudged = CheckResult("policy", "[tool.icereport.check]", "failed", f"It could not be judged. {error}")
-        return _with_checks(document, (unjudged,))
+        return with_checks(document, (unjudged,))
 
 
-def _with_checks(document: Report | Comparison, results: tuple[CheckResult, ...]) -> Report | Comparison:
+def _baseline(document: Report | Comparison, named: Any) -> Audit | None:
+    """A comparison stands for its oldest model here."""
+    source = document if named is None else as_document(named)
+    if isinstance(source, Comparison):
+        return source.changes.audits[0]
+    return None if named is None else source.audit
+
+
+def with_checks(document: Report | Comparison, results: tuple[CheckResult, ...]) -> Report | Comparison:
     checked = replace(as_report(document).audit, checks=results)
     if isinstance(document, Report):
         return Report(checked)

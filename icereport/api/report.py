@@ -13,6 +13,7 @@ from icereport.render.markdown.summaries import report_markdown
 from icereport.render.ranking import pairs_frame, ranking_frame
 from icereport.render.stored import to_json
 from icereport.render.words.findings import findings, headline
+from icereport.render.words.sentence import counted
 from icereport.results.audit import About
 from icereport.results.checks import CheckResult
 from icereport.results.feature import FeatureResult
@@ -107,7 +108,7 @@ class Report(ReportCharts, Document):
         return len(self._result.features)
 
     def __repr__(self) -> str:
-        return f"<Report {self.audit.title!r}: {len(self)} features. {headline(self._result)}>"
+        return f"<Report {self.audit.title!r}: {counted(len(self), 'feature')}. {headline(self._result)}>"
 
     def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame if len(self.outputs) == 1 else frame.with_columns(output=pl.lit(self.outputs[0]))

@@ -90,11 +90,13 @@ class ReportCharts:
 
     def _colour(self, feature: FeatureResult, wanted: Any) -> Column | None:
         columns, result = self.audit.column_by_name, self._result
-        if wanted is None or isinstance(wanted, bool):
-            chosen = self.audit.about.settings.get("colour_by")
-            return columns.get(feature.partner if chosen in (None, feature.name) else chosen) if wanted else None  # type: ignore[arg-type]
         extras = [result.target, None if result.predictions is None else as_column("prediction", result.predictions)]
         offered = {column.name: column for column in extras if column is not None} | columns
+        if wanted is None or wanted is False:
+            return None
+        if wanted is True:
+            chosen = self.audit.about.settings["colour_by"]
+            return offered.get(str(feature.partner if chosen in (None, feature.name) else chosen))
         if wanted not in offered:
             raise unknown_name("column to colour by", wanted, offered)
         return offered[wanted]

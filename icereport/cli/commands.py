@@ -107,14 +107,23 @@ def compare(
 
 
 @app.command()
-def render(report: Saved, out: Outs, chart: Chart = None) -> None:
+def render(
+    report: Saved,
+    out: Outs,
+    chart: Chart = None,
+    checks_from: Annotated[
+        Path | None, typer.Option(metavar="REPORT.json", help="Show this report's check results.")
+    ] = None,
+) -> None:
     """Write a saved report in another form."""
     from icereport.cli.files import Destinations
 
     destinations = Destinations(out, chart)
-    from icereport.api.loading import load
+    from icereport.api.gate import with_checks
+    from icereport.api.loading import as_report, load
 
-    destinations.write(load(report))
+    document = load(report)
+    destinations.write(document if checks_from is None else with_checks(document, as_report(checks_from).checks))
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from icereport.errors import SettingsError
 from icereport.settings import Settings
 from icereport.settings.config import read_config
-from icereport.settings.options import is_whole, names
+from icereport.settings.options import is_whole
 from icereport.settings.policy import Policy
 from icereport.settings.reading import Reading
 
@@ -31,14 +31,11 @@ class Job:
         """A flag wins over the configuration."""
         found = read_config(config)
         given = found.settings | {name: value for name, value in flags.items() if value not in (None, [])}
-        configured_target = given.pop("target", ())
+        configured = given.pop("target", [])
         reading = Reading.of({name: given.pop(name) for name in Reading.names() if name in given})
         if found.check:
             given["also_pairs"] = Policy.of(found.check).forbidden_pairs
-        targets = target or [
-            str(name)
-            for name in names([configured_target] if isinstance(configured_target, str) else configured_target)
-        ]
+        targets = target or [str(name) for name in (configured if isinstance(configured, list) else [configured])]
         return cls(given, Settings.of(given), reading, targets, found.check, scheduler)
 
     def build(self, model_spec: str, data: str) -> "Document":
@@ -56,6 +53,8 @@ class Job:
         from icereport.inputs.model_files import load_model
         from icereport.render.stored import is_saved_report
 
+        if is_saved_report(Path(new_spec)):
+            raise SettingsError(f"{new_spec} is a saved report, but NEW must be a model; only OLD may be a report.")
         saved = as_report(old_spec) if is_saved_report(Path(old_spec)) else None
         models = [load_model(spec) for spec in ([old_spec, new_spec] if saved is None else [new_spec])]
         table, keywords = self._inputs(
@@ -72,7 +71,13 @@ class Job:
         if settings.weights is not None and not isinstance(settings.weights, str):
             raise SettingsError("`weights` must be the name of a column of the data file.")
         table = read_table(data, models, [*self.target, *filter(None, [settings.weights])], settings, self.reading)
-        wanted = [] if settings.profiles is None else names(settings.profiles)
+        wanted = (
+            settings.profiles
+            if isinstance(settings.profiles, list)
+            else [settings.profiles] * (settings.profiles is not None)
+        )
+        if any(isinstance(item, dict) for item in wanted):  # new rows, written out in the configuration
+            return table, self.given
         if all(is_whole(item) for item in wanted):
             return table, self.given | {"profiles": [int(item) for item in wanted] or None}
         if len(wanted) > 1:
@@ -91,4 +96,7 @@ class Job:
         """The results go into the files; only `icereport check` fails on them."""
         from icereport.api.gate import shown_with_checks
 
-        return shown_with_checks(document, self.rules) if self.rules else document
+        if not self.rules:
+            return document
+        # A comparison is measured against its own old model.
+        return shown_with_checks(document, self.rules | ({"baseline": None} if hasattr(document, "changes") else {}))

@@ -5,8 +5,10 @@ import polars as pl
 
 from icereport.engine.positions import evenly_between, positions_of
 from icereport.inputs.levels import Levels, codes_of
+from icereport.maths.grids import nearest
 from icereport.settings import Settings
 
+_LONE_ROWS = 2
 _FREE_TEXT_ROWS = 20
 _FREE_TEXT_DISTINCT_SHARE = 0.9
 
@@ -30,7 +32,23 @@ def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -
     else:
         chosen = _quantile_values(ordered, count, low, high)
     values = _observed(column, positions, chosen)
+    if not settings.row_values and column.dtype.is_numeric() and len(distinct) <= 2 * len(chosen):
+        values = _without_lone_values(values, chosen, ordered)
     return rising(evenly_between(values, count)) if settings.grid_spacing == "even" else values
+
+
+def _without_lone_values(values: pl.Series, chosen: np.ndarray, ordered: np.ndarray) -> pl.Series:
+    """A grid of most of a column's values would publish those that one or two rows have, so they are rounded."""
+    is_lone = np.bincount(nearest(chosen, ordered), minlength=len(chosen)) <= _LONE_ROWS
+    if len(chosen) < 2 or not is_lone.any():
+        return values
+    rounded = np.round(chosen, -int(np.floor(np.log10(np.ptp(chosen) / 20))))
+    return rising(
+        pl.Series(values.name, rounded)
+        .cast(values.dtype, strict=False)
+        .zip_with(pl.Series(is_lone), values)
+        .drop_nulls()
+    )
 
 
 def rising(values: pl.Series) -> pl.Series:

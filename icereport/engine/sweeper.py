@@ -1,6 +1,7 @@
 """Raw curves for any rows and features. Everything that needs curves from a model comes through here."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,6 +43,10 @@ class Sweeper:
             self.path, self._may_use_trees = f"{earlier}{GENERAL_PATH} ({reason})", False
         shared = (self.predictor, rows)
         return run_tasks(_plugged_or_error, shared, plugs, self.settings, style=self._style, label=label)
+
+    def aside(self) -> "Sweeper":
+        """One that shares the trees, but whose fallbacks change neither this one nor the path it reports."""
+        return copy(self)
 
     @cached_property
     def _trees(self) -> TreeSweep | None:

@@ -111,7 +111,7 @@ def choose_scale(wanted: str, model: Model, raw: np.ndarray) -> Scale:
         _require_probabilities(wanted, link, raw)
         link = "probability"
     if link == "value" and wanted == "log" and (raw <= 0).any():
-        raise ModelError("The log scale needs positive predictions, and some are not; use scale 'response'.")
+        raise ModelError("The log scale needs positive predictions, and some are not; use scale 'response' throughout.")
     if wanted == "logodds" and raw.shape[-1] > 2 and not model.multi_label:
         wanted = "centered_logodds"
     return Scale(wanted, link, model.epsilon, multi_label=model.multi_label)

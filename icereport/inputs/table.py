@@ -80,9 +80,9 @@ class Table:
     def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
         return self.with_layout(pandas_dtypes={**self.layout.pandas_dtypes, name: dtype})
 
-    def sample(self, count: int | None, seed: int) -> np.ndarray:
-        """Rising indices of a seeded sample of the pool. Rows of zero weight are drawn last."""
+    def sample(self, count: int | None, seed: int, shuffled: bool = False) -> np.ndarray:
+        """Indices of a seeded sample of the pool, rising unless `shuffled`. Rows of zero weight are drawn last."""
         order = np.random.default_rng([seed, 1]).permutation(self.frame.height)
         if self.weights is not None:
             order = order[np.argsort(self.weights[order] == 0, kind="stable")]
-        return np.sort(order[:count])
+        return order[:count] if shuffled else np.sort(order[:count])

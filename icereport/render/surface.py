@@ -7,7 +7,7 @@ from contourpy import contour_generator
 
 from icereport.render.axes import round_steps, step_labels
 from icereport.render.colours import HEAT_STEPS
-from icereport.results.axis import Axis, number_text
+from icereport.results.axis import number_text
 from icereport.results.pairs import Pair
 
 _MOST_NUMERIC_LABELS = 8
@@ -38,14 +38,20 @@ def surface(pair: Pair, interaction_only: bool) -> Surface:
     return Surface(np.searchsorted(levels, values), colours, step_labels(levels), _contours(pair, values, levels))
 
 
-def cell_ticks(axis: Axis) -> list[int]:
-    """The cells that get a label."""
-    count = len(axis.grid)
-    return list(range(0, count, 1 if axis.nominal else -(-count // _MOST_NUMERIC_LABELS)))
+def cell_axis(pair: Pair, side: int) -> tuple[list[str], list[int]]:
+    """A label for each cell along one side, and the cells whose label is shown."""
+    axis, cells = pair.axes[side], pair.counts.shape[side]
+    count, rough = len(axis.grid), [axis.label(position, 2) for position in axis.positions]
+    labels = (
+        rough if len(set(rough)) == count and axis.kind == "number" and count > _MOST_NUMERIC_LABELS else axis.labels
+    )
+    step = 1 if axis.nominal else -(-count // _MOST_NUMERIC_LABELS)
+    return [*labels, "missing"][:cells], [*range(0, count, step), *range(count, cells)]
 
 
 def _contours(pair: Pair, values: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
     """Only where there is something between the cells to cross."""
+    values = values[: len(pair.feature.grid), : len(pair.partner.grid)]
     if pair.feature.nominal or pair.partner.nominal or min(values.shape) < 3:
         return []
     generator = contour_generator(z=values.T, line_type="Separate")

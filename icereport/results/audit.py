@@ -31,7 +31,9 @@ class OutputResult:
     response_range: float  # of the target where that is on the curves' scale, else of the predictions
     range_is_of_target: bool
     additive_share: float | None = None  # None unless every feature was swept
+    unswept: int = 0  # features that vary but have no curves: left out, or the model broke on them
     predictions: np.ndarray | None = None  # (n)
+    other_predictions: np.ndarray | None = None  # (n) on the features' other scale
     target: Column | None = None
     fit: dict[str, float] = field(default_factory=dict)
     pairs: tuple[Pair, ...] = ()
@@ -60,13 +62,17 @@ class About:
     versions: dict[str, str]
     is_function: bool = False  # it does not name its columns, so it was handed all of them
     has_target: bool = False
-    weighted: bool = False
+    weights_hash: str | None = None
     weights_column: str | None = None
     model_file_hash: str | None = None
     probability_floor: float | None = None
     model_version: str | None = None
     # Of the names of columns that the model never reads: a check can tell those from misspellings.
     unread_name_hashes: tuple[str, ...] = ()
+
+    @property
+    def weighted(self) -> bool:
+        return self.weights_hash is not None
 
     def __post_init__(self) -> None:
         if lacking := [name for name in RECORDED_SETTINGS if name not in self.settings]:

@@ -60,14 +60,14 @@ class Axis:
             return (
                 day if self.kind == "date" or is_roughly or time == "00:00:00" else f"{day} {time.removesuffix(':00')}"
             )
-        text = number_text(position, digits or self._digits)
+        text = number_text(position, min((digits or 4) + self._extra_digits, 17))
         return f"{text} days" if self.kind == "duration" else text
 
     @property
-    def _digits(self) -> int:
-        """Significant digits that resolve a thousandth of the grid's width."""
+    def _extra_digits(self) -> int:
+        """Leading digits that the whole grid shares, as in latitudes from 47.5 to 47.7."""
         width, size = np.ptp(self.positions), np.abs(self.positions).max()
-        return 4 + max(0, int(np.log10(size / width))) if width > 0 else 6
+        return max(0, int(np.log10(size / width))) if width > 0 else 2
 
 
 @dataclass(frozen=True, eq=False)

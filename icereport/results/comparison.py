@@ -66,12 +66,13 @@ class OutputChanges:
 class Changes:
     names: tuple[str, ...]
     audits: tuple[Audit, ...]
-    outputs: tuple[OutputChanges, ...]
+    outputs: tuple[OutputChanges, ...]  # most changed first
+    unshared_outputs: tuple[str, ...] = ()  # classes or outputs that only some of the models have
     notes: tuple[str, ...] = ()
 
     @property
     def unchanged(self) -> bool:
-        return all(output.unchanged for output in self.outputs)
+        return all(output.unchanged for output in self.outputs) and not self.unshared_outputs
 
     @property
     def is_revision(self) -> bool:

@@ -22,10 +22,19 @@ class Scores:
     importance: float
     average_importance: float  # the SD along the average curve: far below `importance` when groups cancel
     missing_spread: float = 0.0  # the SD over rows of the step from the curve's mean to "missing"
+    spread_through_missing: float = 0.0  # that, weighted by the share of rows that are missing
+    importance_with_missing: float = 0.0  # `importance` with "missing" as one more position
+    # At values that rows have beyond the grid: the largest step from its end, and the largest SD of one over rows.
+    beyond_move: float = 0.0
+    beyond_spread: float = 0.0
 
     @property
     def interacts(self) -> bool:
         return self.cice_spread > 0 or self.missing_spread > 0
+
+    @property
+    def is_additive(self) -> bool:
+        return not (self.interacts or self.beyond_spread)
 
     @property
     def cancels(self) -> bool:

@@ -24,8 +24,14 @@ _MOST_ROWS = 10
 
 
 def changes_between(names: Sequence[str], audits: Sequence[Audit]) -> Changes:
-    outputs = tuple(_output_changes(audits, results) for results in matched_outputs(audits))
-    return Changes(tuple(names), tuple(audits), outputs, _notes(names, audits, outputs[0]))
+    outputs = [_output_changes(audits, results) for results in matched_outputs(audits)]
+    outputs.sort(key=lambda output: (output.unchanged, -(output.prediction_change or 0)))
+    # An audit of one chosen output says nothing of the others.
+    whole = [audit for audit in audits if audit.about.settings["output"] is None and len(audit.outputs) > 1]
+    lone = [audit for audit in audits if audit.about.settings["output"] is None and len(audit.outputs) == 1]
+    labels = [{str(result.output.label) for result in audit.outputs} for audit in (whole + lone if whole else [])]
+    unshared = tuple(sorted(set.union(*labels) - set.intersection(*labels))) if labels else ()
+    return Changes(tuple(names), tuple(audits), tuple(outputs), unshared, _notes(names, audits, outputs[0], unshared))
 
 
 def _output_changes(audits: Sequence[Audit], results: tuple[OutputResult, ...]) -> OutputChanges:
@@ -35,14 +41,16 @@ def _output_changes(audits: Sequence[Audit], results: tuple[OutputResult, ...]) 
     aligned = (on_one_axis([result.by_name.get(name) for result in results]) for name in names)
     features = [_feature_change(*found, unit, noise) for found in aligned if found is not None]
     features.sort(key=lambda change: -max(change.curve_change, change.effect_change))
-    old, new = (_in_use(audit, result) for audit, result in ((audits[0], results[0]), (audits[-1], results[-1])))
+    # A function is handed every column, so only its curves tell which it reads.
+    by_curves = any(audit.about.is_function for audit in audits)
+    old, new = (_in_use(audits[end], results[end], by_curves) for end in (0, -1))
     shift = results[-1].prediction_mean - results[0].prediction_mean
     predictions = [result.predictions for result in results if result.predictions is not None]
     gaps = np.ptp(predictions, axis=0) if len(predictions) == len(results) else None
     return OutputChanges(
         results=results,
         features=tuple(features),
-        interactions=interaction_changes(results[0], results[-1], unit),
+        interactions=interaction_changes(results[0], results[-1], features, unit),
         added=tuple(name for name in new if name not in old),
         dropped=tuple(name for name in old if name not in new),
         rows=() if gaps is None else _most_affected(results, features, np.where(gaps > noise, gaps, 0)),
@@ -51,11 +59,8 @@ def _output_changes(audits: Sequence[Audit], results: tuple[OutputResult, ...]) 
     )
 
 
-def _in_use(audit: Audit, result: OutputResult) -> dict[str, None]:
-    """A function is handed every column, so only its curves tell which it reads."""
-    idle = (
-        {feature.name for feature in result.features if not feature.largest_move} if audit.about.is_function else set()
-    )
+def _in_use(audit: Audit, result: OutputResult, by_curves: bool) -> dict[str, None]:
+    idle = {f.name for f in result.features if by_curves and not (f.largest_move or f.scores.beyond_move)}
     return dict.fromkeys(name for name in audit.about.feature_names if name not in idle)
 
 
@@ -116,14 +121,17 @@ def _most_affected(
     )
 
 
-def _notes(names: Sequence[str], audits: Sequence[Audit], changes: OutputChanges) -> tuple[str, ...]:
+def _notes(
+    names: Sequence[str], audits: Sequence[Audit], changes: OutputChanges, unshared: tuple[str, ...]
+) -> tuple[str, ...]:
     notes = [f"{name}: {note}" for name, audit in zip(names, audits, strict=True) for note in audit.notes]
     swept = {feature.name for result in changes.results for feature in result.features}
     if apart := sorted(swept - {change.name for change in changes.features}):
         notes.append(f"Not compared, because the models take different values of them: {listing(apart)}.")
-    labels = [[result.output.label for result in audit.outputs] for audit in audits]
-    if audits[0].outputs[0].output.is_class and any(set(own) != set(labels[0]) for own in labels):
-        notes.append("The models have different classes; only those they share are compared.")
+    if unshared:
+        notes.append(f"Not compared, because not every model predicts them: {listing(unshared)}.")
+    left_out = (name for name, result in zip(names, changes.results, strict=True) if result.unswept)
+    notes += [f"{name}: some features have no curves, so they are not compared." for name in left_out]
     if any(feature.clipped_share for result in changes.results for feature in result.features):
         notes.append("Some probabilities are exactly 0 or 1 and were clipped, which can exaggerate a difference.")
     return tuple(notes)

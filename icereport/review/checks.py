@@ -11,13 +11,20 @@ from icereport.results.axis import number_text
 from icereport.results.checks import CheckResult
 from icereport.results.feature import FeatureResult
 from icereport.results.output import index_of_label
+from icereport.review.aligning import data_difference
 from icereport.review.monotone import breaches
 from icereport.review.pair_strength import pair_strength
 from icereport.settings.policy import Ceiling, Policy
 
+_FEWEST_ROWS = 20
+
 
 def run_checks(audit: Audit, policy: Policy, baseline: Audit | None) -> tuple[CheckResult, ...]:
-    outputs = audit.outputs
+    outputs, about = audit.outputs, audit.about
+    if about.computed_rows < max(2, min(_FEWEST_ROWS, about.total_rows)):
+        raise SettingsError(
+            f"Curves for {about.computed_rows} row(s) are too few to judge; raise `rows` to {_FEWEST_ROWS}."
+        )
     if policy.output is not None:
         outputs = (outputs[index_of_label([result.output.label for result in outputs], policy.output)],)
     found = []
@@ -46,12 +53,18 @@ class _Judge:
         yield from (self.forbidden(str(first), str(second)) for first, second in policy.forbidden_pairs)
         features = self.result.features
         if policy.max_score is not None:
-            yield from self.ceiling("max_score", policy.max_score, {f.name: _score(f) for f in features})
+            yield from self.ceiling("max_score", policy.max_score, _scores(self.result))
         if policy.max_extrapolated_share is not None:
             shares = {f.name: f.scores.extrapolated_share for f in features}
             yield from self.ceiling("max_extrapolated_share", policy.max_extrapolated_share, shares)
         if policy.max_score_rise is not None:
-            yield from self.ceiling("max_score_rise", policy.max_score_rise, self.rises())
+            rises, about = self.rises(), self.audit.about
+            differs = self.baseline and data_difference(
+                self.baseline.about, about.total_rows, about.column_hashes, about.weights_hash
+            )
+            remark = " The baseline was built on other data." if differs else ""
+            checks = self.ceiling("max_score_rise", policy.max_score_rise, rises)
+            yield from (replace(check, detail=check.detail + remark) for check in checks)
 
     @property
     def allowed(self) -> float:
@@ -62,8 +75,8 @@ class _Judge:
         if self.is_unread(name):
             return _result("additive", name, True, "The model does not read it.")
         feature = self.feature(name)
-        spread = max(feature.scores.cice_spread, feature.scores.missing_spread)
-        passed = spread <= self.allowed
+        spread = max(feature.scores.cice_spread, feature.scores.missing_spread) or feature.scores.beyond_spread
+        passed = self.passes(spread, feature)
         partner = "" if passed or feature.partner is None else f"It interacts with {feature.partner}. "
         return _result("additive", name, passed, f"{partner}Spread {number_text(spread)}; {self.limit_text()}.")
 
@@ -81,9 +94,10 @@ class _Judge:
     def unused(self, name: str) -> CheckResult:
         if self.is_unread(name):
             return _result("unused", name, True, "The model does not read it.")
-        moved = self.feature(name).largest_move
+        feature = self.feature(name)
+        moved = max(feature.largest_move, feature.scores.beyond_move)
         detail = f"It moves a prediction by at most {number_text(moved)}; {self.limit_text()}."
-        return _result("unused", name, moved <= self.allowed, detail)
+        return _result("unused", name, self.passes(moved, feature), detail)
 
     def forbidden(self, first: str, second: str) -> CheckResult:
         subject = f"{first} × {second}"
@@ -91,9 +105,10 @@ class _Judge:
             for name in {first, second} - set(unread):
                 self.feature(name)
             return _result("forbidden_pairs", subject, True, f"The model does not read {unread[0]}.")
-        strength, how = pair_strength(self.audit, self.result, self.feature(first), self.feature(second))
+        features = self.feature(first), self.feature(second)
+        strength, how = pair_strength(self.audit, self.result, *features)
         detail = f"Strength {number_text(strength)}, {how}; {self.limit_text()}."
-        return _result("forbidden_pairs", subject, strength <= self.allowed, detail)
+        return _result("forbidden_pairs", subject, self.passes(strength, *features), detail)
 
     def ceiling(self, rule: str, ceiling: Ceiling, values: dict[str, float]) -> Iterator[CheckResult]:
         if not values:
@@ -109,6 +124,7 @@ class _Judge:
         if not limits:
             highest = max(values, key=lambda name: values[name])
             detail = f"The highest is {number_text(values[highest])}, for {highest}; the ceiling is {ceiling:g}."
+            detail += f" Not judged: {self.result.unswept:,} without curves." * bool(self.result.unswept)
             yield _result(rule, "every feature", True, detail)
 
     def rises(self) -> dict[str, float]:
@@ -124,8 +140,18 @@ class _Judge:
                 f"The baseline is on the {old.output.scale} scale and the report on the {self.result.output.scale} "
                 "scale; build both with the same `scale`."
             )
-        before = {feature.name: _score(feature) for feature in old.features}
-        return {feature.name: _score(feature) - before.get(feature.name, 0) for feature in self.result.features}
+        before = _scores(old)
+        return {name: score - before.get(name, 0) for name, score in _scores(self.result).items()}
+
+    def passes(self, size: float, *features: FeatureResult) -> bool:
+        """Levels that were not swept could hold the breach."""
+        for feature in features:
+            if size <= self.allowed and feature.axis.left_out_share:
+                raise SettingsError(
+                    f"A rule on {feature.name!r} cannot pass while {feature.axis.left_out_share:.1%} of rows have a "
+                    "level that was not swept; raise `grid` to cover its levels."
+                )
+        return size <= self.allowed
 
     def is_unread(self, name: str) -> bool:
         return name_hash(name) in self.audit.about.unread_name_hashes
@@ -142,9 +168,15 @@ class _Judge:
         return f"the tolerance is {number_text(self.allowed, 2)}"
 
 
-def _score(feature: FeatureResult) -> float:
-    """A spread over predictions that do not vary is past every ceiling."""
-    return np.inf if feature.scores.score is None else feature.scores.score
+def _scores(result: OutputResult) -> dict[str, float]:
+    """Each score, or what "missing" alone would score if that is more. An undefined one is past every ceiling."""
+    unit = result.prediction_sd or 1.0
+    return {
+        feature.name: np.inf
+        if (score := feature.scores.score) is None
+        else max(score, feature.scores.spread_through_missing / unit)
+        for feature in result.features
+    }
 
 
 def _result(rule: str, subject: str, passed: bool, detail: str) -> CheckResult:

@@ -1,7 +1,9 @@
 """Interactions that appeared, vanished or changed in strength."""
 
+from collections.abc import Sequence
+
 from icereport.results.audit import OutputResult
-from icereport.results.comparison import InteractionChange
+from icereport.results.comparison import FeatureChange, InteractionChange
 
 _NOTABLE = 0.02  # of the SD of the predictions
 _NEW_RATIO = 4  # one strength this many times the other: appeared or vanished
@@ -9,9 +11,12 @@ _CHANGED_RATIO = 1.5
 _UNLISTED = 0.15  # a pair too weak to be a partner is below about this share of either feature's spread
 
 
-def interaction_changes(old: OutputResult, new: OutputResult, unit: float) -> tuple[InteractionChange, ...]:
+def interaction_changes(
+    old: OutputResult, new: OutputResult, features: Sequence[FeatureChange], unit: float
+) -> tuple[InteractionChange, ...]:
     """Pairs first; then features whose spread changed with no pair to account for it."""
     before, after = _strengths(old), _strengths(new)
+    moved = {change.name: change.curve_change * unit for change in features if all(change.curves)}
     found = []
     for key, (names, _) in (before | after).items():
         was, now = (
@@ -20,7 +25,9 @@ def interaction_changes(old: OutputResult, new: OutputResult, unit: float) -> tu
         )
         # A bound says that a pair is weak, never that it is the stronger one.
         is_known = key in (after if now > was else before)
-        if is_known and (change := _change(*names, was, now, unit)):
+        # A measurement and an estimate of one pair differ too, so the curves themselves must have moved.
+        has_moved = max(moved.get(name, 0) for name in names) >= abs(now - was) / 2
+        if is_known and has_moved and (change := _change(*names, was, now, unit)):
             found.append(change)
     named = {name for change in found for name in (change.feature, change.partner)}
     for name in [name for name in new.by_name if name in old.by_name and name not in named]:

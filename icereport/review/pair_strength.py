@@ -7,23 +7,29 @@ from icereport.errors import SettingsError
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.feature import FeatureResult
 
+_ACCOUNTED_FOR = 0.9  # of the variance between a feature's shapes
+
 
 def pair_strength(audit: Audit, result: OutputResult, first: FeatureResult, second: FeatureResult) -> tuple[float, str]:
     """The strength, and how it is known."""
-    if not (first.scores.interacts and second.scores.interacts):
+    if first.scores.is_additive or second.scores.is_additive:
         return 0.0, "since one of them interacts with nothing"
     for pair in result.pairs:
         if set(pair.names) == {first.name, second.name}:
-            return pair.strength, "measured"
-    if not audit.has_row_values:
-        raise SettingsError(
-            f"This report cannot tell whether {first.name!r} and {second.name!r} interact; "
-            f"build it with --pairs {first.name}:{second.name}."
-        )
-    search = PartnerSearch(audit.columns, audit.about.settings["seed"])
-    readings = _reading(search, first, second.name), _reading(search, second, first.name)
-    # A correlate of a true partner shows in one direction only.
-    return (max(readings) if min(readings) else 0.0), "estimated from the curves"
+            return pair.row_strength, "measured row by row"
+    if audit.has_row_values and first.scores.interacts and second.scores.interacts:
+        search = PartnerSearch(audit.columns, audit.about.settings["seed"])
+        readings = _reading(search, first, second.name), _reading(search, second, first.name)
+        # A correlate of a true partner shows in one direction only.
+        if min(readings):
+            return max(readings), "estimated from the curves"
+        for feature, reading in zip((first, second), readings, strict=True):
+            if not reading and sum(partner.share for partner in feature.partners) >= _ACCOUNTED_FOR:
+                return 0.0, f"estimated from the curves: other features account for those of {feature.name}"
+    raise SettingsError(
+        f"This report cannot tell whether {first.name!r} and {second.name!r} interact; build it with this rule "
+        f"configured, or with --pairs {first.name}:{second.name}."
+    )
 
 
 def _reading(search: PartnerSearch, feature: FeatureResult, other: str) -> float:

@@ -48,7 +48,7 @@ def aligned_profiles(changes: Changes, output: OutputChanges, row: int | str) ->
 
 
 def _on_axis(sweep: Sweep, own_axis: Axis, aligned: FeatureResult) -> Sweep:
-    own_keys, common = point_keys(own_axis), point_keys(aligned.axis)
+    own_keys, common = point_keys(own_axis, aligned.axis), point_keys(aligned.axis, aligned.axis)
     kept, value = [own_keys[key] for key in common], float(sweep.value)
     if own_axis.nominal and value >= 0:
         value = list(own_keys)[int(value)]  # type: ignore[assignment]

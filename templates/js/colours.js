@@ -20,7 +20,9 @@ export function chosenColour(feature) {
   if (colourChoices(feature).some(([value]) => value === state.colour)) return state.colour;
   const wanted = page.colourBy !== null && page.colourBy !== feature.name ? page.colourBy : feature.partner;
   const index = page.columns.findIndex(({ name }) => name === wanted);
-  return index < 0 ? "none" : String(index);
+  if (index >= 0) return String(index);
+  if (!page.columns.length || wanted === null) return "none";
+  return wanted === "prediction" ? wanted : wanted === page.outputs[state.output].targetName ? "target" : "none";
 }
 
 // Resolves to { name, legend, of(row), texts, canSplit }.

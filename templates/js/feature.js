@@ -71,7 +71,8 @@ function showReadout(row, { feature, colours, own }) {
   const parts = [];
   if (own) parts.push(`${feature.name} = ${own[row]}`);
   if (colours.texts && colours.name !== feature.name) parts.push(`${colours.name} = ${colours.texts[row]}`);
-  if (predictions) parts.push(`${scales[0].quantity}: ${numberText(predictions[row], 4)}`);
+  const scale = Math.min(state.scale, scales.length - 1);
+  if (predictions[scale]) parts.push(`${scales[scale].quantity}: ${numberText(predictions[scale][row], 4)}`);
   readout.replaceChildren(element("b", "", rowName(row)), ...parts.map((part) => ` · ${part}`));
   if (page.rows && row === state.row) {
     const link = Object.assign(element("a", "", "See all its features"), { href: "#profile" });

@@ -29,7 +29,7 @@ export function startLineups() {
 function drawPanels(form, lineup) {
   const { colours, rows, points, nominal, layouts } = lineup;
   const curves = curvesOf(lineup.curves);
-  const y = yAxis(padded(extent(curves)), 3);
+  const y = yAxis(padded(extent(curves)), 4);
   const colourOf = (row) => paint(colours ? colours.legend[colours.codes[row]][1] : "curve");
   if (colours) fillLegend(slot(form, "legend"), lineup.colourName, colours.legend);
   form.querySelectorAll(".chart").forEach((area, panel) => {

@@ -62,7 +62,7 @@ function subject(key, output, byOutput) {
   const { profiles, predictions, label } = page.outputs[output];
   const interest = profiles[interestIndex(key)];
   const name = interest ? interest.name : rowName(Number(key));
-  return { key, output, label: byOutput ? label : name, prediction: interest ? interest.prediction : predictions[key] };
+  return { key, output, label: byOutput ? label : name, prediction: interest ? interest.prediction : predictions[0][key] };
 }
 
 async function loadPanel(name, chosen) {

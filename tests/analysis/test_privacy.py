@@ -50,7 +50,7 @@ def test_no_rows_value_is_in_the_files(reports, case):
     assert "Hermitage" not in all_text(reports[1])
     data = page_data(reports[1].to_html())
     [output] = data["outputs"]
-    assert (data["rows"], data["columns"], output["predictions"], output["profiles"]) == (None, [], None, [])
+    assert (data["rows"], data["columns"], output["predictions"], output["profiles"]) == (None, [], [], [])
     assert all(feature["data"]["own"] is None for feature in output["features"])
     assert data["lineups"][0]["colours"] is None
 
@@ -80,3 +80,12 @@ def test_the_findings_about_the_model_survive(reports):
     np.testing.assert_allclose(private["a"].grid, shared["a"].grid, atol=1e-3)
     with pytest.raises(icereport.SettingsError, match="no row values"):
         private.profile_chart(7)
+
+
+def test_a_value_that_one_row_has_is_not_a_grid_point():
+    claims = np.concatenate([[131, 367, 529, 7777], np.zeros(296, dtype=int)])
+    report = icereport.explain(lambda t: t.claims * t.a, uniform(300, "a").assign(claims=claims), row_values=False)
+    assert list(report["claims"].grid) == [0, 100, 400, 500, 7800]
+    np.testing.assert_allclose(
+        np.diff(report["claims"].pdp), np.diff(report["claims"].grid) * uniform(300, "a").a.mean()
+    )

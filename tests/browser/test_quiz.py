@@ -58,7 +58,7 @@ def test_giving_up_after_a_look_is_called_not_blind(visit, path):
     page = visit(path, "#feature=size")
     page.get_by_role("link", name="Quiz", exact=True).click()
     for name, is_blind in [("age", True), ("size", False)]:
-        page.get_by_role("button", name=name, exact=True).click()
+        page.get_by_role("button", name=f"{name} (").click()
         form, verdict = quiz(page)
         form.get_by_role("button", name="I can’t tell").click()
         expect(verdict).to_be_visible()

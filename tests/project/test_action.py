@@ -130,9 +130,12 @@ def test_deeper_trees_fail_the_gate_and_one_comment_leads_with_the_pair(runner):
     assert {path.name for path in (runner.temp / "icereport").iterdir()} >= {"report.html", "changes.html"}
 
 
-def test_a_fork_gets_the_summary_only(runner):
+def test_a_fork_gets_the_summary_only_even_when_it_changes_the_data(runner):
+    data = runner.repository / "data.csv"
+    data.write_text(data.read_text() + "0,0,0\n")
     assert runner.run(head="them/models") == 0
-    assert "No change" in runner.summary
+    assert "1 of 1 check passed" in runner.summary
+    assert "could not be compared" in runner.summary
     assert runner.comments == ["Looks good"]
 
 

@@ -21,8 +21,8 @@ def text_of(name):
 @pytest.mark.parametrize(
     "names",
     [
-        ["quick-start.md", "pull-requests.md", "publishing.md", "reference.md", "lineup.md"],
-        ["models-and-files.md", "README.md"],
+        ["quick-start.md", "pull-requests.md", "publishing.md", "reference.md", "lineup.md", "README.md"],
+        ["models-and-files.md"],
     ],
     ids=lambda names: names[0],
 )
@@ -40,7 +40,7 @@ def test_the_snippets_run(names, run, tmp_path, monkeypatch):
                 for line in code.splitlines():
                     done = run(*shlex.split(line)[1:])
                     assert done.returncode == 0, (line, done.stdout, done.stderr)
-    assert ran >= 4
+    assert ran >= 3
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

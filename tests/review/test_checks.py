@@ -138,3 +138,46 @@ def test_results_show_in_the_files_and_in_pytest(report):
     assert "It interacts with debt" in verdict.report.to_markdown()
     with pytest.raises(AssertionError, match="FAILED additive: income"):
         verdict.assert_passed()
+
+
+def test_a_rule_does_not_pass_on_levels_that_were_not_swept():
+    table = X.assign(town=(np.arange(400) % 80).astype(str))
+    with pytest.raises(icereport.SettingsError, match="raise `grid`"):
+        icereport.check(icereport.explain(lambda t: t.age, table), unused=["town"])
+    assert not icereport.check(icereport.explain(lambda t: t.age + (t.town == "9"), table), unused=["town"])
+
+
+def test_a_forbidden_pair_cannot_hide_in_a_three_way_interaction():
+    def triple(t):
+        return t.age * t.income * t.debt
+
+    rule = {"forbidden_pairs": [("age", "income")]}
+    with pytest.raises(icereport.SettingsError, match="cannot tell"):
+        icereport.check(icereport.explain(triple, X), **rule)
+    report = icereport.explain(triple, X, also_pairs=rule["forbidden_pairs"])
+    assert report.audit.outputs[0].pairs[0].row_strength == pytest.approx(3**-1.5, rel=0.15)
+    assert not icereport.check(report, **rule)
+
+
+def test_a_ceiling_sees_an_interaction_through_missing_values():
+    report = icereport.explain(lambda t: t.age + 3 * t.income * t.debt.isna(), X.assign(debt=X.debt.mask(X.zip > 0.5)))
+    assert not icereport.check(report, max_score={"debt": 0.05})
+
+
+def test_a_column_read_through_its_dummy_does_not_pass_as_unused():
+    table = X.assign(sex=np.where(X.zip > 0, "f", "m"), sex_m=X.zip <= 0)
+    report = icereport.explain(LinearRegression().fit(table[["age", "sex_m"]], X.zip), table)
+    with pytest.raises(icereport.UnknownNameError):
+        icereport.check(report, unused=["sex"])
+
+
+def test_too_few_rows_cannot_pass():
+    with pytest.raises(icereport.SettingsError, match="too few"):
+        icereport.check(icereport.explain(model, X, rows=1), additive=["income"])
+
+
+def test_a_named_baseline_wins_over_a_comparisons_own_and_other_data_is_mentioned():
+    comparison = icereport.compare(model, model, X)
+    assert icereport.check(comparison, max_score_rise=0)
+    verdict = icereport.check(comparison, max_score_rise=0, baseline=icereport.explain(lambda t: t.age, X.head(99)))
+    assert "built on other data" in verdict.failures[0].detail

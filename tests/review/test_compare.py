@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import vl_convert
 from sklearn.ensemble import RandomForestClassifier
@@ -45,7 +46,6 @@ def test_an_interaction_that_appears_or_vanishes_leads():
         (lambda t: t.a + t.b + 2 * t.c**2, "The effect of c changed shape"),
         (lambda t: t.a + t.b + 2 * t.c, "The effect of c grew"),
         (lambda t: t.a + t.b + 1.001 * t.c, "No interaction or average effect changed notably"),
-        (lambda t: old(t) + 5, "No interaction or average effect changed notably"),
     ],
 )
 def test_changes_of_an_effect_are_named(new, words):
@@ -108,3 +108,59 @@ def test_any_number_of_models_overlay(tmp_path):
     for chart in (comparison.chart("c"), comparison.profile_chart(5)):
         picture = vl_convert.vegalite_to_svg(chart.to_dict())
         assert all(f">{name}<" in picture for name in models)
+
+
+def test_which_pairs_were_measured_changes_nothing():
+    def tangled(t):
+        return t.a * t.b * (1 + t.c) + t.c * t.d + t.a * t.d**2
+
+    for options in ({"pairs": 0}, {"pairs": [("a", "d"), ("b", "d")]}, {"features": ["a"]}):
+        assert not icereport.compare(icereport.explain(tangled, X, **options), tangled, X).changed
+
+
+def test_a_saved_report_of_some_features_does_not_narrow_the_new_audit():
+    comparison = icereport.compare(icereport.explain(old, X, features=["c"]), interacting, X, rows=50)
+    assert comparison.changed
+    assert not icereport.check(comparison, max_score=0.1)
+    assert "'rows'" in comparison.to_markdown()
+
+
+def test_the_output_that_changed_leads_and_a_new_output_is_a_change():
+    def outputs(**models):
+        return lambda t: t.assign(**models)[list(models)]
+
+    comparison = icereport.compare(outputs(u=old, v=old), outputs(u=old, v=interacting), X)
+    assert (comparison.outputs, comparison.verdict[:23]) == (["v", "u"], "An interaction appeared")
+    wider = icereport.compare(outputs(u=old, v=old), outputs(u=old, v=old, w=old), X)
+    assert wider.changed
+    assert "predicts w" in wider.verdict
+
+
+def test_other_weights_are_other_data():
+    with pytest.raises(icereport.DataError, match="weights differ"):
+        icereport.compare(icereport.explain(old, X, weights=1 + X.a**2), old, X, weights=1 + X.b**2)
+
+
+def test_a_large_move_of_the_predictions_leads_when_nothing_else_does():
+    assert icereport.compare(old, lambda t: old(t) + 5, X).verdict.startswith("Predictions moved by")
+
+
+def test_classes_that_were_renumbered_are_not_matched():
+    grades = np.digitize(X.a, [-0.3, 0.3])
+    with pytest.raises(icereport.ModelError, match="different things"):
+        icereport.compare(LogisticRegression().fit(X, grades + 1), LogisticRegression().fit(X, grades), X)
+
+
+def test_single_precision_data_is_the_same_data_after_a_csv_file(tmp_path):
+    narrow = X.astype("float32")
+    narrow.to_csv(tmp_path / "data.csv", index=False)
+    exported = pd.read_csv(tmp_path / "data.csv")
+    for before, after in [(narrow, exported), (exported, narrow)]:
+        comparison = icereport.compare(icereport.explain(interacting, before), interacting, after)
+        assert not comparison.changed
+        assert comparison.features.height == 4
+
+
+def test_a_name_that_no_model_has_is_refused():
+    with pytest.raises(icereport.UnknownNameError, match="'e'"):
+        icereport.compare(old, old, X, pairs=[("a", "e")])

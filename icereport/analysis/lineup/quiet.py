@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout
 from functools import cache
 
 import numpy as np
@@ -23,7 +23,7 @@ class _WholeProcess:
             if not self.users:
                 self.changes.enter_context(warnings.catch_warnings(action="ignore"))
                 self.changes.enter_context(redirect_stdout(io.StringIO()))
-                self.changes.enter_context(_pools().select(user_api="blas").limit(limits=1))
+                self.changes.enter_context(one_blas_thread())
             self.users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -46,6 +46,10 @@ def quietly() -> Iterator[None]:
         sklearn.config_context(enable_metadata_routing=False),  # workers need not share the caller's choice
     ):
         yield
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    return _pools().select(user_api="blas").limit(limits=1)
 
 
 @cache

@@ -13,7 +13,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from icereport.analysis.lineup.null import null_responses
 from icereport.analysis.lineup.panels import Panel, refit_panel
 from icereport.analysis.lineup.plan import Plan
-from icereport.analysis.lineup.quiet import quietly
+from icereport.analysis.lineup.quiet import one_blas_thread, quietly
 from icereport.analysis.lineup.request import NoLineup
 from icereport.analysis.lineup.rows import FOLDS
 from icereport.engine.parallel import Style, run_tasks
@@ -58,7 +58,9 @@ class _Runner:
 
     def _answers(self, works: list[Callable[[], Any]], label: str) -> list[Any]:
         try:
-            return run_tasks(_attempt, None, works, self.settings, style=self.style, label=label) if works else []
+            # Set here too: threadpoolctl lets only the first thread that limits OpenBLAS do so.
+            with one_blas_thread():
+                return run_tasks(_attempt, None, works, self.settings, style=self.style, label=label) if works else []
         except TerminatedWorkerError:
             return [NoLineup("A worker died while refitting; lower `jobs` or `lineup_rows` to save memory.")] * len(
                 works

@@ -31,7 +31,7 @@ class FeatureCharts:
         if kind not in KINDS:
             raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
         if kind in ("dice", "ale") and getattr(self.feature, "derivative" if kind == "dice" else "ale") is None:
-            raise SettingsError(f"{self.feature.name!r} has levels, not a slope; choose another `kind`.")
+            raise SettingsError(f"{self.feature.name!r} has levels, or no rows along its grid; choose another `kind`.")
         builders = {
             "ice": self._ice,
             "cice": self._centred,

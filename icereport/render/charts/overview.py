@@ -8,7 +8,7 @@ import numpy as np
 from icereport.render.charts import parts
 from icereport.render.page.overview import matrix, scatter
 from icereport.render.ranking import ranking_frame
-from icereport.render.surface import cell_ticks, surface
+from icereport.render.surface import cell_axis, surface
 from icereport.results.audit import OutputResult
 from icereport.results.pairs import Pair
 
@@ -62,9 +62,8 @@ def matrix_chart(result: OutputResult) -> Any:
 def pair_chart(pair: Pair, quantity: str, interaction_only: bool) -> Any:
     found, (across, up) = surface(pair, interaction_only), pair.counts.shape
     x_ticks, y_ticks = (
-        parts.Ticks(ticks, [axis.labels[tick] for tick in ticks], turned=axis is pair.feature and axis.nominal)
-        for axis in (pair.feature, pair.partner)
-        for ticks in [cell_ticks(axis)]
+        parts.Ticks(ticks, [labels[tick] for tick in ticks], turned=side == 0 and pair.feature.nominal)
+        for side, (labels, ticks) in enumerate(cell_axis(pair, side) for side in (0, 1))
     )
     x = x_ticks.x(pair.feature.name, (-0.5, across - 0.5))
     y = alt.Y(

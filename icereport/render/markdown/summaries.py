@@ -35,8 +35,7 @@ def report_markdown(audit: Audit) -> str:
 
 def comparison_markdown(changes: Changes) -> str:
     comment, new, several = Comment(), changes.audits[-1], len(changes.outputs) > 1
-    leading = max(changes.outputs, key=lambda output: (not output.unchanged, output.prediction_change or 0))
-    _open(comment, new, sentence(verdict(changes, leading)), changes.notes)
+    _open(comment, new, sentence(verdict(changes, changes.outputs[0])), changes.notes)
     changed = [output for output in changes.outputs if not output.unchanged]
     tables = [_changes(changes, output) for output in changed]
     for output, table in zip(changed, tables, strict=True):
@@ -118,6 +117,6 @@ def _footer(audit: Audit, result: OutputResult) -> str:
     about = audit.about
     return (
         f"{plain(about.model)}; {about.computed_rows:,} of {counted(about.total_rows, 'row')}; "
-        f"{plain(result.output.quantity())}. The curves describe the model, not causes. "
+        f"{plain(result.output.quantity(unnamed=len(audit.outputs) > 1))}. The curves describe the model, not causes. "
         f"Made with icereport {plain(about.versions['icereport'])}."
     )

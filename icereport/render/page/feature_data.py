@@ -7,8 +7,8 @@ import numpy as np
 from icereport.render.axes import lay_out, places
 from icereport.render.colours import colouring, level_colours
 from icereport.render.page.packing import COARSE_STEPS, CURVE_STEPS, digit_text, quantised, rounded
+from icereport.render.words.dependence import dependence
 from icereport.render.words.feature_notes import facts, notes
-from icereport.render.words.findings import dependence
 from icereport.render.words.sentence import Name, Sentence, counted
 from icereport.results.audit import OutputResult
 from icereport.results.axis import Axis, Column

@@ -9,10 +9,10 @@ from icereport.maths.spread import shapes
 from icereport.render.colours import as_column, colouring
 from icereport.render.page.feature_data import axis_data, colour_data, feature_data, scale_views
 from icereport.render.page.packing import COARSE_STEPS, digit_text, packed, quantised, rounded
-from icereport.render.surface import cell_ticks, surface
+from icereport.render.surface import cell_axis, surface
 from icereport.render.words.sentence import percent
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.axis import Axis, number_text
+from icereport.results.axis import number_text
 from icereport.results.curves import Curves
 from icereport.results.lineup import Lineup
 from icereport.results.output import SCALE_WORDS
@@ -57,7 +57,9 @@ def _output(audit: Audit, result: OutputResult, drawn: np.ndarray) -> dict[str, 
             }
             for feature in result.features
         ],
-        "predictions": None if result.predictions is None else rounded(result.predictions[drawn]),
+        "predictions": [
+            rounded(one[drawn]) for one in (result.predictions, result.other_predictions) if one is not None
+        ],
         "predictionColours": predictions and packed(colour_data(predictions, drawn)),
         "targetColours": result.target and packed(colour_data(result.target, drawn)),
         "targetName": result.target and result.target.name,
@@ -99,8 +101,8 @@ def _pair(pair: Pair) -> dict[str, Any]:
         }
 
     return {
-        "x": _cell_axis(pair.feature),
-        "y": _cell_axis(pair.partner),
+        "x": _cell_axis(pair, 0),
+        "y": _cell_axis(pair, 1),
         "counts": pair.counts.tolist(),
         "joint": drawn(False),
         "interaction": drawn(True),
@@ -109,8 +111,9 @@ def _pair(pair: Pair) -> dict[str, Any]:
     }
 
 
-def _cell_axis(axis: Axis) -> dict[str, Any]:
-    return {"name": axis.name, "nominal": axis.nominal, "points": axis.labels, "ticks": cell_ticks(axis)}
+def _cell_axis(pair: Pair, side: int) -> dict[str, Any]:
+    (labels, ticks), axis = cell_axis(pair, side), pair.axes[side]
+    return {"name": axis.name, "nominal": axis.nominal, "points": labels, "ticks": ticks}
 
 
 def _lineup(lineup: Lineup) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from icereport.render.words.findings import subject_of
+from icereport.render.words.dependence import subject_of
 from icereport.render.words.sentence import Name, Sentence, counted, feature_link, name_list, percent, say
 from icereport.results.axis import number_text
 from icereport.results.comparison import Changes, FeatureChange, InteractionChange, OutputChanges
 
 _MOST_OF_A_KIND = 3
+_NOTABLE_PREDICTIONS = 0.05
 _PAIR_TEMPLATES = {
     "appeared": "An interaction appeared between {} and {}",
     "vanished": "The interaction between {} and {} vanished",
@@ -25,6 +26,12 @@ _EFFECT_WORDS = {"reversed": "changed direction", "reshaped": "changed shape", "
 
 def verdict(changes: Changes, output: OutputChanges) -> Sentence:
     """The largest change, in a line."""
+    if output.unchanged and changes.unshared_outputs:
+        return say(
+            "Only one of the models predicts {}; the other outputs are the same.", name_list(changes.unshared_outputs)
+        )
+    if output.unchanged and len(changes.outputs) > 1 and not changes.unchanged:
+        return say("No change in this output, though another has changed.")
     if output.unchanged:
         return say("No change: the models’ predictions and curves are the same.")
     if not changes.is_revision:
@@ -34,13 +41,16 @@ def verdict(changes: Changes, output: OutputChanges) -> Sentence:
     if changed := [change for change in output.features if change.kind]:
         largest = max(changed, key=lambda change: change.effect_change)
         return say("The effect of {} {}.", Name(largest.name), _EFFECT_WORDS[largest.kind or ""])
+    if (moved := output.prediction_change or 0) >= _NOTABLE_PREDICTIONS and not (output.added or output.dropped):
+        return say("Predictions moved by {} of their SD, though no one effect changed notably.", percent(moved))
     return next(_roster(output), say("No interaction or average effect changed notably."))
 
 
 def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
     if output.unchanged:
         rows = counted(changes.audits[-1].about.computed_rows, "row")
-        return [say("No change on {} and {}.", rows, counted(len(output.features), "feature"), link="#features")]
+        same = say("No change on {} and {}.", rows, counted(len(output.features), "feature"), link="#features")
+        return [same] if changes.unchanged else [say("{}", verdict(changes, output), link="#features")]
     if not changes.is_revision:
         return [*_disagreements(changes, output), *_rows(changes, output)]
     changed = sorted((change for change in output.features if change.kind), key=lambda change: -change.effect_change)

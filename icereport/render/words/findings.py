@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
+from icereport.render.words.dependence import dependence, subject_of
 from icereport.render.words.sentence import Name, Sentence, counted, feature_link, name_list, percent, say
 from icereport.results.audit import OutputResult
-from icereport.results.axis import rough_text
 from icereport.results.feature import FeatureResult
 from icereport.results.output import SCALE_WORDS, Output
 
 _MOST_FINDINGS = 5
 _SLIGHT_SCORE = 0.1
-_UNLIKE = 0.6  # how far two groups' curves must part, as a share of their height, to be described apart
 _NOTABLE_BESIDE_LEAD = 0.25  # of the leading spread
-_LONG_RULE = 40  # characters
-_MAIN_PARTNER_SHARE = 1 / 3
 _NOTABLE_EXTRAPOLATION = 0.05
 
 
@@ -23,7 +18,11 @@ def headline(result: OutputResult) -> str:
     if not result.features:
         return "No feature could be swept."
     if not any(feature.scores.interacts for feature in result.features):
-        return "No interactions found."
+        if result.unswept:
+            swept = counted(len(result.features), "feature")
+            return f"No interactions found in the {swept} swept; {result.unswept:,} not swept."
+        is_whole = all(feature.scores.is_additive for feature in result.features)
+        return "No interactions found." if is_whole else "No interactions found over the ranges swept."
     if result.additive_share is None:
         interacting = sum(feature.scores.interacts for feature in result.features)
         return f"Interactions found in {interacting:,} of {counted(len(result.features), 'feature')} swept."
@@ -35,52 +34,11 @@ def findings(result: OutputResult) -> list[Sentence]:
         return [say("Every feature was skipped, each for a stated reason.", link="#about")]
     interacting = [feature for feature in result.features if feature.scores.interacts]
     leading = list(_interactions(result, interacting)) if interacting else [_no_interactions(result)]
-    return [*leading, *_context(result, bool(interacting))][:_MOST_FINDINGS]
-
-
-def dependence(feature: FeatureResult, output: Output) -> Sentence:
-    """What one feature's effect depends on, and how."""
-    name, link = Name(feature.name), feature_link(feature.name)
-    if not feature.largest_move:
-        return say("Changing {} changes no prediction.", name, link=link)
-    if not feature.scores.interacts:
-        return _effect("{} acts alike on every row: {} {}.", feature, output)
-    if not feature.partners:
-        return say("The effect of {} differs between rows, but no single other feature explains how.", name, link=link)
-    partner = feature.partners[0]
-    verb = "depends" if partner.share >= _MAIN_PARTNER_SHARE else "depends partly"
-    opening = say("The effect of {} {} on {}", name, verb, Name(partner.name))
-    if not feature.scores.cice_spread:
-        return say("{}, but only where {} is missing.", opening, name, link=link)
-    if not feature.contrast:
-        return say("{}.", opening, link=link)
-    return say("{}: {}.", opening, _contrast(feature, output), link=link)
-
-
-def _contrast(feature: FeatureResult, output: Output) -> Sentence:
-    """Two groups' shapes in words or, if those would sound alike, the stretch over which they part most."""
-    first, second = feature.contrast
-    if max(len(first.rule), len(second.rule)) > _LONG_RULE:
-        first, second = sorted(feature.contrast, key=lambda group: len(group.rule))
-        there = say("elsewhere")
-    else:
-        there = say("where {}", Name(second.rule))
-    here, subject = say("where {}", Name(first.rule)), subject_of(output)
-    gap, height = first.mean - second.mean, max(np.ptp(first.mean), np.ptp(second.mean))
-    if first.shape != second.shape and np.ptp(gap) >= _UNLIKE * height:
-        return say("{}, {} {}; {}, it {}", here, subject, first.shape, there, second.shape)
-    start, end = sorted((int(gap.argmin()), int(gap.argmax())))
-    ends = (feature.axis.label(feature.axis.positions[index], 3) for index in (start, end))
-    moves = [float(group.mean[end] - group.mean[start]) for group in (first, second)]
-    digits = next((count for count in range(2, 6) if len({rough_text(move, count) for move in moves}) > 1), 2)
-    one, other = (_move(move, digits, feature.noise) for move in moves)
-    return say("as it goes from {} to {}, {} {} {}, and {} {}", *ends, subject, one, here, other, there)
-
-
-def _move(size: float, digits: int, noise: float) -> str:
-    return (
-        f"{'rises' if size > 0 else 'falls'} by {rough_text(abs(size), digits)}" if abs(size) > noise else "stays level"
-    )
+    unseen = [feature for feature in result.features if not (feature.scores.interacts or feature.scores.is_additive)]
+    # Worth a sentence if it is all there is, or as large as the leading interaction.
+    widest = max(feature.scores.cice_spread for feature in result.features)
+    beyond = [dependence(feature, result.output) for feature in unseen if feature.scores.beyond_spread > widest][:1]
+    return [*leading, *beyond, *_context(result, bool(interacting))][:_MOST_FINDINGS]
 
 
 def cautions(feature: FeatureResult) -> Iterator[Sentence]:
@@ -96,7 +54,8 @@ def cautions(feature: FeatureResult) -> Iterator[Sentence]:
 
 def _interactions(result: OutputResult, interacting: list[FeatureResult]) -> Iterator[Sentence]:
     widest = max(interacting, key=lambda feature: feature.scores.cice_spread)
-    if widest.scores.score is not None and 0 < widest.scores.score < _SLIGHT_SCORE:
+    is_nearly_additive = (result.additive_share or 0) > 1 - 4 * _SLIGHT_SCORE**2
+    if is_nearly_additive and widest.scores.score and widest.scores.score < _SLIGHT_SCORE:
         template = "Interactions are slight: the largest, in {}, is {} of the SD of the predictions."
         yield say(template, Name(widest.name), percent(widest.scores.score), link=feature_link(widest.name))
     notable = [f for f in interacting if f.scores.cice_spread >= _NOTABLE_BESIDE_LEAD * widest.scores.cice_spread]
@@ -122,11 +81,11 @@ def _no_interactions(result: OutputResult) -> Sentence:
 
 
 def _context(result: OutputResult, has_interactions: bool) -> Iterator[Sentence]:
-    strongest = max(result.features, key=lambda feature: feature.scores.importance)
+    strongest = max(result.features, key=lambda feature: feature.scores.importance_with_missing)
     most_marked = max(result.features, key=lambda feature: feature.scores.extrapolated_share)
-    additive = [f.name for f in result.features if f.scores.importance and not f.scores.interacts]
-    unused = [f.name for f in result.features if not f.largest_move]
-    has_average_effect = strongest.scores.importance and not strongest.scores.cancels
+    additive = [f.name for f in result.features if f.largest_move and f.scores.is_additive]
+    unused = [f.name for f in result.features if not (f.largest_move or f.scores.beyond_move)]
+    has_average_effect = strongest.scores.importance_with_missing and not strongest.scores.cancels
     if has_average_effect and not (has_interactions and strongest is result.features[0]):
         yield _effect("{} moves the prediction most: on average, {} {}.", strongest, result.output)
     if has_interactions and additive:
@@ -148,9 +107,3 @@ def _context(result: OutputResult, has_interactions: bool) -> Iterator[Sentence]
 
 def _effect(template: str, feature: FeatureResult, output: Output) -> Sentence:
     return say(template, Name(feature.name), subject_of(output), feature.shape, link=feature_link(feature.name))
-
-
-def subject_of(output: Output) -> str:
-    if output.is_class:
-        return f"the {output.quantity()}"
-    return "the log of the prediction" if output.scale == "log" else "the prediction"
