@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+# Tests run side by side, and OpenMP's idle threads would otherwise spin on the other worker's core.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 
 @pytest.fixture(scope="session")
 def need():

@@ -7,7 +7,6 @@ import numpy as np
 from icereport.analysis.beyond import Beyond
 from icereport.analysis.partners import PartnerSearch
 from icereport.maths import moments
-from icereport.maths.grids import interpolate_rows
 from icereport.results.axis import Column
 from icereport.results.feature import FeatureResult
 
@@ -38,14 +37,11 @@ def additive_share(
 def main_effect(
     feature: FeatureResult, own: Column, predictions: np.ndarray, beyond: Beyond | None, column: int
 ) -> np.ndarray:
-    """
-    The average curve at each row's own value. On the grid, that is the row's prediction less its curve's distance
-    from the average: the distance is smooth where the curve is not, so an additive feature comes out exactly.
-    """
-    points = feature.axis.positions
-    effect = predictions - interpolate_rows(points, feature.ice - feature.pdp, own.values)
-    is_outside = ~((points[0] <= own.values) & (own.values <= points[-1]))
-    effect[is_outside] = np.interp(np.nan_to_num(own.values[is_outside]), points, feature.pdp)
+    """The average curve at each row's own value."""
+    if feature.scores.is_additive:
+        # Every curve is the average one, shifted: so this is exact, even at a step between grid points.
+        return predictions - (feature.ice[:, 0] - feature.pdp[0])
+    effect = np.interp(np.nan_to_num(own.values), feature.axis.positions, feature.pdp)
     if feature.missing is not None:
         effect[np.isnan(own.values)] = feature.average[-1]
     if beyond is not None:

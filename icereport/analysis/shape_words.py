@@ -23,7 +23,7 @@ def describe(axis: Axis, curve: np.ndarray, flat_within: float) -> str:
     if height <= flat_within:
         return "hardly changes"
     if axis.nominal:
-        highest, lowest = axis.levels[int(curve.argmax())], axis.levels[int(curve.argmin())]
+        highest, lowest = axis.spoken(float(curve.argmax())), axis.spoken(float(curve.argmin()))
         return f"is {rough_text(height)} higher at {highest} than at {lowest}"
     turns = _turning_points(curve, _TURN * height)
     if not turns:

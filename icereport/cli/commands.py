@@ -9,10 +9,7 @@ import typer
 from icereport.cli.flags import with_setting_flags
 
 CHECK_FAILED = 1
-_MODEL_HELP = (
-    "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, module:function, or file.py:function. "
-    "Loading a pickle or joblib file runs its code: load only files that you trust."
-)
+_MODEL_HELP = "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, module:function, or file.py:function."
 _OUT_HELP = "File to write: .html, .json, .md, .png or .svg. Repeat for more."
 
 Data = Annotated[
@@ -77,7 +74,7 @@ def build(
     scheduler: Scheduler = None,
     **flags: Any,
 ) -> None:
-    """Audit a model on a table."""
+    """Audit a model on a table. Loading a pickle or joblib file runs its code: load only files that you trust."""
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
@@ -98,7 +95,7 @@ def compare(
     scheduler: Scheduler = None,
     **flags: Any,
 ) -> None:
-    """Say what changed between two models."""
+    """Say what changed between two models. Loading a pickle runs its code."""
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 

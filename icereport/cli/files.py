@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icereport.errors import FileError
+from icereport.render.runtime import start_bundling
 from icereport.render.writing import check_destination, write_atomically
 from icereport.settings.limits import SUFFIXES
 
@@ -21,6 +22,8 @@ class Destinations:
             check_destination(path, SUFFIXES)
             if path.resolve() in (Path(source).resolve() for source in sources):
                 raise FileError(f"{path} is one of the inputs; write to another file.")
+        if any(path.suffix.lower() == ".html" for path in paths):
+            start_bundling()
 
     def write(self, document: "Document", summarise: bool = True) -> None:
         from icereport.cli.terminal import print_summary

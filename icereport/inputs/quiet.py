@@ -2,13 +2,15 @@
 
 import threading
 import warnings
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 
 
-class _Quiet:
-    """The warning filters are shared by all threads, so the first one in changes them and the last one out restores."""
+class ProcessWide:
+    """For settings that all threads share: the first thread in changes them, and the last one out restores them."""
 
-    def __init__(self) -> None:
+    def __init__(self, *changes: Callable[[], AbstractContextManager[object]]) -> None:
+        self._changes = changes
         self._lock = threading.Lock()
         self._inside = 0
         self._restore = ExitStack()
@@ -16,7 +18,8 @@ class _Quiet:
     def __enter__(self) -> None:
         with self._lock:
             if not self._inside:
-                self._restore.enter_context(warnings.catch_warnings(action="ignore"))
+                for change in self._changes:
+                    self._restore.enter_context(change())
             self._inside += 1
 
     def __exit__(self, *_: object) -> None:
@@ -26,4 +29,4 @@ class _Quiet:
                 self._restore.close()
 
 
-quiet = _Quiet()
+quiet = ProcessWide(lambda: warnings.catch_warnings(action="ignore"))

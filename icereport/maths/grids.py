@@ -8,15 +8,6 @@ def nearest(points: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.searchsorted(points[:-1] / 2 + points[1:] / 2, values)
 
 
-def interpolate_rows(points: np.ndarray, curves: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Read each of the (n, G) curves at its own value, holding the ends level beyond the grid."""
-    place = np.interp(np.nan_to_num(values), points, np.arange(len(points)))
-    left = place.astype(int)
-    right = np.minimum(left + 1, len(points) - 1)
-    rows = np.arange(len(curves))
-    return curves[rows, left] + (place - left) * (curves[rows, right] - curves[rows, left])
-
-
 def spread_out(count: int, most: int) -> np.ndarray:
     """At most `most` evenly spaced indices of `count`, the first and last among them."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))

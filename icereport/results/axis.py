@@ -63,6 +63,11 @@ class Axis:
         text = number_text(position, min((digits or 4) + self._extra_digits, 17))
         return f"{text} days" if self.kind == "duration" else text
 
+    def spoken(self, position: float) -> str:
+        """A rough label for a sentence, quoted if it is a level that would run into the words around it."""
+        label = self.label(position, 3)
+        return f"“{label}”" if self.nominal and not label.replace("_", "").isalnum() else label
+
     @property
     def _extra_digits(self) -> int:
         """Leading digits that the whole grid shares, as in latitudes from 47.5 to 47.7."""

@@ -51,7 +51,7 @@ export const leftRoom = (...axes) => Math.max(28, ...axes.map((axis) => labelWid
 // Levels turn on their side when they do not fit; numbers are thinned. `unit` is the pixels from x = 0 to 1.
 export function xAxis({ ticks, labels }, nominal, unit) {
   const gaps = ticks.slice(1).map((tick, index) => (tick - ticks[index]) * unit);
-  const turned = nominal && labelWidth(labels) + 6 > Math.min(...gaps);
+  const turned = nominal && labelWidth(labels) + 8 > Math.min(...gaps);
   const steep = turned && (Math.min(...gaps) < 20 || 0.7 * labelWidth([labels[0]]) > Math.max(0, ticks[0]) * unit + 36);
   const reach = (index) => (turned ? (steep ? 4.9 : 7) : labelWidth([labels[index]]) / 2 + 4);
   const kept = [];

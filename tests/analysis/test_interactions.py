@@ -87,6 +87,11 @@ def test_h2_strength_and_the_additive_share_have_their_closed_forms():
     assert report.additive_share == pytest.approx(0.6, abs=0.05)
 
 
+def test_the_additive_share_takes_an_additive_step_whole():
+    report = icereport.explain(lambda t: 10 * (t.c > 0.01) + t.a * t.b, uniform(1000, "abc"), grid=6)
+    assert report.additive_share == pytest.approx(25 / (25 + 1 / 9), abs=0.001)
+
+
 def test_the_additive_share_knows_that_a_product_of_near_copies_is_nearly_a_square():
     X = uniform(1000, "a").assign(b=lambda t: t.a + noise(1000, 0.05))
     assert icereport.explain(lambda t: t.a * t.b, X).additive_share > 0.9

@@ -42,6 +42,7 @@ def test_a_model_fitted_to_the_hidden_interaction_shows_it():
     found = scores(report)
     assert found["x2"]["cice_spread"] == pytest.approx(2.89, rel=0.1)
     assert found["x1"]["cice_spread"] < 0.5
+    assert report.additive_share < 0.03
     assert any(start < 0 < end for start, end in report["x3"].regions)
 
 

@@ -82,7 +82,7 @@ def test_a_file_in_format_1_opens_whole():
     assert report.outputs == [0, 2, 7]
     assert report.select(7)["a"].ice.shape == (30, 5)
     assert report.lineups["a"].panels.shape[0] == 3
-    assert report.select(7)["a"].ice[0, -1] == pytest.approx(0.0)
+    assert report.select(7)["a"].ice[0, -1] == pytest.approx(4.604503)
     assert "An additive model" in report.to_html()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from icereport.render.runtime import vega_runtime
 from icereport.render.words.sentence import Name, counted, feature_link, percent
 from icereport.results.axis import number_text
 
@@ -25,7 +26,11 @@ class SiteLinks:
 
 def page_html(template: str, site: SiteLinks | None, **values: Any) -> str:
     """A page that draws charts. Alone, it carries the Vega runtime itself."""
-    return environment().get_template(template).render(site=site, runtime=None if site else vega_runtime(), **values)
+    return (
+        environment()
+        .get_template(template)
+        .render(site=site, runtime=None if site else Markup(vega_runtime()), **values)
+    )
 
 
 @cache
@@ -50,13 +55,6 @@ def environment() -> jinja2.Environment:
     found.globals |= {"styles": styles, "script": script}
     found.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return found
-
-
-@cache
-def vega_runtime() -> Markup:
-    import vl_convert
-
-    return Markup(vl_convert.javascript_bundle())  # type: ignore[call-arg]
 
 
 def styles(*names: str) -> Markup:

@@ -53,6 +53,7 @@ def specs(*kinds: str) -> dict[str, dict[str, Any]]:
     )
     with alt.theme.enable("none"):
         shared = frame.to_dict(validate=False) | {"params": parameters}
+    del shared["$schema"]  # the runtime may be of another version than Altair's, and would warn of it
     return {kind: shared | {"layer": [_layer(name) for name in _LAYERS[kind]]} for kind in kinds}
 
 

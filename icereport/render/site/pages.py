@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
-from icereport.render.page.assets import SiteLinks, environment, vega_runtime
+from icereport.render.page.assets import SiteLinks, environment
 from icereport.render.page.comparison import comparison_page
 from icereport.render.page.report import report_page
 from icereport.render.ranking import aligned
+from icereport.render.runtime import vega_runtime
 from icereport.render.words.changes import change_findings, verdict
 from icereport.render.words.findings import findings, headline
 from icereport.render.words.sentence import Sentence, say
@@ -69,7 +70,8 @@ def site_files(contents: Sequence[tuple[str, Audit | Changes]], title: str) -> d
         files[entry.path] = page.encode()
     index = environment().get_template("site.html")
     listed = [(entries, _trends(entries)) for entries in models.values()]
-    return files | {"index.html": index.render(title=title, models=listed, site=None).encode()}
+    any_checked = any(entries[-1].status for entries in models.values())
+    return files | {"index.html": index.render(title=title, models=listed, any_checked=any_checked, site=None).encode()}
 
 
 def _free_path(title: str, version: str, taken: dict[str, bytes]) -> str:

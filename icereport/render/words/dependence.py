@@ -55,7 +55,7 @@ def _contrast(feature: FeatureResult, output: Output) -> Sentence:
     if first.shape != second.shape and np.ptp(gap) >= _UNLIKE * height:
         return say("{}, {} {}; {}, it {}", here, subject, first.shape, there, second.shape)
     start, end = sorted((int(gap.argmin()), int(gap.argmax())))
-    ends = (feature.axis.label(feature.axis.positions[index], 3) for index in (start, end))
+    ends = (feature.axis.spoken(feature.axis.positions[index]) for index in (start, end))
     moves = [float(group.mean[end] - group.mean[start]) for group in (first, second)]
     digits = next((count for count in range(2, 6) if len({rough_text(move, count) for move in moves}) > 1), 2)
     one, other = (_move(move, digits, feature.noise) for move in moves)
