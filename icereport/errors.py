@@ -45,9 +45,7 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 def suggestion(name: object, known: Iterable[object]) -> str:
     """The remedy for a name that is not among `known`."""
-    choices = list(known)
-    if "," in str(name) and all(part.strip() in choices for part in str(name).split(",")):
-        return "give each name separately: repeat the flag, or use a list."
+    choices = list(dict.fromkeys(known))
     close = get_close_matches(str(name), [str(choice) for choice in choices], n=1)
     if close:
         return f"did you mean {close[0]!r}?"

@@ -46,4 +46,4 @@ def odd_table(rows=200):
 
 def odd_model(t):
     tiny, level, size, moment = (t[name] for name in ODD_NAMES)
-    return 2e10 * tiny * (level == "constructor") + size.fillna(3) * t.flag + np.sin(moment.dt.dayofyear / 58)
+    return 2e10 * tiny * (level == "constructor") + size.fillna(3) * t.flag + np.sin(moment.dt.day_of_year / 58)

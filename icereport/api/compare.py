@@ -110,7 +110,7 @@ def _audit_like(saved: Audit, model: Any, X: Any, y: Any, settings: Settings) ->
 
 def _prepared_for(model: Any, X: Any, y: Any, settings: Settings) -> Study:
     """A setting may name a feature that only another of the models has."""
-    plain = replace(settings, features=None, grid=2, rows=1, nominal=(), one_hot=settings.one_hot is True)
+    plain = replace(settings, features=None, grid=2, nominal=(), one_hot=settings.one_hot is True)
     study = prepared(model, X, y, plain)
     has = {*study.catalogue.names, *study.table.frame.columns}
     if isinstance(settings.one_hot, dict):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from icereport.api.saving import Document
     from icereport.inputs.models.base import Model
 
+_NAME_LISTS = ("features", "nominal", "lineups")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -71,19 +73,22 @@ class Job:
         if settings.weights is not None and not isinstance(settings.weights, str):
             raise SettingsError("`weights` must be the name of a column of the data file.")
         table = read_table(data, models, [*self.target, *filter(None, [settings.weights])], settings, self.reading)
+        given = self.given | {
+            key: _split(self.given[key], table.frame.columns) for key in _NAME_LISTS if key in self.given
+        }
         wanted = (
             settings.profiles
             if isinstance(settings.profiles, list)
             else [settings.profiles] * (settings.profiles is not None)
         )
         if any(isinstance(item, dict) for item in wanted):  # new rows, written out in the configuration
-            return table, self.given
+            return table, given
         if all(is_whole(item) for item in wanted):
-            return table, self.given | {"profiles": [int(item) for item in wanted] or None}
+            return table, given | {"profiles": [int(item) for item in wanted] or None}
         if len(wanted) > 1:
             raise SettingsError("`profiles` takes row positions, or one file of rows.")
         rows = read_table(str(wanted[0]), models, [], replace(settings, rows=None), self.reading)
-        return table, self.given | {"profiles": rows}
+        return table, given | {"profiles": rows}
 
     def _cluster(self) -> AbstractContextManager[Any]:
         if self.scheduler is None:
@@ -100,3 +105,11 @@ class Job:
             return document
         # A comparison is measured against its own old model.
         return shown_with_checks(document, self.rules | ({"baseline": None} if hasattr(document, "changes") else {}))
+
+
+def _split(listed: Any, columns: list[str]) -> Any:
+    """`--features a,b` means two names, unless a column is called just that."""
+    if not isinstance(listed, list):
+        return listed
+    parts = ([name] if name in columns or not isinstance(name, str) else name.split(",") for name in listed)
+    return [name for some in parts for name in some]

@@ -26,11 +26,8 @@ _MOST_ROWS = 10
 def changes_between(names: Sequence[str], audits: Sequence[Audit]) -> Changes:
     outputs = [_output_changes(audits, results) for results in matched_outputs(audits)]
     outputs.sort(key=lambda output: (output.unchanged, -(output.prediction_change or 0)))
-    # An audit of one chosen output says nothing of the others.
-    whole = [audit for audit in audits if audit.about.settings["output"] is None and len(audit.outputs) > 1]
-    lone = [audit for audit in audits if audit.about.settings["output"] is None and len(audit.outputs) == 1]
-    labels = [{str(result.output.label) for result in audit.outputs} for audit in (whole + lone if whole else [])]
-    unshared = tuple(sorted(set.union(*labels) - set.intersection(*labels))) if labels else ()
+    labels = [{str(result.output.label) for result in audit.outputs} for audit in audits]
+    unshared = tuple(sorted(set.union(*labels) - set.intersection(*labels))) if max(map(len, labels)) > 1 else ()
     return Changes(tuple(names), tuple(audits), tuple(outputs), unshared, _notes(names, audits, outputs[0], unshared))
 
 
@@ -42,7 +39,7 @@ def _output_changes(audits: Sequence[Audit], results: tuple[OutputResult, ...]) 
     features = [_feature_change(*found, unit, noise) for found in aligned if found is not None]
     features.sort(key=lambda change: -max(change.curve_change, change.effect_change))
     # A function is handed every column, so only its curves tell which it reads.
-    by_curves = any(audit.about.is_function for audit in audits)
+    by_curves = any(audit.about.is_function for audit in audits) and not any(result.unswept for result in results)
     old, new = (_in_use(audits[end], results[end], by_curves) for end in (0, -1))
     shift = results[-1].prediction_mean - results[0].prediction_mean
     predictions = [result.predictions for result in results if result.predictions is not None]
@@ -129,7 +126,7 @@ def _notes(
     if apart := sorted(swept - {change.name for change in changes.features}):
         notes.append(f"Not compared, because the models take different values of them: {listing(apart)}.")
     if unshared:
-        notes.append(f"Not compared, because not every model predicts them: {listing(unshared)}.")
+        notes.append(f"Not compared, because not every report has them: {listing(unshared)}.")
     left_out = (name for name, result in zip(names, changes.results, strict=True) if result.unswept)
     notes += [f"{name}: some features have no curves, so they are not compared." for name in left_out]
     if any(feature.clipped_share for result in changes.results for feature in result.features):

@@ -24,8 +24,8 @@ def _amount(value: Any) -> float:
 
 
 def _share(value: Any) -> float:
-    if _amount(value) >= 1:
-        raise ValueError("a share below 1, such as 0.05")
+    if _amount(value) > 1:
+        raise ValueError("a share of at most 1, such as 0.05")
     return float(value)
 
 

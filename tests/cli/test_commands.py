@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import joblib
+import pandas as pd
 import pytest
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
@@ -59,6 +60,11 @@ def test_a_flag_wins_over_the_configuration(run):
     assert not report.audit.has_row_values
 
 
+def test_features_can_be_listed_with_commas(run):
+    assert run(*BUILD, "--features", "income,age", "-o", "a.json").returncode == 0
+    assert set(icereport.load("a.json")) == {"age", "income"}
+
+
 def test_rows_of_interest_can_come_from_a_file(run):
     Path("new.csv").write_text("income,age\n0.5,0.25\n")
     assert run(*BUILD, "--profiles", "new.csv", "-o", "a.json").returncode == 0
@@ -78,6 +84,7 @@ def test_progress_bars_go_to_standard_error(run):
         (("build", "model.joblib", "absent.csv"), "absent.csv"),
         (("build", "model.joblib", "short.csv"), "income"),
         (("build", "model.joblib", "empty.csv"), "no rows"),
+        (("build", "model.joblib", "totals.csv"), "Row 202 looks like totals"),
         ((*BUILD, "--features", "agee"), "did you mean 'age'"),
         ((*BUILD, "--target", "cots"), "cost"),
         ((*BUILD, "--rows", "many"), "`rows` must be"),
@@ -92,6 +99,7 @@ def test_bad_input_gets_one_line_and_status_2_and_loses_nothing(arguments, messa
     joblib.dump(LinearRegression(), "unfitted.joblib")
     X[["age"]].to_csv("short.csv", index=False)
     X.head(0).to_csv("empty.csv", index=False)
+    pd.concat([X.abs(), X.abs().sum().to_frame().T]).to_csv("totals.csv", index=False)
     Path("typo.toml").write_text("[tool.icereport]\nrow = 5")
     Path("old.html").write_text("old")
     done = run(*arguments, "-o", "old.html")

@@ -117,7 +117,7 @@ def test_a_column_that_the_model_never_reads_is_unused(used):
         ({"tolerance": 0.1}, "no rule"),
         ({"max_score": "low"}, "number"),
         ({"max_score": float("nan")}, "number"),
-        ({"max_extrapolated_share": 30}, "share below 1"),
+        ({"max_extrapolated_share": 30}, "share of at most 1"),
         ({"max_score_rise": 0.1}, "baseline"),
         ({"additive": ["age"], "warn": ["aditive"]}, "not a rule"),
     ],

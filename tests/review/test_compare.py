@@ -121,6 +121,7 @@ def test_which_pairs_were_measured_changes_nothing():
 def test_a_saved_report_of_some_features_does_not_narrow_the_new_audit():
     comparison = icereport.compare(icereport.explain(old, X, features=["c"]), interacting, X, rows=50)
     assert comparison.changed
+    assert not any("drops" in finding for finding in comparison.findings)
     assert not icereport.check(comparison, max_score=0.1)
     assert "'rows'" in comparison.to_markdown()
 
@@ -133,7 +134,7 @@ def test_the_output_that_changed_leads_and_a_new_output_is_a_change():
     assert (comparison.outputs, comparison.verdict[:23]) == (["v", "u"], "An interaction appeared")
     wider = icereport.compare(outputs(u=old, v=old), outputs(u=old, v=old, w=old), X)
     assert wider.changed
-    assert "predicts w" in wider.verdict
+    assert "Not every report has w" in wider.verdict
 
 
 def test_other_weights_are_other_data():

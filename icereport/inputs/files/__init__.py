@@ -9,6 +9,7 @@ from icereport.errors import DataError, one_line
 from icereport.inputs.files.columns import Choice, choose_columns, column_needs, expected_names
 from icereport.inputs.files.formats import open_source
 from icereport.inputs.files.source import ROW, Source
+from icereport.inputs.files.totals import refuse_totals
 from icereport.inputs.files.typed import typed_table
 from icereport.inputs.models.base import Model
 from icereport.inputs.names import safe_name
@@ -34,6 +35,8 @@ def read_table(
     needs = column_needs(pool, models, targets, extra_columns, source.named)
     table = typed_table(pool, rows, needs, source, reading)
     table = table.with_layout(labels=dict(zip(pool.columns, choice, strict=True)))
+    if source.cells == "text" and pool.height == total:
+        refuse_totals(table.frame, int(rows[-1]))
     # A column that is read under another name must not look unread under its header.
     read_as = {at: name for name, at in choice.items()}
     given = tuple(read_as.get(at, header) for at, header in enumerate(source.headers))

@@ -38,6 +38,12 @@ class Entry:
         return overall(self.audit.checks)
 
     @property
+    def subject(self) -> str:
+        """Of the output that `summary` is about."""
+        result = self.content.outputs[0].results[-1] if isinstance(self.content, Changes) else self.content.outputs[0]
+        return result.output.subject
+
+    @property
     def summary(self) -> tuple[Sentence, list[Sentence]]:
         if isinstance(self.content, Changes):
             output = self.content.outputs[0]

@@ -28,7 +28,7 @@ def verdict(changes: Changes, output: OutputChanges) -> Sentence:
     """The largest change, in a line."""
     if output.unchanged and changes.unshared_outputs:
         return say(
-            "Only one of the models predicts {}; the other outputs are the same.", name_list(changes.unshared_outputs)
+            "Not every report has {}; the outputs that they share are the same.", name_list(changes.unshared_outputs)
         )
     if output.unchanged and len(changes.outputs) > 1 and not changes.unchanged:
         return say("No change in this output, though another has changed.")
