@@ -18,7 +18,7 @@ from pathlib import Path
 
 import joblib
 from speed_curves import against_scikit_learn, share_inside_predict
-from speed_reports import against_effector, against_numba, long_file, wide_table
+from speed_reports import against_effector, against_numba, demo, long_file, usual_page, wide_table
 from speed_tools import Row
 
 CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
@@ -31,6 +31,8 @@ CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
     "effector": against_effector,
     "long": long_file,
     "wide": wide_table,
+    "page": usual_page,
+    "demo": demo,
     "numba": against_numba,
 }
 

@@ -82,6 +82,29 @@ def wide_table(folder: Path) -> Iterator[Row]:
     yield Row("the same, first chart", "", "", shown(wait), "within 2 s", wait <= 2)
 
 
+def usual_page(folder: Path) -> Iterator[Row]:
+    """A classifier's page is the largest, since it holds two scales."""
+    from lightgbm import LGBMClassifier
+
+    X, y = friedman(TRAINING_ROWS)
+    y, page = y > statistics.median(y), folder / "usual.html"
+    model = LGBMClassifier(verbose=-1).fit(X, y)
+    without_quiz = len(icereport.explain(model, X, y, lineups=0, progress=False).to_html().encode())
+    icereport.explain(model, X, y, progress=False).save(page)
+    size, wait = page.stat().st_size, _seconds_to_first_chart(page)
+    quiz = size - without_quiz
+    yield Row(
+        "page of a classifier, 20 features, three lineups", "", "", f"{size / 1e6:.2f} MB", "2.5 MB", size <= 2.5e6
+    )
+    yield Row("the same, the lineups' part", "", "", f"{quiz / 1e6:.2f} MB", "0.4 MB", quiz <= 0.4e6)
+    yield Row("the same, first chart", "", "", shown(wait), "within 1.5 s", wait <= 1.5)
+
+
+def demo(folder: Path) -> Iterator[Row]:
+    took, _ = cold_run("-m", "icereport", "demo", "-o", folder / "demo.html", runs=1)
+    yield Row("`icereport demo`, with its quiz", "", "", shown(took), "30 s", took <= 30)
+
+
 def against_numba(folder: Path) -> Iterator[Row]:
     script = Path(__file__).with_name("speed_numba.py")
     for name in ("forest", "xgboost"):

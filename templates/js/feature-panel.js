@@ -9,10 +9,10 @@ const STRIP_HEIGHT = 40;
 const REACH = 0.06; // of the chart's height: how near the pointer must be to a curve
 
 export class Panel {
-  constructor(figure) {
+  constructor(figure, { eager }) {
     this.figure = figure;
-    this.main = new Chart(slot(figure, "main"), { eager: true });
-    this.strip = new Chart(slot(figure, "strip"), { eager: true });
+    this.main = new Chart(slot(figure, "main"), { eager });
+    this.strip = new Chart(slot(figure, "strip"));
     const area = this.main.container;
     area.addEventListener("pointermove", (event) => event.pointerType === "mouse" && change({ hovered: this.rowAt(event) }));
     area.addEventListener("pointerleave", () => change({ hovered: null }));

@@ -17,7 +17,8 @@ export function loadFeature(name, output = state.output) {
 }
 
 export function startFeature(openFeature) {
-  const panels = ["ice", "cice", "dice"].map((key) => [key, new Panel(byId(`${key}-figure`))]);
+  // One chart is drawn at once, wherever the reader is, so that the compiler is warm when they get there.
+  const panels = ["ice", "cice", "dice"].map((key) => [key, new Panel(byId(`${key}-figure`), { eager: key === "ice" })]);
   const groupViews = ["subgroups", "clusters"].map((key) => groupsView(byId(`${key}-figure`), key));
   let shown = null;
 

@@ -38,7 +38,7 @@ def test_a_finding_leads_to_its_evidence_and_back(visit, saved, report):
 
 def test_far_charts_wait_until_they_are_near(visit, saved, report):
     page = visit(saved(report))
-    expect(page.locator('[data-test="dice"] svg')).to_be_attached()
+    expect(page.locator('[data-test="ice"] svg')).to_be_attached()
     assert page.locator("#pairs .chart svg, #profile .chart svg").count() == 0
 
 
@@ -106,9 +106,10 @@ def test_the_keyboard_reaches_every_control(visit, saved, classes):
 
 def test_printing_draws_the_charts_that_were_never_in_view(visit, saved, report):
     page = visit(saved(report))
-    expect(page.locator('[data-test="dice"] svg')).to_be_attached()
+    expect(page.locator('[data-test="ice"] svg')).to_be_attached()
     assert page.pdf().startswith(b"%PDF")
-    expect(page.locator('[data-test="pair"] svg')).to_be_attached()
+    for chart in ("dice", "pair"):
+        expect(page.locator(f'[data-test="{chart}"] svg')).to_be_attached()
 
 
 def test_it_works_inside_a_notebooks_frame(visit, report, tmp_path):
