@@ -43,8 +43,7 @@ class CrowdWalk:
             starts = self._own_paths(roots, own)
             sums = own.reshape(len(own), -1, self.width).sum(axis=1)
             tally.own[grove.first_output :][: len(own)] += sums[:, : self.count]
-            for ends in self._ends(starts):
-                self._add(tally, ends, own, first)
+            self._add(tally, _joined(list(self._ends(starts))), own, first)
 
     def _tests(self, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each node's test, and the rows that each test sends right. Boosted trees repeat their tests often."""
@@ -112,10 +111,11 @@ class CrowdWalk:
         return [Detours(left, lane, to_left, rows_left), Detours(right, lane, to_right, rows_right)]
 
     def _add(self, tally: Tally, ends: Detours, own: np.ndarray, first_tree: int) -> None:
-        for which, start, stop in tally.runs(ends.lane, ends.mask):
-            leaf = ends.node[which]
+        order = ends.lane.argsort(kind="stable")  # one lane's part of the tally stays in the processor's cache
+        for which, start, stop in tally.runs(ends.lane.take(order), ends.mask.take(order)):
+            leaf = ends.node.take(order[which])
             first_path, values = self._first_paths(leaf, first_tree), self.grove.values.take(leaf, axis=1)
-            for members in _members(ends.rows[which]):
+            for members in _members(ends.rows.take(order[which], axis=0)):
                 changes = members.each(values)
                 changes -= own.take(members.plus_row(first_path), axis=1)
                 tally.add(self.grove.first_output, members.plus_row(start), members.plus_row(stop), changes)
@@ -130,19 +130,17 @@ class CrowdWalk:
 class _Members(NamedTuple):
     """The rows of a batch of crowds, listed."""
 
-    crowds: slice
-    sizes: np.ndarray  # (crowds)
-    first_places: np.ndarray  # (crowds)
-    places: np.ndarray  # (members) the crowd's first place, plus the row
+    crowd: np.ndarray
+    row: np.ndarray
 
     def each(self, values: np.ndarray) -> np.ndarray:
-        """(outputs, members), from values (outputs, all crowds)."""
-        return values[:, self.crowds].repeat(self.sizes, axis=1)
+        """(outputs, members), from values (outputs, crowds)."""
+        return values.take(self.crowd, axis=1)
 
     def plus_row(self, offsets: np.ndarray) -> np.ndarray:
         """Each member's row, added to its crowd's entry in `offsets`."""
-        sums = (offsets[self.crowds] - self.first_places).repeat(self.sizes)
-        sums += self.places
+        sums = offsets.take(self.crowd)
+        sums += self.row
         return sums
 
 
@@ -156,12 +154,15 @@ def _members(rows: np.ndarray) -> Iterator[_Members]:
         bit = np.flatnonzero(np.unpackbits(packed.take(filled), bitorder="little").view(bool))
         places = (8 * (filled - np.arange(len(filled)))).take(bit >> 3)
         places += bit
-        bounds = np.arange(0, 8 * len(packed) + 1, width)
-        yield _Members(slice(first, first + step), np.diff(places.searchsorted(bounds)), bounds[:-1], places)
+        crowd = places // width
+        places -= crowd * width
+        crowd += first
+        yield _Members(crowd, places)
 
 
 def _any(rows: np.ndarray) -> np.ndarray:
-    return (rows != 0).any(axis=1)
+    by_word = np.ascontiguousarray((rows != 0).T)  # NumPy is slow along a short inner axis
+    return np.asarray(by_word.any(axis=0))
 
 
 def _taken(detours: Detours, which: np.ndarray) -> Detours:
