@@ -1,5 +1,6 @@
 """From a prepared study to a whole audit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -44,7 +45,7 @@ def run_audit(study: Study) -> Audit:
         results = [replace(result, profiles=found[result.output]) for result in results]
     lineups, failures = make_lineups(study, _best_first(results))
     audit = Audit(
-        title=settings.title or _title(study),
+        title=settings.title or _title(study.model.name, study.table.target_names),
         about=about(study),
         outputs=tuple(replace(result, lineups=lineups.get(result.output, {})) for result in results),
         columns=_columns_to_keep(columns, results, colour_by),
@@ -123,13 +124,15 @@ def _columns_to_keep(
     return tuple(column for name, column in columns.items() if name in shown)
 
 
-def _title(study: Study) -> str:
-    targets = study.table.target_names
-    return (
-        f"{study.model.name} for {targets[0]}"
-        if len(targets) == 1
-        else f"Audit of {'a function' if study.model.name == 'lambda' else study.model.name}"
-    )
+def has_default_title(audit: Audit) -> bool:
+    model = audit.about.model
+    return audit.title == _title(model, []) or audit.title.startswith(_title(model, [""]))
+
+
+def _title(model: str, targets: Sequence[str]) -> str:
+    if len(targets) == 1:
+        return f"{model} for {targets[0]}"
+    return f"Audit of {'a function' if model == 'lambda' else model}"
 
 
 def _notes(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from icereport.analysis.audit import run_audit
+from icereport.analysis.audit import has_default_title, run_audit
 from icereport.analysis.provenance import column_hashes, weights_hash
 from icereport.api.comparison import Comparison
 from icereport.api.loading import as_report
@@ -72,7 +72,6 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
         weights=weights,
         nominal=settings.nominal or tuple(recorded["nominal"]),
         one_hot=recorded["one_hot"] if settings.one_hot is True else settings.one_hot,
-        title=settings.title or saved.title,
     )
 
 
@@ -103,6 +102,9 @@ def _audit_like(saved: Audit, model: Any, X: Any, y: Any, settings: Settings) ->
     if features and saved.has_row_values and not np.array_equal(features[0].rows, study.table.positions[study.sample]):
         raise DataError("The old report's rows cannot be drawn again from this data; build it again on this data.")
     audit = run_audit(study)
+    # A site groups versions by title, but a default title names a kind of model, which may have changed.
+    if not settings.title and (audit.about.model == saved.about.model or not has_default_title(saved)):
+        audit = replace(audit, title=saved.title)
     overruled = [n for n in _DECIDE_THE_CURVES if getattr(asked, n) not in (getattr(Settings, n), getattr(settings, n))]
     note = f"The old report's {listing(overruled)} were used, not those asked for, so that the curves can be compared."
     return replace(audit, notes=(*audit.notes, note)) if overruled else audit

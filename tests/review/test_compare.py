@@ -162,6 +162,20 @@ def test_single_precision_data_is_the_same_data_after_a_csv_file(tmp_path):
         assert comparison.features.height == 4
 
 
+@pytest.mark.parametrize("y", [None, old(X).rename("price")])
+def test_a_saved_title_is_kept_unless_it_names_another_kind_of_model(y):
+    linear, poisson = LinearRegression().fit(X, old(X)), PoissonRegressor().fit(X, old(X) + 4)
+    plain, named = (icereport.explain(linear, X, y, lineups=0, title=title) for title in (None, "Prices"))
+
+    def title(saved, model, **settings):
+        return icereport.compare(saved, model, X, **settings).reports["new"].audit.title
+
+    assert title(plain, poisson) == "Audit of PoissonRegressor"
+    assert title(plain, linear) == plain.audit.title
+    assert title(named, poisson) == "Prices"
+    assert title(named, poisson, title="Rents") == "Rents"
+
+
 def test_a_name_that_no_model_has_is_refused():
     with pytest.raises(icereport.UnknownNameError, match="'e'"):
         icereport.compare(old, old, X, pairs=[("a", "e")])
