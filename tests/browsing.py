@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 def lines_of(page, chart, layer="solid"):
     """The paths of one data set in a chart, such as the thin lines or the highlighted row."""
-    widths = {"solid": "1", "dashed": "0.9", "bold": "2.2", "focus": "2.6"}
+    widths = {"solid": "1", "dashed": "0.9", "bold": "2.2", "focus": "2.6", "covered": "7"}
     return page.locator(f'[data-test="{chart}"] .mark-line path[stroke-width="{widths[layer]}"]')
 
 

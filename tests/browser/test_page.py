@@ -83,6 +83,13 @@ def test_a_comparison_overlays_old_and_new(visit, saved, table):
     assert serious_violations(page) == []
 
 
+def test_a_line_that_another_covers_shows_beneath_it(visit, saved, table):
+    page = visit(saved(icereport.compare(lambda t: t.age, lambda t: t.age + 5, table, grid=6)), "#feature=age")
+    expect(lines_of(page, "centred", "covered")).to_have_count(1)
+    expect(lines_of(page, "average", "bold")).to_have_count(2)
+    expect(lines_of(page, "average", "covered")).to_have_count(0)
+
+
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 def test_the_whole_page_is_accessible_and_fits(scheme, width, visit, saved, classes):
     checked = icereport.check(classes, max_score=0, unused=["age"], warn=["unused"]).report

@@ -1,4 +1,5 @@
 import json
+import re
 
 import altair as alt
 import jsonschema
@@ -73,6 +74,12 @@ def test_a_charts_data_are_the_centred_curves():
     np.testing.assert_allclose(
         [record["y"] for record in curves], np.outer(X.b, report["a"].grid - report["a"].grid[-1]), atol=1e-12
     )
+
+
+def test_a_line_that_another_covers_is_drawn_wider_and_first():
+    models = {"plain": lambda t: t.a, "same": lambda t: t.a + 0, "higher": lambda t: t.a + 1}
+    picture = drawn(icereport.compare(models, uniform(40, "ab"), grid=5).chart("a"))
+    assert re.findall(r'mark-line role-mark.*?stroke-width="(\d+)"', picture) == ["5", "2", "2"]
 
 
 def test_pictures_are_saved_by_suffix(report, tmp_path):

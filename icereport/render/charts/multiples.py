@@ -16,6 +16,8 @@ from icereport.results.lineup import Lineup
 from icereport.results.profiles import Sweep
 
 _WIDTH, _HEIGHT, _COLUMNS = 190, 130, 4
+_DODGE = 0.18  # between two series' dots, as a share of a level's room
+_SAME_PLACE = 0.01  # of the vertical axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,8 @@ def panels_chart(panels: Sequence[Panel], quantity: str) -> Any:
     labels = list(dict.fromkeys(label for panel in panels for label in panel.sweeps))
     colour = parts.by_group(list(zip(labels, level_colours(len(labels)), strict=True)), None)
     width, height = (_WIDTH, _HEIGHT) if len(panels) > 1 else (2 * _WIDTH, 2 * _HEIGHT)
-    charts, ticks = zip(*(_panel(panel, colour, width) for panel in panels), strict=True)
+    span = np.ptp(np.concatenate([sweep.curve for panel in panels for sweep in panel.sweeps.values()]))
+    charts, ticks = zip(*(_panel(panel, colour, width, _SAME_PLACE * span) for panel in panels), strict=True)
     sized = [chart.properties(width=width, height=height) for chart in charts]
     return parts.finished(alt.concat(*sized, columns=_COLUMNS, title=quantity).resolve_scale(y="shared"), *ticks)
 
@@ -59,30 +62,41 @@ def lineup_chart(lineup: Lineup, quantity: str) -> Any:
     return parts.finished(grid, ticks)
 
 
-def _panel(panel: Panel, colour: alt.Color, width: int) -> tuple[Any, parts.Ticks]:
+def _panel(panel: Panel, colour: alt.Color, width: int, near: float) -> tuple[Any, parts.Ticks]:
     axis, points = panel.axis, len(panel.axis.grid)
     layout = lay_out(axis, any(len(sweep.curve) > points for sweep in panel.sweeps.values()))
     records: list[parts.Record] = []
     level_dots, own_dots = [], []
-    for label, sweep in panel.sweeps.items():
+    count, covers = len(panel.sweeps), _cover_counts(panel, near)
+    for index, (label, sweep) in enumerate(panel.sweeps.items()):
         if axis.nominal:
+            xs = [x + (index - (count - 1) / 2) * _DODGE / max(points, count) for x in layout.x]
             marks = [*sweep.extrapolated.tolist(), False]
             level_dots += [
                 {"x": x, "y": y, "group": label, "opacity": 0.3 if marked else 1}
-                for x, y, marked in zip(layout.x, sweep.curve.tolist(), marks, strict=False)
+                for x, y, marked in zip(xs, sweep.curve.tolist(), marks, strict=False)
             ]
         else:
-            records += parts.stretches(layout.x, sweep.curve, sweep.extrapolated, group=label)
+            xs = list(layout.x)
+            records += parts.stretches(xs, sweep.curve, sweep.extrapolated, group=label, width=2 + 3 * covers[index])
         if panel.dotted:
-            own_dots += parts.own_dot(
-                layout.x, sweep.curve, float(places(axis, np.asarray(sweep.value))), points, group=label
-            )
-    ticks = parts.Ticks.of(layout, width)
+            own_place = float(places(axis, np.asarray(sweep.value)))
+            own_dots += parts.own_dot(xs, sweep.curve, own_place, points, group=label)
+    ticks, stroke_width = parts.Ticks.of(layout, width), alt.StrokeWidth("width:Q", scale=None)
     curves = (
         parts.data(level_dots).mark_circle(size=30).encode(alt.Opacity("opacity:Q", scale=None))
         if axis.nominal
-        else parts.lines(records).mark_line().encode(parts.dashed_where_extrapolated())
+        else parts.lines(records).mark_line().encode(parts.dashed_where_extrapolated(), stroke_width)
     )
     y = alt.Y("y:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=5))
     layers = [curves, parts.data(own_dots).mark_circle(size=90, opacity=1)]
     return alt.layer(*(layer.encode(ticks.x(axis.name), y, colour) for layer in layers)), ticks
+
+
+def _cover_counts(panel: Panel, near: float) -> list[int]:
+    """How many later curves, up to three, lie on each one all the way. It is drawn wider so as to show beneath them."""
+    curves = [sweep.curve[: len(panel.axis.grid)] for sweep in panel.sweeps.values()]
+    return [
+        min(3, sum(bool(np.abs(later - curve).max() <= near) for later in curves[index + 1 :]))
+        for index, curve in enumerate(curves)
+    ]

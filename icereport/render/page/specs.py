@@ -31,7 +31,7 @@ _LAYERS = {
         "focus",
         "focusDots",
     ),
-    "lines": ("axes", "zero", "dashed", "solid", "boldDashed", "bold", "dots"),
+    "lines": ("axes", "zero", "dashed", "solid", "covered", "boldDashed", "bold", "dots"),
     "strip": ("axes", "shade", "boxes", "band", "bold"),
     "panel": ("axes", "solid"),
     "heat": ("boxes", "contours", "veil", "dots", "axes"),
@@ -70,6 +70,7 @@ def _layer(name: str) -> dict[str, Any]:
         "stroke": alt.Stroke(**colour),
         "size": alt.Size(field="size", type="quantitative", scale=None),
     }
+    width = alt.StrokeWidth(field="width", type="quantitative", scale=None)
     path = {"type": "line", "order": False, "strokeJoin": "round"}
     marks: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "axes": ({"type": "point"}, {"x": _position("x", _x_axis()), "y": _position("y", _y_axis())}),
@@ -83,6 +84,7 @@ def _layer(name: str) -> dict[str, Any]:
             line,
         ),
         "halo": (path | {"strokeWidth": 5.5, "opacity": 0.85}, line),
+        "covered": (path | {"opacity": 0.6}, line | {"strokeWidth": width}),
         "bold": (path | {"strokeWidth": 2.2}, line),
         "ale": (path | {"strokeWidth": 2.2, "stroke": _INK, "strokeDash": [5, 3]}, {"x": x, "y": y}),
         "boldDashed": (path | {"strokeWidth": 1.6, "strokeDash": [3, 4], "opacity": 0.6}, line),
