@@ -111,11 +111,11 @@ class CrowdWalk:
         return [Detours(left, lane, to_left, rows_left), Detours(right, lane, to_right, rows_right)]
 
     def _add(self, tally: Tally, ends: Detours, own: np.ndarray, first_tree: int) -> None:
-        order = ends.lane.argsort(kind="stable")  # one lane's part of the tally stays in the processor's cache
-        for which, start, stop in tally.runs(ends.lane.take(order), ends.mask.take(order)):
-            leaf = ends.node.take(order[which])
+        ends = _taken(ends, ends.lane.argsort(kind="stable"))  # one lane's part of the tally then stays in cache
+        for which, start, stop in tally.runs(ends.lane, ends.mask):
+            leaf = ends.node[which]
             first_path, values = self._first_paths(leaf, first_tree), self.grove.values.take(leaf, axis=1)
-            for members in _members(ends.rows.take(order[which], axis=0)):
+            for members in _members(ends.rows[which]):
                 changes = members.each(values)
                 changes -= own.take(members.plus_row(first_path), axis=1)
                 tally.add(self.grove.first_output, members.plus_row(start), members.plus_row(stop), changes)
