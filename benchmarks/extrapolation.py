@@ -39,4 +39,6 @@ if __name__ == "__main__":
     print("| Empty region | Marked: mean (worst seed) | Populated region marked |\n|---|--:|--:|")
     for name, case in cases.items():
         caught, false = np.array([case(np.random.default_rng(seed)) for seed in range(SEEDS)]).T
-        print(f"| {name} | {caught.mean():.1%} ({caught.min():.1%}) | {false.mean():.1%} ({false.max():.1%}) |")
+        print(
+            f"| {name} | {caught.mean():.1%} ({caught.min():.1%}) | {false.mean():.1%} ({false.max():.1%}) |"
+        )

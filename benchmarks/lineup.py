@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 
 from lineup_cases import Case
-from lineup_trials import Recipe, in_sample_null, is_discovery, study_of
+from lineup_trials import Recipe, bound_model_of, in_sample_null, is_discovery
 
 from icereport.analysis.lineup.null import fit_null
 
@@ -31,7 +31,7 @@ SIZES = (0.3, 0.6, 1.2)  # of the interaction a x b
 
 
 def rate(case: Case, runs: int, recipe: Recipe = fit_null) -> str:
-    found = sum(is_discovery(study_of(case, seed), recipe) for seed in range(runs))
+    found = sum(is_discovery(bound_model_of(case, seed), recipe) for seed in range(runs))
     return f"{found / runs:.1%} ({found}/{runs})"
 
 
@@ -39,17 +39,29 @@ def false_discoveries(runs: int, fewer: int) -> None:
     _header("learner", "response", "data", "false discoveries", "in-sample recipe")
     for case in WITHOUT_INTERACTION:
         data = case.data + (", permuted" if case.residuals == "permute" else "")
-        _row([case.learner, case.response, data, rate(case, runs), rate(case, fewer, in_sample_null)])
+        _row(
+            [case.learner, case.response, data, rate(case, runs), rate(case, fewer, in_sample_null)]
+        )
 
 
 def power(runs: int, fewer: int) -> None:
     _header("interaction", "rows", *LEARNERS)
     for size in SIZES:
-        cases = [Case(learner, data="nothing else", interaction=size, rows=400) for learner in LEARNERS]
-        counts = [runs if size == SIZES[-1] and case.learner == "boosting" else fewer for case in cases]
+        cases = [
+            Case(learner, data="nothing else", interaction=size, rows=400) for learner in LEARNERS
+        ]
+        counts = [
+            runs if size == SIZES[-1] and case.learner == "boosting" else fewer for case in cases
+        ]
         _row([f"`{size} a b`", "400", *map(rate, cases, counts)])
     cases = [Case(learner, data="hidden interaction", rows=1000) for learner in LEARNERS]
-    _row(["hidden", "1,000", *(rate(case, runs if case.learner == "boosting" else fewer) for case in cases)])
+    _row(
+        [
+            "hidden",
+            "1,000",
+            *(rate(case, runs if case.learner == "boosting" else fewer) for case in cases),
+        ]
+    )
 
 
 def _header(*names: str) -> None:
@@ -64,7 +76,9 @@ def _row(cells: Iterable[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="runs for false discoveries and the two main powers")
+    parser.add_argument(
+        "--runs", type=int, default=200, help="runs for false discoveries and the two main powers"
+    )
     parser.add_argument("--fewer", type=int, default=25, help="runs for every other cell")
     arguments = parser.parse_args()
     false_discoveries(arguments.runs, arguments.fewer)

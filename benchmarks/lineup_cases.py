@@ -38,22 +38,39 @@ class Case:
         if self.response == "two classes":
             return X, (rng.random(self.rows) < expit(1.5 * (signal - signal.mean()))).astype(int)
         scores = np.column_stack([1.5 * signal, X[:, 2] - X[:, 0], np.zeros(self.rows)])
-        return X, (rng.random((self.rows, 1)) > softmax(scores, axis=1).cumsum(axis=1)[:, :-1]).sum(axis=1)
+        return X, (rng.random((self.rows, 1)) > softmax(scores, axis=1).cumsum(axis=1)[:, :-1]).sum(
+            axis=1
+        )
 
     def model(self) -> Any:
         classifies = "classes" in self.response
         if "forest" in self.learner:
             forest = RandomForestClassifier if classifies else RandomForestRegressor
-            return forest(10, min_samples_leaf=1 if self.learner == "deep forest" else 5, random_state=0)
+            return forest(
+                10, min_samples_leaf=1 if self.learner == "deep forest" else 5, random_state=0
+            )
         if self.learner == "network":
             network = MLPClassifier if classifies else MLPRegressor
             return network(
-                hidden_layer_sizes=(8,), activation="tanh", solver="lbfgs", alpha=0.3, max_iter=40, random_state=0
+                hidden_layer_sizes=(8,),
+                activation="tanh",
+                solver="lbfgs",
+                alpha=0.3,
+                max_iter=40,
+                random_state=0,
             )
-        small = {"max_iter": 15, "learning_rate": 0.3, "max_leaf_nodes": 6, "min_samples_leaf": 10, "max_bins": 32}
+        small = {
+            "max_iter": 15,
+            "learning_rate": 0.3,
+            "max_leaf_nodes": 6,
+            "min_samples_leaf": 10,
+            "max_bins": 32,
+        }
         if classifies:
             return HistGradientBoostingClassifier(**small)
-        return HistGradientBoostingRegressor("poisson" if self.response == "count" else "squared_error", **small)
+        return HistGradientBoostingRegressor(
+            "poisson" if self.response == "count" else "squared_error", **small
+        )
 
 
 Simulated = tuple[np.ndarray, np.ndarray, Any]  # X, the mean, the noise's SD

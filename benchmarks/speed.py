@@ -38,14 +38,22 @@ CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep models and data here for the next run")
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="keep models and data here for the next run"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no case named {', '.join(sorted(unknown))}")
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas", "polars", "scikit-learn"))
-    print(f"{joblib.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, {packages}\n")
+    packages = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "pandas", "polars", "scikit-learn")
+    )
+    print(
+        f"{joblib.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, {packages}\n"
+    )
     print("| Work | icereport | Against | Result | Target | Met |\n|---|--:|--:|--:|--:|---|")
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,7 +62,12 @@ def main() -> int:
         for case in arguments.cases or [name for name in CASES if name != "numba"]:
             for *cells, met in CASES[case](folder):
                 missed |= met is False
-                print("|", " | ".join([*cells, {True: "yes", False: "**no**", None: ""}[met]]), "|", flush=True)
+                print(
+                    "|",
+                    " | ".join([*cells, {True: "yes", False: "**no**", None: ""}[met]]),
+                    "|",
+                    flush=True,
+                )
     return int(missed)
 
 

@@ -31,14 +31,23 @@ def against_scikit_learn(name: str, target: int, folder: Path) -> Iterator[Row]:
     ours = seconds(lambda: icereport.ice(model, X, progress=False), runs=9)
     peer = seconds(lambda: [theirs(feature) for feature in X], runs=3, budget=5)
     work, ratio = f"`ice`, {TITLES[name]} ({curves.path})", peer / ours
-    yield Row(work, shown(ours), f"scikit-learn {shown(peer)}", f"{ratio:.1f} x", f"{target} x", ratio >= target)
+    yield Row(
+        work,
+        shown(ours),
+        f"scikit-learn {shown(peer)}",
+        f"{ratio:.1f} x",
+        f"{target} x",
+        ratio >= target,
+    )
 
 
 def share_inside_predict(folder: Path) -> Iterator[Row]:
     for name in ("histogram", "network", "ridge"):
         inside, whole = _inside_and_whole(joblib.load(model_file(name, folder)))
         work, share = f"general path, {TITLES[name]}", inside / whole
-        yield Row(work, shown(whole), f"in `predict` {shown(inside)}", f"{share:.0%}", "90%", share >= 0.9)
+        yield Row(
+            work, shown(whole), f"in `predict` {shown(inside)}", f"{share:.0%}", "90%", share >= 0.9
+        )
 
 
 def _inside_and_whole(model: Any) -> tuple[float, float]:
@@ -53,5 +62,7 @@ def _inside_and_whole(model: Any) -> tuple[float, float]:
 
     icereport.ice(model, X, features=["x0"], tree_sweep=False, progress=False)
     with mock.patch.dict(vars(model), predict=timed):
-        whole = seconds(lambda: icereport.ice(model, X, tree_sweep=False, jobs=1, progress=False), runs=1)
+        whole = seconds(
+            lambda: icereport.ice(model, X, tree_sweep=False, jobs=1, progress=False), runs=1
+        )
     return sum(inside), whole

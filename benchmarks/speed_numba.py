@@ -15,9 +15,15 @@ import icereport
 from icereport.engine.trees import sweep
 
 
-def add_trees(roots, children, reading, threshold, values, lanes, right, masks, readings, own, steps):
+def add_trees(
+    roots, children, reading, threshold, values, lanes, right, masks, readings, own, steps
+):
     """The walk of icereport/engine/trees/walk.py, for one output. `steps` is (lanes, places, rows)."""
-    nodes, lane_of, mask_of = np.empty(4096, np.int64), np.empty(4096, np.int64), np.empty(4096, np.uint64)
+    nodes, lane_of, mask_of = (
+        np.empty(4096, np.int64),
+        np.empty(4096, np.int64),
+        np.empty(4096, np.uint64),
+    )
     for root in roots:
         for row in range(readings.shape[1]):
             following, node, waiting = masks.copy(), root, 0
@@ -26,7 +32,11 @@ def add_trees(roots, children, reading, threshold, values, lanes, right, masks, 
                 leaving = following[lane] & (~right[node] if side else right[node])
                 if lane >= 0 and leaving:
                     following[lane] ^= leaving
-                    nodes[waiting], lane_of[waiting], mask_of[waiting] = children[node, 1 - side], lane, leaving
+                    nodes[waiting], lane_of[waiting], mask_of[waiting] = (
+                        children[node, 1 - side],
+                        lane,
+                        leaving,
+                    )
                     waiting += 1
                 node = children[node, side]
             leaf = values[node]
@@ -39,7 +49,11 @@ def add_trees(roots, children, reading, threshold, values, lanes, right, masks, 
                     if lanes[node] == lane:
                         side, to_left = int(mask & right[node] != 0), mask & ~right[node]
                         if side and to_left:
-                            nodes[waiting], lane_of[waiting], mask_of[waiting] = children[node, 0], lane, to_left
+                            nodes[waiting], lane_of[waiting], mask_of[waiting] = (
+                                children[node, 0],
+                                lane,
+                                to_left,
+                            )
                             waiting, mask = waiting + 1, mask ^ to_left
                     node = children[node, side]
                 while mask:
@@ -55,8 +69,8 @@ def use_numba() -> None:
     compiled = numba.njit(nogil=True)(add_trees)
 
     class CompiledWalk:
-        def __init__(self, grove: Any, forks: Any, readings: np.ndarray, masks: np.ndarray) -> None:
-            trees = grove.roots, grove.children, grove.reading, grove.threshold, grove.values[0]
+        def __init__(self, batch: Any, forks: Any, readings: np.ndarray, masks: np.ndarray) -> None:
+            trees = batch.roots, batch.children, batch.reading, batch.threshold, batch.values[0]
             self.arguments = (*trees, *forks, masks, np.ascontiguousarray(readings))
 
         def add_to(self, tally: Any) -> None:

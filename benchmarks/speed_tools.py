@@ -75,7 +75,10 @@ def _unfitted(name: str) -> Any:
         "histogram": HistGradientBoostingRegressor(max_iter=200, early_stopping=False),
         "ridge": make_pipeline(StandardScaler(), Ridge()),
         "network": make_pipeline(
-            StandardScaler(), MLPRegressor(hidden_layer_sizes=(100, 100), tol=0.5, n_iter_no_change=1, random_state=0)
+            StandardScaler(),
+            MLPRegressor(
+                hidden_layer_sizes=(100, 100), tol=0.5, n_iter_no_change=1, random_state=0
+            ),
         ),
     }[name]
 
@@ -94,7 +97,9 @@ def cold_run(*arguments: Any, runs: int = 3) -> tuple[float, int]:
     """Median seconds and greatest peak bytes of `python ARGUMENTS` in a new process."""
     command = [sys.executable, "-c", _MEASURED, sys.executable, *map(str, arguments)]
     answers = [subprocess.check_output(command).split() for _ in range(runs)]
-    return statistics.median(float(time) for time, _ in answers), max(int(peak) for _, peak in answers)
+    return statistics.median(float(time) for time, _ in answers), max(
+        int(peak) for _, peak in answers
+    )
 
 
 def shown(duration: float) -> str:

@@ -12,7 +12,13 @@ def report(**settings):
     y = X.pop("medv")
     model = RandomForestRegressor(200, max_features=1 / 3, random_state=0).fit(X, y)
     return icereport.explain(
-        model, X, y, colour_by="rm", also_pairs=[("lstat", "rm"), ("age", "rm")], lineups=0, **settings
+        model,
+        X,
+        y,
+        colour_by="rm",
+        also_pairs=[("lstat", "rm"), ("age", "rm")],
+        lineups=0,
+        **settings,
     )
 
 

@@ -20,7 +20,9 @@ def report(**settings):
         "linear": LinearRegression(),
         "tree": DecisionTreeRegressor(max_depth=3, random_state=0),
         "forest": RandomForestRegressor(min_samples_leaf=3, random_state=0),
-        "SVM": TransformedTargetRegressor(make_pipeline(StandardScaler(), SVR()), transformer=StandardScaler()),
+        "SVM": TransformedTargetRegressor(
+            make_pipeline(StandardScaler(), SVR()), transformer=StandardScaler()
+        ),
     }
     fitted = {name: model.fit(X, y) for name, model in models.items()}
     return icereport.compare(fitted, X, y, profiles=[40], **settings)  # a day in February

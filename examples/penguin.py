@@ -15,9 +15,13 @@ def report(**settings):
     adelie = X.query("species == 'Adelie' and bill_depth_mm == 20.6").index[0]
     lightest_gentoo = X.query("species == 'Gentoo'").body_mass_g.idxmin()
     encode = make_column_transformer((OneHotEncoder(), ["species"]), remainder="passthrough")
-    model = make_pipeline(encode, RandomForestClassifier(300, random_state=0)).fit(X.drop(adelie), y.drop(adelie))
+    model = make_pipeline(encode, RandomForestClassifier(300, random_state=0)).fit(
+        X.drop(adelie), y.drop(adelie)
+    )
     rows = [adelie, lightest_gentoo]
-    return icereport.explain(model, X, y, output="female", scale="response", profiles=rows, lineups=0, **settings)
+    return icereport.explain(
+        model, X, y, output="female", scale="response", profiles=rows, lineups=0, **settings
+    )
 
 
 if __name__ == "__main__":

@@ -21,11 +21,15 @@ def report(**settings):
         }
     )
     effect = 3 * (X.medication - 0.5) * (2 * X.married - 1)
-    y = (0.6 * X.intake_score + 0.5 * X.earlier_episodes + effect + rng.normal(0, 2.5, PATIENTS)).rename(
-        "depression score"
+    y = (
+        0.6 * X.intake_score + 0.5 * X.earlier_episodes + effect + rng.normal(0, 2.5, PATIENTS)
+    ).rename("depression score")
+    model = GradientBoostingRegressor(
+        n_estimators=80, max_depth=3, subsample=0.5, min_samples_leaf=10, random_state=0
     )
-    model = GradientBoostingRegressor(n_estimators=80, max_depth=3, subsample=0.5, min_samples_leaf=10, random_state=0)
-    return icereport.explain(model.fit(X, y), X, y, lineups=["medication"], lineup_colour="married", **settings)
+    return icereport.explain(
+        model.fit(X, y), X, y, lineups=["medication"], lineup_colour="married", **settings
+    )
 
 
 if __name__ == "__main__":

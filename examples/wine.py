@@ -27,7 +27,9 @@ def report(path, **settings):
     )
     model = make_pipeline(StandardScaler(), network).fit(X, y)
     lineup = {"lineups": ["pH"], "lineup_colour": "alcohol", "lineup_rows": len(X)}
-    return icereport.explain(model, X, y, colour_by="alcohol", also_pairs=[("pH", "alcohol")], **lineup, **settings)
+    return icereport.explain(
+        model, X, y, colour_by="alcohol", also_pairs=[("pH", "alcohol")], **lineup, **settings
+    )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,20 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from icereport.api.report import Report, explain
 
-_MONTHS = ["Jan", "Feb", "March", "April", "May", "June", "July", "Aug", "Sept", "Oct", "Nov", "Dec"]
+_MONTHS = [
+    "Jan",
+    "Feb",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "Aug",
+    "Sept",
+    "Oct",
+    "Nov",
+    "Dec",
+]
 _WEATHER = ["clear", "cloudy/misty", "light rain/snow", "heavy rain/snow"]
 # Each repeats another column, which would make most what-ifs impossible: a working Sunday, a July in winter.
 NEAR_COPIES = ["season", "day", "weekday", "atemp"]
@@ -27,7 +40,18 @@ def demo_report(**settings: Any) -> Report:
     X, y = bike_rentals()
     X = X.drop(columns=NEAR_COPIES)
     model = HistGradientBoostingRegressor(
-        max_iter=60, learning_rate=0.2, max_leaf_nodes=16, categorical_features="from_dtype", random_state=0
+        max_iter=60,
+        learning_rate=0.2,
+        max_leaf_nodes=16,
+        categorical_features="from_dtype",
+        random_state=0,
     )
-    description = f"Boosted trees predict the bikes rented in Washington, D.C. in each hour. {CREDIT}"
-    return explain(model.fit(X, y), X, y, **{"title": "Hourly bike rentals", "description": description} | settings)
+    description = (
+        f"Boosted trees predict the bikes rented in Washington, D.C. in each hour. {CREDIT}"
+    )
+    return explain(
+        model.fit(X, y),
+        X,
+        y,
+        **{"title": "Hourly bike rentals", "description": description} | settings,
+    )

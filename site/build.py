@@ -17,7 +17,9 @@ def build(folder: Path, wine: Path | None) -> Path:
             print(f"Leaving out “{page['title']}”: it needs --wine.")
             continue
         print(page["title"])
-        make = runpy.run_path(str(HERE.parent / "examples" / page["script"]))[page.get("function", "report")]
+        make = runpy.run_path(str(HERE.parent / "examples" / page["script"]))[
+            page.get("function", "report")
+        ]
         data = [wine] if page.get("needs_wine") else []
         words = {"title": page["title"], "description": " ".join(page["paragraph"].split())}
         reports.append(make(*data, **words))
@@ -26,7 +28,9 @@ def build(folder: Path, wine: Path | None) -> Path:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--wine", type=Path, help="the white wine table of UCI's Wine Quality data, as CSV")
+    parser.add_argument(
+        "--wine", type=Path, help="the white wine table of UCI's Wine Quality data, as CSV"
+    )
     parser.add_argument("-o", "--out", type=Path, default=Path("_site"))
     arguments = parser.parse_args()
     print(f"Wrote {build(arguments.out, arguments.wine)}")

@@ -11,16 +11,22 @@ def lines_of(page, chart, layer="solid"):
 
 
 def path_points(path):
-    return [tuple(map(float, point.split(","))) for point in path.get_attribute("d").removeprefix("M").split("L")]
+    return [
+        tuple(map(float, point.split(",")))
+        for point in path.get_attribute("d").removeprefix("M").split("L")
+    ]
 
 
 def read_off(page, chart, path):
     """A line's heights in the units of the chart's left axis, as a reader would find them."""
     axis = page.locator(f'[data-test="{chart}"] .role-axis:has(.role-axis-grid)').first
     grid = [
-        float(line.get_attribute("transform").split(",")[1][:-1]) for line in axis.locator(".role-axis-grid line").all()
+        float(line.get_attribute("transform").split(",")[1][:-1])
+        for line in axis.locator(".role-axis-grid line").all()
     ]
-    labels = page.locator(f'[data-test="{chart}"] .role-axis-label text[text-anchor="end"]').all_text_contents()
+    labels = page.locator(
+        f'[data-test="{chart}"] .role-axis-label text[text-anchor="end"]'
+    ).all_text_contents()
     values = [float(label.replace("−", "-").replace(",", "")) for label in labels]
     per_pixel = (values[-1] - values[0]) / (grid[-1] - grid[0])
     return [values[0] + (y - grid[0]) * per_pixel for _, y in path_points(path)]
@@ -39,4 +45,8 @@ def show_all(page):
 
 def serious_violations(page):
     found = Axe().run(page).response["violations"]
-    return [(one["id"], one["nodes"][0]["html"][:200]) for one in found if one["impact"] in ("serious", "critical")]
+    return [
+        (one["id"], one["nodes"][0]["html"][:200])
+        for one in found
+        if one["impact"] in ("serious", "critical")
+    ]

@@ -16,7 +16,9 @@ def need():
     def find(*names):
         if found := next(filter(None, map(shutil.which, names)), None):
             return found
-        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Install {names[0]} to run this test.")
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"Install {names[0]} to run this test."
+        )
 
     return find
 
@@ -28,7 +30,9 @@ def browser(need):
     path = need("chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        launched = playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
         yield launched
         launched.close()
 
@@ -44,8 +48,14 @@ def visit(browser):
         contexts.append(browser.new_context(**defaults | options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-        page.on("request", lambda request: request.url.startswith(allowed or url) or problems.append(request.url))
+        page.on(
+            "console",
+            lambda message: message.type in ("error", "warning") and problems.append(message.text),
+        )
+        page.on(
+            "request",
+            lambda request: request.url.startswith(allowed or url) or problems.append(request.url),
+        )
         page.goto(url + fragment)
         return page
 
@@ -65,6 +75,8 @@ def run(monkeypatch, capsys):
         with pytest.raises(SystemExit) as stopped:
             main()
         printed = capsys.readouterr()
-        return subprocess.CompletedProcess(arguments, stopped.value.code or 0, printed.out, printed.err)
+        return subprocess.CompletedProcess(
+            arguments, stopped.value.code or 0, printed.out, printed.err
+        )
 
     return command

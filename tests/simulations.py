@@ -5,7 +5,9 @@ import pandas as pd
 
 
 def uniform(rows, names, seed=0):
-    return pd.DataFrame(np.random.default_rng(seed).uniform(-1, 1, (rows, len(names))), columns=list(names))
+    return pd.DataFrame(
+        np.random.default_rng(seed).uniform(-1, 1, (rows, len(names))), columns=list(names)
+    )
 
 
 def noise(rows, sd, seed=0):
@@ -41,9 +43,15 @@ def odd_table(rows=200):
         np.where(rng.uniform(size=rows) < 0.1, np.nan, rng.exponential(size=rows)),
         pd.date_range("2023-01-01", periods=rows, freq="37h", tz="America/New_York"),
     ]
-    return pd.DataFrame(dict(zip(ODD_NAMES, columns, strict=True))).assign(flag=rng.uniform(size=rows) < 0.4, same=1)
+    return pd.DataFrame(dict(zip(ODD_NAMES, columns, strict=True))).assign(
+        flag=rng.uniform(size=rows) < 0.4, same=1
+    )
 
 
 def odd_model(t):
     tiny, level, size, moment = (t[name] for name in ODD_NAMES)
-    return 2e10 * tiny * (level == "constructor") + size.fillna(3) * t.flag + np.sin(moment.dt.day_of_year / 58)
+    return (
+        2e10 * tiny * (level == "constructor")
+        + size.fillna(3) * t.flag
+        + np.sin(moment.dt.day_of_year / 58)
+    )

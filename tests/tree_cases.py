@@ -5,11 +5,11 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from icereport.engine.general import predict_plugged
-from icereport.engine.study import prepared
+from icereport.engine.bound import bind_model
+from icereport.engine.general import predict_on_grid
 from icereport.engine.trees import sweep
-from icereport.engine.trees.pipelines import unwrapped
-from icereport.engine.trees.readers import read
+from icereport.inputs.libraries.pipelines import unwrapped
+from icereport.inputs.libraries.readers import read
 from icereport.settings import Settings
 
 
@@ -27,7 +27,11 @@ def table(seed, rows=300, missing=False, levels=False):
     signal = X.a * X.b + np.sin(X.c) + (X.d > 1) * X.a + random.normal(0, 0.2, rows)
     if levels:
         codes = random.integers(40, size=rows) // random.integers(1, 5, size=rows)
-        X.insert(1, "kind", pd.Categorical.from_codes(codes, [f"k{code}" for code in random.permutation(40)]))
+        X.insert(
+            1,
+            "kind",
+            pd.Categorical.from_codes(codes, [f"k{code}" for code in random.permutation(40)]),
+        )
         signal += random.normal(size=40)[codes] * (1 + X.b)
     if missing:
         for name in X.columns.drop(["c", "d"]):
@@ -39,32 +43,42 @@ def table(seed, rows=300, missing=False, levels=False):
 def target(signal, task):
     if task in ("binary", "multiclass"):
         return np.digitize(signal, np.quantile(signal, [0.5] if task == "binary" else [0.3, 0.7]))
-    return {"regression": signal, "counts": np.exp(signal / 3), "two": np.column_stack([signal, signal**2])}[task]
+    return {
+        "regression": signal,
+        "counts": np.exp(signal / 3),
+        "two": np.column_stack([signal, signal**2]),
+    }[task]
 
 
 def on_thresholds(model, X, names="abd"):
     """Grids of some of the model's thresholds, each with its neighbours in double and single precision."""
-    groves, grids = read(unwrapped(model)[1]).groves, {}
+    batches, grids = read(unwrapped(model)[1]).batches, {}
     for name in names:
-        found = np.concatenate([grove.threshold[grove.column == X.columns.get_loc(name)] for grove in groves])
+        found = np.concatenate(
+            [batch.threshold[batch.column == X.columns.get_loc(name)] for batch in batches]
+        )
         found = found[np.abs(found) < 1e30][:5]
-        near = [np.nextafter(cast, cast + side) for cast in (found, found.astype("f4")) for side in (-1, 0, 1)]
+        near = [
+            np.nextafter(cast, cast + side)
+            for cast in (found, found.astype("f4"))
+            for side in (-1, 0, 1)
+        ]
         grids[name] = np.unique(np.concatenate([*near, [0.0]]))
     return grids
 
 
 def assert_sweep_is_exact(model, X, tolerance=1e-11, **settings):
     """Both ways of walking the trees run, agree to the bit, and equal the model's own predictions."""
-    study = prepared(model, X, None, Settings.of({"rows": 70, "grid": 12, "jobs": 1, **settings}))
-    plugs = [study.catalogue.features[name].plugs for name in study.catalogue.chosen]
+    bound = bind_model(model, X, None, Settings.of({"rows": 70, "grid": 12, "jobs": 1, **settings}))
+    grid_values = [bound.catalogue.features[name].grid_values for name in bound.catalogue.chosen]
     answers = []
     for nodes_a_row in (0, np.inf):
         with mock.patch.object(sweep, "NODES_A_ROW", nodes_a_row):
-            answers.append(study.sweeper.sweep(study.rows, plugs))
-        assert study.sweeper.path == "tree sweep"
-    for frame, by_rows, by_crowds in zip(plugs, *answers, strict=True):
-        expected = predict_plugged(study.sweeper.predictor, study.rows, frame)
+            answers.append(bound.sweeper.sweep(bound.rows, grid_values))
+        assert bound.sweeper.path == "tree sweep"
+    for frame, by_rows, by_crowds in zip(grid_values, *answers, strict=True):
+        expected = predict_on_grid(bound.sweeper.predictor, bound.rows, frame)
         assert by_rows.shape == expected.shape
         np.testing.assert_allclose(by_rows, expected, rtol=tolerance, atol=tolerance)
         np.testing.assert_array_equal(by_rows, by_crowds)
-    return study
+    return bound

@@ -26,7 +26,9 @@ def _unpacked(value):
 def numbers_in(value):
     """Every number in decoded JSON, those in packed arrays too."""
     if isinstance(value, dict) and set(value) == {"dtype", "shape", "data"}:
-        return np.frombuffer(zlib.decompress(base64.b64decode(value["data"])), value["dtype"]).astype(float)
+        return np.frombuffer(
+            zlib.decompress(base64.b64decode(value["data"])), value["dtype"]
+        ).astype(float)
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
         return np.concatenate([[], *map(numbers_in, items)])

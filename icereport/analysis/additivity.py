@@ -15,7 +15,10 @@ _LEAST_GAIN = 0.01
 
 
 def additive_share(
-    effects: Sequence[np.ndarray], predictions: np.ndarray, weights: np.ndarray, search: PartnerSearch
+    effects: Sequence[np.ndarray],
+    predictions: np.ndarray,
+    weights: np.ndarray,
+    search: PartnerSearch,
 ) -> float:
     """
     Start from the sum of the average curves. With correlated features that is not the best additive model,
@@ -23,7 +26,10 @@ def additive_share(
     """
     total = float(moments.variance(predictions, weights))
     # Far from the data the average curves can be worse than nothing.
-    left = min((predictions - sum(effects), predictions), key=lambda rest: float(moments.variance(rest, weights)))
+    left = min(
+        (predictions - sum(effects), predictions),
+        key=lambda rest: float(moments.variance(rest, weights)),
+    )
     left = (left - weights @ left)[:, None]
     error = float(weights @ left[:, 0] ** 2)
     for _ in range(_MOST_REFINEMENTS):
@@ -47,7 +53,7 @@ def main_effect(
     if beyond is not None:
         steps = beyond.steps[..., column]
         mass = beyond.weights @ np.isfinite(steps)
-        effect[beyond.rows] = feature.pdp[beyond.ends] + beyond.weights @ np.nan_to_num(steps) / np.maximum(
-            mass, 1e-300
-        )
+        effect[beyond.rows] = feature.pdp[beyond.ends] + beyond.weights @ np.nan_to_num(
+            steps
+        ) / np.maximum(mass, 1e-300)
     return effect

@@ -20,7 +20,11 @@ def accumulated_local_effects(curves: Curves, own: np.ndarray) -> Ale | None:
         return None
     step_of_row = np.maximum(np.searchsorted(points, own[rows]) - 1, 0)
     average_steps = np.diff(curves.pdp)
-    surplus = curves.ice[rows, step_of_row + 1] - curves.ice[rows, step_of_row] - average_steps[step_of_row]
+    surplus = (
+        curves.ice[rows, step_of_row + 1]
+        - curves.ice[rows, step_of_row]
+        - average_steps[step_of_row]
+    )
     weights = curves.row_shares[rows]
     mass = np.bincount(step_of_row, weights, len(average_steps))
     # A step with no row in it keeps the average curve's slope.
@@ -34,5 +38,7 @@ def accumulated_local_effects(curves: Curves, own: np.ndarray) -> Ale | None:
     step_variances = moments.variance(np.diff(curves.ice, axis=1), curves.row_shares)
     chance = np.sqrt(step_variances @ np.bincount(step_of_row, within**2, len(average_steps)) / 6)
     size = max(float(moments.sd(values, shares)), float(moments.sd(curves.pdp, shares)))
-    disagrees = moments.sd(gap, shares) > max(_DISAGREEMENT * size, _STANDARD_ERRORS * chance, curves.noise)
+    disagrees = moments.sd(gap, shares) > max(
+        _DISAGREEMENT * size, _STANDARD_ERRORS * chance, curves.noise
+    )
     return Ale(values, bool(disagrees), int(np.abs(gap).argmax()))

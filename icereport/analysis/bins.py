@@ -11,7 +11,9 @@ def bin_codes(column: Column, bins: int, most_levels: int) -> np.ndarray:
     other numbers fall in `bins` quantile bins. Missing values have the last code.
     """
     present = ~np.isnan(column.values)
-    distinct, codes, counts = np.unique(column.values[present], return_inverse=True, return_counts=True)
+    distinct, codes, counts = np.unique(
+        column.values[present], return_inverse=True, return_counts=True
+    )
     if len(distinct) > most_levels and column.axis.nominal:
         codes = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most_levels - 1)[codes]
     elif len(distinct) > most_levels:

@@ -39,7 +39,9 @@ class Shapes:
         variances, directions = np.linalg.eigh(departures.T @ (departures * weights[:, None]))
         leading = directions[:, ::-1][:, :_COMPONENTS]
         # An eigenvector's sign is arbitrary; fixing it keeps the order of groups the same everywhere.
-        leading = leading * np.sign(leading[np.abs(leading).argmax(axis=0), np.arange(leading.shape[1])])
+        leading = leading * np.sign(
+            leading[np.abs(leading).argmax(axis=0), np.arange(leading.shape[1])]
+        )
         return cls(departures @ leading, weights, float(variances.sum()))
 
 
@@ -58,14 +60,20 @@ class PartnerSearch:
         members = (np.ones(cells.size), (cells, np.tile(np.arange(rows), len(columns))))
         self.membership = sparse.csr_array(members, shape=(_FOLDS * self.starts[-1], rows))
 
-    def partners(self, shapes: Shapes, excluded: Collection[str], most: int = _MOST_PARTNERS) -> list[Partner]:
+    def partners(
+        self, shapes: Shapes, excluded: Collection[str], most: int = _MOST_PARTNERS
+    ) -> list[Partner]:
         """Each next partner is judged on what the earlier ones leave, so a mere correlate is not named."""
         found: list[Partner] = []
         left, allowed = shapes.components, np.array([name not in excluded for name in self.names])
         while len(found) < most and allowed.any():
-            shares = np.where(allowed, self.explained(left, shapes.weights) / shapes.variance, -np.inf)
+            shares = np.where(
+                allowed, self.explained(left, shapes.weights) / shapes.variance, -np.inf
+            )
             best = int(shares.argmax())
-            if shares[best] < max(_LEAST_LATER_SHARE if found else _LEAST_FIRST_SHARE, self.by_chance(shapes.weights)):
+            if shares[best] < max(
+                _LEAST_LATER_SHARE if found else _LEAST_FIRST_SHARE, self.by_chance(shapes.weights)
+            ):
                 break
             found.append(Partner(self.names[best], float(min(shares[best], 1))))
             left, allowed[best] = self.without(left, shapes.weights, best), False
@@ -84,7 +92,9 @@ class PartnerSearch:
         sums, mass = totals[..., :-1], totals[..., -1:]
         # Half a row of prior keeps a bin with one odd row from making a wild prediction.
         means = (sums.sum(axis=0) - sums) / (mass.sum(axis=0) - mass + 0.5 / len(weights))
-        return np.add.reduceat((2 * means * sums - mass * means**2).sum(axis=(0, 2)), self.starts[:-1])
+        return np.add.reduceat(
+            (2 * means * sums - mass * means**2).sum(axis=(0, 2)), self.starts[:-1]
+        )
 
     def without(self, values: np.ndarray, weights: np.ndarray, feature: int) -> np.ndarray:
         """`values` less their means in one feature's bins."""

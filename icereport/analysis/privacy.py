@@ -31,7 +31,9 @@ def blurred(axis: Axis, pool_rows: int) -> Axis:
         rare = np.flatnonzero(counts < FEWEST_ROWS_SHOWN - 0.5)
         # Numbered in the order of their names, so that two models' reports number them alike.
         grid, levels = axis.grid.copy(), list(axis.levels)
-        for number, index in enumerate(sorted(rare, key=lambda index: (counts[index] < 0.5, levels[index]))):
+        for number, index in enumerate(
+            sorted(rare, key=lambda index: (counts[index] < 0.5, levels[index]))
+        ):
             grid[index] = levels[index] = f"rare level {number + 1}"
         return replace(axis, grid=grid, levels=tuple(levels))
     points = axis.positions
@@ -40,7 +42,9 @@ def blurred(axis: Axis, pool_rows: int) -> Axis:
     # Crowded points keep as many more digits as it takes to stay apart.
     while len(ties := np.flatnonzero(np.diff(rounded) <= 0)):
         decimals, crowded = decimals + 1, np.union1d(ties, ties + 1)
-        rounded[crowded] = np.round(points[crowded], decimals) if decimals < 300 else points[crowded]
+        rounded[crowded] = (
+            np.round(points[crowded], decimals) if decimals < 300 else points[crowded]
+        )
     if axis.grid.dtype.kind in "mM":
         shift = np.round((rounded - points) * 86_400e6).astype("timedelta64[us]")
         return replace(axis, grid=(axis.grid + shift).astype(axis.grid.dtype), positions=rounded)
@@ -83,7 +87,9 @@ def _anonymous_order(curves: Curves) -> np.ndarray:
     secret = sha256(curves.name.encode() + curves.ice.astype(np.float32).tobytes()).digest()
     rng = np.random.default_rng(int.from_bytes(secret))
     order = rng.permutation(len(curves.rows))
-    picks = np.searchsorted(np.cumsum(curves.row_shares[order]), (np.arange(len(order)) + 0.5) / len(order))
+    picks = np.searchsorted(
+        np.cumsum(curves.row_shares[order]), (np.arange(len(order)) + 0.5) / len(order)
+    )
     return order[np.minimum(picks, len(order) - 1)]
 
 
@@ -106,7 +112,9 @@ def _levelled(curves: AnyCurves, order: np.ndarray) -> AnyCurves:
 def _scores(scores: Scores) -> Scores:
     """The sizes beyond the grid come from the most extreme row, so one digit of them is kept."""
     return replace(
-        scores, beyond_move=float(f"{scores.beyond_move:.0e}"), beyond_spread=float(f"{scores.beyond_spread:.0e}")
+        scores,
+        beyond_move=float(f"{scores.beyond_move:.0e}"),
+        beyond_spread=float(f"{scores.beyond_spread:.0e}"),
     )
 
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from icereport.engine.bound import BoundModel
 from icereport.engine.positions import positions_of
-from icereport.engine.study import Study
+from icereport.engine.swept import SweptCurves
 from icereport.inputs.files.cells import MISSING_WORDS
 from icereport.inputs.names import name_key
 from icereport.results.audit import RECORDED_SETTINGS, About, name_hash
@@ -22,11 +23,11 @@ _GAPS = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
 _LIBRARIES = ("numpy", "polars", "pandas")
 
 
-def about(study: Study) -> About:
-    model, table, settings = study.model, study.table, study.settings
-    hashes = column_hashes(study)
+def about(study: SweptCurves) -> About:
+    model, table, settings = study.bound.model, study.bound.table, study.bound.settings
+    hashes = column_hashes(study.bound)
     # Pickles of one model differ from process to process; what it is and what it predicts do not.
-    predictions = np.clip(study.own, -1e38, 1e38).astype(np.float32).tobytes()
+    predictions = np.clip(study.bound.raw_predictions, -1e38, 1e38).astype(np.float32).tobytes()
     return About(
         model=model.name,
         parameters=model.parameters(),
@@ -35,14 +36,14 @@ def about(study: Study) -> About:
         column_hashes=hashes,
         total_rows=table.total_rows,
         pool_rows=table.frame.height,
-        computed_rows=len(study.sample),
-        feature_names=tuple(study.catalogue.names),
-        path=study.sweeper.path,
+        computed_rows=len(study.bound.sample),
+        feature_names=tuple(study.bound.catalogue.names),
+        path=study.bound.sweeper.path,
         settings=_recorded(settings),
         versions=_versions(model.estimator),
         is_function=model.columns is None,
         has_target=table.target is not None,
-        weights_hash=weights_hash(study),
+        weights_hash=weights_hash(study.bound),
         weights_column=settings.weights if isinstance(settings.weights, str) else None,
         model_file_hash=model.file_hash,
         model_version=settings.model_version,
@@ -51,15 +52,22 @@ def about(study: Study) -> About:
     )
 
 
-def column_hashes(study: Study) -> dict[str, str]:
+def column_hashes(bound: BoundModel) -> dict[str, str]:
     """The same values give the same hash in any container or file format."""
-    table = study.table
+    table = bound.table
     columns = (column for column in table.frame if column.name not in table.unread)
-    return {column.name: _digest([str(table.total_rows).encode(), _canonical(column)]) for column in columns}
+    return {
+        column.name: _digest([str(table.total_rows).encode(), _canonical(column)])
+        for column in columns
+    }
 
 
-def weights_hash(study: Study) -> str | None:
-    return None if study.table.weights is None else _digest([_canonical(pl.Series(study.table.weights))])
+def weights_hash(bound: BoundModel) -> str | None:
+    return (
+        None
+        if bound.table.weights is None
+        else _digest([_canonical(pl.Series(bound.table.weights))])
+    )
 
 
 def _canonical(column: pl.Series) -> bytes:
@@ -89,17 +97,29 @@ def _digest(parts: Iterable[bytes]) -> str:
 
 def _versions(estimator: Any) -> dict[str, str]:
     inner = [step for _, step in getattr(estimator, "steps", [])]
-    modules = dict.fromkeys([*_LIBRARIES, *(type(part).__module__.partition(".")[0] for part in (estimator, *inner))])
+    modules = dict.fromkeys(
+        [*_LIBRARIES, *(type(part).__module__.partition(".")[0] for part in (estimator, *inner))]
+    )
     found = {name: getattr(sys.modules.get(name), "__version__", None) for name in modules}
-    return {"icereport": version("icereport")} | {name: str(text) for name, text in found.items() if text}
+    return {"icereport": version("icereport")} | {
+        name: str(text) for name, text in found.items() if text
+    }
 
 
-def _unread_name_hashes(study: Study) -> tuple[str, ...]:
-    table = study.table
+def _unread_name_hashes(study: SweptCurves) -> tuple[str, ...]:
+    table = study.bound.table
     read = {name_key(name) for name in table.frame.columns if name not in table.unread}
-    read |= {name_key(str(label)) for name, label in table.layout.labels.items() if name_key(name) in read}
-    read |= {name_key(name) for name in study.catalogue.names}
-    unread = {name for name in (*table.given_names, *study.model.ignored_columns) if name_key(name) not in read}
+    read |= {
+        name_key(str(label))
+        for name, label in table.layout.labels.items()
+        if name_key(name) in read
+    }
+    read |= {name_key(name) for name in study.bound.catalogue.names}
+    unread = {
+        name
+        for name in (*table.given_names, *study.bound.model.ignored_columns)
+        if name_key(name) not in read
+    }
     # A model that reads sex_male reads sex.
     stems = {name[: found.start()] for name in read for found in re.finditer(r"[\W_]", name)}
     return tuple(sorted(name_hash(name) for name in unread if name_key(name) not in stems))

@@ -38,7 +38,11 @@ class Condition:
             return f"{name} is missing"
         if len(held) == len(present):
             return f"{name} is not missing"
-        text = self._level_text(held, present) if self.levels is not None or len(held) == 1 else self._range_text()
+        text = (
+            self._level_text(held, present)
+            if self.levels is not None or len(held) == 1
+            else self._range_text()
+        )
         return f"{text} (or missing)" if takes_missing else text
 
     def _level_text(self, held: np.ndarray, present: np.ndarray) -> str:
@@ -48,7 +52,10 @@ class Condition:
         if len(labels) == 1:
             return f"{name} {'≠' if negated else '='} {labels[0]}"
         if len(labels) > 2 * _MOST_LISTED_LEVELS:
-            labels = [*labels[:_MOST_LISTED_LEVELS], f"one of {len(labels) - _MOST_LISTED_LEVELS} others"]
+            labels = [
+                *labels[:_MOST_LISTED_LEVELS],
+                f"one of {len(labels) - _MOST_LISTED_LEVELS} others",
+            ]
         return f"{name} is {'not ' if negated else ''}{', '.join(labels[:-1])} or {labels[-1]}"
 
     def _range_text(self) -> str:
@@ -61,7 +68,11 @@ class Condition:
 
     def _bound(self, position: float) -> str:
         axis = self.column.axis
-        return number_text(position, 15) if axis.kind in ("number", "integer") else axis.label(position)
+        return (
+            number_text(position, 15)
+            if axis.kind in ("number", "integer")
+            else axis.label(position)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +88,9 @@ def best_split(
     distinct, codes = np.unique(within.column.values[rows], return_inverse=True)  # NaN sorts last
     weights = weights[rows]
     centred = (values[rows] - weights @ values[rows] / weights.sum()) * weights[:, None]
-    totals = np.column_stack([np.bincount(codes, part) for part in (np.ones(len(codes)), weights, *centred.T)])
+    totals = np.column_stack(
+        [np.bincount(codes, part) for part in (np.ones(len(codes)), weights, *centred.T)]
+    )
     order = np.arange(len(distinct))
     if within.column.axis.nominal:
         means = totals[:, 2:] / np.maximum(totals[:, 1:2], 1e-300)
@@ -85,28 +98,42 @@ def best_split(
         orders = [np.argsort(means @ direction, kind="stable")]
     else:
         orders = [order, np.roll(order, 1)] if np.isnan(distinct[-1]) else [order]
-    gain, cut, order = max(((*_best_cut(totals[one], least), one) for one in orders), key=lambda found: found[0])
-    return Split(gain, _sides(within, distinct[order[:cut]], distinct[order[cut:]])) if gain > 0 else None
+    gain, cut, order = max(
+        ((*_best_cut(totals[one], least), one) for one in orders), key=lambda found: found[0]
+    )
+    return (
+        Split(gain, _sides(within, distinct[order[:cut]], distinct[order[cut:]]))
+        if gain > 0
+        else None
+    )
 
 
 def _best_cut(totals: np.ndarray, least: int) -> tuple[float, int]:
     """`totals` has a row for each value: its count, its weight, then its sums."""
     left = np.cumsum(totals, axis=0)[:-1]
     right = totals.sum(axis=0) - left
-    allowed = (np.minimum(left[:, 0], right[:, 0]) >= least) & (np.minimum(left[:, 1], right[:, 1]) > 1e-12)
+    allowed = (np.minimum(left[:, 0], right[:, 0]) >= least) & (
+        np.minimum(left[:, 1], right[:, 1]) > 1e-12
+    )
     if not allowed.any():
         return 0.0, 0
     gains = np.zeros(len(left))
-    gains[allowed] = (left[allowed, 2:] ** 2).sum(axis=1) * (1 / left[allowed, 1] + 1 / right[allowed, 1])
+    gains[allowed] = (left[allowed, 2:] ** 2).sum(axis=1) * (
+        1 / left[allowed, 1] + 1 / right[allowed, 1]
+    )
     return float(gains.max()), int(gains.argmax()) + 1
 
 
 def _sides(within: Condition, left: np.ndarray, right: np.ndarray) -> tuple[Condition, Condition]:
-    first, second = (replace(within, or_missing=bool(np.isnan(side).any())) for side in (left, right))
+    first, second = (
+        replace(within, or_missing=bool(np.isnan(side).any())) for side in (left, right)
+    )
     left, right = left[~np.isnan(left)], right[~np.isnan(right)]
     if within.column.axis.nominal:
         sides = replace(first, levels=frozenset(left)), replace(second, levels=frozenset(right))
-        return sides if left.min(initial=np.inf) < right.min(initial=np.inf) else (sides[1], sides[0])
+        return (
+            sides if left.min(initial=np.inf) < right.min(initial=np.inf) else (sides[1], sides[0])
+        )
     if not len(left) or not len(right):
         missing_only = replace(within, levels=frozenset(), or_missing=True)
         return replace(within, or_missing=False), missing_only

@@ -30,7 +30,9 @@ class _Rule:
         return " and ".join(map(str, self.conditions.values()))
 
     def narrowed(self, condition: Condition) -> "_Rule":
-        return _Rule({**self.conditions, condition.column.name: condition}, self.rows & condition.holds)
+        return _Rule(
+            {**self.conditions, condition.column.name: condition}, self.rows & condition.holds
+        )
 
 
 def subgroups(
@@ -42,13 +44,27 @@ def subgroups(
     stages = [[_Rule({}, np.ones(count, dtype=bool))]]
     while len(rules := stages[-1]) < _MOST_GROUPS:
         # The first split is on the first partner, so that the rules bear out the name in the ranking.
-        offered, needed = (partners[:1], _LEAST_FIRST_GAIN) if len(rules) == 1 else (partners, _LEAST_LATER_GAIN)
-        splits = [(index, split) for index, rule in enumerate(rules) for split in _splits(rule, shapes, offered, least)]
+        offered, needed = (
+            (partners[:1], _LEAST_FIRST_GAIN) if len(rules) == 1 else (partners, _LEAST_LATER_GAIN)
+        )
+        splits = [
+            (index, split)
+            for index, rule in enumerate(rules)
+            for split in _splits(rule, shapes, offered, least)
+        ]
         if not splits or max(split.gain for _, split in splits) < needed * shapes.variance:
             break
         index, split = max(splits, key=lambda found: found[1].gain)
-        stages.append([*rules[:index], *(rules[index].narrowed(side) for side in split.sides), *rules[index + 1 :]])
-    first, last = ({str(rule): rule.rows for rule in stage} for stage in (stages[:2][-1], stages[-1]))
+        stages.append(
+            [
+                *rules[:index],
+                *(rules[index].narrowed(side) for side in split.sides),
+                *rules[index + 1 :],
+            ]
+        )
+    first, last = (
+        {str(rule): rule.rows for rule in stage} for stage in (stages[:2][-1], stages[-1])
+    )
     return _groups(curves, first), _groups(curves, last)
 
 
@@ -57,16 +73,24 @@ def clusters(curves: Curves, shapes: Shapes) -> tuple[Group, ...]:
     labels, explained = np.zeros(len(curves.rows), dtype=int), 0.0
     for _ in range(_MOST_GROUPS - 1):
         finer, now_explained = _one_more_cluster(shapes, labels)
-        if now_explained - explained < _LEAST_LATER_GAIN * shapes.variance or np.bincount(finer).min() < _LEAST_ROWS:
+        if (
+            now_explained - explained < _LEAST_LATER_GAIN * shapes.variance
+            or np.bincount(finer).min() < _LEAST_ROWS
+        ):
             break
         labels, explained = finer, now_explained
     largest_first = np.argsort(-np.bincount(labels), kind="stable")
-    return _groups(curves, {f"shape {place + 1}": labels == label for place, label in enumerate(largest_first)})
+    return _groups(
+        curves, {f"shape {place + 1}": labels == label for place, label in enumerate(largest_first)}
+    )
 
 
 def _splits(rule: _Rule, shapes: Shapes, partners: Sequence[Column], least: int) -> list[Split]:
     conditions = [rule.conditions.get(column.name, Condition(column)) for column in partners]
-    found = (best_split(condition, rule.rows, shapes.components, shapes.weights, least) for condition in conditions)
+    found = (
+        best_split(condition, rule.rows, shapes.components, shapes.weights, least)
+        for condition in conditions
+    )
     return [split for split in found if split is not None]
 
 
@@ -79,7 +103,10 @@ def _one_more_cluster(shapes: Shapes, labels: np.ndarray) -> tuple[np.ndarray, f
     labels = np.where(loosest & (residuals[:, widest] > 0), labels.max() + 1, labels)
     for _ in range(_LLOYD_STEPS):
         centres, _ = _centres(shapes, labels)
-        previous, labels = labels, ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+        previous, labels = (
+            labels,
+            ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1),
+        )
         if (labels == previous).all():
             break
     centres, mass = _centres(shapes, labels)
@@ -101,8 +128,16 @@ def _groups(curves: Curves, members: dict[str, np.ndarray]) -> tuple[Group, ...]
     }
     if len(means) < 2:
         return ()
-    flat_within = max(_FLAT_SHARE * max(float(np.ptp(mean)) for mean in means.values()), curves.noise)
+    flat_within = max(
+        _FLAT_SHARE * max(float(np.ptp(mean)) for mean in means.values()), curves.noise
+    )
     return tuple(
-        Group(rule, int(members[rule].sum()), mean, describe(curves.axis, mean, flat_within), members[rule])
+        Group(
+            rule,
+            int(members[rule].sum()),
+            mean,
+            describe(curves.axis, mean, flat_within),
+            members[rule],
+        )
         for rule, mean in means.items()
     )

@@ -43,7 +43,10 @@ class Comparison(Document):
     @property
     def reports(self) -> dict[str, Report]:
         """Each model's own report, under "old" and "new" or the names given."""
-        return {name: Report(audit) for name, audit in zip(self.changes.names, self.changes.audits, strict=True)}
+        return {
+            name: Report(audit)
+            for name, audit in zip(self.changes.names, self.changes.audits, strict=True)
+        }
 
     @property
     def outputs(self) -> list[Label]:
@@ -52,23 +55,41 @@ class Comparison(Document):
     @property
     def features(self) -> pl.DataFrame:
         """Most changed first. The changes are shares of the SD of the predictions."""
-        rows = [(c.name, c.curve_change, c.effect_change, change_label(c, self._output)) for c in self._output.features]
-        schema = {"feature": pl.String, "curve_change": pl.Float64, "effect_change": pl.Float64, "change": pl.String}
+        rows = [
+            (c.name, c.curve_change, c.effect_change, change_label(c, self._output))
+            for c in self._output.features
+        ]
+        schema = {
+            "feature": pl.String,
+            "curve_change": pl.Float64,
+            "effect_change": pl.Float64,
+            "change": pl.String,
+        }
         return pl.DataFrame(rows, schema, orient="row")
 
     @property
     def interactions(self) -> pl.DataFrame:
         """Interactions that appeared, vanished, grew or shrank from the first model to the last."""
         rows = [(c.feature, c.partner, c.old, c.new, c.kind) for c in self._output.interactions]
-        schema = {"feature": pl.String, "partner": pl.String, "old": pl.Float64, "new": pl.Float64, "change": pl.String}
+        schema = {
+            "feature": pl.String,
+            "partner": pl.String,
+            "old": pl.Float64,
+            "new": pl.Float64,
+            "change": pl.String,
+        }
         return pl.DataFrame(rows, schema, orient="row")
 
     @property
     def rows(self) -> pl.DataFrame:
         """The rows most affected, with each model's prediction."""
-        rows = [(change.row, list(change.predictions), change.feature) for change in self._output.rows]
+        rows = [
+            (change.row, list(change.predictions), change.feature) for change in self._output.rows
+        ]
         return pl.DataFrame(
-            rows, {"row": pl.Int64, "predictions": pl.List(pl.Float64), "feature": pl.String}, orient="row"
+            rows,
+            {"row": pl.Int64, "predictions": pl.List(pl.Float64), "feature": pl.String},
+            orient="row",
         )
 
     def select(self, label: Any) -> "Comparison":
@@ -85,7 +106,11 @@ class Comparison(Document):
         for change in chosen:
             unmarked = np.zeros(len(change.axis.grid), dtype=bool)
             named = zip(self.changes.names, change.curves, strict=True)
-            sweeps = {name: Sweep(np.array(np.nan), curves.average, unmarked) for name, curves in named if curves}
+            sweeps = {
+                name: Sweep(np.array(np.nan), curves.average, unmarked)
+                for name, curves in named
+                if curves
+            }
             panels.append(Panel(change.axis, sweeps, dotted=False))
         return panels_chart(panels, f"average {self._output.results[-1].output.quantity()}")
 
@@ -94,7 +119,10 @@ class Comparison(Document):
         from icereport.render.charts.multiples import Panel, panels_chart
 
         found = aligned_profiles(self.changes, self._output, row)
-        panels = [Panel(change.axis, sweeps) for change, sweeps in zip(self._output.features, found, strict=True)]
+        panels = [
+            Panel(change.axis, sweeps)
+            for change, sweeps in zip(self._output.features, found, strict=True)
+        ]
         return panels_chart(panels, self._output.results[-1].output.quantity())
 
     def to_html(self) -> str:

@@ -16,7 +16,9 @@ Found = TypeVar("Found")
 class CurveSet(Mapping[str, Curves]):
     """Feature name -> `Curves`. With several outputs it shows the first; `select` gives another."""
 
-    def __init__(self, by_output: dict[Output, dict[str, Curves]], skipped: dict[str, str], path: str) -> None:
+    def __init__(
+        self, by_output: dict[Output, dict[str, Curves]], skipped: dict[str, str], path: str
+    ) -> None:
         self._by_output = by_output
         self._curves = next(iter(by_output.values()))
         self.skipped = skipped
@@ -54,12 +56,16 @@ def ice(model: Any, X: Any, **settings: Any) -> CurveSet:
     Takes the keywords of `icereport.Settings`: `features`, `rows`, `grid`, `scale`, `output`, `seed`,
     `jobs`, `progress`, `weights` and the rest. A feature that cannot be swept is in `.skipped`.
     """
-    from icereport.engine.study import run_study
+    from icereport.engine.bound import bind_model
+    from icereport.engine.swept import sweep_features
 
-    study = run_study(model, X, None, Settings.of(settings), chosen_only=True)
-    curves = {name: study.curves(name) for name in study.raw}
-    by_output = {output: {name: curves[name][output] for name in curves} for output in study.outputs}
-    return CurveSet(by_output, study.skipped, study.sweeper.path)
+    bound = bind_model(model, X, None, Settings.of(settings), chosen_only=True)
+    swept = sweep_features(bound)
+    curves = {name: swept.curves(name) for name in swept.raw}
+    by_output = {
+        output: {name: curves[name][output] for name in curves} for output in bound.outputs
+    }
+    return CurveSet(by_output, swept.skipped, bound.sweeper.path)
 
 
 def look_up(name: Any, found: Mapping[str, Found], skipped: Mapping[str, str]) -> Found:
@@ -80,5 +86,9 @@ def tidy(curves: list[Any]) -> pl.DataFrame:
         number = (value if is_number else pl.lit(None)).cast(pl.Float64)
         text = value.dt.to_string() if frame.schema["value"].is_temporal() else value
         level = (pl.lit(None) if is_number else text).cast(pl.String)
-        frames.append(frame.select("feature", "row", number.alias("value"), level.alias("level"), *frame.columns[3:]))
+        frames.append(
+            frame.select(
+                "feature", "row", number.alias("value"), level.alias("level"), *frame.columns[3:]
+            )
+        )
     return pl.concat(frames) if frames else pl.DataFrame()

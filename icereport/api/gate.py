@@ -62,7 +62,9 @@ def shown_with_checks(document: Any, rules: dict[str, Any]) -> Report | Comparis
     try:
         return check(document, **rules).report
     except IceReportError as error:
-        unjudged = CheckResult("policy", "[tool.icereport.check]", "failed", f"It could not be judged. {error}")
+        unjudged = CheckResult(
+            "policy", "[tool.icereport.check]", "failed", f"It could not be judged. {error}"
+        )
         return with_checks(document, (unjudged,))
 
 
@@ -74,7 +76,9 @@ def _baseline(document: Report | Comparison, named: Any) -> Audit | None:
     return None if named is None else source.audit
 
 
-def with_checks(document: Report | Comparison, results: tuple[CheckResult, ...]) -> Report | Comparison:
+def with_checks(
+    document: Report | Comparison, results: tuple[CheckResult, ...]
+) -> Report | Comparison:
     checked = replace(as_report(document).audit, checks=results)
     if isinstance(document, Report):
         return Report(checked)

@@ -20,7 +20,9 @@ def load(path: str | PathLike[str]) -> Any:
 def as_document(given: Any) -> Report | Comparison:
     document = load(given) if isinstance(given, str | PathLike) else given
     if not isinstance(document, Report | Comparison):
-        raise SettingsError(f"Expected a report or the path of a saved one, not a {type(given).__name__}.")
+        raise SettingsError(
+            f"Expected a report or the path of a saved one, not a {type(given).__name__}."
+        )
     return document
 
 

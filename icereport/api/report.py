@@ -78,7 +78,9 @@ class Report(ReportCharts, Document):
 
     def select(self, label: Any) -> "Report":
         """The same view of one class or output."""
-        return Report(replace(self.audit, outputs=(self.audit.outputs[index_of_label(self.outputs, label)],)))
+        return Report(
+            replace(self.audit, outputs=(self.audit.outputs[index_of_label(self.outputs, label)],))
+        )
 
     def to_frame(self) -> pl.DataFrame:
         """Every curve point of every feature, as one tidy frame."""
@@ -111,7 +113,9 @@ class Report(ReportCharts, Document):
         return f"<Report {self.audit.title!r}: {counted(len(self), 'feature')}. {headline(self._result)}>"
 
     def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame if len(self.outputs) == 1 else frame.with_columns(output=pl.lit(self.outputs[0]))
+        return (
+            frame if len(self.outputs) == 1 else frame.with_columns(output=pl.lit(self.outputs[0]))
+        )
 
 
 def explain(model: Any, X: Any, y: Any = None, **settings: Any) -> Report:
@@ -124,6 +128,6 @@ def explain(model: Any, X: Any, y: Any = None, **settings: Any) -> Report:
     """
     # Opening a saved report should not have to wait for scikit-learn.
     from icereport.analysis.audit import run_audit
-    from icereport.engine.study import prepared
+    from icereport.engine.bound import bind_model
 
-    return Report(run_audit(prepared(model, X, y, Settings.of(settings))))
+    return Report(run_audit(bind_model(model, X, y, Settings.of(settings))))

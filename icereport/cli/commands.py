@@ -13,19 +13,38 @@ _MODEL_HELP = "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file
 _OUT_HELP = "File to write: .html, .json, .md, .png or .svg. Repeat for more."
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet (a file, folder or glob), Arrow, JSON Lines or xlsx.")
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="CSV, TSV, Parquet (a file, folder or glob), Arrow, JSON Lines or xlsx.",
+    ),
 ]
-Saved = Annotated[Path, typer.Argument(metavar="REPORT.json", help="A saved report or comparison.", readable=False)]
-Outs = Annotated[list[Path], typer.Option("-o", "--out", metavar="FILE", help=_OUT_HELP, readable=False)]
-OptionalOuts = Annotated[list[Path] | None, typer.Option("-o", "--out", metavar="FILE", help=_OUT_HELP, readable=False)]
+Saved = Annotated[
+    Path,
+    typer.Argument(metavar="REPORT.json", help="A saved report or comparison.", readable=False),
+]
+Outs = Annotated[
+    list[Path], typer.Option("-o", "--out", metavar="FILE", help=_OUT_HELP, readable=False)
+]
+OptionalOuts = Annotated[
+    list[Path] | None, typer.Option("-o", "--out", metavar="FILE", help=_OUT_HELP, readable=False)
+]
 Target = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="The target, for fit quality and the lineup quiz.")
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="The target, for fit quality and the lineup quiz."),
 ]
 ConfigFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="TOML file with a tool.icereport table. Default: ./pyproject.toml.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="TOML file with a tool.icereport table. Default: ./pyproject.toml."
+    ),
 ]
-Chart = Annotated[str | None, typer.Option(metavar="NAME", help="The feature that a .png or .svg file shows.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
+Chart = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The feature that a .png or .svg file shows.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+]
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -45,7 +64,8 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _icereport(
     _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """See where a model treats rows differently. Exit status: 0 done, 1 a check failed, 2 bad input."""
@@ -85,7 +105,9 @@ def build(
 @app.command()
 @with_setting_flags
 def compare(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="The old model, or its saved REPORT.json.")],
+    old: Annotated[
+        str, typer.Argument(metavar="OLD", help="The old model, or its saved REPORT.json.")
+    ],
     new: Annotated[str, typer.Argument(metavar="NEW", help=_MODEL_HELP)],
     data: Data,
     out: Outs,
@@ -120,14 +142,18 @@ def render(
     from icereport.api.loading import as_report, load
 
     document = load(report)
-    destinations.write(document if checks_from is None else with_checks(document, as_report(checks_from).checks))
+    destinations.write(
+        document if checks_from is None else with_checks(document, as_report(checks_from).checks)
+    )
 
 
 @app.command()
 def check(
     report: Saved,
     config: ConfigFile = None,
-    baseline: Annotated[Path | None, typer.Option(metavar="REPORT.json", help="For max_score_rise.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="REPORT.json", help="For max_score_rise.")
+    ] = None,
     out: OptionalOuts = None,
 ) -> None:
     """Hold a saved report to the rules in [tool.icereport.check]."""
@@ -147,9 +173,15 @@ def check(
 
 @app.command()
 def site(
-    reports: Annotated[list[Path], typer.Argument(metavar="REPORT.json...", help="Saved reports, oldest first.")],
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="FOLDER", help="Folder to write the site to.")],
-    title: Annotated[str, typer.Option(metavar="TEXT", help="Title of the index.")] = "Model audits",
+    reports: Annotated[
+        list[Path], typer.Argument(metavar="REPORT.json...", help="Saved reports, oldest first.")
+    ],
+    out: Annotated[
+        Path, typer.Option("-o", "--out", metavar="FOLDER", help="Folder to write the site to.")
+    ],
+    title: Annotated[
+        str, typer.Option(metavar="TEXT", help="Title of the index.")
+    ] = "Model audits",
 ) -> None:
     """Turn saved reports into a static site."""
     from icereport.api.site import write_site

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 class Destinations:
     """Checked when made, which is before the work starts."""
 
-    def __init__(self, paths: Sequence[Path], chart: str | None = None, sources: Sequence[str] = ()) -> None:
+    def __init__(
+        self, paths: Sequence[Path], chart: str | None = None, sources: Sequence[str] = ()
+    ) -> None:
         self.paths, self.chart = paths, chart
         for path in paths:
             check_destination(path, SUFFIXES)

@@ -17,7 +17,11 @@ _TYPES: dict[str, Any] = {"value": str | None, "repeat": list[str] | None, "swit
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a command's `**flags` by a flag for each setting. One that was not given arrives as None."""
     signature = inspect.signature(command)
-    own = [parameter for parameter in signature.parameters.values() if parameter.kind is not parameter.VAR_KEYWORD]
+    own = [
+        parameter
+        for parameter in signature.parameters.values()
+        if parameter.kind is not parameter.VAR_KEYWORD
+    ]
     added = [
         _flag(setting, panel)
         for group, panel in _PANELS.items()
@@ -32,7 +36,13 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
 def _flag(setting: Field[Any], panel: str) -> inspect.Parameter:
     kind, name = setting.metadata["flag"], setting.name.replace("_", "-")
     default = setting.default
-    shown = ",".join(map(str, default)) if isinstance(default, tuple) else "" if default is None else str(default)
+    shown = (
+        ",".join(map(str, default))
+        if isinstance(default, tuple)
+        else ""
+        if default is None
+        else str(default)
+    )
     if isinstance(default, bool):
         shown = "" if kind != "switch" else "on" if default else "off"
     option = typer.Option(
@@ -45,4 +55,6 @@ def _flag(setting: Field[Any], panel: str) -> inspect.Parameter:
         rich_help_panel=panel,
     )
     annotation = Annotated[_TYPES[kind], option]  # type: ignore[valid-type]
-    return inspect.Parameter(setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return inspect.Parameter(
+        setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

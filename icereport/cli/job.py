@@ -29,15 +29,25 @@ class Job:
     scheduler: str | None
 
     @classmethod
-    def of(cls, config: Path | None, target: list[str] | None, scheduler: str | None, flags: dict[str, Any]) -> "Job":
+    def of(
+        cls,
+        config: Path | None,
+        target: list[str] | None,
+        scheduler: str | None,
+        flags: dict[str, Any],
+    ) -> "Job":
         """A flag wins over the configuration."""
         found = read_config(config)
-        given = found.settings | {name: value for name, value in flags.items() if value not in (None, [])}
+        given = found.settings | {
+            name: value for name, value in flags.items() if value not in (None, [])
+        }
         configured = given.pop("target", [])
         reading = Reading.of({name: given.pop(name) for name in Reading.names() if name in given})
         if found.check:
             given["also_pairs"] = Policy.of(found.check).forbidden_pairs
-        targets = target or [str(name) for name in (configured if isinstance(configured, list) else [configured])]
+        targets = target or [
+            str(name) for name in (configured if isinstance(configured, list) else [configured])
+        ]
         return cls(given, Settings.of(given), reading, targets, found.check, scheduler)
 
     def build(self, model_spec: str, data: str) -> "Document":
@@ -56,32 +66,52 @@ class Job:
         from icereport.render.stored import is_saved_report
 
         if is_saved_report(Path(new_spec)):
-            raise SettingsError(f"{new_spec} is a saved report, but NEW must be a model; only OLD may be a report.")
+            raise SettingsError(
+                f"{new_spec} is a saved report, but NEW must be a model; only OLD may be a report."
+            )
         saved = as_report(old_spec) if is_saved_report(Path(old_spec)) else None
-        models = [load_model(spec) for spec in ([old_spec, new_spec] if saved is None else [new_spec])]
+        models = [
+            load_model(spec) for spec in ([old_spec, new_spec] if saved is None else [new_spec])
+        ]
         table, keywords = self._inputs(
-            data, models, self.settings if saved is None else settings_like(saved.audit, self.settings)
+            data,
+            models,
+            self.settings if saved is None else settings_like(saved.audit, self.settings),
         )
         with self._cluster():
             return self._checked(
-                compare(models[0] if saved is None else saved, models[-1], table, self.target or None, **keywords)
+                compare(
+                    models[0] if saved is None else saved,
+                    models[-1],
+                    table,
+                    self.target or None,
+                    **keywords,
+                )
             )
 
-    def _inputs(self, data: str, models: "list[Model]", settings: Settings) -> tuple[Any, dict[str, Any]]:
+    def _inputs(
+        self, data: str, models: "list[Model]", settings: Settings
+    ) -> tuple[Any, dict[str, Any]]:
         from icereport.inputs.files import read_table
 
         if settings.weights is not None and not isinstance(settings.weights, str):
             raise SettingsError("`weights` must be the name of a column of the data file.")
-        table = read_table(data, models, [*self.target, *filter(None, [settings.weights])], settings, self.reading)
+        table = read_table(
+            data, models, [*self.target, *filter(None, [settings.weights])], settings, self.reading
+        )
         given = self.given | {
-            key: _split(self.given[key], table.frame.columns) for key in _NAME_LISTS if key in self.given
+            key: _split(self.given[key], table.frame.columns)
+            for key in _NAME_LISTS
+            if key in self.given
         }
         wanted = (
             settings.profiles
             if isinstance(settings.profiles, list)
             else [settings.profiles] * (settings.profiles is not None)
         )
-        if any(isinstance(item, dict) for item in wanted):  # new rows, written out in the configuration
+        if any(
+            isinstance(item, dict) for item in wanted
+        ):  # new rows, written out in the configuration
             return table, given
         if all(is_whole(item) for item in wanted):
             return table, given | {"profiles": [int(item) for item in wanted] or None}
@@ -104,12 +134,17 @@ class Job:
         if not self.rules:
             return document
         # A comparison is measured against its own old model.
-        return shown_with_checks(document, self.rules | ({"baseline": None} if hasattr(document, "changes") else {}))
+        return shown_with_checks(
+            document, self.rules | ({"baseline": None} if hasattr(document, "changes") else {})
+        )
 
 
 def _split(listed: Any, columns: list[str]) -> Any:
     """`--features a,b` means two names, unless a column is called just that."""
     if not isinstance(listed, list):
         return listed
-    parts = ([name] if name in columns or not isinstance(name, str) else name.split(",") for name in listed)
+    parts = (
+        [name] if name in columns or not isinstance(name, str) else name.split(",")
+        for name in listed
+    )
     return [name for some in parts for name in some]

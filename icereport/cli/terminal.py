@@ -34,7 +34,9 @@ def print_summary(document: Any) -> None:
     for note in notes[:_MOST_NOTES]:
         console.print(_text(note, "yellow"), soft_wrap=True)
     if len(notes) > _MOST_NOTES:
-        console.print(_text(f"The report has {counted(len(notes) - _MOST_NOTES, 'more note')}.", "yellow"))
+        console.print(
+            _text(f"The report has {counted(len(notes) - _MOST_NOTES, 'more note')}.", "yellow")
+        )
     if audit.checks:
         print_checks(audit.checks)
 
@@ -49,17 +51,30 @@ def print_checks(results: tuple[CheckResult, ...]) -> None:
 
 def _print_ranking(console: Console, result: OutputResult) -> None:
     top = result.features[:_MOST_FEATURES]
-    console.print(_text(f"{headline(result)} Curves show the {result.output.quantity()}.", "bold"), soft_wrap=True)
+    console.print(
+        _text(f"{headline(result)} Curves show the {result.output.quantity()}.", "bold"),
+        soft_wrap=True,
+    )
     console.print(_text(str(findings(result)[0])), soft_wrap=True)
     table = Table("feature", box=None, pad_edge=False)
     for title in ("score", "spread", "extrapolated"):
         table.add_column(title, justify="right")
     table.add_column("partner")
-    scores, spreads = aligned([f.scores.score for f in top], 2), aligned([f.scores.cice_spread for f in top])
+    scores, spreads = (
+        aligned([f.scores.score for f in top], 2),
+        aligned([f.scores.cice_spread for f in top]),
+    )
     for feature, score, spread in zip(top, scores, spreads, strict=True):
         table.add_row(
             *map(
-                _text, (feature.name, score, spread, percent(feature.scores.extrapolated_share), feature.partner or "")
+                _text,
+                (
+                    feature.name,
+                    score,
+                    spread,
+                    percent(feature.scores.extrapolated_share),
+                    feature.partner or "",
+                ),
             )
         )
     if top:
@@ -68,4 +83,6 @@ def _print_ranking(console: Console, result: OutputResult) -> None:
 
 def _text(text: str, style: str = "") -> Text:
     """Never markup, and never an escape sequence or a line of its own that a CI runner would take as a command."""
-    return Text("".join(character if character.isprintable() else " " for character in text), style=style)
+    return Text(
+        "".join(character if character.isprintable() else " " for character in text), style=style
+    )

@@ -23,14 +23,24 @@ class Catalogue:
     notes: list[str] = field(default_factory=list)  # things a reader of the report should know
 
 
-def catalogue(model: Model, table: Table, settings: Settings, chosen_only: bool = False) -> Catalogue:
+def catalogue(
+    model: Model, table: Table, settings: Settings, chosen_only: bool = False
+) -> Catalogue:
     columns = [name for name in table.frame.columns if name not in table.unread]
     groups = {group.name: group for group in one_hot_groups(table, columns, settings)}
-    owner = {name: name for name in columns} | {name: group.name for group in groups.values() for name in group.columns}
+    owner = {name: name for name in columns} | {
+        name: group.name for group in groups.values() for name in group.columns
+    }
     names = list(dict.fromkeys(owner.values()))
-    asked = names if settings.features is None else [_feature_name(f, table, owner) for f in settings.features]
+    asked = (
+        names
+        if settings.features is None
+        else [_feature_name(f, table, owner) for f in settings.features]
+    )
     _require_a_sensible_number(len(asked))
-    given = {_feature_name(name, table, owner): values for name, values in settings.given_grids.items()}
+    given = {
+        _feature_name(name, table, owner): values for name, values in settings.given_grids.items()
+    }
     features, reasons = {}, {}
     for name in asked if chosen_only else names:
         try:
@@ -49,7 +59,11 @@ def _feature_name(wanted: Any, table: Table, owner: dict[str, str]) -> str:
     """A position counts the model's columns, and one column of a one-hot group stands for the group."""
     known = list(dict.fromkeys((*owner, *owner.values())))
     is_column = isinstance(wanted, Integral) or str(wanted) in table.unread
-    name = table.column_name(wanted, "feature") if is_column else resolve_name(wanted, known, "feature")
+    name = (
+        table.column_name(wanted, "feature")
+        if is_column
+        else resolve_name(wanted, known, "feature")
+    )
     if name in table.unread:
         raise SettingsError(f"The model never reads {name!r}, so it has no curves; leave it out.")
     return owner.get(name, name)
@@ -61,6 +75,10 @@ def _note(group: Group) -> str:
 
 def _require_a_sensible_number(count: int) -> None:
     if not count:
-        raise SettingsError("`features` is empty; name at least one, or leave it out to sweep them all.")
+        raise SettingsError(
+            "`features` is empty; name at least one, or leave it out to sweep them all."
+        )
     if count > MOST_FEATURES:
-        raise LimitError(f"{count:,} features is past the limit of {MOST_FEATURES:,}; choose some with `features`.")
+        raise LimitError(
+            f"{count:,} features is past the limit of {MOST_FEATURES:,}; choose some with `features`."
+        )

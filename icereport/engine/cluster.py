@@ -41,7 +41,12 @@ def reporting_lost_tasks(backend: Any) -> Iterator[None]:
             if error := done.exception():
                 callback(_lost(error))
 
-        future = submit(task, lambda result: callback(_lost(result) if isinstance(result, CancelledError) else result))
+        future = submit(
+            task,
+            lambda result: callback(
+                _lost(result) if isinstance(result, CancelledError) else result
+            ),
+        )
         future.add_done_callback(report)
         return future
 
@@ -65,7 +70,9 @@ def _connected(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise SettingsError("A scheduler needs Dask; install it with `pip install 'dask[distributed]'`.") from None
+        raise SettingsError(
+            "A scheduler needs Dask; install it with `pip install 'dask[distributed]'`."
+        ) from None
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -85,4 +92,6 @@ def _require_a_worker(client: Any, address: str) -> None:
             "start one with `dask worker ADDRESS`."
         ) from None
     if found is None:
-        raise SettingsError(f"The workers at {address!r} lack icereport; install it in their environment.")
+        raise SettingsError(
+            f"The workers at {address!r} lack icereport; install it in their environment."
+        )

@@ -26,8 +26,10 @@ class Feature:
     axis: Axis
     # The table's columns that the feature sets (several for a one-hot group): a row for each grid
     # point, then one for "missing" if the data has missing values.
-    plugs: pl.DataFrame
-    positions: np.ndarray  # of each row of the pool on the axis; NaN if missing, OTHER_LEVEL if left out
+    grid_values: pl.DataFrame
+    positions: (
+        np.ndarray
+    )  # of each row of the pool on the axis; NaN if missing, OTHER_LEVEL if left out
 
     @property
     def name(self) -> str:
@@ -35,14 +37,14 @@ class Feature:
 
     @property
     def has_missing(self) -> bool:
-        return self.plugs.height > len(self.axis.grid)
+        return self.grid_values.height > len(self.axis.grid)
 
     def column(self, rows: np.ndarray) -> Column:
         """Its values in some rows of the pool."""
         return Column(self.axis, self.positions[rows])
 
     def without_missing(self) -> "Feature":
-        return replace(self, plugs=self.plugs.head(len(self.axis.grid)))
+        return replace(self, grid_values=self.grid_values.head(len(self.axis.grid)))
 
 
 def admit_given_levels(table: Table, settings: Settings) -> Table:
@@ -63,7 +65,9 @@ def _require_possible_levels(table: Table, name: str, values: list[Any]) -> None
     holds_codes = dtype is not None and dtype.is_numeric()
     is_open = levels.known is None and (holds_codes or not levels.declared)
     for value in values:
-        is_possible = is_open and (not holds_codes or (isinstance(value, Real) and _fits(value, dtype)))
+        is_possible = is_open and (
+            not holds_codes or (isinstance(value, Real) and _fits(value, dtype))
+        )
         if not isinstance(value, Hashable) or not (is_possible or value in levels.code_of):
             raise unknown_name(f"level of {name!r}", value, levels.values)
 
@@ -76,8 +80,11 @@ def positions_in(feature: Feature, table: Table, frame: pl.DataFrame) -> np.ndar
     """Where other rows, coded as the table's are, stand on a feature's axis."""
     if not feature.axis.nominal:
         return positions_of(frame.get_column(feature.name))
-    names, grid = feature.plugs.columns, feature.without_missing().plugs
-    rows, points = (np.column_stack([_numbers(part.get_column(name)) for name in names]) for part in (frame, grid))
+    names, grid = feature.grid_values.columns, feature.without_missing().grid_values
+    rows, points = (
+        np.column_stack([_numbers(part.get_column(name)) for name in names])
+        for part in (frame, grid)
+    )
     place_of = {tuple(point): place for place, point in enumerate(points)}
     places = np.array([place_of.get(tuple(row), OTHER_LEVEL) for row in rows], dtype=float)
     return np.where(np.isnan(rows).any(axis=1), np.nan, places)
@@ -91,18 +98,24 @@ def column_feature(table: Table, name: str, given: list[Any] | None, settings: S
     """The feature for one column. Raises `Unsweepable` with the reason if there is none."""
     column, levels = table.frame.get_column(name), table.layout.levels.get(name)
     if given is not None and not 1 <= len(given) <= MOST_GRID_POINTS:
-        raise SettingsError(f"The grid of {name!r} must have from 1 to {MOST_GRID_POINTS:,} values.")
+        raise SettingsError(
+            f"The grid of {name!r} must have from 1 to {MOST_GRID_POINTS:,} values."
+        )
     if levels is None:
         feature = _numeric_feature(column, given, table.weights, settings)
     else:
         feature = nominal_feature(column, levels, given, table.weights, settings)
-    if feature.plugs.height < 2 and given is None:
+    if feature.grid_values.height < 2 and given is None:
         raise Unsweepable("it has the same value in every row")
     return feature
 
 
 def nominal_feature(
-    column: pl.Series, levels: Levels, given: list[Any] | None, weights: np.ndarray | None, settings: Settings
+    column: pl.Series,
+    levels: Levels,
+    given: list[Any] | None,
+    weights: np.ndarray | None,
+    settings: Settings,
 ) -> Feature:
     if given is None:
         chosen = nominal_grid(column, levels, settings.grid_points)
@@ -124,14 +137,18 @@ def nominal_feature(
         ordered=levels.declared and not levels.unranked and bool((np.diff(chosen) > 0).all()),
         given=given is not None,
     )
-    return Feature(axis, _plugs(levels.column(column.name, chosen), column, positions), positions)
+    return Feature(
+        axis, _grid_values(levels.column(column.name, chosen), column, positions), positions
+    )
 
 
 def _numeric_feature(
     column: pl.Series, given: list[Any] | None, weights: np.ndarray | None, settings: Settings
 ) -> Feature:
     positions = positions_of(column)
-    values = numeric_grid(column, positions, settings) if given is None else _given_values(column, given)
+    values = (
+        numeric_grid(column, positions, settings) if given is None else _given_values(column, given)
+    )
     if len(values) > MOST_GRID_POINTS:
         raise LimitError(
             f"{column.name!r} has {len(values):,} distinct values and a grid may have {MOST_GRID_POINTS:,}; "
@@ -149,7 +166,7 @@ def _numeric_feature(
         zone=zone_of(column),
         given=given is not None,
     )
-    return Feature(axis, _plugs(values, column, positions), positions)
+    return Feature(axis, _grid_values(values, column, positions), positions)
 
 
 def _given_values(column: pl.Series, given: list[Any]) -> pl.Series:
@@ -164,30 +181,40 @@ def _given_values(column: pl.Series, given: list[Any]) -> pl.Series:
     return rising(values)
 
 
-def _plugs(values: pl.Series, column: pl.Series, positions: np.ndarray) -> pl.DataFrame:
+def _grid_values(values: pl.Series, column: pl.Series, positions: np.ndarray) -> pl.DataFrame:
     # "Missing" is copied from a real row, so it is a null or a NaN just as the data has it.
     if not len(gaps := np.flatnonzero(np.isnan(positions))):
         return values.to_frame()
     return pl.concat([values, column.gather(gaps[:1]).cast(values.dtype)], rechunk=True).to_frame()
 
 
-def _shares(points: np.ndarray, positions: np.ndarray, counted: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _shares(
+    points: np.ndarray, positions: np.ndarray, counted: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     if weights is None:  # sorting is quicker than placing each row
-        ends = np.searchsorted(np.sort(positions[counted]), points[:-1] / 2 + points[1:] / 2, side="right")
+        ends = np.searchsorted(
+            np.sort(positions[counted]), points[:-1] / 2 + points[1:] / 2, side="right"
+        )
         mass = np.diff(ends, prepend=0, append=counted.sum())
     else:
-        mass = np.bincount(nearest(points, positions[counted]), weights[counted], minlength=len(points))
+        mass = np.bincount(
+            nearest(points, positions[counted]), weights[counted], minlength=len(points)
+        )
     return mass / mass.sum() if mass.any() else np.full(len(points), 1 / len(points))
 
 
-def _histogram(points: np.ndarray, positions: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+def _histogram(
+    points: np.ndarray, positions: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray | None:
     inside = (points[0] <= positions) & (positions <= points[-1])
     values = positions[inside]
     if len(points) < 2 or (_are_among(values[:100], points) and _are_among(values, points)):
         return None
     bins = ((values - points[0]) / (points[-1] - points[0]) * _HISTOGRAM_BINS).astype(int)
     mass = np.bincount(
-        np.minimum(bins, _HISTOGRAM_BINS - 1), None if weights is None else weights[inside], _HISTOGRAM_BINS
+        np.minimum(bins, _HISTOGRAM_BINS - 1),
+        None if weights is None else weights[inside],
+        _HISTOGRAM_BINS,
     )
     return mass / (len(positions) if weights is None else weights.sum())
 

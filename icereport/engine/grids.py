@@ -24,7 +24,9 @@ def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -
         raise Unsweepable("it has no finite values")
     distinct = ordered[np.concatenate([[True], ordered[1:] > ordered[:-1]])]
     count, (low, high) = settings.grid_points, settings.grid_range
-    if settings.grid_spacing == "observed" or (settings.grid_spacing == "quantile" and len(distinct) <= count):
+    if settings.grid_spacing == "observed" or (
+        settings.grid_spacing == "quantile" and len(distinct) <= count
+    ):
         chosen = distinct
         if settings.grid_range != Settings.grid_range:
             first, last = _at_quantiles(ordered, np.array([low, high]))

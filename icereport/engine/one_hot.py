@@ -18,7 +18,18 @@ from icereport.settings import Settings
 
 BASE_LEVEL = "(none of these)"
 _SEPARATOR = r"\[T\.|\[|[_=:. ]+"
-_FLAG_WORDS = ("is", "has", "was", "had", "flag", "use", "uses", "no", "missing", "missingindicator")
+_FLAG_WORDS = (
+    "is",
+    "has",
+    "was",
+    "had",
+    "flag",
+    "use",
+    "uses",
+    "no",
+    "missing",
+    "missingindicator",
+)
 _LEAST_ROWS_WITHOUT_PREFIX = 30
 # Independent flags would share a row this many times on average, so never doing so is no accident.
 _EXPECTED_CLASHES = 3
@@ -48,7 +59,9 @@ def one_hot_groups(table: Table, names: Sequence[str], settings: Settings) -> li
     return groups
 
 
-def group_feature(table: Table, group: Group, given: list[Any] | None, settings: Settings) -> Feature:
+def group_feature(
+    table: Table, group: Group, given: list[Any] | None, settings: Settings
+) -> Feature:
     ones = np.column_stack([_numbers(table, name) for name in group.columns])
     count, is_missing = len(group.columns), np.isnan(ones).any(axis=1)
     codes = np.where(is_missing, -1, np.where(ones.any(axis=1), ones.argmax(axis=1), count))
@@ -58,11 +71,15 @@ def group_feature(table: Table, group: Group, given: list[Any] | None, settings:
     for value in given or ():
         if value not in labels:
             raise unknown_name(f"level of {group.name!r}", value, labels)
-    feature = nominal_feature(levels.column(group.name, codes), levels, given, table.weights, settings)
-    chosen = codes_of(feature.without_missing().plugs.to_series())
-    plugs = pl.DataFrame([_column_of(table, name, chosen == at) for at, name in enumerate(group.columns)])
+    feature = nominal_feature(
+        levels.column(group.name, codes), levels, given, table.weights, settings
+    )
+    chosen = codes_of(feature.without_missing().grid_values.to_series())
+    grid_values = pl.DataFrame(
+        [_column_of(table, name, chosen == at) for at, name in enumerate(group.columns)]
+    )
     blank = table.select(group.columns).frame[np.flatnonzero(is_missing)[:1]]
-    return replace(feature, plugs=pl.concat([plugs, blank], rechunk=True))
+    return replace(feature, grid_values=pl.concat([grid_values, blank], rechunk=True))
 
 
 def _column_of(table: Table, name: str, ones: np.ndarray) -> pl.Series:
@@ -85,7 +102,9 @@ def _indicator(table: Table, name: str) -> np.ndarray | None:
         return _numbers(table, name) if not levels.opaque and set(levels.values) == {0, 1} else None
     if not column.dtype.is_numeric() or not column.count():
         return None
-    if column[0] not in (0, 1, None) and not math.isnan(column[0]):  # rules out most columns at no cost
+    if column[0] not in (0, 1, None) and not math.isnan(
+        column[0]
+    ):  # rules out most columns at no cost
         return None
     values = _numbers(table, name)
     return values if ((values == 0) | (values == 1) | np.isnan(values)).all() else None
@@ -98,7 +117,9 @@ def _by_prefix(indicators: dict[str, np.ndarray]) -> Iterator[list[str]]:
             if separator.start() and separator.end() < len(name):
                 sharing[name[: separator.end()]].append(name)
     for prefix, columns in sharing.items():
-        if len(columns) > 1 and _is_one_hot(np.column_stack([indicators[name] for name in columns]), prefix):
+        if len(columns) > 1 and _is_one_hot(
+            np.column_stack([indicators[name] for name in columns]), prefix
+        ):
             yield columns
 
 
@@ -128,7 +149,10 @@ def _adjacent(indicators: dict[str, np.ndarray], names: Sequence[str]) -> Iterat
         if not 0 < sums.mean() < 1:
             continue
         for end in range(start + 1, len(names)):
-            if names[end] not in indicators or not (sums := sums + indicators[names[end]]).max() <= 1:
+            if (
+                names[end] not in indicators
+                or not (sums := sums + indicators[names[end]]).max() <= 1
+            ):
                 break
             if sums.min() == 1:
                 yield list(names[start : end + 1])
@@ -137,14 +161,20 @@ def _adjacent(indicators: dict[str, np.ndarray], names: Sequence[str]) -> Iterat
 
 def _named(columns: Sequence[str], taken: Sequence[str]) -> Group:
     prefix = _prefix(columns)
-    name = re.sub(f"(?:{_SEPARATOR})$", "", prefix) or " / ".join(columns if len(columns) <= 3 else [*columns[:2], "…"])
+    name = re.sub(f"(?:{_SEPARATOR})$", "", prefix) or " / ".join(
+        columns if len(columns) <= 3 else [*columns[:2], "…"]
+    )
     return Group(f"{name} (one-hot)" if name in taken else name, tuple(columns), _labels(columns))
 
 
 def _prefix(columns: Sequence[str]) -> str:
     """What all the names start with, up to a separator."""
     starts = (columns[0][: found.end()] for found in re.finditer(_SEPARATOR, columns[0]))
-    shared = [start for start in starts if all(name.startswith(start) and name != start for name in columns)]
+    shared = [
+        start
+        for start in starts
+        if all(name.startswith(start) and name != start for name in columns)
+    ]
     return max(shared, key=len, default="")
 
 
@@ -153,16 +183,22 @@ def _labels(columns: Sequence[str]) -> tuple[str, ...]:
     return tuple(name[len(prefix) :].removesuffix("]" if "[" in prefix else "") for name in columns)
 
 
-def _declared(table: Table, names: Sequence[str], declared: dict[str, tuple[Any, ...]]) -> list[Group]:
+def _declared(
+    table: Table, names: Sequence[str], declared: dict[str, tuple[Any, ...]]
+) -> list[Group]:
     groups = []
     owner: dict[str, str] = {}
     for name, wanted in declared.items():
         columns = tuple(resolve_name(column, names, "column") for column in wanted)
         if not columns or (name in names and name not in columns):
-            raise SettingsError(f"The one-hot group {name!r} needs some columns, and a name that no other column has.")
+            raise SettingsError(
+                f"The one-hot group {name!r} needs some columns, and a name that no other column has."
+            )
         for column in columns:
             if owner.setdefault(column, name) != name:
-                raise SettingsError(f"{column!r} is in the one-hot groups {listing([owner[column], name])}; keep one.")
+                raise SettingsError(
+                    f"{column!r} is in the one-hot groups {listing([owner[column], name])}; keep one."
+                )
         _require_one_hot(table, name, columns)
         groups.append(Group(name, columns, _labels(columns)))
     return groups
@@ -172,7 +208,9 @@ def _require_one_hot(table: Table, name: str, columns: Sequence[str]) -> None:
     indicators = [_indicator(table, column) for column in columns]
     for column, values in zip(columns, indicators, strict=True):
         if values is None:
-            raise DataError(f"{column!r} holds values other than 0 and 1; take it out of the one-hot group {name!r}.")
+            raise DataError(
+                f"{column!r} holds values other than 0 and 1; take it out of the one-hot group {name!r}."
+            )
     if len(crowded := np.flatnonzero(np.nansum(np.array(indicators), axis=0) > 1)):
         raise DataError(
             f"Row position {table.positions[crowded[0]]} has more than one 1 in the one-hot group {name!r}; "

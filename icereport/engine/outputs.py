@@ -8,7 +8,9 @@ from icereport.inputs.table import Table
 from icereport.results.output import Label, Output, index_of_label
 
 
-def choose_outputs(model: Model, table: Table, scale: Scale, raw_columns: int, wanted: Any) -> dict[Output, int]:
+def choose_outputs(
+    model: Model, table: Table, scale: Scale, raw_columns: int, wanted: Any
+) -> dict[Output, int]:
     """The positive class of two, else every class or output, unless one is `wanted`."""
     is_class = scale.link not in ("value", "log")
     if model.multi_label:
@@ -22,7 +24,11 @@ def choose_outputs(model: Model, table: Table, scale: Scale, raw_columns: int, w
     is_named = model.is_classifier or raw_columns > 1
     return {
         Output(
-            labels[column], scale.name, is_class, _subject(labels[column], target, is_class, is_named), scale.shift
+            labels[column],
+            scale.name,
+            is_class,
+            _subject(labels[column], target, is_class, is_named),
+            scale.shift,
         ): column
         for column in columns
     }
@@ -34,9 +40,15 @@ def _separate_questions(model: Model, table: Table, scale: Scale, wanted: Any) -
     labels = model.labels
     if len(table.target_names) == questions[-1][0] + 1:
         names = table.target_names
-        labels = tuple(names[target] if label is None else f"{names[target]} = {label}" for target, label in questions)
+        labels = tuple(
+            names[target] if label is None else f"{names[target]} = {label}"
+            for target, label in questions
+        )
     columns = range(len(labels)) if wanted is None else [index_of_label(labels, wanted)]
-    return {Output(labels[at], scale.name, True, _subject(labels[at], "", False, True)): at for at in columns}
+    return {
+        Output(labels[at], scale.name, True, _subject(labels[at], "", False, True)): at
+        for at in columns
+    }
 
 
 def _labels(model: Model, table: Table, is_class: bool, raw_columns: int) -> tuple[Label, ...]:
@@ -45,7 +57,11 @@ def _labels(model: Model, table: Table, is_class: bool, raw_columns: int) -> tup
     if is_class and raw_columns == 1:
         return (0, 1)
     is_unnamed = model.labels in (("prediction",), tuple(range(raw_columns)))
-    return table.target_names if is_unnamed and len(table.target_names) == raw_columns else model.labels
+    return (
+        table.target_names
+        if is_unnamed and len(table.target_names) == raw_columns
+        else model.labels
+    )
 
 
 def _subject(label: Label, target: str, is_class: bool, is_named: bool) -> str:

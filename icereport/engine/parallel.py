@@ -4,7 +4,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from multiprocessing.pool import ThreadPool
@@ -60,7 +67,10 @@ def each_result(
     label: str = "",
 ) -> Generator[Result, None, None]:
     """`run_tasks` for results too large to hold all at once. Closing it abandons the remaining work."""
-    with progress_bar(label, len(items) if label else 0, settings) as advance, ExitStack() as cleanup:
+    with (
+        progress_bar(label, len(items) if label else 0, settings) as advance,
+        ExitStack() as cleanup,
+    ):
         for result in _started(work, shared, items, settings, style, cleanup):
             advance()
             yield result
@@ -71,7 +81,11 @@ def worker_count(settings: Settings) -> int:
     backend, configured = get_active_backend()
     jobs = settings.jobs or configured
     # Work that is already one of many parallel tasks has no spare cores.
-    if jobs == 1 or getattr(_this_thread, "job", None) or (backend.nesting_level and settings.jobs is None):
+    if (
+        jobs == 1
+        or getattr(_this_thread, "job", None)
+        or (backend.nesting_level and settings.jobs is None)
+    ):
         return 1
     return int(backend.effective_n_jobs(jobs or -1)) if _is_for_joblib(settings) else _cores()
 
@@ -87,7 +101,11 @@ def backend_hidden() -> AbstractContextManager[Any]:
     Keep a backend that was chosen for icereport from the model. A forest would take it up for its
     predictions, and add its trees in an order that differs from run to run.
     """
-    return joblib.parallel_config(backend="sequential", n_jobs=1) if _backend_was_chosen() else nullcontext()
+    return (
+        joblib.parallel_config(backend="sequential", n_jobs=1)
+        if _backend_was_chosen()
+        else nullcontext()
+    )
 
 
 def _started(
@@ -99,15 +117,21 @@ def _started(
     cleanup: ExitStack,
 ) -> Iterator[Any]:
     is_for_joblib = _is_for_joblib(settings)
-    is_worthwhile = len(items) > 0 if is_for_joblib else len(items) > 1 and style in ("threads", "processes")
+    is_worthwhile = (
+        len(items) > 0 if is_for_joblib else len(items) > 1 and style in ("threads", "processes")
+    )
     workers = worker_count(settings) if is_worthwhile else 1
     if workers == 1:
         return (work(shared, item) for item in items)
     prefer = "threads" if style in ("light", "threads") else "processes"
     backend = get_active_backend(prefer=prefer)[0]
     if getattr(backend, "supports_sharedmem", False):
-        job = cleanup.enter_context(_threaded(work, shared, max(1, _cores() // min(workers, len(items)))))
-        if not is_for_joblib:  # joblib looks for results only every 10 ms, which is long beside a tree sweep
+        job = cleanup.enter_context(
+            _threaded(work, shared, max(1, _cores() // min(workers, len(items))))
+        )
+        if (
+            not is_for_joblib
+        ):  # joblib looks for results only every 10 ms, which is long beside a tree sweep
             return cleanup.enter_context(ThreadPool(min(workers, len(items)))).imap(job.run, items)
         calls = (joblib.delayed(job.run)(item) for item in items)
     else:
@@ -116,7 +140,9 @@ def _started(
         parcels = cleanup.enter_context(posted(parts, client))
         if client:
             cleanup.enter_context(reporting_lost_tasks(backend))
-        calls = (joblib.delayed(_run_elsewhere)(item, type(shared) is tuple, *parcels) for item in items)
+        calls = (
+            joblib.delayed(_run_elsewhere)(item, type(shared) is tuple, *parcels) for item in items
+        )
     return_as = "generator" if backend.supports_return_generator else "list"
     results = joblib.Parallel(n_jobs=workers, prefer=prefer, return_as=return_as)(calls)
     if isinstance(results, Generator):
@@ -136,7 +162,9 @@ class _Job:
     shared: Any
     # scikit-learn's settings belong to a thread, and a pipeline may need them, as with `transform_output`.
     config: dict[str, Any] = field(default_factory=sklearn.get_config)
-    limit_openmp: Callable[[], AbstractContextManager[Any]] = nullcontext  # that limit, too, belongs to a thread
+    limit_openmp: Callable[[], AbstractContextManager[Any]] = (
+        nullcontext  # that limit, too, belongs to a thread
+    )
     abandoned: bool = False
     running: set[int] = field(default_factory=set)
 
@@ -180,9 +208,14 @@ def _threaded(work: Callable[[Any, Any], Any], shared: Any, inner_threads: int) 
                 time.sleep(0.01)
 
 
-def _limiter(pools: ThreadpoolController, threads: int) -> Callable[[], AbstractContextManager[Any]]:
+def _limiter(
+    pools: ThreadpoolController, threads: int
+) -> Callable[[], AbstractContextManager[Any]]:
     """A limit that the user has set lower stays as it is."""
-    return partial(pools.limit, limits=min([threads, *(pool["num_threads"] or threads for pool in pools.info())]))
+    return partial(
+        pools.limit,
+        limits=min([threads, *(pool["num_threads"] or threads for pool in pools.info())]),
+    )
 
 
 @lru_cache(maxsize=1)

@@ -14,7 +14,9 @@ import numpy as np
 from icereport.errors import ModelError, one_line
 
 _KEPT_OPEN = 8
-_opened = threading.local()  # each of a worker's threads has its own copy, as a model may not be safe to share
+_opened = (
+    threading.local()
+)  # each of a worker's threads has its own copy, as a model may not be safe to share
 _on_clusters: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
 
 
@@ -77,7 +79,9 @@ def _future(thing: Any, client: Any) -> Any:
         # Scattered data dies with its workers. The scheduler keeps a task, and runs it again if need be.
         parcel = Parcel.of(thing)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            sent[client.id] = client.submit(Parcel, parcel.name, parcel.pickled, key=f"parcel-{parcel.name}")
+            sent[client.id] = client.submit(
+                Parcel, parcel.name, parcel.pickled, key=f"parcel-{parcel.name}"
+            )
     return sent[client.id]
 
 

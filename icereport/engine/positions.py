@@ -36,7 +36,9 @@ def positions_of(column: pl.Series) -> np.ndarray:
 def evenly_between(ends: pl.Series, count: int) -> pl.Series:
     """`count` evenly spaced values of the same dtype, from the first of `ends` to the last."""
     if ends.dtype.is_float() or ends.dtype.is_decimal():
-        return pl.Series(ends.name, np.linspace(float(ends[0]), float(ends[-1]), count)).cast(ends.dtype)
+        return pl.Series(ends.name, np.linspace(float(ends[0]), float(ends[-1]), count)).cast(
+            ends.dtype
+        )
     low, high = ends.to_physical()[0], ends.to_physical()[-1]
     steps = [low + round((high - low) * step / (count - 1)) for step in range(count)]
     return pl.Series(ends.name, steps, dtype=ends.to_physical().dtype).cast(ends.dtype)

@@ -15,7 +15,13 @@ def progress_bar(label: str, total: int, settings: Settings) -> Iterator[Callabl
         yield lambda: None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeRemainingColumn,
+    )
 
     remaining = TimeRemainingColumn(compact=True, elapsed_when_finished=True)
     columns = TextColumn("{task.description:<14}"), BarColumn(), MofNCompleteColumn(), remaining

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from icereport.engine.general import predict_plugged
+from icereport.engine.general import predict_on_grid
 from icereport.engine.parallel import Style, run_tasks
-from icereport.engine.trees.form import Unreadable
 from icereport.engine.trees.sweep import TreeSweep
 from icereport.errors import ModelError
 from icereport.inputs.predictor import Predictor
+from icereport.inputs.tree_form import Unreadable
 from icereport.settings import Settings
 
 TREE_PATH = "tree sweep"
@@ -30,19 +30,21 @@ class Sweeper:
         self._may_use_trees = self.settings.tree_sweep
 
     def sweep(
-        self, rows: pl.DataFrame, plugs: Sequence[pl.DataFrame], label: str = ""
+        self, rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame], label: str = ""
     ) -> list[np.ndarray | ModelError]:
-        """For each frame of plugs, raw predictions (n, plugs, raw columns), or why the model gave none."""
+        """For each frame of grid_values, raw predictions (n, grid_values, raw columns), or why the model gave none."""
         try:
-            if plugs and self._may_use_trees and self._trees:
-                curves = self._trees.sweep(rows, plugs, self.settings, label)
+            if grid_values and self._may_use_trees and self._trees:
+                curves = self._trees.sweep(rows, grid_values, self.settings, label)
                 self.path = TREE_PATH
                 return [*curves]
         except Unreadable as reason:
             earlier = f"{TREE_PATH}, then " if self.path == TREE_PATH else ""
             self.path, self._may_use_trees = f"{earlier}{GENERAL_PATH} ({reason})", False
         shared = (self.predictor, rows)
-        return run_tasks(_plugged_or_error, shared, plugs, self.settings, style=self._style, label=label)
+        return run_tasks(
+            _curves_or_error, shared, grid_values, self.settings, style=self._style, label=label
+        )
 
     def aside(self) -> "Sweeper":
         """One that shares the trees, but whose fallbacks change neither this one nor the path it reports."""
@@ -58,8 +60,10 @@ class Sweeper:
         return "threads" if model.thread_safe and not model.uses_all_cores else "serial"
 
 
-def _plugged_or_error(shared: tuple[Predictor, pl.DataFrame], plugs: pl.DataFrame) -> np.ndarray | ModelError:
+def _curves_or_error(
+    shared: tuple[Predictor, pl.DataFrame], grid_values: pl.DataFrame
+) -> np.ndarray | ModelError:
     try:
-        return predict_plugged(*shared, plugs)
+        return predict_on_grid(*shared, grid_values)
     except ModelError as error:
         return error

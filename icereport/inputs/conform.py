@@ -9,7 +9,7 @@ import pandas as pd
 
 from icereport.errors import DataError, listing
 from icereport.inputs.levels import Levels, codes_of
-from icereport.inputs.needs import Need, is_blank, known_spellings
+from icereport.inputs.requirements import Requirement, is_blank, known_spellings
 from icereport.inputs.table import Table
 
 _NAMED_LEVELS = 3
@@ -21,7 +21,7 @@ def distinct_values(table: Table, position: int) -> list[Any]:
     return column.drop_nulls().unique().to_list() if levels is None else list(levels.values)
 
 
-def conformed(table: Table, needs: Mapping[int, Need], names_levels: bool) -> Table:
+def conformed(table: Table, needs: Mapping[int, Requirement], names_levels: bool) -> Table:
     """`needs` is by position. `names_levels` lets the notes name levels, which are values from rows."""
     names = table.frame.columns
     for position, need in needs.items():
@@ -42,12 +42,14 @@ def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
     """Boosters refuse a category, or booleans with gaps, where they were fitted on numbers."""
     dtype = table.layout.pandas_dtypes.get(name)
     is_gappy = dtype is None and table.frame.get_column(name).has_nulls()
-    if all(isinstance(value, int | float) for value in levels.values) and (is_gappy or dtype == "category"):
+    if all(isinstance(value, int | float) for value in levels.values) and (
+        is_gappy or dtype == "category"
+    ):
         return table.with_pandas_dtype(name, np.dtype(float))
     return table
 
 
-def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) -> Table:
+def _with_model_levels(table: Table, name: str, need: Requirement, names_levels: bool) -> Table:
     if need.refuses_missing and table.frame.get_column(name).has_nulls():
         table = _filled(table, name, need.stand_in)
     levels, codes = table.layout.levels[name], codes_of(table.frame.get_column(name))
@@ -70,11 +72,15 @@ def _with_model_levels(table: Table, name: str, need: Need, names_levels: bool) 
     elif need.refuses_missing and any(isinstance(value, float) for value in levels.values):
         table = _retyped(table, name, False)  # CatBoost takes the code 1 but not 1.0
     if need.as_category:
-        table = table.with_pandas_dtype(name, pd.CategoricalDtype(list(need.levels), ordered=need.ordered))
+        table = table.with_pandas_dtype(
+            name, pd.CategoricalDtype(list(need.levels), ordered=need.ordered)
+        )
     elif isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
         table = table.with_all_categories(name)
     elif ours.missing is None and is_text:
-        table = table.with_pandas_dtype(name, np.dtype(object))  # pandas' own text dtype would turn None into NaN
+        table = table.with_pandas_dtype(
+            name, np.dtype(object)
+        )  # pandas' own text dtype would turn None into NaN
     return _noting_unseen(table, name, own_codes, need, names_levels)
 
 
@@ -86,8 +92,12 @@ def _filled(table: Table, name: str, stand_in: str | None) -> Table:
             "no missing levels; fill the gaps as they were filled for its fit (in a file, with --missing-level)."
         )
     levels = table.layout.levels[name].extended([stand_in])
-    table = table.with_column(levels.column(name, np.where(codes < 0, levels.code_of[stand_in], codes)), levels)
-    note = f"The model takes no missing levels, so gaps in {name!r} were given the level {stand_in!r}."
+    table = table.with_column(
+        levels.column(name, np.where(codes < 0, levels.code_of[stand_in], codes)), levels
+    )
+    note = (
+        f"The model takes no missing levels, so gaps in {name!r} were given the level {stand_in!r}."
+    )
     return table.with_pandas_dtype(name, np.dtype(object)).with_note(note)
 
 
@@ -98,10 +108,14 @@ def _as_whole(table: Table, name: str, levels: Levels) -> Table:
     ):
         return table
     whole = replace(levels, values=tuple(map(int, levels.values)))
-    return table.with_column(table.frame.get_column(name), whole).with_pandas_dtype(name, np.dtype(np.int64))
+    return table.with_column(table.frame.get_column(name), whole).with_pandas_dtype(
+        name, np.dtype(np.int64)
+    )
 
 
-def _relevelled(levels: Levels, values: list[Any], known: tuple[Any, ...], need: Need) -> Levels:
+def _relevelled(
+    levels: Levels, values: list[Any], known: tuple[Any, ...], need: Requirement
+) -> Levels:
     """The order that someone chose wins: the model's, else the table's."""
     is_numeric = all(isinstance(level, int | float) for level in known)
     takes_models_order = need.ordered or (is_numeric and values == sorted(values, key=_sort_key))
@@ -112,7 +126,11 @@ def _relevelled(levels: Levels, values: list[Any], known: tuple[Any, ...], need:
         declared=levels.declared or takes_models_order,
         unranked=levels.unranked and not need.ordered,
         known=known,
-        missing=None if need.blanks == (None,) else np.nan if len(need.blanks) == 1 else levels.missing,
+        missing=None
+        if need.blanks == (None,)
+        else np.nan
+        if len(need.blanks) == 1
+        else levels.missing,
     )
 
 
@@ -149,9 +167,14 @@ def _with_guessed_categories(table: Table, name: str, levels: Levels) -> Table:
     )
 
 
-def _noting_unseen(table: Table, name: str, codes: np.ndarray, need: Need, names_levels: bool) -> Table:
+def _noting_unseen(
+    table: Table, name: str, codes: np.ndarray, need: Requirement, names_levels: bool
+) -> Table:
     levels = table.layout.levels[name]
-    counts, known = np.bincount(codes[codes >= 0], minlength=len(levels.values)), set(levels.known or ())
+    counts, known = (
+        np.bincount(codes[codes >= 0], minlength=len(levels.values)),
+        set(levels.known or ()),
+    )
     unseen = [
         code
         for code in np.argsort(-counts, kind="stable")
@@ -159,11 +182,17 @@ def _noting_unseen(table: Table, name: str, codes: np.ndarray, need: Need, names
     ]
     if not unseen:
         return table
-    named = f" ({listing((levels.labels[code] for code in unseen), _NAMED_LEVELS)})" if names_levels else ""
+    named = (
+        f" ({listing((levels.labels[code] for code in unseen), _NAMED_LEVELS)})"
+        if names_levels
+        else ""
+    )
     many = "1 level" if len(unseen) == 1 else f"{len(unseen):,} levels"
     rows = f"{counts[unseen].sum():,} of {len(codes):,} rows"
     fact = f"{name!r} has {many} that the model was not fitted on{named}, in {rows}"
     if need.refuses_unseen:
-        raise DataError(f"{fact}; the model cannot predict those rows, so mend them or leave them out.")
+        raise DataError(
+            f"{fact}; the model cannot predict those rows, so mend them or leave them out."
+        )
     note = f"{fact}; the model takes such a value as missing." if need.as_category else f"{fact}."
     return replace(table.with_note(note), unseen=(*table.unseen, note))

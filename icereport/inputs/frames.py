@@ -36,7 +36,11 @@ def _converted(X: Any, settings: Settings, wanted: Collection[str] | None) -> Ta
     if isinstance(X, pl.DataFrame):
         positions = pool_positions(X.shape, settings)
         columns = map(X.to_series, _places(X.columns, wanted))
-        return from_polars(pl.DataFrame({column.name: column for column in columns})[positions], positions, X.height)
+        return from_polars(
+            pl.DataFrame({column.name: column for column in columns})[positions],
+            positions,
+            X.height,
+        )
     if isinstance(X, pl.LazyFrame):
         return _from_lazy(X, settings, wanted)
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "column_names"):
@@ -55,9 +59,13 @@ def _places(names: Iterable[Any], wanted: Collection[str] | None) -> list[int]:
 def _from_lazy(X: pl.LazyFrame, settings: Settings, wanted: Collection[str] | None) -> Table:
     try:
         # By position, because polars reads some names, such as `*`, as patterns.
-        return from_polars(*streamed_pool(X.select(pl.nth(_places(X.collect_schema(), wanted))), settings))
+        return from_polars(
+            *streamed_pool(X.select(pl.nth(_places(X.collect_schema(), wanted))), settings)
+        )
     except (OSError, pl.exceptions.PolarsError) as error:
-        raise DataError(f"The LazyFrame could not be collected ({one_line(error)}); mend its query.") from None
+        raise DataError(
+            f"The LazyFrame could not be collected ({one_line(error)}); mend its query."
+        ) from None
 
 
 def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:
@@ -90,7 +98,9 @@ def _from_pandas(X: pd.DataFrame, settings: Settings) -> Table:
     positions = pool_positions(X.shape, settings)
     pool = X if len(positions) == len(X) else X.iloc[positions]
     names = _distinct([safe_name(label) for label in X.columns])
-    converted = [from_pandas(name, column) for name, (_, column) in zip(names, pool.items(), strict=True)]
+    converted = [
+        from_pandas(name, column) for name, (_, column) in zip(names, pool.items(), strict=True)
+    ]
     layout = Layout(
         "pandas",
         labels=dict(zip(names, X.columns, strict=True)),
@@ -110,9 +120,14 @@ def _from_array(X: Any, settings: Settings) -> Table:
         )
     positions = pool_positions(array.shape, settings)
     pool = array[positions].toarray() if sparse.issparse(array) else np.asarray(array[positions])
-    names = [safe_name(name) for name in settings.feature_names or (f"x{index}" for index in range(pool.shape[1]))]
+    names = [
+        safe_name(name)
+        for name in settings.feature_names or (f"x{index}" for index in range(pool.shape[1]))
+    ]
     if len(names) != pool.shape[1]:
-        raise DataError(f"X has {pool.shape[1]} columns, so `feature_names` needs as many, not {len(names)}.")
+        raise DataError(
+            f"X has {pool.shape[1]} columns, so `feature_names` needs as many, not {len(names)}."
+        )
     converted = [from_pandas(name, pd.Series(pool[:, index])) for index, name in enumerate(names)]
     table = _assemble(converted, Layout("numpy", array_dtype=pool.dtype), positions, array.shape[0])
     return replace(table, named=False)
@@ -131,5 +146,7 @@ def _assemble(
 
 def _distinct(names: list[str]) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise DataError(f"More than one column is named {listing(repeated)}; rename or drop the extra ones.")
+        raise DataError(
+            f"More than one column is named {listing(repeated)}; rename or drop the extra ones."
+        )
     return names

@@ -20,24 +20,32 @@ class Layout:
     """Each mapping is keyed by the table's column names, which are the user's spelling."""
 
     container: Container
-    labels: dict[str, Hashable] = field(default_factory=dict)  # the model's spelling, where it differs
+    labels: dict[str, Hashable] = field(
+        default_factory=dict
+    )  # the model's spelling, where it differs
     levels: dict[str, Levels] = field(default_factory=dict)
     pandas_dtypes: dict[str, Any] = field(default_factory=dict)
     polars_dtypes: dict[str, Any] = field(default_factory=dict)
     array_dtype: Any = None
-    written_dates: dict[str, pl.DataFrame] = field(default_factory=dict)  # each `date` and its `text` in the file
+    written_dates: dict[str, pl.DataFrame] = field(
+        default_factory=dict
+    )  # each `date` and its `text` in the file
     dates_as_text: bool = False  # the model was fitted on a file whose dates were never parsed
 
     def renamed(self, names: Mapping[str, str]) -> "Layout":
         """For the columns in `names` only, under their new names."""
         changes: dict[str, Any] = {
-            part: {names[name]: value for name, value in getattr(self, part).items() if name in names}
+            part: {
+                names[name]: value for name, value in getattr(self, part).items() if name in names
+            }
             for part in _BY_COLUMN
         }
         return replace(self, **changes)
 
     def without(self, names: Collection[str]) -> "Layout":
-        return self.renamed({name: name for part in _BY_COLUMN for name in getattr(self, part) if name not in names})
+        return self.renamed(
+            {name: name for part in _BY_COLUMN for name in getattr(self, part) if name not in names}
+        )
 
     def build(self, frame: pl.DataFrame) -> Any:
         """A fresh object each time, so that a model that changes its input harms nothing."""
@@ -67,7 +75,9 @@ class Layout:
     def _block(self, frame: pl.DataFrame) -> Any:
         array = frame.to_numpy(order="fortran", writable=True)
         labels = [self.labels.get(name, name) for name in frame.columns]
-        return array if self.container == "numpy" else pd.DataFrame(array, columns=labels, copy=False)
+        return (
+            array if self.container == "numpy" else pd.DataFrame(array, columns=labels, copy=False)
+        )
 
     def _with_written_dates(self, frame: pl.DataFrame) -> Any:
         texts = [
@@ -75,13 +85,15 @@ class Layout:
             for column in frame
             if column.name in self.written_dates
         ]
-        return replace(self.without(self.written_dates), labels=self.labels, dates_as_text=False).build(
-            frame.with_columns(texts)
-        )
+        return replace(
+            self.without(self.written_dates), labels=self.labels, dates_as_text=False
+        ).build(frame.with_columns(texts))
 
     def _pandas(self, frame: pl.DataFrame) -> pd.DataFrame:
         columns = {
-            self.labels.get(name, name): to_pandas(column, self.levels.get(name), self.pandas_dtypes.get(name))
+            self.labels.get(name, name): to_pandas(
+                column, self.levels.get(name), self.pandas_dtypes.get(name)
+            )
             for name, column in frame.to_dict().items()
         }
         return pd.DataFrame(columns, copy=False)
@@ -89,7 +101,11 @@ class Layout:
     def _numpy(self, frame: pl.DataFrame) -> np.ndarray:
         columns = [self._numpy_column(column) for column in frame]
         kinds = {column.dtype.kind for column in columns}
-        dtype = np.result_type(*{column.dtype for column in columns}) if kinds <= set("iufb") else object
+        dtype = (
+            np.result_type(*{column.dtype for column in columns})
+            if kinds <= set("iufb")
+            else object
+        )
         # An integer array is widened when the grid holds fractions, and text is never cut to a fixed width.
         if self.array_dtype is not None and np.can_cast(dtype, self.array_dtype, "same_kind"):
             dtype = self.array_dtype
@@ -100,7 +116,11 @@ class Layout:
 
     def _numpy_column(self, column: pl.Series) -> np.ndarray:
         if (levels := self.levels.get(column.name)) is None:
-            return column.cast(pl.Float64).to_numpy() if column.dtype.is_decimal() else column.to_numpy()
+            return (
+                column.cast(pl.Float64).to_numpy()
+                if column.dtype.is_decimal()
+                else column.to_numpy()
+            )
         distinct = levels.objects if column.has_nulls() else levels.objects[:-1]
         if all(isinstance(value, int | float) for value in distinct):
             distinct = np.array(distinct.tolist())
@@ -113,10 +133,14 @@ class Layout:
         dtype = self.polars_dtypes.get(column.name)
         if isinstance(dtype, pl.Enum):
             dtype = pl.Enum(list(dict.fromkeys((*dtype.categories, *levels.labels))))
-        return pl.Series(label, list(levels.values), dtype=dtype, strict=False).gather(column.to_physical())
+        return pl.Series(label, list(levels.values), dtype=dtype, strict=False).gather(
+            column.to_physical()
+        )
 
 
 def _as_written(dates: pl.Series, written: pl.DataFrame) -> pl.Series:
     """A date that the file does not hold is spelt the ISO way."""
-    text = dates.replace_strict(written["date"], written["text"], default=None, return_dtype=pl.String)
+    text = dates.replace_strict(
+        written["date"], written["text"], default=None, return_dtype=pl.String
+    )
     return text.zip_with(text.is_not_null(), dates.dt.to_string("iso"))

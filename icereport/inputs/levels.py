@@ -26,7 +26,10 @@ class Levels:
             return [str(index) for index in range(len(self.values))]
         labels = [_label(value) for value in self.values]
         counts = Counter(labels)
-        return [label if counts[label] == 1 else f"{label} ({index + 1})" for index, label in enumerate(labels)]
+        return [
+            label if counts[label] == 1 else f"{label} ({index + 1})"
+            for index, label in enumerate(labels)
+        ]
 
     @cached_property
     def dtype(self) -> pl.Enum:
@@ -51,7 +54,9 @@ class Levels:
         return replace(self, values=(*self.values, *new)) if new else self
 
 
-BOOLEANS = Levels((False, True), declared=True)  # both, so that a one-hot column of False alone can be set
+BOOLEANS = Levels(
+    (False, True), declared=True
+)  # both, so that a one-hot column of False alone can be set
 
 
 def codes_of(column: pl.Series) -> np.ndarray:
@@ -68,7 +73,9 @@ def coded(column: pl.Series) -> tuple[pl.Series, Levels]:
     if column.dtype == pl.Boolean:
         return BOOLEANS.column(column.name, codes_of(column)), BOOLEANS
     levels = Levels(tuple(column.drop_nulls().unique().sort()), declared=column.dtype != pl.String)
-    ranks = column.to_frame("value").select(pl.col("value").rank("dense").cast(pl.Int64).fill_null(0))
+    ranks = column.to_frame("value").select(
+        pl.col("value").rank("dense").cast(pl.Int64).fill_null(0)
+    )
     return levels.column(column.name, ranks.to_series().to_numpy() - 1), levels
 
 

@@ -17,7 +17,9 @@ def model_columns(table: Table, model: Model, set_aside: Sequence[str]) -> Table
         return _by_name(table, model.columns, model.ignored_columns)
     table = table.select([name for name in table.frame.columns if name not in set_aside])
     if not table.frame.width:
-        raise DataError("The table has no columns but the target and the weights; give the model's features too.")
+        raise DataError(
+            "The table has no columns but the target and the weights; give the model's features too."
+        )
     expected = len(model.columns) if model.columns is not None else model.column_count
     if expected is not None and expected != table.frame.width:
         raise DataError(
@@ -27,12 +29,16 @@ def model_columns(table: Table, model: Model, set_aside: Sequence[str]) -> Table
     if model.columns is not None:
         return _by_name(_named_after(table, model.columns), model.columns, model.ignored_columns)
     if table.named and (expected or 0) > 1:
-        table = table.with_note("The model does not name its columns, so it was given the table's in their order.")
+        table = table.with_note(
+            "The model does not name its columns, so it was given the table's in their order."
+        )
     model.ignored_columns = frozenset(table.frame.columns[at] for at in model.ignored_positions)
     return _blanked(table, table.frame.columns, model.ignored_columns)
 
 
-def matched_names(wanted: Sequence[str], names: Sequence[str], holder: str = "The table") -> dict[str, str]:
+def matched_names(
+    wanted: Sequence[str], names: Sequence[str], holder: str = "The table"
+) -> dict[str, str]:
     """The name among `names` for each wanted one. An exact spelling wins."""
     present = set(names)
     if present.issuperset(wanted):
@@ -42,10 +48,14 @@ def matched_names(wanted: Sequence[str], names: Sequence[str], holder: str = "Th
         for name, places in candidates(wanted, names).items()
     }
     if absent := [name for name, matches in found.items() if not matches]:
-        raise DataError(f"{holder} lacks {listing(absent)}, which the model was fitted on; add the column.")
+        raise DataError(
+            f"{holder} lacks {listing(absent)}, which the model was fitted on; add the column."
+        )
     for name, matches in found.items():
         if len(matches) > 1:
-            raise DataError(f"The columns {listing(matches)} all match the model's {name!r}; keep only one.")
+            raise DataError(
+                f"The columns {listing(matches)} all match the model's {name!r}; keep only one."
+            )
     return {name: matches[0] for name, matches in found.items()}
 
 
@@ -62,10 +72,18 @@ def _blanked(table: Table, names: Sequence[str], ignored: frozenset[str]) -> Tab
     if not ignored:
         return table.select(names)
     constant = pl.ones(table.frame.height, eager=True)
-    columns = [constant.alias(name) if name in ignored else table.frame.get_column(name) for name in names]
-    return replace(table, frame=pl.DataFrame(columns), layout=table.layout.without(ignored), unread=ignored)
+    columns = [
+        constant.alias(name) if name in ignored else table.frame.get_column(name) for name in names
+    ]
+    return replace(
+        table, frame=pl.DataFrame(columns), layout=table.layout.without(ignored), unread=ignored
+    )
 
 
 def _named_after(table: Table, names: Sequence[str]) -> Table:
     renamed = dict(zip(table.frame.columns, map(safe_name, names), strict=True))
-    return replace(table, frame=table.frame.rename(renamed), layout=replace(table.layout.renamed(renamed), labels={}))
+    return replace(
+        table,
+        frame=table.frame.rename(renamed),
+        layout=replace(table.layout.renamed(renamed), labels={}),
+    )

@@ -21,7 +21,14 @@ from icereport.inputs.optional import require
 
 _PACKAGES = {"sklearn": "scikit-learn"}
 # skops is chosen because it runs no code, so only the types of modelling libraries are let through.
-_TRUSTED = ("sklearn.", "lightgbm.", "xgboost.", "catboost.", "numpy.dtype", "collections.OrderedDict")
+_TRUSTED = (
+    "sklearn.",
+    "lightgbm.",
+    "xgboost.",
+    "catboost.",
+    "numpy.dtype",
+    "collections.OrderedDict",
+)
 
 
 def load_model(spec: str) -> Model:
@@ -32,7 +39,9 @@ def load_model(spec: str) -> Model:
         return _from_file(Path(spec))
     if source and all(part.isidentifier() for part in name.split(".")):
         return _from_code(source, name)
-    raise ModelError(f"There is no model file {spec}; check the path, or write module:function or file.py:function.")
+    raise ModelError(
+        f"There is no model file {spec}; check the path, or write module:function or file.py:function."
+    )
 
 
 def _from_file(file: Path) -> Model:
@@ -72,7 +81,9 @@ def _loader(file: Path) -> Callable[[Path], Any]:
 
 def _lightgbm(file: Path) -> Any:
     # Read as text, because LightGBM cannot load its own file once Git has given it Windows line ends.
-    return require("lightgbm", "A LightGBM model").Booster(model_str=file.read_text(encoding="utf-8"))
+    return require("lightgbm", "A LightGBM model").Booster(
+        model_str=file.read_text(encoding="utf-8")
+    )
 
 
 def _json_model(file: Path) -> Any:
@@ -80,7 +91,9 @@ def _json_model(file: Path) -> Any:
     if b'"oblivious_trees"' in content or b'"features_info"' in content:
         return _catboost(file, "json")
     if b"learner" not in content:
-        raise ModelError(f"{file} is not an XGBoost or CatBoost model; save the model with its save_model method.")
+        raise ModelError(
+            f"{file} is not an XGBoost or CatBoost model; save the model with its save_model method."
+        )
     xgboost = require("xgboost", "An XGBoost model")
     booster = xgboost.Booster(model_file=bytearray(content))
     # A scikit-learn wrapper predicts with the trees up to its best iteration, and a Booster with all of them.
@@ -120,7 +133,9 @@ def _from_code(source: str, name: str) -> Model:
     try:
         module = _run(file) if file else import_module(source)
     except (Exception, SystemExit) as error:
-        raise ModelError(f"{source} could not be imported ({one_line(error)}); mend it, or check its name.") from error
+        raise ModelError(
+            f"{source} could not be imported ({one_line(error)}); mend it, or check its name."
+        ) from error
     try:
         model = adapt(reduce(getattr, name.split("."), module))
     except AttributeError:
@@ -139,13 +154,17 @@ def _run(file: Path) -> Any:
     try:
         spec.loader.exec_module(module)
     finally:
-        del sys.modules[name]  # workers cannot import it, and its absence makes joblib send its functions whole
+        del sys.modules[
+            name
+        ]  # workers cannot import it, and its absence makes joblib send its functions whole
     return module
 
 
 def _look_for_modules_in(*folders: Path) -> None:
     """A model's own classes are usually defined beside it, or where the command is run."""
-    sys.path.extend(folder for folder in (str(folder.resolve()) for folder in folders) if folder not in sys.path)
+    sys.path.extend(
+        folder for folder in (str(folder.resolve()) for folder in folders) if folder not in sys.path
+    )
 
 
 def _hash(file: Path) -> str:
@@ -162,21 +181,35 @@ def _version_notes(caught: list[warnings.WarningMessage]) -> list[str]:
             notes.append(f"The model was saved with scikit-learn {saved} and loaded with {loaded}.")
         elif re.search(r"older\s+version\s+of\s+XGBoost|older\s+XGBoost", str(warning)):
             loaded = sys.modules["xgboost"].__version__
-            notes.append(f"The model was saved with another version of XGBoost and loaded with {loaded}.")
+            notes.append(
+                f"The model was saved with another version of XGBoost and loaded with {loaded}."
+            )
     return list(dict.fromkeys(notes))
 
 
 def _load_failure(file: Path, error: Exception, versions: list[str]) -> ModelError:
-    lost = re.search(r"(?:attribute '(\S+)' on <module|module) '([\w.]+)'(?: has no attribute '(\S+)')?", str(error))
+    lost = re.search(
+        r"(?:attribute '(\S+)' on <module|module) '([\w.]+)'(?: has no attribute '(\S+)')?",
+        str(error),
+    )
     if isinstance(error, ModuleNotFoundError):
         module, attribute = error.name or "", None
     elif isinstance(error, AttributeError) and lost:
         module, attribute = lost[2], lost[1] or lost[3]
     else:
-        remedy = "install that version" if versions else "check that it is a saved model, and the libraries' versions"
-        return ModelError(f"{file} could not be loaded ({' '.join([*versions, one_line(error)])}); {remedy}.")
+        remedy = (
+            "install that version"
+            if versions
+            else "check that it is a saved model, and the libraries' versions"
+        )
+        return ModelError(
+            f"{file} could not be loaded ({' '.join([*versions, one_line(error)])}); {remedy}."
+        )
     root = module.partition(".")[0]
-    package, version = _PACKAGES.get(root, root), getattr(sys.modules.get(root), "__version__", None)
+    package, version = (
+        _PACKAGES.get(root, root),
+        getattr(sys.modules.get(root), "__version__", None),
+    )
     wanted = f"{module}.{attribute}" if attribute else module
     if root == "__main__":
         return ModelError(
@@ -184,7 +217,9 @@ def _load_failure(file: Path, error: Exception, versions: list[str]) -> ModelErr
             "move it to a module, import it from there and save the model again."
         )
     if version is None:
-        return ModelError(f"{file} needs {wanted!r}; install {package}, or run the command where it can be imported.")
+        return ModelError(
+            f"{file} needs {wanted!r}; install {package}, or run the command where it can be imported."
+        )
     saved = f" ({' '.join(versions).rstrip('.')})" if versions else ""
     return ModelError(
         f"{file} needs {wanted!r}, which {package} {version} lacks{saved}; install the version that saved the model."

@@ -31,7 +31,11 @@ def candidates(wanted: Sequence[str], names: Sequence[str]) -> dict[str, list[in
         by_key[name_key(name)].append(position)
     taken = set(wanted)
     return {
-        name: [at for at in by_key.get(name_key(name), []) if names[at] == name or names[at] not in taken]
+        name: [
+            at
+            for at in by_key.get(name_key(name), [])
+            if names[at] == name or names[at] not in taken
+        ]
         for name in wanted
     }
 

@@ -11,8 +11,8 @@ from icereport.errors import DataError, one_line
 from icereport.inputs.frames import as_table
 from icereport.inputs.levels import codes_of
 from icereport.inputs.matching import matched_names
-from icereport.inputs.needs import is_blank, known_spellings
 from icereport.inputs.pandas_edge import from_pandas
+from icereport.inputs.requirements import is_blank, known_spellings
 from icereport.inputs.table import Table
 from icereport.settings import Settings
 
@@ -26,7 +26,9 @@ def encode_rows(table: Table, rows: Any) -> tuple[Table, pl.DataFrame]:
     elif new.frame.width == table.frame.width:
         theirs = dict(zip(table.frame.columns, new.frame.columns, strict=True))
     else:
-        raise DataError(f"A row to profile has {new.frame.width} values; give the model's {table.frame.width}.")
+        raise DataError(
+            f"A row to profile has {new.frame.width} values; give the model's {table.frame.width}."
+        )
     columns = []
     for own in table.frame:
         if own.name in table.unread:
@@ -45,9 +47,15 @@ def _tabular(rows: Any) -> Any:
     if isinstance(rows, Mapping):
         are_columns = all(np.ndim(value) == 1 for value in rows.values())
         if are_columns and len({len(value) for value in rows.values()}) > 1:
-            raise DataError("The rows to profile have columns of different lengths; give each a value for every row.")
+            raise DataError(
+                "The rows to profile have columns of different lengths; give each a value for every row."
+            )
         return pd.DataFrame(dict(rows) if are_columns else [dict(rows)])
-    if isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping | pd.Series) for row in rows):
+    if (
+        isinstance(rows, list | tuple)
+        and rows
+        and all(isinstance(row, Mapping | pd.Series) for row in rows)
+    ):
         return pd.DataFrame([dict(row) for row in rows])
     if isinstance(rows, list | tuple) and rows and np.ndim(rows[0]) == 0:
         return [rows]
@@ -61,13 +69,19 @@ def _values(table: Table, name: str) -> list[Any]:
 
 def _as_levels(table: Table, name: str, values: list[Any]) -> tuple[Table, pl.Series]:
     if table.layout.levels[name].opaque:
-        raise DataError(f"New rows cannot be profiled, since {name!r} holds lists or objects; give row positions.")
+        raise DataError(
+            f"New rows cannot be profiled, since {name!r} holds lists or objects; give row positions."
+        )
     present = [value for value in values if not is_blank(value)]
     spelt = known_spellings(present, table.layout.levels[name].values)
     table = table.with_levels(name, (value for value in present if value not in spelt))
     levels = table.layout.levels[name]
-    if levels.known is not None and any(spelt.get(value, value) not in levels.known for value in present):
-        table = table.with_note(f"A profiled row has a level of {name!r} that the model was not fitted on.")
+    if levels.known is not None and any(
+        spelt.get(value, value) not in levels.known for value in present
+    ):
+        table = table.with_note(
+            f"A profiled row has a level of {name!r} that the model was not fitted on."
+        )
     codes = [-1 if is_blank(value) else levels.code_of[spelt.get(value, value)] for value in values]
     return table, levels.column(name, np.array(codes))
 
@@ -81,9 +95,13 @@ def _like(own: pl.Series, new: Table, name: str) -> pl.Series:
         if own.dtype.is_temporal():
             return _times_like(own, _values(new, name))
         if not column.dtype.is_numeric():
-            column = from_pandas(name, pd.to_numeric(pd.Series(_values(new, name), dtype=object)).astype(float))[0]
+            column = from_pandas(
+                name, pd.to_numeric(pd.Series(_values(new, name), dtype=object)).astype(float)
+            )[0]
         cast = column.cast(own.dtype, strict=False)
-        survives = not own.dtype.is_integer() or cast.cast(pl.Float64).equals(column.cast(pl.Float64))
+        survives = not own.dtype.is_integer() or cast.cast(pl.Float64).equals(
+            column.cast(pl.Float64)
+        )
         return cast if survives else column.cast(pl.Float64)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(

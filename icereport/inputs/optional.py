@@ -11,4 +11,6 @@ def require(module: str, purpose: str, error: type[IceReportError] = ModelError)
         return import_module(module)
     except ImportError:
         package = module.partition(".")[0]
-        raise error(f"{purpose} needs the {package} package; run `pip install {package}`.") from None
+        raise error(
+            f"{purpose} needs the {package} package; run `pip install {package}`."
+        ) from None

@@ -56,7 +56,11 @@ def to_pandas(column: pl.Series, levels: Levels | None, dtype: Any) -> pd.Series
     if dtype is None or values.dtype == dtype or (dtype.kind in "iu" and column.dtype.is_float()):
         return values  # the last case is a grid of fractions over an integer column
     if column.dtype.is_integer() and column.has_nulls() and not isinstance(dtype, np.dtype):
-        return pd.Series(column.fill_null(0).to_numpy()).astype(dtype).mask(column.is_null().to_numpy())
+        return (
+            pd.Series(column.fill_null(0).to_numpy())
+            .astype(dtype)
+            .mask(column.is_null().to_numpy())
+        )
     return values if column.has_nulls() and _cannot_be_missing(dtype) else values.astype(dtype)
 
 
@@ -66,7 +70,9 @@ def _numbers(name: str, column: pd.Series) -> pl.Series:
         return pl.Series(name, column.to_numpy(copy=True), nan_to_null=True)
     if plain.kind == "f":
         wide_enough = np.promote_types(plain, np.float32)
-        return pl.Series(name, column.to_numpy(wide_enough, na_value=np.nan, copy=True), nan_to_null=True)
+        return pl.Series(
+            name, column.to_numpy(wide_enough, na_value=np.nan, copy=True), nan_to_null=True
+        )
     values = pl.Series(name, column.to_numpy(plain, na_value=0, copy=True))
     return values.scatter(np.flatnonzero(column.isna()), None) if column.hasnans else values
 
@@ -78,7 +84,9 @@ def _in_polars_unit(index: Any) -> Any:
 def _moments(name: str, index: pd.DatetimeIndex) -> pl.Series:
     if index.tz is None:
         return pl.Series(name, _in_polars_unit(index).to_numpy())
-    utc = pl.Series(name, _in_polars_unit(index.tz_convert(None)).to_numpy()).dt.replace_time_zone("UTC")
+    utc = pl.Series(name, _in_polars_unit(index.tz_convert(None)).to_numpy()).dt.replace_time_zone(
+        "UTC"
+    )
     try:
         return utc.dt.convert_time_zone(str(index.tz).removeprefix("UTC") or "UTC")
     except pl.exceptions.PolarsError:
@@ -97,7 +105,9 @@ def _levels(name: str, column: pd.Series) -> tuple[pl.Series, Levels]:
     missing, *other_blanks = list(blanks.values()) or [np.nan]
     levels = Levels(tuple(values.tolist()), declared=is_ordered, missing=missing)
     for blank in other_blanks:
-        codes[[type(value) is type(blank) and pd.isna(value) for value in column]] = len(levels.values)
+        codes[[type(value) is type(blank) and pd.isna(value) for value in column]] = len(
+            levels.values
+        )
         levels = levels.extended([blank])
     return levels.column(name, codes), levels
 

@@ -14,8 +14,8 @@ from icereport.inputs.layout import Container, Layout
 from icereport.inputs.matching import model_columns
 from icereport.inputs.models import adapt
 from icereport.inputs.models.base import Model
-from icereport.inputs.quiet import quiet
 from icereport.inputs.row_facts import column_names, with_target, with_weights
+from icereport.inputs.silence import silence_warnings
 from icereport.inputs.table import Table
 from icereport.settings import Settings
 
@@ -31,7 +31,7 @@ class Predictor:
         """(rows, columns) predictions of the sort that `model.link` names."""
         native = self.layout.build(frame)
         try:
-            with quiet:
+            with silence_warnings:
                 return self.model.raw(native)
         except IceReportError:
             raise
@@ -44,18 +44,22 @@ def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     adapter = adapt(model)
     table, target_columns = with_target(as_table(X, settings, _wanted(adapter, y, settings)), y)
     table, weight_columns = with_weights(table, settings.weights)
-    table = adapter.conform(model_columns(table, adapter, target_columns + weight_columns), settings.row_values)
+    table = adapter.conform(
+        model_columns(table, adapter, target_columns + weight_columns), settings.row_values
+    )
     for name in settings.nominal:
         if (name := table.column_name(name)) not in table.unread:
             table = table.as_nominal(name)
-    return adapter, _settled(adapter, table, table.frame[table.sample(settings.rows, settings.seed)[:_PROBE_ROWS]])
+    return adapter, _settled(
+        adapter, table, table.frame[table.sample(settings.rows, settings.seed)[:_PROBE_ROWS]]
+    )
 
 
 def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
     """A predictor for a model that was just fitted on `layout.build(...)` of rows like these."""
     adapter = adapt(model)
-    with quiet:
-        adapter.settle(layout.build(rows.head(_PROBE_ROWS)))
+    with silence_warnings:
+        adapter.detect_output(layout.build(rows.head(_PROBE_ROWS)))
     return Predictor(adapter, layout)
 
 
@@ -70,8 +74,8 @@ def _settled(model: Model, table: Table, probe: pl.DataFrame) -> Table:
     errors: list[Exception] = []
     for layout in _layouts(model, table):
         try:
-            with quiet:
-                model.settle(layout.build(probe))
+            with silence_warnings:
+                model.detect_output(layout.build(probe))
         except IceReportError:
             raise
         except Exception as error:
@@ -84,7 +88,9 @@ def _settled(model: Model, table: Table, probe: pl.DataFrame) -> Table:
 def _layouts(model: Model, table: Table) -> Iterator[Layout]:
     """A pipeline does not say whether it was fitted on pandas or polars, or on parsed dates, so each is offered."""
     layout = table.layout
-    containers: list[Container] = ["pandas"] if table.needs_pandas else model.containers(layout.container)
+    containers: list[Container] = (
+        ["pandas"] if table.needs_pandas else model.containers(layout.container)
+    )
     for container in dict.fromkeys(containers):
         yield replace(layout, container=container)
         if any(name in layout.written_dates for name in table.frame.columns):
@@ -99,5 +105,9 @@ def _layouts(model: Model, table: Table) -> Iterator[Layout]:
 
 
 def _failure(error: Exception, hints: Sequence[str]) -> ModelError:
-    remedy = "check that it is fitted and that the table has the columns and types it was fitted on."
-    return ModelError(" ".join([f"The model could not predict ({one_line(error)});", remedy, *hints]))
+    remedy = (
+        "check that it is fitted and that the table has the columns and types it was fitted on."
+    )
+    return ModelError(
+        " ".join([f"The model could not predict ({one_line(error)});", remedy, *hints])
+    )

@@ -33,7 +33,9 @@ def with_weights(table: Table, weights: Any) -> tuple[Table, list[str]]:
     given = _pooled(table, columns or weights, bool(columns), "weights")
     if given.size != len(given):
         raise DataError("`weights` must hold one number a row.")
-    values = pd.to_numeric(pd.Series(given.ravel()), errors="coerce").to_numpy(float, na_value=np.nan)
+    values = pd.to_numeric(pd.Series(given.ravel()), errors="coerce").to_numpy(
+        float, na_value=np.nan
+    )
     if len(bad := np.flatnonzero(~np.isfinite(values) | (values < 0))):
         raise DataError(
             f"The weight at row position {table.positions[bad[0]]} is {given.ravel()[bad[0]]}; "
@@ -70,10 +72,14 @@ def _own_names(y: Any) -> list[Any]:
 def _pooled(table: Table, given: Any, is_columns: bool, what: str) -> np.ndarray:
     if is_columns:
         return np.asarray(
-            replace(table.layout, container="numpy", dates_as_text=False).build(table.select(given).frame)
+            replace(table.layout, container="numpy", dates_as_text=False).build(
+                table.select(given).frame
+            )
         )
     given = given.collect() if isinstance(given, pl.LazyFrame) else given
     values = np.asarray(given.to_numpy() if hasattr(given, "to_numpy") else given)
     if values.ndim not in (1, 2) or len(values) != table.total_rows:
-        raise DataError(f"`{what}` has shape {values.shape} but X has {table.total_rows:,} rows; give one value a row.")
+        raise DataError(
+            f"`{what}` has shape {values.shape} but X has {table.total_rows:,} rows; give one value a row."
+        )
     return values[table.positions]

@@ -8,7 +8,9 @@ from icereport.settings import Settings
 from icereport.settings.limits import POOL_ROWS
 
 _POSITION = "\0position"
-_STREAMING_READS_AHEAD = pl.__version__.startswith("1.")  # so far that it holds most of a Parquet file
+_STREAMING_READS_AHEAD = pl.__version__.startswith(
+    "1."
+)  # so far that it holds most of a Parquet file
 _WINDOW_CELLS = 10_000_000
 
 
@@ -16,7 +18,9 @@ def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
     """Rising positions of the rows to hold: all of them, or a uniform sample of a long table."""
     height, width = shape
     if not height or not width:
-        raise DataError(f"The table has no {'columns' if height else 'rows'}; give it some data to explain.")
+        raise DataError(
+            f"The table has no {'columns' if height else 'rows'}; give it some data to explain."
+        )
     size = height if settings.rows is None else max(POOL_ROWS, settings.rows)
     if height <= size:
         return np.arange(height)
@@ -35,10 +39,16 @@ def streamed_pool(
         pool = _by_windows(rows, positions)
     else:
         chosen = pl.Series(positions, dtype=pl.get_index_type()).implode()
-        pool = rows.with_row_index(_POSITION).filter(pl.col(_POSITION).is_in(chosen)).collect(engine="streaming")
+        pool = (
+            rows.with_row_index(_POSITION)
+            .filter(pl.col(_POSITION).is_in(chosen))
+            .collect(engine="streaming")
+        )
         pool.drop_in_place(_POSITION)
     if pool.height != len(positions):
-        raise DataError("The table changed while it was being read; save it to a file, or collect it, first.")
+        raise DataError(
+            "The table changed while it was being read; save it to a file, or collect it, first."
+        )
     return pool, positions, total
 
 

@@ -47,9 +47,14 @@ class Scale:
         """Put the floor just below the model's own resolution, so that a clipped 0 does not swamp the rest."""
         if not self.clips:
             return self
-        tails = (np.minimum(raw, 1 - raw) if raw.shape[-1] == 1 or self.multi_label else raw for raw in raws)
+        tails = (
+            np.minimum(raw, 1 - raw) if raw.shape[-1] == 1 or self.multi_label else raw
+            for raw in raws
+        )
         smallest = min((float(tail[tail > 0].min(initial=1)) for tail in tails), default=1)
-        return replace(self, floor=min(_HIGHEST_FLOOR, 10 ** np.floor(np.log10(max(smallest, 1e-300) / 2))))
+        return replace(
+            self, floor=min(_HIGHEST_FLOOR, 10 ** np.floor(np.log10(max(smallest, 1e-300) / 2)))
+        )
 
     def clipped_share(self, raw: np.ndarray) -> float:
         return float(((raw <= 0) | (raw >= 1)).any(axis=-1).mean()) if self.clips else 0.0
@@ -62,7 +67,9 @@ class Scale:
         noise = _ROUNDING_STEPS[self.epsilon > 1e-10] * self.epsilon * size
         if self.clips and self.name != "log":
             # A probability near 1 keeps few digits of its distance from 1.
-            logodds = {"probit": values**2 / 2, "centered_logodds": 2 * values}.get(self.name, values)
+            logodds = {"probit": values**2 / 2, "centered_logodds": 2 * values}.get(
+                self.name, values
+            )
             unclipped = np.abs(logodds[np.abs(logodds) < -np.log(self.floor) - 0.5])
             noise += min(self.epsilon * rms(np.exp(np.minimum(np.append(unclipped, 0), 36))), 1e-3)
         return noise
@@ -82,7 +89,9 @@ class Scale:
             return log_softmax(scores, axis=-1)
         binary = scores.shape[-1] == 2
         probabilities = expit(scores - scores[..., ::-1]) if binary else softmax(scores, axis=-1)
-        return probabilities if self.name == "response" else _probit(np.maximum(probabilities, 1e-300))
+        return (
+            probabilities if self.name == "response" else _probit(np.maximum(probabilities, 1e-300))
+        )
 
     def _of_probability(self, probabilities: np.ndarray) -> np.ndarray:
         if self.name == "response":
@@ -96,12 +105,23 @@ class Scale:
         return np.log(clipped) if self.name == "log" else self._of_margin(np.log(clipped))
 
 
-def choose_scale(wanted: str, model: Model, raw: np.ndarray) -> Scale:
+def choose_scale(wanted: str, model: Model, raw: np.ndarray, has_float32: bool = False) -> Scale:
+    """`has_float32` says that the table holds single-precision columns."""
+    scale = _chosen_scale(wanted, model, raw)
+    if scale.link == "probability" and has_float32:
+        # A calibrator widens a score that was computed in single precision, which hides that it was.
+        return replace(scale, epsilon=float(np.finfo(np.float32).eps))
+    return scale
+
+
+def _chosen_scale(wanted: str, model: Model, raw: np.ndarray) -> Scale:
     """`raw` holds the model's predictions for real rows."""
     link = model.link
     if link in ("score", "label"):
         if wanted not in ("auto", "response"):
-            raise SettingsError(f"The {model.name} gives no probabilities, so leave `scale` as 'auto'.")
+            raise SettingsError(
+                f"The {model.name} gives no probabilities, so leave `scale` as 'auto'."
+            )
         return Scale("margin" if link == "score" else "response", link, model.epsilon)
     if wanted in ("auto", "log") and model.log_shift:
         return Scale("log", link, model.epsilon, shift=model.log_shift)
@@ -111,7 +131,9 @@ def choose_scale(wanted: str, model: Model, raw: np.ndarray) -> Scale:
         _require_probabilities(wanted, link, raw)
         link = "probability"
     if link == "value" and wanted == "log" and (raw <= 0).any():
-        raise ModelError("The log scale needs positive predictions, and some are not; use scale 'response' throughout.")
+        raise ModelError(
+            "The log scale needs positive predictions, and some are not; use scale 'response' throughout."
+        )
     if wanted == "logodds" and raw.shape[-1] > 2 and not model.multi_label:
         wanted = "centered_logodds"
     return Scale(wanted, link, model.epsilon, multi_label=model.multi_label)
@@ -122,7 +144,9 @@ def other_scale(scale: Scale, classes: int) -> Scale | None:
     if scale.link in ("value", "score", "label") and not scale.shift:
         return None
     is_binary = classes <= 2 or scale.multi_label
-    natural = "log" if scale.link in ("log", "value") else "logodds" if is_binary else "centered_logodds"
+    natural = (
+        "log" if scale.link in ("log", "value") else "logodds" if is_binary else "centered_logodds"
+    )
     return replace(scale, name=natural if scale.name == "response" else "response")
 
 

@@ -31,9 +31,13 @@ class Table:
     target_names: tuple[str, ...] = ()
     weights: np.ndarray | None = None
     notes: tuple[str, ...] = ()  # things a reader of the report should know
-    given_names: tuple[str, ...] = ()  # of every column in X or the file, read or not; never to be published
+    given_names: tuple[
+        str, ...
+    ] = ()  # of every column in X or the file, read or not; never to be published
     needs_pandas: bool = False  # the model reads the codes of pandas categories
-    unread: frozenset[str] = frozenset()  # columns that the model wants but never reads; they hold a constant
+    unread: frozenset[str] = (
+        frozenset()
+    )  # columns that the model wants but never reads; they hold a constant
     unseen: tuple[str, ...] = ()  # those of the notes that tell of levels the model does not know
 
     def column_name(self, wanted: Any, what: str = "column") -> str:
@@ -72,10 +76,14 @@ class Table:
         dtype = self.layout.pandas_dtypes.get(name)
         if not isinstance(dtype, pd.CategoricalDtype):
             return self
-        added = [value for value in self.layout.levels[name].values if value not in dtype.categories]
+        added = [
+            value for value in self.layout.levels[name].values if value not in dtype.categories
+        ]
         if not added:
             return self
-        return self.with_pandas_dtype(name, pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered))
+        return self.with_pandas_dtype(
+            name, pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
+        )
 
     def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
         return self.with_layout(pandas_dtypes={**self.layout.pandas_dtypes, name: dtype})

@@ -19,7 +19,11 @@ def roundest_between(low: float, high: float) -> float:
         return 0.0
     if not np.isfinite(high - low):
         # Next to an infinite value, any bound will do.
-        return roundest_between(low, 10 * abs(low)) if np.isfinite(low) else roundest_between(-10 * abs(high) - 1, high)
+        return (
+            roundest_between(low, 10 * abs(low))
+            if np.isfinite(low)
+            else roundest_between(-10 * abs(high) - 1, high)
+        )
     for digits in range(17):
         for near in (low / 2 + high / 2, low):
             if low <= (rounded := float(f"{near:.{digits}e}")) < high:

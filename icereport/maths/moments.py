@@ -18,7 +18,11 @@ def sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def sample_sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The SD with n - 1 in the denominator, for equal weights; zero for a single row."""
     freedom = 1 - weights @ weights
-    return np.sqrt(variance(values, weights) / freedom) if freedom > 1e-12 else np.zeros(values.shape[1:])
+    return (
+        np.sqrt(variance(values, weights) / freedom)
+        if freedom > 1e-12
+        else np.zeros(values.shape[1:])
+    )
 
 
 def rms(values: np.ndarray) -> float:

@@ -7,7 +7,9 @@ FEWEST_POINTS_TO_SMOOTH = 5
 _RELATIVE_TIE = 1e-9
 
 
-def derivative(x: np.ndarray, curves: np.ndarray, smooth: bool = True, noise: float = 0.0) -> np.ndarray:
+def derivative(
+    x: np.ndarray, curves: np.ndarray, smooth: bool = True, noise: float = 0.0
+) -> np.ndarray:
     """Slopes (n, G) of curves (n, G) over x (G,). Differences within `noise` are rounding."""
     if len(x) < 2:
         return np.zeros_like(curves)
@@ -26,7 +28,10 @@ def super_smooth(x: np.ndarray, curves: np.ndarray, noise: float = 0.0) -> np.nd
     narrow, middle, _ = smoothers
     fits = [curves @ smoother.T for smoother in smoothers]
     errors = np.array(
-        [_held_out_errors(curves, fit, smoother) @ middle.T for fit, smoother in zip(fits, smoothers, strict=True)]
+        [
+            _held_out_errors(curves, fit, smoother) @ middle.T
+            for fit, smoother in zip(fits, smoothers, strict=True)
+        ]
     )
     # Flat stretches tie. Without slack, rounding would give parallel curves different spans.
     slack = noise + _RELATIVE_TIE * np.ptp(curves, axis=1, keepdims=True)
@@ -59,4 +64,6 @@ def _held_out_errors(curves: np.ndarray, fit: np.ndarray, smoother: np.ndarray) 
     remaining = 1 - np.diag(smoother)
     # A point far from all its neighbours decides its own fit, and has no held-out error to give.
     usable = remaining > 1e-12
-    return np.abs(curves - fit) * np.divide(1, remaining, out=np.zeros_like(remaining), where=usable)
+    return np.abs(curves - fit) * np.divide(
+        1, remaining, out=np.zeros_like(remaining), where=usable
+    )

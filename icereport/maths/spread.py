@@ -19,7 +19,9 @@ def importance(curves: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> f
     return float(np.sqrt(weights @ shapes(curves, shares) ** 2 @ shares))
 
 
-def spread_on(cells: np.ndarray, curves: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
+def spread_on(
+    cells: np.ndarray, curves: np.ndarray, shares: np.ndarray, weights: np.ndarray
+) -> float:
     """The spread on the true `cells` (n, G) alone, after a row level and a grid level fitted together."""
     mass = cells * shares * weights[:, None]
     if not mass.any():

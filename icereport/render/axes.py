@@ -48,9 +48,15 @@ def lay_out(axis: Axis, has_missing: bool, by_quantile: bool = False) -> AxisLay
             ticks = np.interp(values, axis.positions, x)
     bars = _bars(axis, x, by_quantile)
     if has_missing:
-        x, ticks, labels = np.append(x, _MISSING_AT), np.append(ticks, _MISSING_AT), [*labels, "missing"]
+        x, ticks, labels = (
+            np.append(x, _MISSING_AT),
+            np.append(ticks, _MISSING_AT),
+            [*labels, "missing"],
+        )
         bars.append((_MISSING_AT - 0.02, _MISSING_AT + 0.02, axis.missing_share))
-    rounded = [(round(left, 4), round(right, 4), float(f"{share:.3g}")) for left, right, share in bars]
+    rounded = [
+        (round(left, 4), round(right, 4), float(f"{share:.3g}")) for left, right, share in bars
+    ]
     return AxisLayout(np.round(x, 5).tolist(), np.round(ticks, 5).tolist(), list(labels), rounded)
 
 
@@ -67,7 +73,9 @@ def round_steps(low: float, high: float, most: int, least_step: float = 0.0) -> 
     """At most `most` multiples of a round step within [low, high]."""
     rough = (high - low) / most
     power = 10 ** np.floor(np.log10(rough))
-    step = max(least_step, next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor > rough))
+    step = max(
+        least_step, next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor > rough)
+    )
     return np.arange(np.ceil(low / step - 1e-9), np.floor(high / step + 1e-9) + 1) * step + 0.0
 
 
@@ -75,7 +83,9 @@ def step_labels(steps: np.ndarray) -> list[str]:
     """Short labels for round steps: 20k, not 20,000."""
     size, gap = np.abs(steps).max(initial=0), np.diff(np.sort(steps)).min(initial=np.inf)
     units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
-    unit, suffix = next(((u, s) for u, s in units if max(u, 1e4) <= size < 1e15 and gap >= u / 10), (1, ""))
+    unit, suffix = next(
+        ((u, s) for u, s in units if max(u, 1e4) <= size < 1e15 and gap >= u / 10), (1, "")
+    )
     return [number_text(step / unit, 12) + (suffix if step else "") for step in steps]
 
 
@@ -86,7 +96,9 @@ def _value_ticks(axis: Axis) -> tuple[np.ndarray, list[str]]:
     if axis.kind in ("date", "datetime"):
         ticks, labels = _time_ticks(points[0], points[-1], least_step=float(axis.kind == "date"))
     else:
-        ticks = round_steps(points[0], points[-1], _MOST_TICKS, least_step=float(axis.kind == "integer"))
+        ticks = round_steps(
+            points[0], points[-1], _MOST_TICKS, least_step=float(axis.kind == "integer")
+        )
         labels = step_labels(ticks)
     if len(ticks) < 2:
         chosen = spread_out(len(points), 2)
@@ -96,7 +108,9 @@ def _value_ticks(axis: Axis) -> tuple[np.ndarray, list[str]]:
 
 def _time_ticks(low: float, high: float, least_step: float) -> tuple[np.ndarray, list[str]]:
     wanted = max((high - low) / 5, least_step)
-    days, frequency, spelling = next((step for step in _TIME_STEPS if step[0] >= wanted), _TIME_STEPS[-1])
+    days, frequency, spelling = next(
+        (step for step in _TIME_STEPS if step[0] >= wanted), _TIME_STEPS[-1]
+    )
     start, end = (pd.Timestamp(np.datetime64(round(day * 86_400), "s")) for day in (low, high))
     first = start.ceil(frequency) if days < 1 else start.ceil("D")
     moments = pd.date_range(first, end, freq=frequency, unit="s")

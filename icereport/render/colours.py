@@ -63,4 +63,8 @@ def _range_labels(axis: Axis, cuts: np.ndarray) -> list[str]:
     texts = [axis.label(cut, 3) for cut in cuts]
     if len(set(texts)) < len(texts) or axis.kind == "integer":
         texts = [axis.label(cut) for cut in cuts]
-    return [f"≤ {texts[0]}", *(f"{low} to {high}" for low, high in pairwise(texts)), f"> {texts[-1]}"]
+    return [
+        f"≤ {texts[0]}",
+        *(f"{low} to {high}" for low, high in pairwise(texts)),
+        f"> {texts[-1]}",
+    ]

@@ -16,10 +16,14 @@ def drawn_rows(audit: Audit) -> np.ndarray:
     """Rising indices into the computed rows."""
     features = [feature for result in audit.outputs for feature in result.features]
     values_a_row = sum(
-        len(feature.grid) * (1 if feature.axis.nominal else 2) * (1 if feature.other_scale is None else 2)
+        len(feature.grid)
+        * (1 if feature.axis.nominal else 2)
+        * (1 if feature.other_scale is None else 2)
         for feature in features
     )
-    budget = np.clip(_VALUES_A_FEATURE * len(audit.outputs[0].features), _VALUES_A_PAGE, _MOST_VALUES)
+    budget = np.clip(
+        _VALUES_A_FEATURE * len(audit.outputs[0].features), _VALUES_A_PAGE, _MOST_VALUES
+    )
     count = int(np.clip(budget // max(values_a_row, 1), _FEWEST_DRAWN, MOST_DRAWN))
     return some_rows(audit.about.computed_rows, count, audit.about.settings["seed"])
 

@@ -24,7 +24,11 @@ def ranking_frame(result: OutputResult) -> pl.DataFrame:
             pl.Series("feature", [feature.name for feature in features], pl.String),
             *map(scores, _SCORES),
             pl.Series("partner", [feature.partner for feature in features], pl.String),
-            pl.Series("partner_share", [f.partners[0].share if f.partners else None for f in features], pl.Float64),
+            pl.Series(
+                "partner_share",
+                [f.partners[0].share if f.partners else None for f in features],
+                pl.Float64,
+            ),
             *map(scores, _EXTRAS),
         ]
     )
@@ -32,7 +36,9 @@ def ranking_frame(result: OutputResult) -> pl.DataFrame:
 
 def pairs_frame(result: OutputResult) -> pl.DataFrame:
     schema = {"feature": pl.String, "partner": pl.String, "strength": pl.Float64, "h2": pl.Float64}
-    return pl.DataFrame([(*pair.names, pair.strength, pair.h2) for pair in result.pairs], schema, orient="row")
+    return pl.DataFrame(
+        [(*pair.names, pair.strength, pair.h2) for pair in result.pairs], schema, orient="row"
+    )
 
 
 def aligned(values: Sequence[float | None], digits: int = 3) -> list[str]:
@@ -45,6 +51,8 @@ def aligned(values: Sequence[float | None], digits: int = 3) -> list[str]:
             return "–" if value is None else "0"
         if decimals > 6 or largest >= 1e10:
             return f"{value:.{digits - 1}e}"
-        return f"{value:,.{decimals}f}" if round(value, decimals) else f"<{10**-decimals:.{decimals}f}"
+        return (
+            f"{value:,.{decimals}f}" if round(value, decimals) else f"<{10**-decimals:.{decimals}f}"
+        )
 
     return [text(value) for value in values]

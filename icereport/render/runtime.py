@@ -5,7 +5,9 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
-_PRINT_BUNDLE = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
+_PRINT_BUNDLE = (
+    "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
+)
 _early: list[Future[subprocess.CompletedProcess[bytes]]] = []
 
 

@@ -43,7 +43,9 @@ class _Packed(msgspec.Struct):
 def to_json(audits: tuple[Audit, ...], compared: tuple[str, ...] = ()) -> bytes:
     encoded = msgspec.json.encode(_File(FORMAT, VERSION, audits, compared), enc_hook=_encoded)
     if len(encoded) > MOST_SAVED_BYTES:
-        raise LimitError(f"The report would be past the limit of {_limit()}; lower `rows` or `grid`.")
+        raise LimitError(
+            f"The report would be past the limit of {_limit()}; lower `rows` or `grid`."
+        )
     return encoded + b"\n"
 
 
@@ -51,7 +53,9 @@ def read_audits(path: Path) -> tuple[tuple[Audit, ...], tuple[str, ...]]:
     """The audits in a file and, if it is a comparison, the names of their models."""
     try:
         if path.stat().st_size > MOST_SAVED_BYTES:
-            raise LimitError(f"{path} is past the limit of {_limit()}; rebuild it with lower `rows` or `grid`.")
+            raise LimitError(
+                f"{path} is past the limit of {_limit()}; rebuild it with lower `rows` or `grid`."
+            )
         # An editor may have added a byte-order mark.
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -62,7 +66,9 @@ def read_audits(path: Path) -> tuple[tuple[Audit, ...], tuple[str, ...]]:
         _require_known_format(text, path)
         saved = msgspec.json.decode(text, type=_File, dec_hook=_Unpacker())
     except (msgspec.DecodeError, zlib.error) as error:
-        raise FileError(f"{path} is damaged ({error}); restore it, or build the report again.") from None
+        raise FileError(
+            f"{path} is damaged ({error}); restore it, or build the report again."
+        ) from None
     return saved.audits, saved.compared
 
 
@@ -72,7 +78,9 @@ def is_saved_report(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(200)
-        file.seek(max(0, path.stat().st_size - 200))  # a formatter that sorts keys moves the format to the end
+        file.seek(
+            max(0, path.stat().st_size - 200)
+        )  # a formatter that sorts keys moves the format to the end
         return f'"{FORMAT}"'.encode() in start + file.read()
 
 
@@ -93,7 +101,9 @@ def _require_known_format(text: str, path: Path) -> None:
 
 
 def _not_a_report(path: Path) -> FileError:
-    return FileError(f"{path} is not a saved icereport report; give a file written with a .json suffix.")
+    return FileError(
+        f"{path} is not a saved icereport report; give a file written with a .json suffix."
+    )
 
 
 def _limit() -> str:

@@ -26,7 +26,9 @@ def surface(pair: Pair, interaction_only: bool) -> Surface:
     palette, middle = ("diverge" if interaction_only else "heat"), HEAT_STEPS // 2
     low, high = float(values.min()), float(values.max())
     if high - low <= 1e-12 * max(abs(low), abs(high)):
-        return Surface(np.zeros(values.shape, dtype=int), [f"{palette}-{middle}"], [number_text(low)], [])
+        return Surface(
+            np.zeros(values.shape, dtype=int), [f"{palette}-{middle}"], [number_text(low)], []
+        )
     if interaction_only:
         # Zero sits in the middle of the neutral class, so that "no interaction" has no colour.
         step = np.diff(round_steps(0, 4 * max(-low, high), 4 * middle))[0]
@@ -35,7 +37,12 @@ def surface(pair: Pair, interaction_only: bool) -> Surface:
         levels = round_steps(low, high, HEAT_STEPS - 1)
         steps = np.linspace(0, HEAT_STEPS - 1, len(levels) + 1).round().astype(int)
     colours = [f"{palette}-{step}" for step in steps]
-    return Surface(np.searchsorted(levels, values), colours, step_labels(levels), _contours(pair, values, levels))
+    return Surface(
+        np.searchsorted(levels, values),
+        colours,
+        step_labels(levels),
+        _contours(pair, values, levels),
+    )
 
 
 def cell_axis(pair: Pair, side: int) -> tuple[list[str], list[int]]:
@@ -43,7 +50,9 @@ def cell_axis(pair: Pair, side: int) -> tuple[list[str], list[int]]:
     axis, cells = pair.axes[side], pair.counts.shape[side]
     count, rough = len(axis.grid), [axis.label(position, 2) for position in axis.positions]
     labels = (
-        rough if len(set(rough)) == count and axis.kind == "number" and count > _MOST_NUMERIC_LABELS else axis.labels
+        rough
+        if len(set(rough)) == count and axis.kind == "number" and count > _MOST_NUMERIC_LABELS
+        else axis.labels
     )
     step = 1 if axis.nominal else -(-count // _MOST_NUMERIC_LABELS)
     return [*labels, "missing"][:cells], [*range(0, count, step), *range(count, cells)]

@@ -11,7 +11,9 @@ from icereport.errors import FileError, SettingsError
 def check_destination(path: Path, suffixes: Collection[str]) -> None:
     """Find out before the work starts that it could not be saved."""
     if path.suffix.lower() not in suffixes:
-        raise SettingsError(f"Cannot tell what to write to {path}; end its name with {', '.join(suffixes)}.")
+        raise SettingsError(
+            f"Cannot tell what to write to {path}; end its name with {', '.join(suffixes)}."
+        )
     if path.is_dir():
         raise FileError(f"Cannot write {path}: it is a folder; give a file name.")
     draft = _draft_beside(path.resolve())
@@ -45,5 +47,9 @@ def _draft_beside(path: Path) -> Path:
 
 
 def _cannot_write(path: Path, error: OSError) -> FileError:
-    remedy = "create its folder first" if isinstance(error, FileNotFoundError) else "choose another place"
+    remedy = (
+        "create its folder first"
+        if isinstance(error, FileNotFoundError)
+        else "choose another place"
+    )
     return FileError(f"Cannot write {path}: {error.strerror}; {remedy}.")

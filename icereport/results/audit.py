@@ -28,7 +28,9 @@ class OutputResult:
     features: tuple[FeatureResult, ...]  # best first
     prediction_mean: float
     prediction_sd: float
-    response_range: float  # of the target where that is on the curves' scale, else of the predictions
+    response_range: (
+        float  # of the target where that is on the curves' scale, else of the predictions
+    )
     range_is_of_target: bool
     additive_share: float | None = None  # None unless every feature was swept
     unswept: int = 0  # features that vary but have no curves: left out, or the model broke on them

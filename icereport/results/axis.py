@@ -22,7 +22,9 @@ class Axis:
     positions: np.ndarray
     shares: np.ndarray  # (G) share of the rows with a value that are nearest to each point
     levels: tuple[str, ...] = ()  # a nominal feature's labels
-    histogram: np.ndarray | None = None  # shares in equal bins across the grid; None if `shares` says it all
+    histogram: np.ndarray | None = (
+        None  # shares in equal bins across the grid; None if `shares` says it all
+    )
     missing_share: float = 0.0
     left_out_share: float = 0.0  # rows whose level is not on the grid
     zone: str | None = None
@@ -58,7 +60,9 @@ class Axis:
             day, _, time = str(moment).partition("T")
             is_roughly = digits is not None and digits <= 3 and np.ptp(self.positions) > 60
             return (
-                day if self.kind == "date" or is_roughly or time == "00:00:00" else f"{day} {time.removesuffix(':00')}"
+                day
+                if self.kind == "date" or is_roughly or time == "00:00:00"
+                else f"{day} {time.removesuffix(':00')}"
             )
         text = number_text(position, min((digits or 4) + self._extra_digits, 17))
         return f"{text} days" if self.kind == "duration" else text

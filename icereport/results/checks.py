@@ -20,4 +20,7 @@ class CheckResult:
 def overall(results: tuple[CheckResult, ...]) -> Status | None:
     """The worst status, or None if nothing was checked."""
     worst_first: tuple[Status, ...] = ("failed", "warning", "passed")
-    return next((status for status in worst_first if any(result.status == status for result in results)), None)
+    return next(
+        (status for status in worst_first if any(result.status == status for result in results)),
+        None,
+    )

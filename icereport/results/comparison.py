@@ -15,7 +15,9 @@ class FeatureChange:
     # Both are the widest gap between any two models, as a share of the SD of the predictions.
     effect_change: float  # between average curves, levels aside
     curve_change: float  # between each row's own curves, levels aside
-    kind: Literal["reversed", "reshaped", "stronger", "weaker"] | None  # of a notable change in the average curve
+    kind: (
+        Literal["reversed", "reshaped", "stronger", "weaker"] | None
+    )  # of a notable change in the average curve
 
     @property
     def name(self) -> str:
@@ -47,18 +49,27 @@ class RowChange:
 class OutputChanges:
     results: tuple[OutputResult, ...]
     features: tuple[FeatureChange, ...]  # most changed first
-    interactions: tuple[InteractionChange, ...]  # between the first model and the last, largest first
+    interactions: tuple[
+        InteractionChange, ...
+    ]  # between the first model and the last, largest first
     added: tuple[str, ...]
     dropped: tuple[str, ...]
     rows: tuple[RowChange, ...]  # most affected first; none without row values
     level_shift: float  # of the mean prediction, first model to last
-    prediction_change: float | None  # root mean square over rows, as a share of the SD of the predictions
+    prediction_change: (
+        float | None
+    )  # root mean square over rows, as a share of the SD of the predictions
 
     @property
     def unchanged(self) -> bool:
         moved = any(change.curve_change or change.effect_change for change in self.features)
         return not (
-            moved or self.added or self.dropped or self.interactions or self.level_shift or self.prediction_change
+            moved
+            or self.added
+            or self.dropped
+            or self.interactions
+            or self.level_shift
+            or self.prediction_change
         )
 
 

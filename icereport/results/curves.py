@@ -106,7 +106,10 @@ class Curves:
     def parallel(self) -> bool:
         """Whether the curves share one shape at every grid point, but for rounding."""
         even = moments.normalised(None, len(self.grid))
-        return spread.cice_spread(self.ice, even, moments.normalised(None, len(self.rows))) <= self.noise
+        return (
+            spread.cice_spread(self.ice, even, moments.normalised(None, len(self.rows)))
+            <= self.noise
+        )
 
     @cached_property
     def derivative(self) -> np.ndarray | None:
@@ -141,14 +144,22 @@ class Curves:
 
     @property
     def dispersion(self) -> Dispersion:
-        sd = moments.sample_sd(self.ice, self.row_shares) if self.summary is None else self.summary.sd
+        sd = (
+            moments.sample_sd(self.ice, self.row_shares)
+            if self.summary is None
+            else self.summary.sd
+        )
         return Dispersion(sd, float(sd.min()), float(np.median(sd)), float(sd.max()))
 
     def to_frame(self) -> pl.DataFrame:
         """One row a curve point: `feature`, `row`, `value`, `ice`, `centered`, `derivative`."""
         count, points = self.ice.shape
         values = pl.Series(self.axis.levels if self.axis.nominal else self.grid)
-        slopes = pl.lit(None, pl.Float64) if self.derivative is None else pl.Series(self.derivative.ravel())
+        slopes = (
+            pl.lit(None, pl.Float64)
+            if self.derivative is None
+            else pl.Series(self.derivative.ravel())
+        )
         return pl.DataFrame({"row": np.repeat(self.rows, points)}).select(
             pl.lit(self.name).alias("feature"),
             "row",
@@ -171,13 +182,17 @@ class Curves:
             grid, value = self.axis.positions, np.nan
         if not grid[0] <= value <= grid[-1]:
             labels = self.axis.labels
-            raise SettingsError(f"Centre {self.name!r} on a value from {labels[0]} to {labels[-1]}, not {at!r}.")
+            raise SettingsError(
+                f"Centre {self.name!r} on a value from {labels[0]} to {labels[-1]}, not {at!r}."
+            )
         return float(np.interp(value, grid, np.arange(len(grid))))
 
 
 def _comparable(grid: np.ndarray, value: Any) -> tuple[np.ndarray, float]:
     if grid.dtype.kind not in "mM":
-        return grid.astype(float), float(grid.dtype.type(value) if grid.dtype.kind == "f" else value)
+        return grid.astype(float), float(
+            grid.dtype.type(value) if grid.dtype.kind == "f" else value
+        )
     import pandas as pd
 
     moment = (pd.Timestamp(value) if grid.dtype.kind == "M" else pd.Timedelta(value)).to_numpy()

@@ -20,7 +20,9 @@ class Scores:
     supported_spread: float
     extrapolated_share: float
     importance: float
-    average_importance: float  # the SD along the average curve: far below `importance` when groups cancel
+    average_importance: (
+        float  # the SD along the average curve: far below `importance` when groups cancel
+    )
     missing_spread: float = 0.0  # the SD over rows of the step from the curve's mean to "missing"
     spread_through_missing: float = 0.0  # that, weighted by the share of rows that are missing
     importance_with_missing: float = 0.0  # `importance` with "missing" as one more position

@@ -16,17 +16,23 @@ class Lineup:
     plot: str = "cice"  # what the page draws: "ice", "cice" or "dice"
     named_in_advance: bool = False  # False if the feature was picked for ranking high
     learner: str = ""  # what was refitted
-    stand_in_reason: str | None = None  # why the audited model's own learner was not; None if it was
+    stand_in_reason: str | None = (
+        None  # why the audited model's own learner was not; None if it was
+    )
     fitted_rows: int = 0
     null_draws: str = "flip"  # "flip" or "permute" for residuals; "labels" for a classifier
     colour: Column | None = None  # values of the colouring feature in the n rows
     noise: float = 0.0  # differences up to this size are rounding
-    null_scale: str = "response"  # where the null is additive: "response", "log", or "logodds" for any classifier
+    null_scale: str = (
+        "response"  # where the null is additive: "response", "log", or "logodds" for any classifier
+    )
 
     def __post_init__(self) -> None:
         shape = self.panels.shape
         if len(shape) != 3 or shape[2] != len(self.axis.grid) or not 0 <= self.answer < shape[0]:
-            raise ValueError(f"the lineup of {self.axis.name!r} does not match its grid or its answer")
+            raise ValueError(
+                f"the lineup of {self.axis.name!r} does not match its grid or its answer"
+            )
 
     def __repr__(self) -> str:
         return f"<Lineup of {self.axis.name!r}: {len(self.panels)} panels>"

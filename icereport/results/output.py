@@ -12,7 +12,9 @@ Label = str | bool | int | float
 @dataclass(frozen=True)
 class Output:
     label: Label  # a class label, or an output's name
-    scale: str  # one of the settings' scales, or "margin" for a classifier that has no probabilities
+    scale: (
+        str  # one of the settings' scales, or "margin" for a classifier that has no probabilities
+    )
     is_class: bool = False
     subject: str = ""  # what is predicted, in words: "price", "churn", "species = Gentoo"
     shift: float = 0.0  # added to the prediction before its logarithm is taken

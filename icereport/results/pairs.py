@@ -18,11 +18,15 @@ class Pair:
     counts: np.ndarray  # (A, B) rows of the data nearest to each cell
     strength: float  # the interaction's SD over the data
     h2: float  # Friedman's H squared
-    row_strength: float  # the same size taken row by row, so that opposite interactions do not cancel
+    row_strength: (
+        float  # the same size taken row by row, so that opposite interactions do not cancel
+    )
 
     def __post_init__(self) -> None:
         shapes = {self.dependence.shape, self.interaction.shape, self.counts.shape}
-        extra = {size - len(axis.grid) for size, axis in zip(self.counts.shape, self.axes, strict=True)}
+        extra = {
+            size - len(axis.grid) for size, axis in zip(self.counts.shape, self.axes, strict=True)
+        }
         if len(shapes) > 1 or extra - {0, 1}:
             raise ValueError(f"the two-way plot of {self.names} does not match its grids")
 

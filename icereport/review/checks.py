@@ -26,7 +26,9 @@ def run_checks(audit: Audit, policy: Policy, baseline: Audit | None) -> tuple[Ch
             f"Curves for {about.computed_rows} row(s) are too few to judge; raise `rows` to {_FEWEST_ROWS}."
         )
     if policy.output is not None:
-        outputs = (outputs[index_of_label([result.output.label for result in outputs], policy.output)],)
+        outputs = (
+            outputs[index_of_label([result.output.label for result in outputs], policy.output)],
+        )
     found = []
     for result in outputs:
         for check in _Judge(audit, result, policy, baseline).all():
@@ -50,7 +52,9 @@ class _Judge:
         yield from (self.monotone("increasing", str(name)) for name in policy.increasing)
         yield from (self.monotone("decreasing", str(name)) for name in policy.decreasing)
         yield from (self.unused(str(name)) for name in policy.unused)
-        yield from (self.forbidden(str(first), str(second)) for first, second in policy.forbidden_pairs)
+        yield from (
+            self.forbidden(str(first), str(second)) for first, second in policy.forbidden_pairs
+        )
         features = self.result.features
         if policy.max_score is not None:
             yield from self.ceiling("max_score", policy.max_score, _scores(self.result))
@@ -75,16 +79,27 @@ class _Judge:
         if self.is_unread(name):
             return _result("additive", name, True, "The model does not read it.")
         feature = self.feature(name)
-        spread = max(feature.scores.cice_spread, feature.scores.missing_spread) or feature.scores.beyond_spread
+        spread = (
+            max(feature.scores.cice_spread, feature.scores.missing_spread)
+            or feature.scores.beyond_spread
+        )
         passed = self.passes(spread, feature)
-        partner = "" if passed or feature.partner is None else f"It interacts with {feature.partner}. "
-        return _result("additive", name, passed, f"{partner}Spread {number_text(spread)}; {self.limit_text()}.")
+        partner = (
+            "" if passed or feature.partner is None else f"It interacts with {feature.partner}. "
+        )
+        return _result(
+            "additive", name, passed, f"{partner}Spread {number_text(spread)}; {self.limit_text()}."
+        )
 
     def monotone(self, rule: str, name: str) -> CheckResult:
         feature = self.feature(name)
         found = breaches(feature, rule == "increasing", self.allowed, self.audit.has_row_values)
         verb = "fall" if rule == "increasing" else "rise"
-        detail = f"{found.share:.1%} of rows ({found.count:,}) {verb}" if found.count else f"No curve {verb}s"
+        detail = (
+            f"{found.share:.1%} of rows ({found.count:,}) {verb}"
+            if found.count
+            else f"No curve {verb}s"
+        )
         detail += f" by more than {number_text(found.allowed, 2)}"
         if self.policy.max_breach_share:
             detail += f"; {self.policy.max_breach_share:.1%} may"
@@ -104,13 +119,17 @@ class _Judge:
         if unread := [name for name in (first, second) if self.is_unread(name)]:
             for name in {first, second} - set(unread):
                 self.feature(name)
-            return _result("forbidden_pairs", subject, True, f"The model does not read {unread[0]}.")
+            return _result(
+                "forbidden_pairs", subject, True, f"The model does not read {unread[0]}."
+            )
         features = self.feature(first), self.feature(second)
         strength, how = pair_strength(self.audit, self.result, *features)
         detail = f"Strength {number_text(strength)}, {how}; {self.limit_text()}."
         return _result("forbidden_pairs", subject, self.passes(strength, *features), detail)
 
-    def ceiling(self, rule: str, ceiling: Ceiling, values: dict[str, float]) -> Iterator[CheckResult]:
+    def ceiling(
+        self, rule: str, ceiling: Ceiling, values: dict[str, float]
+    ) -> Iterator[CheckResult]:
         if not values:
             raise SettingsError(f"`{rule}` cannot be judged: the report has no swept feature.")
         if isinstance(ceiling, dict):
@@ -119,21 +138,30 @@ class _Judge:
             limits = {name: ceiling for name, value in values.items() if value > ceiling}
         for name, limit in limits.items():
             yield _result(
-                rule, name, values[name] <= limit, f"It is {number_text(values[name])}; the ceiling is {limit:g}."
+                rule,
+                name,
+                values[name] <= limit,
+                f"It is {number_text(values[name])}; the ceiling is {limit:g}.",
             )
         if not limits:
             highest = max(values, key=lambda name: values[name])
             detail = f"The highest is {number_text(values[highest])}, for {highest}; the ceiling is {ceiling:g}."
-            detail += f" Not judged: {self.result.unswept:,} without curves." * bool(self.result.unswept)
+            detail += f" Not judged: {self.result.unswept:,} without curves." * bool(
+                self.result.unswept
+            )
             yield _result(rule, "every feature", True, detail)
 
     def rises(self) -> dict[str, float]:
         if self.baseline is None:
-            raise SettingsError("`max_score_rise` needs a baseline; set `baseline`, or pass --baseline REPORT.json.")
+            raise SettingsError(
+                "`max_score_rise` needs a baseline; set `baseline`, or pass --baseline REPORT.json."
+            )
         olds = self.baseline.outputs
         is_lone_regression = len(olds) == 1 and not olds[0].output.is_class
         old = olds[
-            0 if is_lone_regression else index_of_label([one.output.label for one in olds], self.result.output.label)
+            0
+            if is_lone_regression
+            else index_of_label([one.output.label for one in olds], self.result.output.label)
         ]
         if old.output.scale != self.result.output.scale:
             raise SettingsError(
@@ -161,7 +189,9 @@ class _Judge:
             return self.result.by_name[name]
         if name in self.audit.about.feature_names:
             reason = self.audit.skipped.get(name, "it was left out of `features`").rstrip(".")
-            raise UnknownNameError(f"A rule names {name!r}, which has no curves to judge: {reason}.")
+            raise UnknownNameError(
+                f"A rule names {name!r}, which has no curves to judge: {reason}."
+            )
         raise unknown_name("feature", name, self.audit.about.feature_names)
 
     def limit_text(self) -> str:

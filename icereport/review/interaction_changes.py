@@ -8,7 +8,9 @@ from icereport.results.comparison import FeatureChange, InteractionChange
 _NOTABLE = 0.02  # of the SD of the predictions
 _NEW_RATIO = 4  # one strength this many times the other: appeared or vanished
 _CHANGED_RATIO = 1.5
-_UNLISTED = 0.15  # a pair too weak to be a partner is below about this share of either feature's spread
+_UNLISTED = (
+    0.15  # a pair too weak to be a partner is below about this share of either feature's spread
+)
 
 
 def interaction_changes(
@@ -31,10 +33,15 @@ def interaction_changes(
             found.append(change)
     named = {name for change in found for name in (change.feature, change.partner)}
     for name in [name for name in new.by_name if name in old.by_name and name not in named]:
-        was, now = (max(r.by_name[name].scores.cice_spread, r.by_name[name].scores.missing_spread) for r in (old, new))
+        was, now = (
+            max(r.by_name[name].scores.cice_spread, r.by_name[name].scores.missing_spread)
+            for r in (old, new)
+        )
         if change := _change(name, None, was, now, unit):
             found.append(change)
-    return tuple(sorted(found, key=lambda change: (change.partner is None, -abs(change.new - change.old))))
+    return tuple(
+        sorted(found, key=lambda change: (change.partner is None, -abs(change.new - change.old)))
+    )
 
 
 def _strengths(result: OutputResult) -> dict[frozenset[str], tuple[tuple[str, str], float]]:
@@ -48,10 +55,14 @@ def _at_most(result: OutputResult, names: tuple[str, str]) -> float:
     return _UNLISTED * min(spreads) if len(spreads) == 2 else 0.0
 
 
-def _change(feature: str, partner: str | None, old: float, new: float, unit: float) -> InteractionChange | None:
+def _change(
+    feature: str, partner: str | None, old: float, new: float, unit: float
+) -> InteractionChange | None:
     weaker, stronger = sorted((old, new))
     if stronger - weaker < _NOTABLE * unit or stronger < _CHANGED_RATIO * weaker:
         return None
     if stronger >= _NEW_RATIO * weaker:
-        return InteractionChange(feature, partner, old, new, "appeared" if new > old else "vanished")
+        return InteractionChange(
+            feature, partner, old, new, "appeared" if new > old else "vanished"
+        )
     return InteractionChange(feature, partner, old, new, "stronger" if new > old else "weaker")

@@ -10,7 +10,9 @@ from icereport.results.feature import FeatureResult
 _ACCOUNTED_FOR = 0.9  # of the variance between a feature's shapes
 
 
-def pair_strength(audit: Audit, result: OutputResult, first: FeatureResult, second: FeatureResult) -> tuple[float, str]:
+def pair_strength(
+    audit: Audit, result: OutputResult, first: FeatureResult, second: FeatureResult
+) -> tuple[float, str]:
     """The strength, and how it is known."""
     if first.scores.is_additive or second.scores.is_additive:
         return 0.0, "since one of them interacts with nothing"
@@ -25,7 +27,10 @@ def pair_strength(audit: Audit, result: OutputResult, first: FeatureResult, seco
             return max(readings), "estimated from the curves"
         for feature, reading in zip((first, second), readings, strict=True):
             if not reading and sum(partner.share for partner in feature.partners) >= _ACCOUNTED_FOR:
-                return 0.0, f"estimated from the curves: other features account for those of {feature.name}"
+                return (
+                    0.0,
+                    f"estimated from the curves: other features account for those of {feature.name}",
+                )
     raise SettingsError(
         f"This report cannot tell whether {first.name!r} and {second.name!r} interact; build it with this rule "
         f"configured, or with --pairs {first.name}:{second.name}."
@@ -40,4 +45,8 @@ def _reading(search: PartnerSearch, feature: FeatureResult, other: str) -> float
         left = search.without(left, shapes.weights, search.names.index(name))
     gain = float(search.explained(left, shapes.weights)[search.names.index(other)])
     remaining = float(shapes.weights @ (left**2).sum(axis=1))
-    return float(np.sqrt(gain)) if gain > max(search.by_chance(shapes.weights) * remaining, feature.noise**2) else 0.0
+    return (
+        float(np.sqrt(gain))
+        if gain > max(search.by_chance(shapes.weights) * remaining, feature.noise**2)
+        else 0.0
+    )

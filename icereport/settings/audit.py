@@ -27,7 +27,9 @@ SCALES = ("auto", "response", "logodds", "centered_logodds", "probit", "log")
 def _grid(value: Any) -> int | dict[Any, Any]:
     if not isinstance(value, Mapping):
         return int(whole(2, MOST_GRID_POINTS)(value))
-    if any(isinstance(values, str) or not isinstance(values, Iterable) for values in value.values()):
+    if any(
+        isinstance(values, str) or not isinstance(values, Iterable) for values in value.values()
+    ):
         raise ValueError("a number of points, or a list of values for each name")
     return {name: list(values) for name, values in value.items()}
 
@@ -63,7 +65,10 @@ def _one_hot(value: Any) -> bool | dict[str, tuple[Any, ...]]:
     if value == ["none"]:
         return False
     if isinstance(value, list) and all(isinstance(group, str) and "=" in group for group in value):
-        value = {name: columns.split(",") for name, _, columns in (group.partition("=") for group in value)}
+        value = {
+            name: columns.split(",")
+            for name, _, columns in (group.partition("=") for group in value)
+        }
     if not isinstance(value, Mapping):
         raise ValueError("true, false, or the columns of each group, such as colour=red,green")
     return {str(name): names(columns) for name, columns in value.items()}

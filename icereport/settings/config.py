@@ -25,13 +25,20 @@ def read_config(path: Path | None) -> Config:
     table = tools.get("icereport") if isinstance(tools, dict) else None
     if not isinstance(table, dict):
         if path is not None:
-            raise SettingsError(f"{source} has no [tool.icereport] table; put the settings under that heading.")
+            raise SettingsError(
+                f"{source} has no [tool.icereport] table; put the settings under that heading."
+            )
         return Config()
     settings = _with_underscores(table)
-    check, known = settings.pop("check", None), ["target", "check", *Settings.names(), *Reading.names()]
+    check, known = (
+        settings.pop("check", None),
+        ["target", "check", *Settings.names(), *Reading.names()],
+    )
     for name in settings:
         if name not in known:
-            raise SettingsError(f"{source} has no setting named {name!r}; {suggestion(name, known)}")
+            raise SettingsError(
+                f"{source} has no setting named {name!r}; {suggestion(name, known)}"
+            )
     return Config(settings, None if check is None else _rules(check, source))
 
 

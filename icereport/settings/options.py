@@ -13,7 +13,9 @@ Check = Callable[[Any], Any]
 Flag = Literal["value", "repeat", "switch", "none"]
 
 
-def option(default: Any, check: Check, meaning: str, flag: Flag = "value", metavar: str = "") -> Any:
+def option(
+    default: Any, check: Check, meaning: str, flag: Flag = "value", metavar: str = ""
+) -> Any:
     """Declare a setting. `flag` says how the command line takes it."""
     metadata = {"check": check, "meaning": meaning, "flag": flag, "metavar": metavar}
     return field(default=default, metadata=metadata)
@@ -29,7 +31,9 @@ class Options:
             try:
                 object.__setattr__(self, setting.name, setting.metadata["check"](value))
             except ValueError as error:
-                raise SettingsError(f"`{setting.name}` must be {error}, not {value!r:.80}.") from None
+                raise SettingsError(
+                    f"`{setting.name}` must be {error}, not {value!r:.80}."
+                ) from None
 
     @classmethod
     def names(cls) -> list[str]:
@@ -39,7 +43,9 @@ class Options:
     def of(cls, given: Mapping[str, Any]) -> Self:
         for name in given:
             if name not in cls.names():
-                raise SettingsError(f"There is no setting named {name!r}; {suggestion(name, cls.names())}")
+                raise SettingsError(
+                    f"There is no setting named {name!r}; {suggestion(name, cls.names())}"
+                )
         return cls(**given)
 
 

@@ -18,7 +18,12 @@ Ceiling = float | dict[str, float]
 
 
 def _amount(value: Any) -> float:
-    if isinstance(value, Real) and not isinstance(value, bool) and isfinite(value) and float(value) >= 0:
+    if (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and isfinite(value)
+        and float(value) >= 0
+    ):
         return float(value)
     raise ValueError("a number of zero or more")
 
@@ -68,7 +73,9 @@ class Policy(Options):
         super().__post_init__()
         for rule in self.warn:
             if rule not in RULES:
-                raise SettingsError(f"`warn` names {rule!r}, which is not a rule; {suggestion(rule, RULES)}")
+                raise SettingsError(
+                    f"`warn` names {rule!r}, which is not a rule; {suggestion(rule, RULES)}"
+                )
         if all(getattr(self, rule) in (None, (), {}) for rule in RULES):
             raise SettingsError(
                 f"There is no rule to check; under [tool.icereport.check], set one of {listing(RULES)}."

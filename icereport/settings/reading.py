@@ -11,7 +11,12 @@ COLUMN_TYPES = ("number", "text", "date")
 
 def _separator(value: Any) -> str:
     character = "\t" if value in ("tab", "\\t") else value
-    if isinstance(character, str) and len(character) == 1 and character.isascii() and character not in '"\r\n':
+    if (
+        isinstance(character, str)
+        and len(character) == 1
+        and character.isascii()
+        and character not in '"\r\n'
+    ):
         return character
     raise ValueError("one character, or tab")
 

@@ -34,7 +34,10 @@ def test_a_heavy_tailed_main_effect_is_still_additive():
 
 def test_left_out_levels_count_in_the_additive_share():
     table = X.assign(kind=(np.arange(1000) % 200).astype(str))
-    assert icereport.explain(lambda t: t.a * (t.kind.astype(int) % 2 - 0.5), table).additive_share < 0.1
+    assert (
+        icereport.explain(lambda t: t.a * (t.kind.astype(int) % 2 - 0.5), table).additive_share
+        < 0.1
+    )
 
 
 @pytest.mark.parametrize("extreme", [2.0, np.inf])
@@ -63,9 +66,12 @@ def test_missing_is_a_cell_of_a_pair():
 
 
 def test_a_large_step_to_missing_is_a_finding():
-    report = icereport.explain(lambda t: 5 * t.a.isna() + 0.3 * t.b, X.assign(a=X.a.mask(X.index % 4 == 0)))
+    report = icereport.explain(
+        lambda t: 5 * t.a.isna() + 0.3 * t.b, X.assign(a=X.a.mask(X.index % 4 == 0))
+    )
     assert (
-        "a moves the prediction most: on average, the prediction is 5 higher where a is missing" in report.findings[1]
+        "a moves the prediction most: on average, the prediction is 5 higher where a is missing"
+        in report.findings[1]
     )
 
 

@@ -62,12 +62,19 @@ def test_a_rows_own_value_is_never_marked():
     X.loc[0, "b"] = -X.a[0]
     found = marks(X, "b")
     assert found.extrapolated.mean() > 0.6
-    assert not found.extrapolated[np.arange(500), np.abs(found.grid - X[["b"]].to_numpy()).argmin(axis=1)].any()
+    assert not found.extrapolated[
+        np.arange(500), np.abs(found.grid - X[["b"]].to_numpy()).argmin(axis=1)
+    ].any()
 
 
 def test_values_that_no_row_comes_near_are_marked():
     X = uniform(300, "ab").assign(a=lambda t: t.a + 2 * np.sign(t.a))
-    assert marks(X, "a", grid={"a": [-2, 0, 2, 9]}).extrapolated.mean(axis=0).tolist() == [0, 1, 0, 1]
+    assert marks(X, "a", grid={"a": [-2, 0, 2, 9]}).extrapolated.mean(axis=0).tolist() == [
+        0,
+        1,
+        0,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("columns", [slice(None), slice("bill_length_mm", "body_mass_g")])
@@ -90,7 +97,9 @@ def test_the_extrapolation_simulation():
 
 def test_an_interaction_where_there_is_no_data_is_told_apart():
     report = icereport.explain(
-        lambda t: t.x1 + 5 * t.x1.clip(0.1) * t.x2.clip(0.1) - 0.5 * t.x1.clip(0.1) - 0.5 * t.x2.clip(0.1),
+        lambda t: (
+            t.x1 + 5 * t.x1.clip(0.1) * t.x2.clip(0.1) - 0.5 * t.x1.clip(0.1) - 0.5 * t.x2.clip(0.1)
+        ),
         empty_quadrant(1000),
     )
     found = report["x1"].scores

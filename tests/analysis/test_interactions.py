@@ -10,7 +10,13 @@ from simulations import noise, uniform
 
 
 def planted(t):
-    return 2 * t.a * (t.b > 0.2) + t.c * t.kind.map({"u": -1, "v": 0, "w": 1.5}) + 1.5 * t.d * t.e + t.f**2 + t.g
+    return (
+        2 * t.a * (t.b > 0.2)
+        + t.c * t.kind.map({"u": -1, "v": 0, "w": 1.5})
+        + 1.5 * t.d * t.e
+        + t.f**2
+        + t.g
+    )
 
 
 def twelve_features(seed):
@@ -88,7 +94,9 @@ def test_h2_strength_and_the_additive_share_have_their_closed_forms():
 
 
 def test_the_additive_share_takes_an_additive_step_whole():
-    report = icereport.explain(lambda t: 10 * (t.c > 0.01) + t.a * t.b, uniform(1000, "abc"), grid=6)
+    report = icereport.explain(
+        lambda t: 10 * (t.c > 0.01) + t.a * t.b, uniform(1000, "abc"), grid=6
+    )
     assert report.additive_share == pytest.approx(25 / (25 + 1 / 9), abs=0.001)
 
 
@@ -98,7 +106,9 @@ def test_the_additive_share_knows_that_a_product_of_near_copies_is_nearly_a_squa
 
 
 def test_pairs_are_ordered_by_strength_not_h2():
-    report = icereport.explain(lambda t: 9 * t.a + t.a * t.b + 0.1 * t.c * t.d, uniform(600, "abcd"))
+    report = icereport.explain(
+        lambda t: 9 * t.a + t.a * t.b + 0.1 * t.c * t.d, uniform(600, "abcd")
+    )
     assert set(report.pairs.row(0)[:2]) == {"a", "b"}
     assert report.pairs["h2"][0] < report.pairs["h2"][1]
 
@@ -146,7 +156,10 @@ def test_ale_agrees_with_the_average_curve_on_independent_features():
 )
 def test_shapes_in_words(curve, words):
     x = np.arange(5.0)
-    assert describe(Axis("x", "number", x, x, np.full(5, 0.2)), np.array(curve, dtype=float), 0.1) == words
+    assert (
+        describe(Axis("x", "number", x, x, np.full(5, 0.2)), np.array(curve, dtype=float), 0.1)
+        == words
+    )
 
 
 def test_profiles_of_new_rows_are_the_models_own_predictions():

@@ -5,14 +5,21 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from scipy.special import expit, ndtr
-from sklearn.linear_model import GammaRegressor, LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import (
+    GammaRegressor,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
-from icereport.engine.study import prepared, run_study
+from icereport.engine.bound import bind_model
+from icereport.engine.swept import sweep_features
 from icereport.errors import SettingsError, UnknownNameError
 from icereport.settings import Settings
 
@@ -28,11 +35,13 @@ def pairwise(last=None):
 
 
 def run(model, y=Y, table=X, ranked="a", **settings):
-    study = run_study(model, table, y, Settings.of({"grid": 6, "lineup_panels": 5, "jobs": 1, **settings}))
-    check_lineup_settings(study)
-    by_output, reasons = make_lineups(study, list(ranked))
-    assert list(by_output) == list(study.outputs)
-    return list(by_output.values()), reasons, study
+    bound = bind_model(
+        model, table, y, Settings.of({"grid": 6, "lineup_panels": 5, "jobs": 1, **settings})
+    )
+    check_lineup_settings(bound)
+    by_output, reasons = make_lineups(bound, list(ranked), sweep_features(bound).skipped)
+    assert list(by_output) == list(bound.outputs)
+    return list(by_output.values()), reasons, bound
 
 
 def only(*arguments, **settings):
@@ -56,9 +65,15 @@ def test_the_real_panel_is_a_refit_to_the_real_target():
     audited = pairwise().fit(X, -Y)
     lineup = only(audited, Y[:80], X.head(80))
     refit = pairwise().fit(X.head(80), Y[:80])
-    expected = np.column_stack([refit.predict(X.head(80).assign(a=value)) for value in lineup.axis.grid])
+    expected = np.column_stack(
+        [refit.predict(X.head(80).assign(a=value)) for value in lineup.axis.grid]
+    )
     np.testing.assert_allclose(lineup.panels[lineup.answer], expected, atol=1e-9)
-    assert (lineup.learner, lineup.stand_in_reason, lineup.fitted_rows) == ("LinearRegression", None, 80)
+    assert (lineup.learner, lineup.stand_in_reason, lineup.fitted_rows) == (
+        "LinearRegression",
+        None,
+        80,
+    )
 
 
 def test_the_p_value_is_the_rank_by_spread():
@@ -81,7 +96,9 @@ def test_null_panels_keep_the_average_curve_and_lose_the_interaction():
 
 def test_the_answer_is_spread_over_the_places_by_the_data_alone():
     model = Ridge().fit(X, Y)
-    answers = {only(model, Y[:40] + shift, X.head(40), lineup_panels=3).answer for shift in range(12)}
+    answers = {
+        only(model, Y[:40] + shift, X.head(40), lineup_panels=3).answer for shift in range(12)
+    }
     assert answers == {0, 1, 2}
 
 
@@ -101,7 +118,9 @@ def test_a_learner_that_cannot_interact_discovers_nothing(model, y):
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 def test_results_do_not_depend_on_jobs(backend):
-    model = make_pipeline(ExtraTreeRegressor(max_depth=4)).fit(X, Y)  # random, nested and not seeded
+    model = make_pipeline(ExtraTreeRegressor(max_depth=4)).fit(
+        X, Y
+    )  # random, nested and not seeded
     alone = only(model)
     with parallel_config(backend):
         together = only(model, jobs=2)
@@ -136,9 +155,9 @@ def test_which_features_get_a_lineup():
     ],
 )
 def test_bad_settings_are_refused_before_the_work(y, settings, error, message):
-    study = prepared(Ridge().fit(X, Y), X.assign(d=0.0), y, Settings.of(settings))
+    bound = bind_model(Ridge().fit(X, Y), X.assign(d=0.0), y, Settings.of(settings))
     with pytest.raises(error, match=message):
-        check_lineup_settings(study)
+        check_lineup_settings(bound)
 
 
 def test_colours_belong_to_the_rows_that_are_drawn():
@@ -166,8 +185,15 @@ def test_labels_of_any_type_with_some_missing(spelt):
     model = pairwise(LogisticRegression()).fit(X, y)
     gappy = pd.Series(y).astype(object).mask(np.arange(len(X)) < 10, None)
     lineup = only(model, gappy)
-    assert (lineup.fitted_rows, lineup.null_draws, lineup.null_scale, lineup.p_value) == (230, "labels", "logodds", 0.2)
-    assert np.diff(lineup.panels.mean(axis=1)[:, [0, -1]]).min() > 0  # the positive class is the same in each
+    assert (lineup.fitted_rows, lineup.null_draws, lineup.null_scale, lineup.p_value) == (
+        230,
+        "labels",
+        "logodds",
+        0.2,
+    )
+    assert (
+        np.diff(lineup.panels.mean(axis=1)[:, [0, -1]]).min() > 0
+    )  # the positive class is the same in each
 
 
 def test_every_class_has_a_lineup_from_the_same_refits():
@@ -184,7 +210,9 @@ def test_panels_are_on_the_scale_of_the_report(scale):
     model = DecisionTreeClassifier(max_depth=3, min_samples_leaf=30).fit(X, Y > 0)
     chances = only(model, Y > 0, scale=scale).panels
     np.testing.assert_allclose(
-        chances if scale == "response" else ndtr(chances), expit(only(model, Y > 0).panels), atol=2e-3
+        chances if scale == "response" else ndtr(chances),
+        expit(only(model, Y > 0).panels),
+        atol=2e-3,
     )
 
 
@@ -207,7 +235,9 @@ def test_weights_reach_the_refits_and_choose_the_rows():
     lineup = only(make_pipeline(Ridge()).fit(X, Y), weights=weights)
     slope = Ridge().fit(X, Y, sample_weight=weights).coef_[0]
     assert lineup.fitted_rows == 90
-    np.testing.assert_allclose(np.diff(lineup.panels[lineup.answer]) / np.diff(lineup.axis.grid), slope)
+    np.testing.assert_allclose(
+        np.diff(lineup.panels[lineup.answer]) / np.diff(lineup.axis.grid), slope
+    )
 
 
 def test_reasons_for_having_no_lineup():

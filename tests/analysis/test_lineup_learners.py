@@ -19,8 +19,9 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardSca
 from sklearn.tree import DecisionTreeRegressor
 
 from icereport.analysis.lineup import make_lineups
-from icereport.analysis.lineup.cloning import unfitted
-from icereport.engine.study import run_study
+from icereport.engine.bound import bind_model
+from icereport.engine.swept import sweep_features
+from icereport.inputs.libraries.refitting import unfitted
 from icereport.settings import Settings
 
 from simulations import noise, uniform
@@ -31,8 +32,10 @@ Y = SIGNAL + noise(len(X), 0.3)
 
 
 def run(model, y=Y, table=X, ranked=("a",), **settings):
-    study = run_study(model, table, y, Settings.of({"grid": 6, "lineup_panels": 4, "jobs": 1, **settings}))
-    by_output, reasons = make_lineups(study, list(ranked))
+    bound = bind_model(
+        model, table, y, Settings.of({"grid": 6, "lineup_panels": 4, "jobs": 1, **settings})
+    )
+    by_output, reasons = make_lineups(bound, list(ranked), sweep_features(bound).skipped)
     return list(by_output.values())[-1], reasons
 
 
@@ -60,7 +63,9 @@ def with_levels():
 def test_a_strict_encoder_with_levels_of_one_row(container, name):
     table, y = with_levels()
     table = table if container == "pandas" else pl.DataFrame(table.to_dict("list"))
-    columns = make_column_transformer((OneHotEncoder(sparse_output=False), ["shop", "code"]), (StandardScaler(), ["b"]))
+    columns = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["shop", "code"]), (StandardScaler(), ["b"])
+    )
     model = make_pipeline(columns, PolynomialFeatures(), Ridge()).fit(table, y)
     lineup = only(model, y, table, [name], lineup_rows=60, lineup_plot="dice")
     assert lineup.panels.shape == (4, 60, 4 if name == "shop" else 3)
@@ -72,12 +77,20 @@ def test_a_one_hot_group_is_one_feature():
     table, y = with_levels()
     table = pd.get_dummies(table, columns=["shop"], dtype=float)
     group = {"shop": [name for name in table if name.startswith("shop")]}
-    lineup = only(make_pipeline(PolynomialFeatures(), Ridge()).fit(table, y), y, table, ["shop"], one_hot=group)
+    lineup = only(
+        make_pipeline(PolynomialFeatures(), Ridge()).fit(table, y),
+        y,
+        table,
+        ["shop"],
+        one_hot=group,
+    )
     assert (lineup.panels.shape, lineup.p_value) == ((4, 100, 4), 0.25)
 
 
 def test_a_function_gets_a_stand_in_whatever_its_columns_hold():
-    table = with_levels()[0].assign(day=pd.date_range("2024-01-01", periods=len(X)), a=X.a.mask(X.c > 0.8))
+    table = with_levels()[0].assign(
+        day=pd.date_range("2024-01-01", periods=len(X)), a=X.a.mask(X.c > 0.8)
+    )
     lineup = only(lambda rows: rows.a.fillna(0), Y, table, lineup_panels=2)
     assert (lineup.learner, lineup.p_value) == ("HistGradientBoostingRegressor", 0.5)
     assert "recipe" in lineup.stand_in_reason
@@ -108,7 +121,9 @@ def test_a_fit_function_replaces_the_learner():
         return model.predict_proba
 
     y = np.digitize(Y, [-0.5, 0.5])
-    lineup = only(lambda rows: softmax(rows.to_numpy(), axis=1), y, fit=fit, weights=np.ones(len(X)))
+    lineup = only(
+        lambda rows: softmax(rows.to_numpy(), axis=1), y, fit=fit, weights=np.ones(len(X))
+    )
     assert len(seen) >= 9 and all(one == (["a", "b", "c"], {0, 1, 2}, True) for one in seen)
     assert (lineup.stand_in_reason, lineup.p_value) == (None, 0.25)
     assert 0 < lineup.panels.min() < lineup.panels.max() < 1
@@ -118,7 +133,11 @@ def test_a_search_is_not_repeated():
     search = GridSearchCV(DecisionTreeRegressor(random_state=0), {"max_depth": [1, 4]}, cv=2)
     nested = make_pipeline(StandardScaler(), search).fit(X, Y)
     copy = unfitted(nested, seed=7)
-    assert (type(copy[-1]), copy[-1].max_depth, copy[-1].random_state) == (DecisionTreeRegressor, 4, 7)
+    assert (type(copy[-1]), copy[-1].max_depth, copy[-1].random_state) == (
+        DecisionTreeRegressor,
+        4,
+        7,
+    )
     assert nested[-1] is search and search.best_estimator_.random_state == 0
     assert only(nested).learner == "DecisionTreeRegressor"
 
@@ -133,7 +152,15 @@ def test_a_frozen_model_is_thawed():
     inner = make_pipeline(PolynomialFeatures(), LogisticRegression()).fit(X, Y > 0)
     coefficients = inner[-1].coef_.copy()
     lineup = only(CalibratedClassifierCV(frozen(inner), cv=2).fit(X, Y > 0), Y > 0)
-    assert len({round(np.corrcoef(lineup.panels[0].ravel(), one.ravel())[0, 1], 6) for one in lineup.panels}) == 4
+    assert (
+        len(
+            {
+                round(np.corrcoef(lineup.panels[0].ravel(), one.ravel())[0, 1], 6)
+                for one in lineup.panels
+            }
+        )
+        == 4
+    )
     np.testing.assert_array_equal(inner[-1].coef_, coefficients)
 
 
@@ -143,28 +170,43 @@ def test_a_classifier_that_takes_no_weights():
 
 def test_a_transformed_target_stays_in_its_domain():
     y = np.exp(Y)
-    model = TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp).fit(X, y)
+    model = TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp).fit(
+        X, y
+    )
     assert only(model, y, scale="response").panels.min() > 0
 
 
 def _lightgbm(held):
-    model = pytest.importorskip("lightgbm").LGBMRegressor(n_estimators=300, early_stopping_round=2, learning_rate=0.6)
+    model = pytest.importorskip("lightgbm").LGBMRegressor(
+        n_estimators=300, early_stopping_round=2, learning_rate=0.6
+    )
     return model.set_params(verbosity=-1, n_jobs=1).fit(X, Y, eval_set=[held])
 
 
 def _xgboost(held):
-    model = pytest.importorskip("xgboost").XGBRegressor(n_estimators=300, early_stopping_rounds=2, learning_rate=0.6)
+    model = pytest.importorskip("xgboost").XGBRegressor(
+        n_estimators=300, early_stopping_rounds=2, learning_rate=0.6
+    )
     return model.set_params(max_depth=3, n_jobs=1).fit(X, Y, eval_set=[held], verbose=False)
 
 
 def _catboost(held):
-    settings = {"use_best_model": True, "early_stopping_rounds": 2, "allow_writing_files": False, "thread_count": 1}
-    model = pytest.importorskip("catboost").CatBoostRegressor(300, 0.6, 3, random_state=1, **settings)
+    settings = {
+        "use_best_model": True,
+        "early_stopping_rounds": 2,
+        "allow_writing_files": False,
+        "thread_count": 1,
+    }
+    model = pytest.importorskip("catboost").CatBoostRegressor(
+        300, 0.6, 3, random_state=1, **settings
+    )
     return model.fit(X, Y, eval_set=held, verbose=False)
 
 
 @pytest.mark.parametrize("fitted", [_lightgbm, _xgboost, _catboost])
-def test_a_booster_that_stopped_early_is_refitted_to_that_length(fitted, capfd, tmp_path, monkeypatch):
+def test_a_booster_that_stopped_early_is_refitted_to_that_length(
+    fitted, capfd, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     with warnings.catch_warnings(action="ignore"):
         model = fitted((X.head(50), SIGNAL[:50] + noise(50, 0.3, seed=5)))
@@ -178,7 +220,9 @@ def test_a_booster_that_stopped_early_is_refitted_to_that_length(fitted, capfd, 
 
 def test_catboost_keeps_the_levels_that_it_was_told_in_fit():
     table, y = with_levels()
-    model = pytest.importorskip("catboost").CatBoostRegressor(10, 0.5, 2, verbose=0, allow_writing_files=False)
+    model = pytest.importorskip("catboost").CatBoostRegressor(
+        10, 0.5, 2, verbose=0, allow_writing_files=False
+    )
     lineup = only(model.fit(table, y, cat_features=["shop"]), y, table, ["b"])
     assert (lineup.stand_in_reason, lineup.p_value) == (None, 0.25)
 
@@ -207,7 +251,9 @@ def test_a_failed_refit_costs_only_its_own_lineup():
 
     lineups, reasons = run(Ridge().fit(X, Y), ranked="acb", fit=fit)
     assert list(lineups) == ["c"]
-    assert reasons == dict.fromkeys("ab", "Refitting the model failed (RuntimeError: a and b were parted).")
+    assert reasons == dict.fromkeys(
+        "ab", "Refitting the model failed (RuntimeError: a and b were parted)."
+    )
 
 
 def test_a_worker_that_dies_costs_the_lineups_and_not_the_report():

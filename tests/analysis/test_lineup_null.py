@@ -13,13 +13,21 @@ from sklearn.tree import DecisionTreeRegressor
 from icereport.analysis.lineup import make_lineups
 from icereport.analysis.lineup.additive import fit_additive
 from icereport.analysis.lineup.basis import feature_term
-from icereport.analysis.lineup.families import Amounts, Labels, Null, Numbers, class_codes, indicators
+from icereport.analysis.lineup.families import (
+    Amounts,
+    Labels,
+    Null,
+    Numbers,
+    class_codes,
+    indicators,
+)
 from icereport.analysis.lineup.learners import learner_and_target
 from icereport.analysis.lineup.null import fit_null
 from icereport.analysis.lineup.plan import plan_for
 from icereport.analysis.lineup.products import product_terms
 from icereport.analysis.lineup.rows import with_seen_values
-from icereport.engine.study import prepared
+from icereport.engine.bound import bind_model
+from icereport.engine.swept import sweep_features
 from icereport.maths.moments import rms
 from icereport.settings import Settings
 
@@ -38,24 +46,39 @@ def drawn_classes(scores):
 
 
 def null_of(model, table, y):
-    study = prepared(model.fit(table, y), table, y, Settings.of({"lineup_rows": len(y)}))
-    return fit_null(plan_for(study, "a", *learner_and_target(study)))
+    bound = bind_model(model.fit(table, y), table, y, Settings.of({"lineup_rows": len(y)}))
+    return fit_null(plan_for(bound, "a", *learner_and_target(bound)))
 
 
 def test_strong_linear_effects_match_scikit_learns_models():
     terms, eta, weights = [[X[:, :1]], [X[:, 1:]]], X @ [2, -1.5, 1], rng(1).uniform(0.5, 2, len(X))
 
     def fitted(y, family):
-        return family.mean(fit_additive(terms, y.reshape(len(X), -1).astype(float), weights, family).null.eta).squeeze()
+        return family.mean(
+            fit_additive(terms, y.reshape(len(X), -1).astype(float), weights, family).null.eta
+        ).squeeze()
 
     y = 1e6 * (eta + noise(len(X), 0.5))
-    np.testing.assert_allclose(fitted(y, Numbers()), LinearRegression().fit(X, y, weights).predict(X), atol=5e3)
+    np.testing.assert_allclose(
+        fitted(y, Numbers()), LinearRegression().fit(X, y, weights).predict(X), atol=5e3
+    )
     y = rng().poisson(np.exp(eta))
-    np.testing.assert_allclose(fitted(y, Amounts()), PoissonRegressor(alpha=0).fit(X, y, weights).predict(X), rtol=0.01)
-    for scores in (np.column_stack([0 * eta, eta]), np.column_stack([0 * eta, eta, X @ [-2, 1, 2]])):
+    np.testing.assert_allclose(
+        fitted(y, Amounts()), PoissonRegressor(alpha=0).fit(X, y, weights).predict(X), rtol=0.01
+    )
+    for scores in (
+        np.column_stack([0 * eta, eta]),
+        np.column_stack([0 * eta, eta, X @ [-2, 1, 2]]),
+    ):
         codes, classes = drawn_classes(scores), scores.shape[1]
-        expected = LogisticRegression(C=1e6).fit(X, codes, weights).predict_proba(X)[:, int(classes == 2) :]
-        np.testing.assert_allclose(fitted(indicators(codes, classes), Labels()), expected.squeeze(), atol=0.02)
+        expected = (
+            LogisticRegression(C=1e6)
+            .fit(X, codes, weights)
+            .predict_proba(X)[:, int(classes == 2) :]
+        )
+        np.testing.assert_allclose(
+            fitted(indicators(codes, classes), Labels()), expected.squeeze(), atol=0.02
+        )
 
 
 def test_g_follows_a_curve_levels_and_missing_values_while_idle_features_vanish():
@@ -76,7 +99,10 @@ def test_g_follows_a_curve_levels_and_missing_values_while_idle_features_vanish(
 def test_held_out_values_and_the_standard_error_match_least_squares():
     x, y = X[:40, :1] - X[:40, :1].mean(), 30 * X[:40, :1] + noise(40, 1)[:, None]
     fit = fit_additive([[x]], y, ONES[:40], Numbers())
-    left_out = [LinearRegression().fit(np.delete(x, i, 0), np.delete(y, i)).predict(x[[i]]) for i in range(40)]
+    left_out = [
+        LinearRegression().fit(np.delete(x, i, 0), np.delete(y, i)).predict(x[[i]])
+        for i in range(40)
+    ]
     np.testing.assert_allclose(fit.null.held_out, left_out, atol=0.01)
     error = np.sqrt(np.sum((y - fit.null.eta) ** 2) / 38 / np.sum(x**2))
     np.testing.assert_allclose(fit.steeper, error * x, atol=0.002)
@@ -100,12 +126,16 @@ def test_a_learner_that_memorises_leaves_residuals_of_the_true_size():
 def test_a_wide_table_keeps_smooth_terms_for_the_features_that_matter():
     table = uniform(300, ["a", *(f"x{index}" for index in range(40))])
     square = 3 * table.x39.to_numpy() ** 2  # which a linear learner cannot find
-    assert rms(null_of(LinearRegression(), table, square + noise(300, 0.3)).eta[:, 0] - square) < 0.15
+    assert (
+        rms(null_of(LinearRegression(), table, square + noise(300, 0.3)).eta[:, 0] - square) < 0.15
+    )
 
 
 def test_the_null_keeps_the_others_interaction_and_drops_the_features_own():
     table = uniform(1000, "abcd")
-    others = 3.0 * ((table.b > 0) & (table.c > 0) & (table.d > 0)).to_numpy()  # only the learner can find this
+    others = (
+        3.0 * ((table.b > 0) & (table.c > 0) & (table.d > 0)).to_numpy()
+    )  # only the learner can find this
     own = (table.a * table.b).to_numpy()
     null = null_of(DecisionTreeRegressor(max_depth=3), table, others + own + noise(1000, 0.2))
     assert rms(null.eta[:, 0] - others) < 0.25
@@ -124,7 +154,9 @@ def test_weights_take_an_effect_out_of_the_log_odds(classes):
 
 def test_flips_keep_each_rows_noise_and_permutations_move_it():
     y, null = X[:, :1] + 5, Null(np.full((len(X), 1), 7.0), np.full((len(X), 1), 5.0))
-    flipped, permuted = (Numbers(kind).draw(y, null, ONES, rng()) - 7 for kind in ("flip", "permute"))
+    flipped, permuted = (
+        Numbers(kind).draw(y, null, ONES, rng()) - 7 for kind in ("flip", "permute")
+    )
     np.testing.assert_allclose(np.abs(flipped), np.abs(X[:, :1]))
     np.testing.assert_allclose(np.sort(permuted, axis=0), np.sort(X[:, :1], axis=0))
     assert abs(np.corrcoef([X[:, 0], flipped[:, 0], permuted[:, 0]])[0, 1:]).max() < 0.1
@@ -138,14 +170,19 @@ def test_drawn_counts_have_the_mean_the_variance_and_the_zeros_of_real_ones(leve
     assert draws.min() == 0 and np.mean(draws == 0) == pytest.approx(np.mean(y == 0))
     for part in (X[:, 0] < 0, X[:, 0] > 0):
         assert np.mean(draws[part] / np.exp(eta[part])) == pytest.approx(1, abs=0.05)
-        assert np.mean((draws - np.exp(eta))[part] ** 2 / np.exp(eta[part])) == pytest.approx(1, abs=0.25)
+        assert np.mean((draws - np.exp(eta))[part] ** 2 / np.exp(eta[part])) == pytest.approx(
+            1, abs=0.25
+        )
 
 
 def test_drawn_labels_follow_their_chances_and_keep_every_class():
     eta = 2 * X[:, :1]
     drawn = Labels().draw(indicators(np.arange(len(X)) % 2, 2), Null(eta, eta), ONES, rng())
     assert drawn[eta > 0].mean() == pytest.approx(expit(eta[eta > 0]).mean(), abs=0.04)
-    y, hopeless = indicators(np.repeat([0, 1, 2], [1000, 997, 3]), 3), np.tile([0.0, 0, -30], (len(X), 1))
+    y, hopeless = (
+        indicators(np.repeat([0, 1, 2], [1000, 997, 3]), 3),
+        np.tile([0.0, 0, -30], (len(X), 1)),
+    )
     assert Labels().draw(y, Null(hopeless, hopeless), ONES, rng()).sum(axis=0)[2] == 3
 
 
@@ -164,16 +201,24 @@ def benchmark_parts(monkeypatch):
 
 def test_false_discoveries_are_rare(benchmark_parts):
     Case, trials = benchmark_parts
-    cases = [Case("boosting", data="correlated"), Case("forest", data="uneven noise"), Case("network", "two classes")]
-    found = [trials.is_discovery(trials.study_of(case, seed), fit_null) for case in cases for seed in range(8)]
+    cases = [
+        Case("boosting", data="correlated"),
+        Case("forest", data="uneven noise"),
+        Case("network", "two classes"),
+    ]
+    found = [
+        trials.is_discovery(trials.bound_model_of(case, seed), fit_null)
+        for case in cases
+        for seed in range(8)
+    ]
     assert sum(found) <= 3  # of 24; a true rate of 5% gives more in one set of seeds out of 33
 
 
 def test_in_sample_residuals_make_the_false_discoveries_that_held_out_ones_avoid(benchmark_parts):
     Case, trials = benchmark_parts
-    studies = [trials.study_of(Case("deep forest"), seed) for seed in range(4)]
-    assert sum(trials.is_discovery(study, trials.in_sample_null) for study in studies) >= 3
-    assert sum(trials.is_discovery(study, fit_null) for study in studies) <= 1
+    bound_models = [trials.bound_model_of(Case("deep forest"), seed) for seed in range(4)]
+    assert sum(trials.is_discovery(bound, trials.in_sample_null) for bound in bound_models) >= 3
+    assert sum(trials.is_discovery(bound, fit_null) for bound in bound_models) <= 1
 
 
 def test_interactions_are_found_and_the_benchmarks_shortcut_agrees(benchmark_parts):
@@ -184,6 +229,6 @@ def test_interactions_are_found_and_the_benchmarks_shortcut_agrees(benchmark_par
         Case("network", data="correlated"): False,
     }
     for case, interacts in cases.items():
-        study = trials.study_of(case, seed=1)
-        (lineups,) = make_lineups(study, ["a"])[0].values()
-        assert (lineups["a"].p_value == 0.05) == trials.is_discovery(study, fit_null) == interacts
+        bound = trials.bound_model_of(case, seed=1)
+        (lineups,) = make_lineups(bound, ["a"], sweep_features(bound).skipped)[0].values()
+        assert (lineups["a"].p_value == 0.05) == trials.is_discovery(bound, fit_null) == interacts

@@ -15,17 +15,33 @@ from unpacking import numbers_in, page_data
 
 @pytest.fixture(scope="module")
 def case():
-    X = uniform(300, "ab").assign(town=["Big"] * 200 + ["Small"] * 99 + ["Hermitage"], secret_column="secret value")
+    X = uniform(300, "ab").assign(
+        town=["Big"] * 200 + ["Small"] * 99 + ["Hermitage"], secret_column="secret value"
+    )
     X.index = [f"patient-{number}" for number in range(300)]
     y = X.a * X.b + (X.town == "Big")
     columns = make_column_transformer((OneHotEncoder(), ["town"]), ("passthrough", ["a", "b"]))
-    return make_pipeline(columns, GradientBoostingRegressor(n_estimators=20, random_state=0)).fit(X, y), X, y
+    return (
+        make_pipeline(columns, GradientBoostingRegressor(n_estimators=20, random_state=0)).fit(
+            X, y
+        ),
+        X,
+        y,
+    )
 
 
 @pytest.fixture(scope="module")
 def reports(case):
-    options = {"weights": 1 + uniform(300, "w", 3).w ** 2, "profiles": [7], "lineups": ["a"], "lineup_panels": 3}
-    return [icereport.explain(*case, row_values=kept, lineup_colour="b", jobs=1, **options) for kept in (True, False)]
+    options = {
+        "weights": 1 + uniform(300, "w", 3).w ** 2,
+        "profiles": [7],
+        "lineups": ["a"],
+        "lineup_panels": 3,
+    }
+    return [
+        icereport.explain(*case, row_values=kept, lineup_colour="b", jobs=1, **options)
+        for kept in (True, False)
+    ]
 
 
 def all_text(report):
@@ -50,7 +66,12 @@ def test_no_rows_value_is_in_the_files(reports, case):
     assert "Hermitage" not in all_text(reports[1])
     data = page_data(reports[1].to_html())
     [output] = data["outputs"]
-    assert (data["rows"], data["columns"], output["predictions"], output["profiles"]) == (None, [], [], [])
+    assert (data["rows"], data["columns"], output["predictions"], output["profiles"]) == (
+        None,
+        [],
+        [],
+        [],
+    )
     assert all(feature["data"]["own"] is None for feature in output["features"])
     assert data["lineups"][0]["colours"] is None
 
@@ -59,13 +80,16 @@ def test_no_row_can_be_followed_across_features(case):
     def link(report):
         # The slope of a is the row's b; a curve's level holds the rest.
         return abs(
-            np.corrcoef(report["a"].ice[:, -1] - report["a"].ice[:, 0], report["c"].ice[:, -1] - report["c"].ice[:, 0])[
-                0, 1
-            ]
+            np.corrcoef(
+                report["a"].ice[:, -1] - report["a"].ice[:, 0],
+                report["c"].ice[:, -1] - report["c"].ice[:, 0],
+            )[0, 1]
         )
 
     X = uniform(300, "abc")
-    shared, private = (icereport.explain(lambda t: (t.a + t.c) * t.b, X, row_values=kept) for kept in (True, False))
+    shared, private = (
+        icereport.explain(lambda t: (t.a + t.c) * t.b, X, row_values=kept) for kept in (True, False)
+    )
     assert link(shared) > 0.99
     assert link(private) < 0.2
     assert np.ptp(private["a"].ice @ private["a"].axis.shares) < 1e-12
@@ -84,7 +108,9 @@ def test_the_findings_about_the_model_survive(reports):
 
 def test_a_value_that_one_row_has_is_not_a_grid_point():
     claims = np.concatenate([[131, 367, 529, 7777], np.zeros(296, dtype=int)])
-    report = icereport.explain(lambda t: t.claims * t.a, uniform(300, "a").assign(claims=claims), row_values=False)
+    report = icereport.explain(
+        lambda t: t.claims * t.a, uniform(300, "a").assign(claims=claims), row_values=False
+    )
     assert list(report["claims"].grid) == [0, 100, 400, 500, 7800]
     np.testing.assert_allclose(
         np.diff(report["claims"].pdp), np.diff(report["claims"].grid) * uniform(300, "a").a.mean()

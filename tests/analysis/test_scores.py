@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+)
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import icereport
@@ -27,7 +31,9 @@ def test_a_product_has_its_closed_forms():
 def test_the_hidden_interaction_simulation():
     report = icereport.explain(hidden_interaction, uniform(1000, ["x1", "x2", "x3"]))
     found = scores(report)
-    assert [found[name]["cice_spread"] for name in ("x2", "x3")] == pytest.approx([2.89, 2.89], rel=0.04)
+    assert [found[name]["cice_spread"] for name in ("x2", "x3")] == pytest.approx(
+        [2.89, 2.89], rel=0.04
+    )
     assert found["x1"]["cice_spread"] == 0
     assert np.abs(np.diff(report["x2"].pdp[[0, -1]])) < 0.1 * np.ptp(report["x2"].ice)
     assert any("opposite effects cancel" in finding for finding in report.findings)
@@ -83,7 +89,9 @@ def test_the_link_alone_is_named_when_it_makes_the_interaction():
 @pytest.mark.parametrize(("size", "offset"), [(1e-12, 0), (1e12, 0), (1, 1e8)])
 def test_zero_is_relative_to_the_predictions(size, offset):
     X = uniform(200, ["x1", "x2", "x3"])
-    found = scores(icereport.explain(lambda t: offset + size * (additive(t) + 0.01 * t.x2 * t.x3), X))
+    found = scores(
+        icereport.explain(lambda t: offset + size * (additive(t) + 0.01 * t.x2 * t.x3), X)
+    )
     assert found["x1"]["cice_spread"] == 0
     assert found["x2"]["cice_spread"] == pytest.approx(size * 0.01 / 3, rel=0.15)
 
@@ -92,7 +100,9 @@ def test_zero_is_relative_to_the_predictions(size, offset):
 def test_scores_do_not_depend_on_a_features_units(unit):
     X = empty_quadrant(300)
     plain = icereport.explain(lambda t: np.sin(3 * t.x1) * t.x2, X).ranking
-    scaled = icereport.explain(lambda t: np.sin(3 * t.x1 / unit) * t.x2, X.assign(x1=X.x1 * unit)).ranking
+    scaled = icereport.explain(
+        lambda t: np.sin(3 * t.x1 / unit) * t.x2, X.assign(x1=X.x1 * unit)
+    ).ranking
     for column in ("cice_spread", "derivative_sd_area", "score", "supported_spread", "importance"):
         np.testing.assert_allclose(scaled[column], plain[column], rtol=1e-6)
 
@@ -114,10 +124,14 @@ def test_the_interval_covers_the_score_of_the_whole_table():
     X = uniform(5000, "ab")
 
     def row_of(**options):
-        return icereport.explain(lambda t: t.a * t.b + t.a, X, features=["a"], pairs=0, grid=8, **options).ranking
+        return icereport.explain(
+            lambda t: t.a * t.b + t.a, X, features=["a"], pairs=0, grid=8, **options
+        ).ranking
 
     truth = row_of(rows=None)["score"][0]
-    intervals = [row_of(rows=150, seed=seed).select("score_low", "score_high").row(0) for seed in range(30)]
+    intervals = [
+        row_of(rows=150, seed=seed).select("score_low", "score_high").row(0) for seed in range(30)
+    ]
     assert sum(low <= truth <= high for low, high in intervals) >= 25
     assert max(high - low for low, high in intervals) < 0.4 * truth
 
@@ -130,7 +144,9 @@ def test_supported_spread_equals_a_two_way_least_squares_fit(seed):
     rows, points = np.nonzero(cells)
     root = np.sqrt(weights[rows] * shares[points])
     design = np.hstack([np.eye(12)[rows], np.eye(6)[points]]) * root[:, None]
-    residuals = curves[cells] * root - design @ np.linalg.lstsq(design, curves[cells] * root, rcond=None)[0]
+    residuals = (
+        curves[cells] * root - design @ np.linalg.lstsq(design, curves[cells] * root, rcond=None)[0]
+    )
     expected = np.sqrt(residuals @ residuals / (root @ root))
     assert spread.spread_on(cells, curves, shares, weights) == pytest.approx(expected)
 
@@ -146,6 +162,9 @@ def test_an_interaction_only_through_missing_values_is_not_called_additive():
 def test_fit_quality_is_the_models_own_score():
     X = uniform(200, "ab")
     y = X.a + noise(200, 0.5)
-    for model, target, measure in [(LinearRegression(), y, "R²"), (LogisticRegression(), y > 0, "accuracy")]:
+    for model, target, measure in [
+        (LinearRegression(), y, "R²"),
+        (LogisticRegression(), y > 0, "accuracy"),
+    ]:
         report = icereport.explain(model.fit(X, target), X, target, lineups=0)
         assert report.audit.outputs[0].fit[measure] == pytest.approx(model.score(X, target))

@@ -38,7 +38,12 @@ FITTED = LinearRegression().fit(X, X.age)
         (FITTED, X, {"y": ["high"] * 60}, "holds text"),
         (FITTED, X, {"pairs": [("age", "incom")]}, "did you mean 'income'"),
         (FITTED, X, {"colour_by": "incom"}, "did you mean 'income'"),
-        (LogisticRegression().fit(X, ["p", "q"] * 30), X, {"y": ["yes", "no"] * 30}, "model's classes"),
+        (
+            LogisticRegression().fit(X, ["p", "q"] * 30),
+            X,
+            {"y": ["yes", "no"] * 30},
+            "model's classes",
+        ),
     ],
 )
 def test_bad_input_gets_one_sentence(model, table, options, message):
@@ -62,7 +67,9 @@ def test_work_past_a_limit_is_refused_before_the_sweep():
         return table[:, 0]
 
     with pytest.raises(icereport.LimitError, match="lower `rows` or `grid`"):
-        icereport.explain(model, np.random.default_rng(0).normal(size=(40_000, 2)), rows=None, grid=2000)
+        icereport.explain(
+            model, np.random.default_rng(0).normal(size=(40_000, 2)), rows=None, grid=2000
+        )
     with pytest.raises(icereport.LimitError, match="`features`"):
         icereport.explain(model, np.zeros((2, 5001)))
     assert max(sizes) < 100
@@ -84,5 +91,8 @@ def test_very_few_rows_still_give_every_file(rows):
 
 def test_a_constant_model_scores_zero():
     report = icereport.explain(lambda t: np.full(len(t), 3.0), X)
-    assert report.ranking.select("cice_spread", "score", "importance").to_numpy().tolist() == [[0, 0, 0]] * 2
+    assert (
+        report.ranking.select("cice_spread", "score", "importance").to_numpy().tolist()
+        == [[0, 0, 0]] * 2
+    )
     assert "Changing age and income changes no prediction." in report.findings

@@ -20,7 +20,9 @@ def assert_same(first, second, where="report"):
     if dataclasses.is_dataclass(first):
         assert type(first) is type(second), where
         for part in dataclasses.fields(first):
-            assert_same(getattr(first, part.name), getattr(second, part.name), f"{where}.{part.name}")
+            assert_same(
+                getattr(first, part.name), getattr(second, part.name), f"{where}.{part.name}"
+            )
     elif isinstance(first, np.ndarray):
         assert first.dtype == second.dtype, where
         np.testing.assert_array_equal(first, second, err_msg=where)
@@ -37,7 +39,9 @@ def assert_same(first, second, where="report"):
 def three_classes(**options):
     X = uniform(90, "ab")
     y = pd.Series(np.array([2, 0, 7])[np.digitize(X.a + X.b, [-0.4, 0.4])], name="grade")
-    return icereport.explain(LogisticRegression().fit(X, y), X, y, lineups=1, lineup_panels=3, jobs=1, **options)
+    return icereport.explain(
+        LogisticRegression().fit(X, y), X, y, lineups=1, lineup_panels=3, jobs=1, **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +69,10 @@ def test_json_loses_nothing(make, tmp_path):
 def test_the_same_inputs_give_the_same_bytes_whatever_the_jobs(report):
     again = icereport.explain(odd_model, odd_table(), profiles=[3], jobs=2)
     assert (again.to_json(), again.to_html()) == (report.to_json(), report.to_html())
-    assert icereport.explain(odd_model, odd_table(), profiles=[3], seed=1).to_json() != report.to_json()
+    assert (
+        icereport.explain(odd_model, odd_table(), profiles=[3], seed=1).to_json()
+        != report.to_json()
+    )
 
 
 def test_a_file_in_format_1_opens_whole():
@@ -76,7 +83,9 @@ def test_a_file_in_format_1_opens_whole():
             return all(within(value, rewritten[key]) for key, value in saved.items())
         if isinstance(saved, list):
             return all(within(*both) for both in zip(saved, rewritten, strict=True))
-        return saved["shape"] == rewritten["shape"] if isinstance(saved, dict) else saved == rewritten
+        return (
+            saved["shape"] == rewritten["shape"] if isinstance(saved, dict) else saved == rewritten
+        )
 
     assert within(json.loads(SAVED.read_text())["audits"], json.loads(report.to_json())["audits"])
     assert report.outputs == [0, 2, 7]
@@ -89,7 +98,10 @@ def test_a_file_in_format_1_opens_whole():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda text: text.replace('"format_version":1', '"format_version":2'), "upgrade icereport"),
+        (
+            lambda text: text.replace('"format_version":1', '"format_version":2'),
+            "upgrade icereport",
+        ),
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: text.replace('"shape":[200]', '"shape":[199]', 1), "damaged"),
         (lambda text: text.replace('"shape":[200]', '"shape":[100000000000]', 1), "damaged"),
@@ -134,7 +146,9 @@ def test_a_failed_write_leaves_the_old_file_whole(report, tmp_path, monkeypatch)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize(("name", "message"), [("audit.pdf", r"\.html"), ("absent/audit.html", "create its folder")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("audit.pdf", r"\.html"), ("absent/audit.html", "create its folder")]
+)
 def test_a_bad_destination_is_explained(name, message, report, tmp_path):
     with pytest.raises(icereport.IceReportError, match=message):
         report.save(tmp_path / name)

@@ -18,7 +18,9 @@ def report(table):
     def model(t):
         return 3 * t.age * np.where(t.kind == "u", 1, -1) + t.income * t["size"] / 2 + 5
 
-    return icereport.explain(model, table, model(table).rename("cost"), grid=10, lineups=0, profiles=[7])
+    return icereport.explain(
+        model, table, model(table).rename("cost"), grid=10, lineups=0, profiles=[7]
+    )
 
 
 @pytest.fixture(scope="session")
@@ -37,5 +39,12 @@ def classes(table):
     y = np.array([2, 0, 7])[np.digitize(X.age * X["size"] + X.income, [-0.6, 0])]
     model = DecisionTreeClassifier(max_depth=4, random_state=0).fit(X, y)
     return icereport.explain(
-        model, X, y, grid=10, lineups=["age", "size"], lineup_panels=5, lineup_colour="income", jobs=1
+        model,
+        X,
+        y,
+        grid=10,
+        lineups=["age", "size"],
+        lineup_panels=5,
+        lineup_colour="income",
+        jobs=1,
     )

@@ -33,24 +33,33 @@ def test_the_three_charts_show_the_reports_numbers(page, report):
         ("dice", age.derivative.mean(axis=0)),
     ]:
         expect(lines_of(page, chart, "bold").first).to_be_attached()
-        np.testing.assert_allclose(read_off(page, chart, lines_of(page, chart, "bold").first), expected, atol=0.06)
+        np.testing.assert_allclose(
+            read_off(page, chart, lines_of(page, chart, "bold").first), expected, atol=0.06
+        )
     row = int(np.flatnonzero(~age.extrapolated.any(axis=1))[0])
     page.select_option("#row", label=f"row {row}")
     for chart, expected in [("ice", age.ice), ("cice", age.centered()), ("dice", age.derivative)]:
         expect(lines_of(page, chart, "focus")).to_have_count(1)
-        np.testing.assert_allclose(read_off(page, chart, lines_of(page, chart, "focus")), expected[row], atol=0.06)
+        np.testing.assert_allclose(
+            read_off(page, chart, lines_of(page, chart, "focus")), expected[row], atol=0.06
+        )
 
 
 def test_thin_lines_keep_their_shape_when_points_are_left_out(visit, saved, table):
     report = icereport.explain(
-        lambda t: np.abs(t["size"]) * t.age + np.sin(3 * t["size"]).clip(0), table, features=["size"], rows=5
+        lambda t: np.abs(t["size"]) * t.age + np.sin(3 * t["size"]).clip(0),
+        table,
+        features=["size"],
+        rows=5,
     )
     page, x = visit(saved(report), "#feature=size"), report["size"].grid
     expect(lines_of(page, "ice")).to_have_count(5)
     for path, exact in zip(lines_of(page, "ice").all(), report["size"].ice, strict=True):
         across = np.array(path_points(path))[:, 0]
         assert len(across) < 40
-        drawn = np.interp(x, np.interp(across, across[[0, -1]], x[[0, -1]]), read_off(page, "ice", path))
+        drawn = np.interp(
+            x, np.interp(across, across[[0, -1]], x[[0, -1]]), read_off(page, "ice", path)
+        )
         np.testing.assert_allclose(drawn, exact, atol=np.ptp(report["size"].ice) / 200)
 
 
@@ -59,13 +68,19 @@ def test_centring_moves_the_pinch_and_the_caption(page, report):
     expect(page.locator("#cice-figure figcaption")).to_contain_text(
         f"change in predicted cost from age = {report['age'].axis.labels[9]}"
     )
-    assert read_off(page, "cice", lines_of(page, "cice", "bold").first)[-1] == pytest.approx(0, abs=0.06)
+    assert read_off(page, "cice", lines_of(page, "cice", "bold").first)[-1] == pytest.approx(
+        0, abs=0.06
+    )
     expect(page.locator('[data-test="cice"]')).to_contain_text("%")
 
 
 def test_charts_open_coloured_by_the_partner_and_can_be_recoloured(page):
     def colours():
-        return set(lines_of(page, "ice").evaluate_all("paths => paths.map(path => getComputedStyle(path).stroke)"))
+        return set(
+            lines_of(page, "ice").evaluate_all(
+                "paths => paths.map(path => getComputedStyle(path).stroke)"
+            )
+        )
 
     expect(page.locator("#colour-legend")).to_contain_text("kind")
     assert len(colours()) == 2
@@ -126,7 +141,9 @@ def test_arrow_keys_step_through_the_rows(page, table):
     page.locator('[data-test="cice"]').focus()
     page.keyboard.press("ArrowRight")
     page.keyboard.press("ArrowRight")
-    expect(page.locator("#readout")).to_contain_text(f"row 1 · age = {table.age[1]:.4g}".replace("-", "−"))
+    expect(page.locator("#readout")).to_contain_text(
+        f"row 1 · age = {table.age[1]:.4g}".replace("-", "−")
+    )
 
 
 def test_the_class_and_the_scale_can_be_switched(visit, saved, classes):
@@ -140,12 +157,16 @@ def test_the_class_and_the_scale_can_be_switched(visit, saved, classes):
     redrawn(page, "ice", lambda: page.select_option("#scale", label="Probability"))
     expect(page.locator("#ice-figure figcaption")).to_contain_text("probability of class 7")
     expected = classes.select(7)["age"].other_scale.pdp
-    np.testing.assert_allclose(read_off(page, "ice", lines_of(page, "ice", "bold").first), expected, atol=0.01)
+    np.testing.assert_allclose(
+        read_off(page, "ice", lines_of(page, "ice", "bold").first), expected, atol=0.01
+    )
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/Los_Angeles"])
 def test_odd_names_draw_and_dates_keep_their_own_zone(zone, visit, saved):
-    report = icereport.explain(odd_model, odd_table(60), grid=8, title="</title><script>alert(1)</script>")
+    report = icereport.explain(
+        odd_model, odd_table(60), grid=8, title="</title><script>alert(1)</script>"
+    )
     path = saved(report)
     page = visit(path, timezone_id=zone)
     assert page.title() == "</title><script>alert(1)</script>"
@@ -161,7 +182,10 @@ def test_odd_names_draw_and_dates_keep_their_own_zone(zone, visit, saved):
 
 
 def test_a_report_without_row_values_draws_a_band_and_no_dots(visit, saved, table):
-    page = visit(saved(icereport.explain(lambda t: t.age * t.income, table, row_values=False)), "#feature=age")
+    page = visit(
+        saved(icereport.explain(lambda t: t.age * t.income, table, row_values=False)),
+        "#feature=age",
+    )
     expect(page.locator('[data-test="ice"] .mark-area path')).to_have_count(1)
     expect(lines_of(page, "cice").first).to_be_attached()
     assert page.locator('[data-test="cice"] .mark-symbol path').count() == 0

@@ -27,11 +27,15 @@ def test_every_page_draws_from_disk_and_no_link_is_broken(index, visit):
             expect(page.locator("#curves .mark-line path").first).to_be_attached()
         for link in map(
             urlsplit,
-            page.locator("a").evaluate_all("all => all.map(a => new URL(a.getAttribute('href'), location).href)"),
+            page.locator("a").evaluate_all(
+                "all => all.map(a => new URL(a.getAttribute('href'), location).href)"
+            ),
         ):
             assert link.scheme == "file"
             target = Path(unquote(link.path)).read_text(encoding="utf-8")
-            assert not link.fragment or any(f'{start}{link.fragment}"' in target for start in ('id="', 'href="#'))
+            assert not link.fragment or any(
+                f'{start}{link.fragment}"' in target for start in ('id="', 'href="#')
+            )
         page.close()
 
 
@@ -41,7 +45,9 @@ class Quiet(SimpleHTTPRequestHandler):
 
 
 def test_the_index_searches_and_works_under_a_sub_path(index, visit):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=index.parents[2])) as server:
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(Quiet, directory=index.parents[2])
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page = visit(f"http://127.0.0.1:{server.server_port}/team/audits/")
         assert serious_violations(page) == []

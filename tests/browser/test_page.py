@@ -47,7 +47,9 @@ def test_a_cell_of_the_matrix_opens_its_two_way_plot(visit, saved, report):
     page.locator('[data-test="matrix"] a[href="#pair=1"]').click()
     pair = report.audit.outputs[0].pairs[1]
     expect(page.locator('#pair-figure [data-slot="axis"]')).to_have_text(pair.feature.name)
-    expect(page.locator('[data-test="pair"] path[fill="url(#veil)"]')).to_have_count(int((pair.counts == 0).sum()))
+    expect(page.locator('[data-test="pair"] path[fill="url(#veil)"]')).to_have_count(
+        int((pair.counts == 0).sum())
+    )
     expect(page.locator('[data-test="pair"] .mark-line path').first).to_be_attached()
     page.locator('[data-test="pair"]').hover()
     expect(page.locator('#pair-figure [data-slot="readout"]')).to_contain_text("Rows here")
@@ -63,14 +65,18 @@ def test_one_rows_profile_is_in_order_of_effect_and_takes_a_second_row(visit, sa
     )
     page.select_option("#profile-other", label="row 9")
     expect(page.locator("#profile-legend li")).to_contain_text(["row 7", "row 9"])
-    expect(page.locator('#profile-panels figure:has(b:text-is("kind")) .mark-symbol path')).to_have_count(6)
+    expect(
+        page.locator('#profile-panels figure:has(b:text-is("kind")) .mark-symbol path')
+    ).to_have_count(6)
 
 
 def test_all_classes_of_one_row_overlay(visit, saved, classes):
     page = visit(saved(classes), "#profile")
     page.check("#all-outputs")
     expect(page.locator("#profile-legend li")).to_contain_text(["0", "2", "7"])
-    expect(page.locator("#profile-panels figure").first.locator(".mark-symbol path")).to_have_count(3)
+    expect(page.locator("#profile-panels figure").first.locator(".mark-symbol path")).to_have_count(
+        3
+    )
 
 
 def test_a_comparison_overlays_old_and_new(visit, saved, table):
@@ -79,12 +85,17 @@ def test_a_comparison_overlays_old_and_new(visit, saved, table):
     expect(page.locator('[data-test="headline"]')).to_have_text(comparison.verdict)
     expect(lines_of(page, "average", "bold")).to_have_count(2)
     show_all(page)
-    expect(page.locator("#profile-row option").first).to_have_text(f"row {comparison.rows['row'][0]}")
+    expect(page.locator("#profile-row option").first).to_have_text(
+        f"row {comparison.rows['row'][0]}"
+    )
     assert serious_violations(page) == []
 
 
 def test_a_line_that_another_covers_shows_beneath_it(visit, saved, table):
-    page = visit(saved(icereport.compare(lambda t: t.age, lambda t: t.age + 5, table, grid=6)), "#feature=age")
+    page = visit(
+        saved(icereport.compare(lambda t: t.age, lambda t: t.age + 5, table, grid=6)),
+        "#feature=age",
+    )
     expect(lines_of(page, "centred", "covered")).to_have_count(1)
     expect(lines_of(page, "average", "bold")).to_have_count(2)
     expect(lines_of(page, "average", "covered")).to_have_count(0)
@@ -103,7 +114,9 @@ def test_the_keyboard_reaches_every_control(visit, saved, classes):
     page = visit(saved(classes))
     show_all(page)
     controls = "select, button:enabled, summary, input:not([type=radio]), a:not(.scatter a), .chart[tabindex]"
-    page.evaluate("document.addEventListener('focusin', (event) => (event.target.dataset.reached = ''))")
+    page.evaluate(
+        "document.addEventListener('focusin', (event) => (event.target.dataset.reached = ''))"
+    )
     for _ in range(2 * page.locator(controls).count()):
         page.keyboard.press("Tab")
     missed = page.locator(f":is({controls}):not([data-reached]):visible")
@@ -120,7 +133,9 @@ def test_printing_draws_the_charts_that_were_never_in_view(visit, saved, report)
 
 
 def test_it_works_inside_a_notebooks_frame(visit, report, tmp_path):
-    (tmp_path / "notebook.html").write_text(f'<meta charset="utf-8">{report._repr_html_()}', encoding="utf-8")
+    (tmp_path / "notebook.html").write_text(
+        f'<meta charset="utf-8">{report._repr_html_()}', encoding="utf-8"
+    )
     frame = visit(tmp_path / "notebook.html").frame_locator("iframe")
     frame.locator('[data-test="ranking"]').get_by_role("link", name="size").click()
     expect(frame.locator("#feature-name")).to_have_text("size")

@@ -23,10 +23,19 @@ def test_the_quiz_stands_alone_and_gives_nothing_away(visit, path):
     expect(form.locator(".chart svg")).to_have_count(5)
     assert page.locator("section:visible").count() == 1
     expect(verdict).to_be_hidden()
-    assert verdict.locator('[data-slot="answer"], [data-slot="p-value"]').all_text_contents() == [""] * 3
-    panels = form.locator(".lineup-panels label").evaluate_all("all => all.map(one => one.outerHTML)")
-    assert len({re.sub(r' d="[^"]*"|(value="|Panel |true">)\d+', "", panel) for panel in panels}) == 1
-    assert '"answer"' not in re.sub('data-slot="answer"|"answer"\\)', "", path.read_text(encoding="utf-8"))
+    assert (
+        verdict.locator('[data-slot="answer"], [data-slot="p-value"]').all_text_contents()
+        == [""] * 3
+    )
+    panels = form.locator(".lineup-panels label").evaluate_all(
+        "all => all.map(one => one.outerHTML)"
+    )
+    assert (
+        len({re.sub(r' d="[^"]*"|(value="|Panel |true">)\d+', "", panel) for panel in panels}) == 1
+    )
+    assert '"answer"' not in re.sub(
+        'data-slot="answer"|"answer"\\)', "", path.read_text(encoding="utf-8")
+    )
 
 
 def test_a_right_answer_by_touch(visit, path, classes):
@@ -35,7 +44,9 @@ def test_a_right_answer_by_touch(visit, path, classes):
     form, verdict = quiz(page)
     form.get_by_label(f"Panel {lineup.answer + 1}").tap()
     form.get_by_role("button", name=f"Answer: panel {lineup.answer + 1}").tap()
-    expect(verdict.locator("p:visible")).to_contain_text(f"You found the real plot: panel {lineup.answer + 1}")
+    expect(verdict.locator("p:visible")).to_contain_text(
+        f"You found the real plot: panel {lineup.answer + 1}"
+    )
     expect(verdict.locator("li:visible")).to_contain_text(["p = ", "named in advance"])
     expect(verdict.locator('[data-slot="not-blind"]')).to_be_hidden()
     assert serious_violations(page) == []

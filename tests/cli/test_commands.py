@@ -29,22 +29,30 @@ def project(tmp_path, monkeypatch):
 
 def test_help_imports_nothing_heavy():
     code = "import sys, icereport.cli; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert not {"numpy", "polars", "pandas", "sklearn", "altair"} & set(loaded)
 
 
 def test_every_setting_with_a_flag_is_in_the_help(run):
     text = " ".join(run("build", "--help").stdout.split())
     assert "runs its code" in text
-    assert all(flag in text for flag in ("--rows N|all", "--no-row-values", "--date-format", "--scheduler"))
+    assert all(
+        flag in text for flag in ("--rows N|all", "--no-row-values", "--date-format", "--scheduler")
+    )
 
 
 def test_build_gives_what_explain_gives_and_render_gives_it_again(run):
-    flags = shlex.split("--target cost --lineups 0 --rows 50 --grid 7 --seed 3 --weights weight --profiles 4")
+    flags = shlex.split(
+        "--target cost --lineups 0 --rows 50 --grid 7 --seed 3 --weights weight --profiles 4"
+    )
     done = run(*BUILD, *flags, "-o", "a.json", "-o", "a.html")
     assert (done.returncode, done.stderr) == (0, "")
     assert "depends on" in done.stdout
-    expected = icereport.explain(MODEL, TABLE, "cost", lineups=0, rows=50, grid=7, seed=3, weights="weight")
+    expected = icereport.explain(
+        MODEL, TABLE, "cost", lineups=0, rows=50, grid=7, seed=3, weights="weight"
+    )
     assert icereport.load("a.json").ranking.equals(expected.ranking)
     assert run("render", "a.json", "-o", "b.html").returncode == 0
     assert Path("a.html").read_bytes() == Path("b.html").read_bytes()
@@ -69,7 +77,9 @@ def test_rows_of_interest_can_come_from_a_file(run):
     Path("new.csv").write_text("income,age\n0.5,0.25\n")
     assert run(*BUILD, "--profiles", "new.csv", "-o", "a.json").returncode == 0
     [profile] = icereport.load("a.json").audit.outputs[0].profiles
-    assert profile.prediction == pytest.approx(MODEL.predict(X.head(1).assign(age=0.25, income=0.5))[0])
+    assert profile.prediction == pytest.approx(
+        MODEL.predict(X.head(1).assign(age=0.25, income=0.5))[0]
+    )
 
 
 def test_progress_bars_go_to_standard_error(run):

@@ -15,19 +15,25 @@ from tree_cases import table
 
 import icereport
 from icereport.engine import cluster as clusters
+from icereport.engine.bound import bind_model
 from icereport.engine.cluster import on_cluster
 from icereport.engine.parallel import run_tasks
-from icereport.engine.study import prepared
 from icereport.settings import Settings
 
 distributed = pytest.importorskip("distributed")
 
-LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+LOCAL = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **LOCAL) as running:
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, silence_logs=50, **LOCAL
+    ) as running:
         yield running
 
 
@@ -73,10 +79,10 @@ def test_the_model_is_sent_once_for_many_sweeps(cluster):
             pickled.append(self)
             return eval, ("lambda rows: rows.a * 0 + __import__('os').getpid()",)
 
-    study = prepared(Model(), table(0)[0], None, Settings(rows=5, grid=3))
-    plugs = [feature.plugs for feature in study.catalogue.features.values()]
+    bound = bind_model(Model(), table(0)[0], None, Settings(rows=5, grid=3))
+    grid_values = [feature.grid_values for feature in bound.catalogue.features.values()]
     with on_cluster(cluster.scheduler_address):
-        answers = [raw for _ in range(3) for raw in study.sweeper.sweep(study.rows, plugs)]
+        answers = [raw for _ in range(3) for raw in bound.sweeper.sweep(bound.rows, grid_values)]
     assert {raw.min() for raw in answers}.isdisjoint({0, os.getpid()})
     assert len(pickled) == 1
 
@@ -127,7 +133,9 @@ def test_a_task_that_kills_every_worker_is_an_error():
 
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
-        distributed.LocalCluster(n_workers=1, threads_per_worker=2, silence_logs=50, **LOCAL) as doomed,
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=2, silence_logs=50, **LOCAL
+        ) as doomed,
         pytest.raises(icereport.ModelError, match="died"),
         on_cluster(doomed.scheduler_address),
     ):
@@ -139,7 +147,10 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with pytest.raises(icereport.SettingsError, match="No Dask scheduler answered"), on_cluster(address):
+        with (
+            pytest.raises(icereport.SettingsError, match="No Dask scheduler answered"),
+            on_cluster(address),
+        ):
             pass
 
 
@@ -160,5 +171,8 @@ def test_an_empty_address():
 
 def test_without_dask(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(icereport.SettingsError, match="needs Dask"), on_cluster(cluster.scheduler_address):
+    with (
+        pytest.raises(icereport.SettingsError, match="needs Dask"),
+        on_cluster(cluster.scheduler_address),
+    ):
         pass

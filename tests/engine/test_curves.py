@@ -4,7 +4,11 @@ import polars as pl
 import pytest
 from scipy.special import expit, ndtri
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.inspection import partial_dependence
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.pipeline import make_pipeline
@@ -32,7 +36,9 @@ def data():
 )
 def test_curves_equal_scikit_learns(model, data):
     X, y = data
-    theirs = partial_dependence(model.fit(X, y), X, ["a"], kind="both", method="brute", grid_resolution=12)
+    theirs = partial_dependence(
+        model.fit(X, y), X, ["a"], kind="both", method="brute", grid_resolution=12
+    )
     ours = icereport.ice(model, X, grid={"a": theirs["grid_values"][0]})["a"]
     np.testing.assert_allclose(ours.ice, theirs["individual"][0], rtol=0, atol=1e-9)
     np.testing.assert_allclose(ours.pdp, theirs["average"][0], rtol=0, atol=1e-9)
@@ -51,7 +57,9 @@ def test_nominal_curves_equal_scikit_learns(data):
     X = X.assign(kind=pd.Series(np.where(X.b > 0.3, "u", "v"), dtype=object))
     encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
     model = make_pipeline(encode, RandomForestRegressor(5, random_state=0)).fit(X, y)
-    theirs = partial_dependence(model, X, ["kind"], kind="individual", categorical_features=["kind"])
+    theirs = partial_dependence(
+        model, X, ["kind"], kind="individual", categorical_features=["kind"]
+    )
     ours = icereport.ice(model, X)["kind"]
     assert list(ours.grid) == ["v", "u"]
     np.testing.assert_allclose(ours.ice[:, ::-1], theirs["individual"][0], rtol=0, atol=1e-9)
@@ -84,7 +92,9 @@ def test_several_classes_get_centred_log_probabilities_by_label(data):
     assert curves.outputs == [0, 2, 7]
     log_p = model.predict_log_proba(X.assign(c=curves["c"].grid[0]))
     for chosen in (curves.select(2), icereport.ice(model, X, output=2)):
-        np.testing.assert_allclose(chosen["c"].ice[:, 0], log_p[:, 1] - log_p.mean(axis=1), atol=1e-10)
+        np.testing.assert_allclose(
+            chosen["c"].ice[:, 0], log_p[:, 1] - log_p.mean(axis=1), atol=1e-10
+        )
     with pytest.raises(icereport.UnknownNameError, match="named 1"):
         icereport.ice(model, X, output=1)
 
@@ -127,7 +137,9 @@ def test_batches_are_bounded_and_change_nothing(cells, monkeypatch):
     assert max(sizes[1:]) <= cells
 
 
-@pytest.mark.parametrize("container", [pd.DataFrame, lambda X: pl.DataFrame(X.to_dict("list")), np.array])
+@pytest.mark.parametrize(
+    "container", [pd.DataFrame, lambda X: pl.DataFrame(X.to_dict("list")), np.array]
+)
 def test_a_function_gets_the_users_container_and_cannot_change_the_data(container):
     X = container(uniform(30, "ab"))
     before = np.array(X).copy()
@@ -148,7 +160,9 @@ def test_centring_at_any_value():
     X = uniform(50, "ab")
     curves = icereport.ice(lambda t: t.a * t.b, X)["a"]
     assert not curves.centered()[:, 0].any()
-    np.testing.assert_allclose(curves.centered(at=0.25), np.outer(X.b, curves.grid - 0.25), atol=1e-12)
+    np.testing.assert_allclose(
+        curves.centered(at=0.25), np.outer(X.b, curves.grid - 0.25), atol=1e-12
+    )
     with pytest.raises(icereport.SettingsError, match="value from"):
         curves.centered(at=9)
 

@@ -18,7 +18,10 @@ def test_derivatives_match_icebox(case):
     grid, ice = np.array(case["grid"]), np.array(case["ice"])
     X = np.column_stack([np.full(len(ice), grid[0]), np.arange(len(ice))])
     curves = icereport.ice(
-        lambda t: ice[t[:, 1].astype(int), np.searchsorted(grid, t[:, 0])], X, features=[0], grid={0: grid}
+        lambda t: ice[t[:, 1].astype(int), np.searchsorted(grid, t[:, 0])],
+        X,
+        features=[0],
+        grid={0: grid},
     )["x0"]
     tolerance = 1e-8 * np.abs(case["derivative"]).max()
     np.testing.assert_allclose(curves.derivative, case["derivative"], rtol=0, atol=tolerance)

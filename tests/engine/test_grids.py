@@ -30,7 +30,11 @@ def test_a_column_of_nearly_all_zeros_still_gets_its_other_values():
 
 def test_other_spacings_and_ranges():
     values = np.arange(101.0) ** 2
-    assert list(axis_of(values, grid=3, grid_spacing="even", grid_range=(0, 1)).grid) == [0, 5000, 10000]
+    assert list(axis_of(values, grid=3, grid_spacing="even", grid_range=(0, 1)).grid) == [
+        0,
+        5000,
+        10000,
+    ]
     assert list(axis_of(values, grid=3, grid_range=(0.1, 0.3)).grid) == [100, 400, 900]
     np.testing.assert_array_equal(axis_of(values, grid_spacing="observed").grid, values)
 
@@ -45,7 +49,11 @@ def test_a_given_grid_of_fractions_is_not_rounded_by_an_integer_column():
 def test_levels_come_in_declared_order_else_by_frequency():
     values = ["mid"] * 3 + ["low"] * 2 + ["high"] * 5
     assert list(axis_of(values).grid) == ["high", "mid", "low"]
-    assert list(axis_of(pd.Categorical(values, ["low", "mid", "high"])).grid) == ["low", "mid", "high"]
+    assert list(axis_of(pd.Categorical(values, ["low", "mid", "high"])).grid) == [
+        "low",
+        "mid",
+        "high",
+    ]
     cut = axis_of(values, grid=2)
     assert list(cut.grid) == ["high", "mid"]
     assert cut.left_out_share == pytest.approx(0.2)

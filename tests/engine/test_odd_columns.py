@@ -23,7 +23,9 @@ PANDAS = {
     "intervals": pd.cut([1, 5, 9], 3),
     "strings": pd.array(["a", None, "NA"], dtype="string"),
     "mixed": pd.Series([1, "1", None], dtype=object),
-    "zoned": pd.to_datetime(["2024-03-31 01:30", None, "2024-03-31 03:30"]).tz_localize("Europe/Paris"),
+    "zoned": pd.to_datetime(["2024-03-31 01:30", None, "2024-03-31 03:30"]).tz_localize(
+        "Europe/Paris"
+    ),
     "offset": pd.to_datetime(["2024-01-01 01:30+05:30", None, "2024-01-02 03:30+05:30"]),
     "dates": pd.Series([date(2024, 1, 1), date(1999, 1, 1), date(2024, 2, 29)], dtype=object),
     "durations": pd.to_timedelta([1, None, 3], unit="h"),
@@ -36,7 +38,9 @@ POLARS = {
     "booleans": pl.Series([True, None, False]),
     "enum": pl.Series(["hi", None, "lo"], dtype=pl.Enum(["lo", "mid", "hi"])),
     "categorical": pl.Series(["hi", None, "lo"], dtype=pl.Categorical),
-    "zoned": pl.Series([datetime(2024, 1, 1), None, datetime(2024, 7, 1)]).dt.replace_time_zone("Asia/Tokyo"),
+    "zoned": pl.Series([datetime(2024, 1, 1), None, datetime(2024, 7, 1)]).dt.replace_time_zone(
+        "Asia/Tokyo"
+    ),
     "durations": pl.Series([timedelta(1), None, timedelta(2)]),
 }
 
@@ -44,8 +48,14 @@ POLARS = {
 @pytest.mark.parametrize(
     "X",
     [
-        *(pytest.param(pd.DataFrame({"x": values}), id=f"pandas {name}") for name, values in PANDAS.items()),
-        *(pytest.param(pl.DataFrame({"x": values}), id=f"polars {name}") for name, values in POLARS.items()),
+        *(
+            pytest.param(pd.DataFrame({"x": values}), id=f"pandas {name}")
+            for name, values in PANDAS.items()
+        ),
+        *(
+            pytest.param(pl.DataFrame({"x": values}), id=f"polars {name}")
+            for name, values in POLARS.items()
+        ),
     ],
 )
 def test_values_and_dtypes_reach_the_model_as_they_came(X):
@@ -86,7 +96,10 @@ def test_a_column_without_a_curve_is_skipped_with_its_reason(values, reason):
 
 @pytest.mark.parametrize("ordered", [True, False])
 def test_only_an_ordered_category_has_an_order(ordered):
-    assert curves_of(pd.Categorical(["lo", "hi"], ["lo", "hi"], ordered=ordered))["x"].axis.ordered == ordered
+    assert (
+        curves_of(pd.Categorical(["lo", "hi"], ["lo", "hi"], ordered=ordered))["x"].axis.ordered
+        == ordered
+    )
 
 
 def test_infinities_stay_off_the_grid_and_count_at_its_ends():
@@ -103,7 +116,9 @@ def test_tiny_values_keep_their_grid_and_their_slope():
 
 
 def test_thousands_of_levels_give_the_commonest_and_the_share_left_out():
-    axis = curves_of([f"shop {index % 5000}" for index in range(10_000)] + ["main"] * 10_000)["x"].axis
+    axis = curves_of([f"shop {index % 5000}" for index in range(10_000)] + ["main"] * 10_000)[
+        "x"
+    ].axis
     assert (len(axis.grid), axis.grid[0]) == (50, "main")
     assert axis.left_out_share == pytest.approx((10_000 - 2 * 49) / 20_000)
 
@@ -123,5 +138,7 @@ def test_a_single_row_needs_a_grid():
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pl.LazyFrame])
 def test_a_name_is_only_a_name(name, container):
     X = container({name: [1.0, 2.0], "ab": ["u", "v"]})
-    [curves] = icereport.ice(lambda rows: np.array(rows[name].to_list()), X, features=[name]).values()
+    [curves] = icereport.ice(
+        lambda rows: np.array(rows[name].to_list()), X, features=[name]
+    ).values()
     assert list(curves.pdp) == [1, 2]

@@ -16,7 +16,9 @@ EFFECTS = {"blue": 0, "dark_green": 2, "red": 5}
 def paint(rows):
     dummies = rows.filter(like="paint_colour_").astype(float)
     assert dummies.sum(axis=1).max() <= 1
-    return rows.x * sum(EFFECTS[name.removeprefix("paint_colour_")] * dummies[name] for name in dummies)
+    return rows.x * sum(
+        EFFECTS[name.removeprefix("paint_colour_")] * dummies[name] for name in dummies
+    )
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, float, "boolean"])
@@ -26,8 +28,12 @@ def test_dummies_are_one_feature_and_no_row_holds_two_ones(dtype, drop_first):
     assert list(curves) == ["x", "paint_colour"]
     found = curves["paint_colour"]
     assert list(found.grid) == (["dark_green", "red", BASE_LEVEL] if drop_first else list(EFFECTS))
-    np.testing.assert_allclose(found.ice, np.outer(X.x, [EFFECTS.get(level, 0) for level in found.grid]))
-    assert found.axis.shares[list(found.grid).index("red")] == pytest.approx(np.mean(COLOURS == "red"))
+    np.testing.assert_allclose(
+        found.ice, np.outer(X.x, [EFFECTS.get(level, 0) for level in found.grid])
+    )
+    assert found.axis.shares[list(found.grid).index("red")] == pytest.approx(
+        np.mean(COLOURS == "red")
+    )
 
 
 def test_a_level_that_no_row_has_is_still_swept():
@@ -38,8 +44,12 @@ def test_a_level_that_no_row_has_is_still_swept():
 def test_a_forest_on_dummies():
     dummies = pd.get_dummies(X)
     model = RandomForestRegressor(5, random_state=0).fit(dummies, paint(dummies))
-    all_red = dummies.assign(paint_colour_blue=False, paint_colour_dark_green=False, paint_colour_red=True)
-    np.testing.assert_allclose(icereport.ice(model, dummies)["paint_colour"].ice[:, 2], model.predict(all_red))
+    all_red = dummies.assign(
+        paint_colour_blue=False, paint_colour_dark_green=False, paint_colour_red=True
+    )
+    np.testing.assert_allclose(
+        icereport.ice(model, dummies)["paint_colour"].ice[:, 2], model.predict(all_red)
+    )
 
 
 def names_in(frame, **settings):
@@ -75,7 +85,8 @@ def test_groups_can_be_declared_or_turned_off():
 
 
 @pytest.mark.parametrize(
-    ("columns", "message"), [(["a", "x"], "other than 0 and 1"), (["a", "b"], "position 3 has more")]
+    ("columns", "message"),
+    [(["a", "x"], "other than 0 and 1"), (["a", "b"], "position 3 has more")],
 )
 def test_a_declared_group_must_be_one_hot(columns, message):
     with pytest.raises(icereport.DataError, match=message):
@@ -91,6 +102,8 @@ def test_a_group_with_gaps_has_a_missing_position():
 
 
 def test_integer_codes_can_be_declared_nominal():
-    found = icereport.ice(lambda rows: rows.code // 10, pd.DataFrame({"code": [30, 10, 20]}), nominal=["code"])["code"]
+    found = icereport.ice(
+        lambda rows: rows.code // 10, pd.DataFrame({"code": [30, 10, 20]}), nominal=["code"]
+    )["code"]
     assert found.derivative is None
     assert list(found.pdp) == [1, 2, 3]

@@ -67,7 +67,9 @@ def test_the_style_decides_by_default(style, here, two_cores):
     def work(shared, item):
         return shared + item, threading.current_thread() is threading.main_thread()
 
-    assert run_tasks(work, 10, range(5), Settings(), style=style) == [(10 + item, here) for item in range(5)]
+    assert run_tasks(work, 10, range(5), Settings(), style=style) == [
+        (10 + item, here) for item in range(5)
+    ]
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -84,7 +86,9 @@ def test_the_model_does_not_take_up_a_chosen_backend(forest, jobs):
 
 
 def test_work_that_is_not_safe_in_threads_gets_processes():
-    assert os.getpid() not in run_tasks(lambda *_: os.getpid(), None, range(3), Settings(jobs=2), style="serial")
+    assert os.getpid() not in run_tasks(
+        lambda *_: os.getpid(), None, range(3), Settings(jobs=2), style="serial"
+    )
 
 
 def test_tasks_do_not_spread_further(two_cores):
@@ -99,7 +103,9 @@ def test_tasks_do_not_spread_further(two_cores):
 @pytest.mark.parametrize("style", ["threads", "processes"])
 def test_scikit_learns_settings_reach_the_workers(style):
     with sklearn.config_context(transform_output="pandas"):
-        found = run_tasks(lambda *_: sklearn.get_config(), None, range(2), Settings(jobs=2), style=style)
+        found = run_tasks(
+            lambda *_: sklearn.get_config(), None, range(2), Settings(jobs=2), style=style
+        )
     assert [config["transform_output"] for config in found] == ["pandas"] * 2
 
 
@@ -111,7 +117,13 @@ def test_a_model_is_pickled_once_for_all_its_tasks():
             pickled.append(self)
             return int, ("7",)
 
-    found = run_tasks(lambda shared, item: shared[0] * item, (Model(),), range(9), Settings(jobs=2), style="processes")
+    found = run_tasks(
+        lambda shared, item: shared[0] * item,
+        (Model(),),
+        range(9),
+        Settings(jobs=2),
+        style="processes",
+    )
     assert found == [7 * item for item in range(9)]
     assert len(pickled) == 1
 

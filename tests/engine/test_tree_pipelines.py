@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline, make_union
 from tree_cases import assert_sweep_is_exact, table
 
 import icereport
-from icereport.engine.trees import encoding, pipelines
+from icereport.engine.trees import encoding
+from icereport.inputs.libraries import pipelines
 
 NUMBERS = ["d", "c", "b", "a"]
 
@@ -33,7 +34,9 @@ def by_type(encoder, *numeric):
     "steps",
     [
         by_type(prep.OneHotEncoder(), prep.StandardScaler()),
-        by_type(prep.OneHotEncoder(drop="first", min_frequency=6), prep.SplineTransformer(n_knots=3)),
+        by_type(
+            prep.OneHotEncoder(drop="first", min_frequency=6), prep.SplineTransformer(n_knots=3)
+        ),
         by_type(prep.OrdinalEncoder(encoded_missing_value=-1), prep.FunctionTransformer(np.cos)),
         by_type(prep.TargetEncoder(), make_union(prep.RobustScaler(), prep.Binarizer())),
         by_type("drop", prep.QuantileTransformer(n_quantiles=20), SelectKBest(f_regression, k=3)),
@@ -42,7 +45,9 @@ def by_type(encoder, *numeric):
 def test_column_wise_steps(steps):
     X, y = table(0, missing=True, levels=True)
     # The grid leaves out rare levels, whose encoded columns must still be switched off.
-    assert_sweep_is_exact(make_pipeline(steps, "passthrough", forest()).fit(X, y), X, grid=9, rows=150)
+    assert_sweep_is_exact(
+        make_pipeline(steps, "passthrough", forest()).fit(X, y), X, grid=9, rows=150
+    )
 
 
 def test_a_grid_of_one_point_that_the_first_row_has():
@@ -60,7 +65,9 @@ def test_columns_are_traced_in_small_batches_too(monkeypatch):
 def test_searches_and_nested_pipelines():
     X, y = table(3)
     search = GridSearchCV(
-        make_pipeline(prep.MinMaxScaler(), forest()), {"randomforestregressor__max_depth": [2, 6]}, cv=2
+        make_pipeline(prep.MinMaxScaler(), forest()),
+        {"randomforestregressor__max_depth": [2, 6]},
+        cv=2,
     )
     assert_sweep_is_exact(make_pipeline(prep.StandardScaler(), search).fit(X, y), X)
 
@@ -68,14 +75,18 @@ def test_searches_and_nested_pipelines():
 def test_a_pipeline_fitted_on_polars():
     X, y = table(4)
     X = pl.DataFrame(X.to_dict("list")).with_columns(kind=pl.Series(np.where(y > 0.5, "u", "v")))
-    steps = make_column_transformer((prep.OneHotEncoder(), ["kind"]), (prep.StandardScaler(), NUMBERS))
+    steps = make_column_transformer(
+        (prep.OneHotEncoder(), ["kind"]), (prep.StandardScaler(), NUMBERS)
+    )
     assert_sweep_is_exact(make_pipeline(steps, forest()).fit(X, y), X)
 
 
 def test_frames_passed_on_to_a_model_with_its_own_encoder():
     X, y = table(5, levels=True)
     with sklearn.config_context(transform_output="pandas"):
-        steps = make_column_transformer((prep.StandardScaler(), ["d", "a"]), ("passthrough", ["b", "kind"]))
+        steps = make_column_transformer(
+            (prep.StandardScaler(), ["d", "a"]), ("passthrough", ["b", "kind"])
+        )
         model = HistGradientBoostingRegressor(max_iter=6, categorical_features="from_dtype")
         assert_sweep_is_exact(make_pipeline(steps, model).fit(X, y), X)
 
@@ -97,7 +108,9 @@ def rarely_mixed(X):
 def test_steps_that_mix_columns_take_the_general_path(step):
     X, y = table(6)
     path = icereport.ice(make_pipeline(step, forest()).fit(X, y), X, grid=3, rows=20).path
-    assert path.startswith("batched predictions (the pipeline's ") and path.endswith("may mix columns)")
+    assert path.startswith("batched predictions (the pipeline's ") and path.endswith(
+        "may mix columns)"
+    )
 
 
 def test_tracing_columns_catches_a_step_wrongly_trusted(monkeypatch):

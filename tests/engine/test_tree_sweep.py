@@ -22,9 +22,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tree_cases import assert_sweep_is_exact, on_thresholds, table, target
 
 import icereport
-from icereport.engine.general import predict_plugged
-from icereport.engine.study import prepared
-from icereport.engine.trees import form, lanes, sweep
+from icereport.engine.bound import bind_model
+from icereport.engine.general import predict_on_grid
+from icereport.engine.trees import lanes, sweep
+from icereport.inputs import tree_form
 from icereport.settings import Settings
 
 CASES = [
@@ -38,13 +39,21 @@ CASES = [
     (ExtraTreesRegressor(4), "two", False),
     (ExtraTreesClassifier(4), "binary", False),
     (GradientBoostingRegressor(n_estimators=12, loss="huber"), "regression", False),
-    (GradientBoostingRegressor(n_estimators=60, init="zero", n_iter_no_change=1, tol=0.05), "regression", False),
+    (
+        GradientBoostingRegressor(n_estimators=60, init="zero", n_iter_no_change=1, tol=0.05),
+        "regression",
+        False,
+    ),
     (GradientBoostingClassifier(n_estimators=10, subsample=0.7), "binary", False),
     (GradientBoostingClassifier(n_estimators=10, loss="exponential"), "binary", False),
     (GradientBoostingClassifier(n_estimators=5), "multiclass", False),
     (HistGradientBoostingRegressor(max_iter=10, min_samples_leaf=4), "regression", True),
     (HistGradientBoostingRegressor(max_iter=10, loss="poisson"), "counts", True),
-    (HistGradientBoostingClassifier(early_stopping=True, n_iter_no_change=2, tol=0.03), "binary", True),
+    (
+        HistGradientBoostingClassifier(early_stopping=True, n_iter_no_change=2, tol=0.03),
+        "binary",
+        True,
+    ),
     (HistGradientBoostingClassifier(max_iter=5), "multiclass", True),
 ]
 
@@ -68,8 +77,10 @@ def test_categorical_splits_with_unseen_and_missing_levels(task):
     X, signal = table(3, 600, missing=True, levels=True)
     kind = HistGradientBoostingRegressor if task == "regression" else HistGradientBoostingClassifier
     seen = (X.kind != X.kind.mode()[0]).to_numpy()
-    model = kind(max_iter=6, categorical_features="from_dtype").fit(X[seen], target(signal, task)[seen])
-    assert any(len(grove.sets) for grove in sweep.read(model).groves)
+    model = kind(max_iter=6, categorical_features="from_dtype").fit(
+        X[seen], target(signal, task)[seen]
+    )
+    assert any(len(batch.sets) for batch in sweep.read(model).batches)
     assert_sweep_is_exact(model, X, grid=40)
 
 
@@ -77,19 +88,26 @@ def test_missing_and_infinite_values_that_training_never_saw():
     X, y = table(4)
     model = HistGradientBoostingRegressor(max_iter=8).fit(X.assign(a=X.a.mask(y > 1)), y)
     assert_sweep_is_exact(
-        model, X.assign(a=X.a.mask(X.c == 0, np.inf), b=X.b.mask(X.c == 1), d=X.d.mask(y < 0, -np.inf))
+        model,
+        X.assign(a=X.a.mask(X.c == 0, np.inf), b=X.b.mask(X.c == 1), d=X.d.mask(y < 0, -np.inf)),
     )
 
 
-@pytest.mark.parametrize("container", [np.array, lambda X: X.to_numpy("f4"), lambda X: pl.DataFrame(X.to_dict("list"))])
+@pytest.mark.parametrize(
+    "container", [np.array, lambda X: X.to_numpy("f4"), lambda X: pl.DataFrame(X.to_dict("list"))]
+)
 def test_containers(container):
     X, y = table(5)
-    assert_sweep_is_exact(RandomForestRegressor(3, random_state=0).fit(container(X), y), container(X))
+    assert_sweep_is_exact(
+        RandomForestRegressor(3, random_state=0).fit(container(X), y), container(X)
+    )
 
 
 @pytest.mark.parametrize("points", [1, 63, 64, 200])
 def test_grids_of_any_length(forest, points):
-    assert_sweep_is_exact(*forest, grid={"a": np.linspace(-2, 2, points), "c": np.linspace(-2.5, 2.5, points)})
+    assert_sweep_is_exact(
+        *forest, grid={"a": np.linspace(-2, 2, points), "c": np.linspace(-2.5, 2.5, points)}
+    )
 
 
 @pytest.mark.parametrize("rows", [1, 64, 65])
@@ -97,19 +115,21 @@ def test_any_number_of_rows(forest, rows):
     assert_sweep_is_exact(*forest, rows=rows)
 
 
-def test_plugs_of_several_columns_in_any_order_and_overlapping(forest):
-    study = prepared(*forest, None, Settings(rows=40))
+def test_grid_values_of_several_columns_in_any_order_and_overlapping(forest):
+    bound = bind_model(*forest, None, Settings(rows=40))
     random = np.random.default_rng(0)
     both = pl.DataFrame({"b": random.uniform(-1, 1, 70), "a": random.normal(size=70)})
-    plugs = [both, both.select("a").head(9), both.select("b")]
-    for frame, found in zip(plugs, study.sweeper.sweep(study.rows, plugs), strict=True):
-        np.testing.assert_allclose(found, predict_plugged(study.sweeper.predictor, study.rows, frame), atol=1e-12)
-    assert study.sweeper.path == "tree sweep"
+    grid_values = [both, both.select("a").head(9), both.select("b")]
+    for frame, found in zip(grid_values, bound.sweeper.sweep(bound.rows, grid_values), strict=True):
+        np.testing.assert_allclose(
+            found, predict_on_grid(bound.sweeper.predictor, bound.rows, frame), atol=1e-12
+        )
+    assert bound.sweeper.path == "tree sweep"
 
 
 def test_cutting_the_work_up_changes_no_bit(forest, monkeypatch):
     whole = icereport.ice(*forest, jobs=1)
-    monkeypatch.setattr(form, "GROVE_NODES", 1)
+    monkeypatch.setattr(tree_form, "BATCH_NODES", 1)
     monkeypatch.setattr(lanes, "MOST_LANES", 3)
     monkeypatch.setattr(sweep, "ENCODED_CELLS", 700)
     monkeypatch.setattr(sweep, "BLOCK_ROWS", 100)
@@ -122,8 +142,12 @@ def test_cutting_the_work_up_changes_no_bit(forest, monkeypatch):
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 def test_certain_probabilities_are_exact(task):
     X, signal = table(6)
-    model = RandomForestClassifier(7, min_samples_leaf=3, random_state=0).fit(X, target(signal, task))
-    swept, general = (icereport.ice(model, X, scale="response", tree_sweep=on) for on in (True, False))
+    model = RandomForestClassifier(7, min_samples_leaf=3, random_state=0).fit(
+        X, target(signal, task)
+    )
+    swept, general = (
+        icereport.ice(model, X, scale="response", tree_sweep=on) for on in (True, False)
+    )
     assert (swept.path, general.path) == ("tree sweep", "batched predictions")
     for certain in (0, 1):
         assert (general["a"].ice == certain).any()
@@ -132,7 +156,9 @@ def test_certain_probabilities_are_exact(task):
 
 def test_stumps_give_parallel_curves():
     X, y = table(7)
-    curves = icereport.ice(HistGradientBoostingClassifier(max_depth=1, max_iter=40).fit(X, y > 0), X)
+    curves = icereport.ice(
+        HistGradientBoostingClassifier(max_depth=1, max_iter=40).fit(X, y > 0), X
+    )
     assert curves.path == "tree sweep"
     assert all(one.parallel for one in curves.values())
     assert np.ptp(curves["c"].pdp) > 0.5
@@ -150,7 +176,10 @@ def test_many_features():
 
 
 def assert_falls_back(model, X, reason):
-    curves, general = icereport.ice(model, X, grid=6), icereport.ice(model, X, grid=6, tree_sweep=False)
+    curves, general = (
+        icereport.ice(model, X, grid=6),
+        icereport.ice(model, X, grid=6, tree_sweep=False),
+    )
     assert curves.path.startswith("batched predictions (") and reason in curves.path
     np.testing.assert_array_equal(curves["a"].ice, general["a"].ice)
 
@@ -160,8 +189,11 @@ def test_a_misread_model_is_caught(forest, monkeypatch):
 
     def misread(model):
         found = read(model)
-        shifted = [replace(grove, threshold=grove.threshold + 0.1 * (grove.column == 3)) for grove in found.groves]
-        return replace(found, groves=shifted)
+        shifted = [
+            replace(batch, threshold=batch.threshold + 0.1 * (batch.column == 3))
+            for batch in found.batches
+        ]
+        return replace(found, batches=shifted)
 
     monkeypatch.setattr(sweep, "read", misread)
     assert_falls_back(*forest, "did not match")
@@ -182,7 +214,9 @@ def test_leaves_too_far_apart_to_sum_exactly_are_not_rounded_away():
 
 def test_boosting_from_another_model():
     X, y = table(9)
-    assert_falls_back(GradientBoostingRegressor(n_estimators=3, init=Ridge()).fit(X, y), X, "another model")
+    assert_falls_back(
+        GradientBoostingRegressor(n_estimators=3, init=Ridge()).fit(X, y), X, "another model"
+    )
 
 
 def test_a_subclass_is_not_taken_for_its_parent():

@@ -18,12 +18,22 @@ def loans():
         {
             "loan amount": rng.normal(size=rows).round(4),
             "age": rng.integers(18, 70, rows),
-            "region": pd.Categorical(rng.choice(["NA", "EU", "None", "00501"], rows), ["None", "NA", "00501", "EU"]),
-            "grade": pd.Categorical(rng.choice(["low", "mid", "high"], rows), ["low", "mid", "high"], ordered=True),
+            "region": pd.Categorical(
+                rng.choice(["NA", "EU", "None", "00501"], rows), ["None", "NA", "00501", "EU"]
+            ),
+            "grade": pd.Categorical(
+                rng.choice(["low", "mid", "high"], rows), ["low", "mid", "high"], ordered=True
+            ),
             "owner": rng.random(rows) < 0.4,
         }
     )
-    y = X["loan amount"] * (1 + (X.region == "NA")) + X.age / 25 + (X.grade == "mid") + (X.region == "00501") - X.owner
+    y = (
+        X["loan amount"] * (1 + (X.region == "NA"))
+        + X.age / 25
+        + (X.grade == "mid")
+        + (X.region == "00501")
+        - X.owner
+    )
     return X, y - y.median()
 
 
@@ -37,9 +47,13 @@ def assert_own_predictions():
             for point in {0, len(found.grid) // 2, len(found.grid) - 1}:
                 changed = X.iloc[found.rows].copy()
                 changed[name] = pd.Series(found.grid[point], changed.index).astype(X[name].dtype)
-                with warnings.catch_warnings(action="ignore"):  # older libraries use deprecated NumPy
+                with warnings.catch_warnings(
+                    action="ignore"
+                ):  # older libraries use deprecated NumPy
                     expected = predict(changed)
-                np.testing.assert_allclose(found.ice[:, point], expected, rtol=0, atol=atol, err_msg=name)
+                np.testing.assert_allclose(
+                    found.ice[:, point], expected, rtol=0, atol=atol, err_msg=name
+                )
 
     return check
 
@@ -47,6 +61,8 @@ def assert_own_predictions():
 @pytest.fixture(scope="session")
 def read():
     def table(path, model=len, extra=(), settings=None, **reading):
-        return read_table(str(path), [adapt(model)], extra, settings or icereport.Settings(), Reading(**reading))
+        return read_table(
+            str(path), [adapt(model)], extra, settings or icereport.Settings(), Reading(**reading)
+        )
 
     return table

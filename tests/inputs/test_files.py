@@ -49,16 +49,21 @@ def month_of_text(rows):
 
 @pytest.fixture(scope="module")
 def model():
-    steps = (OneHotEncoder(handle_unknown="ignore"), ["region"]), (FunctionTransformer(month), ["opened"])
-    return make_pipeline(make_column_transformer(*steps, remainder="passthrough"), SimpleImputer(), Ridge()).fit(
-        X, [1, 0, 5, 2]
+    steps = (
+        (OneHotEncoder(handle_unknown="ignore"), ["region"]),
+        (FunctionTransformer(month), ["opened"]),
     )
+    return make_pipeline(
+        make_column_transformer(*steps, remainder="passthrough"), SimpleImputer(), Ridge()
+    ).fit(X, [1, 0, 5, 2])
 
 
 @pytest.fixture
 def saved(tmp_path):
     def save(content, name="data.csv"):
-        (file := tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (file := tmp_path / name).write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
         return file
 
     return save
@@ -72,7 +77,9 @@ def assert_as_clean(read, model, saved):
         adapter, table = bind(model, read(file, model, ["y"], **reading), "y", settings)
         assert_frame_equal(table.frame, clean.frame)
         assert list(table.target) == [1, 0, 1, 0]
-        np.testing.assert_allclose(Predictor(adapter, table.layout).raw(table.frame)[:, 0], model.predict(X))
+        np.testing.assert_allclose(
+            Predictor(adapter, table.layout).raw(table.frame)[:, 0], model.predict(X)
+        )
 
     return check
 
@@ -85,13 +92,20 @@ def with_dates(spelling):
 
 
 def with_columns(header, cell):
-    return "\n".join([header.format(LINES[0]), *(cell.format(line, row) for row, line in enumerate(LINES[1:], 1))])
+    return "\n".join(
+        [
+            header.format(LINES[0]),
+            *(cell.format(line, row) for row, line in enumerate(LINES[1:], 1)),
+        ]
+    )
 
 
 FORMS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
-    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1200,5", "1.200,5"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";")
+    .replace(".", ",")
+    .replace("1200,5", "1.200,5"),
     "thousands": CLEAN.replace("1200.5", '"1,200.5"').replace("1234.0", '"1,234"'),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -104,7 +118,9 @@ FORMS = {
     "header spelling": CLEAN.replace(LINES[0], " Loan  Amount,AGE ,Region,opened,OWNER, Y"),
     "padding": CLEAN.replace(",", " , "),
     "words for missing": CLEAN.replace("\n,52", "\nN/A,52"),
-    "unused columns of any kind": with_columns("{},note,note,when", '{0},"a\nb",5" disk,03/04/2024'),
+    "unused columns of any kind": with_columns(
+        "{},note,note,when", '{0},"a\nb",5" disk,03/04/2024'
+    ),
     "day first": with_dates("%d/%m/%Y"),
     "month first": with_dates("%m/%d/%y"),
     "month names": with_dates("%d %b %Y"),
@@ -136,14 +152,24 @@ def test_gzip(form, saved, assert_as_clean):
             r"'age' \(column 2\) and 'Age ' \(column 7\).*--column",
             {"column": ["age=#2"]},
         ),
-        (CLEAN.replace("age", "years"), "no column 'age'.*'years'.*--column", {"column": ["age=years"]}),
+        (
+            CLEAN.replace("age", "years"),
+            "no column 'age'.*'years'.*--column",
+            {"column": ["age=years"]},
+        ),
         (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
         (with_columns("{},note", "{0},é").encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
-        (with_columns("{},note", "{0},x")[:-2], "Row 5 has 6 fields.*--short-rows", {"short_rows": True}),
+        (
+            with_columns("{},note", "{0},x")[:-2],
+            "Row 5 has 6 fields.*--short-rows",
+            {"short_rows": True},
+        ),
         (CLEAN.replace(",", "~"), "--separator", {"separator": "~"}),
     ],
 )
-def test_a_doubt_is_named_and_its_flag_settles_it(content, message, reading, saved, read, model, assert_as_clean):
+def test_a_doubt_is_named_and_its_flag_settles_it(
+    content, message, reading, saved, read, model, assert_as_clean
+):
     with pytest.raises(icereport.DataError, match=message):
         read(saved(content), model, ["y"])
     assert_as_clean(saved(content), **reading)
@@ -166,7 +192,12 @@ def test_a_doubt_is_named_and_its_flag_settles_it(content, message, reading, sav
         ),
         ("x;z\n1.234;a\n5;b", "'1.234' in row 2.*--decimal", {"decimal": "comma"}, [1234, 5]),
         ("x\tz\n1,234\ta\n5\tb", "'1,234' in row 2.*--decimal", {"decimal": "comma"}, [1.234, 5]),
-        ("x\n1\n2\n3+", r"'3\+' in row 4.*--column-type", {"column_type": ["x=text"]}, ["1", "2", "3+"]),
+        (
+            "x\n1\n2\n3+",
+            r"'3\+' in row 4.*--column-type",
+            {"column_type": ["x=text"]},
+            ["1", "2", "3+"],
+        ),
     ],
 )
 def test_a_doubtful_column_without_a_model_to_ask(content, message, reading, values, saved, read):
@@ -201,7 +232,10 @@ def test_a_file_without_a_header_loses_no_row(saved, read):
     named = Ridge().fit(pd.DataFrame({"a": [0, 1], "b": [1, 3]}), [0, 1])
     with pytest.raises(icereport.DataError, match="--header-row 0"):
         read(saved("1.5,2\n3,4\n"), named)
-    assert list(icereport.ice(named, read(saved("1.5,2\n3,4\n"), named, header_row=0))) == ["a", "b"]
+    assert list(icereport.ice(named, read(saved("1.5,2\n3,4\n"), named, header_row=0))) == [
+        "a",
+        "b",
+    ]
 
 
 def test_spreadsheet_day_numbers_are_dates_when_declared(saved, read):
@@ -218,17 +252,25 @@ def test_changing_offsets_need_their_zone(saved, read):
     file = saved("at\n2024-01-03 10:00:00+01:00\n2024-07-03 11:00:00+02:00\n")
     with pytest.raises(icereport.DataError, match=r"row 3.*--time-zone"):
         read(file)
-    assert list(icereport.ice(lambda rows: rows["at"].dt.hour, read(file, time_zone="Europe/Paris"))["at"].pdp) == [
+    assert list(
+        icereport.ice(lambda rows: rows["at"].dt.hour, read(file, time_zone="Europe/Paris"))[
+            "at"
+        ].pdp
+    ) == [
         10,
         11,
     ]
 
 
 def test_a_model_fitted_on_what_read_csv_gave(saved, read):
-    file = saved(",opened,code\n0,25/01/2024,2024-01-01\n1,26/03/2024,2024-02-01\n2,27/07/2024,2024-01-01\n")
+    file = saved(
+        ",opened,code\n0,25/01/2024,2024-01-01\n1,26/03/2024,2024-02-01\n2,27/07/2024,2024-01-01\n"
+    )
     raw = pd.read_csv(file)
     steps = (FunctionTransformer(month_of_text), ["opened"]), (OneHotEncoder(), ["code"])
-    model = make_pipeline(make_column_transformer(*steps, remainder="passthrough"), Ridge()).fit(raw, [1, 2, 6])
+    model = make_pipeline(make_column_transformer(*steps, remainder="passthrough"), Ridge()).fit(
+        raw, [1, 2, 6]
+    )
     curves = icereport.ice(model, read(file, model))
     assert [found.axis.kind for found in curves.values()] == ["integer", "date", "nominal"]
     np.testing.assert_allclose(np.diag(curves["opened"].ice), model.predict(raw))
@@ -236,7 +278,12 @@ def test_a_model_fitted_on_what_read_csv_gave(saved, read):
 
 def test_the_target_is_read_as_the_models_classes(saved, read):
     model = LogisticRegression().fit(pd.DataFrame({"a": [0, 1]}), ["01", "None"])
-    table = bind(model, read(saved("a,Class\n0,01\n1,None\n"), model, ["class"]), "class", icereport.Settings())[1]
+    table = bind(
+        model,
+        read(saved("a,Class\n0,01\n1,None\n"), model, ["class"]),
+        "class",
+        icereport.Settings(),
+    )[1]
     assert list(table.target) == ["01", "None"]
 
 
@@ -245,7 +292,9 @@ def test_a_model_without_names_gets_all_but_the_index_and_the_target(saved, read
     file = saved(",id,a,y,b\n0,p,1,9,2\n1,q,3,9,5\n")
     with pytest.raises(icereport.DataError, match="--drop"):
         bind(model, read(file, model, ["y"]), "y", icereport.Settings())
-    assert bind(model, read(file, model, ["y"], drop=["id"]), "y", icereport.Settings())[1].frame.columns == ["a", "b"]
+    assert bind(model, read(file, model, ["y"], drop=["id"]), "y", icereport.Settings())[
+        1
+    ].frame.columns == ["a", "b"]
 
 
 def test_one_table_serves_two_models(saved):
@@ -261,12 +310,15 @@ def test_one_table_serves_two_models(saved):
 @pytest.fixture
 def frame():
     return pl.DataFrame(X.to_dict("list"), nan_to_null=True).with_columns(
-        pl.col("opened").cast(pl.Date), pl.col("loan amount").fill_nan(None), y=pl.Series([1, 0, 1, 0])
+        pl.col("opened").cast(pl.Date),
+        pl.col("loan amount").fill_nan(None),
+        y=pl.Series([1, 0, 1, 0]),
     )
 
 
 @pytest.mark.parametrize(
-    ("writer", "suffix"), [("parquet", "parquet"), ("ipc", "arrow"), ("ipc_stream", "arrows"), ("ndjson", "jsonl")]
+    ("writer", "suffix"),
+    [("parquet", "parquet"), ("ipc", "arrow"), ("ipc_stream", "arrows"), ("ndjson", "jsonl")],
 )
 def test_other_formats(writer, suffix, frame, tmp_path, assert_as_clean):
     getattr(frame, f"write_{writer}")(tmp_path / "written")
@@ -284,7 +336,12 @@ def test_a_parquet_folder_or_glob(frame, tmp_path, assert_as_clean):
 
 def test_a_partitioned_folder_gives_its_column(frame, tmp_path, read):
     frame.write_parquet(tmp_path / "parts", partition_by="y")
-    assert sorted(read(tmp_path / "parts").frame.select("age", "y").rows()) == [(28, 0), (31, 1), (45, 0), (52, 1)]
+    assert sorted(read(tmp_path / "parts").frame.select("age", "y").rows()) == [
+        (28, 0),
+        (31, 1),
+        (45, 0),
+        (52, 1),
+    ]
 
 
 def test_a_bad_json_line_is_named(saved, read):
@@ -294,7 +351,9 @@ def test_a_bad_json_line_is_named(saved, read):
 
 def workbook(file, **sheets):
     pytest.importorskip("fastexcel")
-    with pytest.importorskip("xlsxwriter").Workbook(file, {"default_date_format": "dd/mm/yyyy"}) as book:
+    with pytest.importorskip("xlsxwriter").Workbook(
+        file, {"default_date_format": "dd/mm/yyyy"}
+    ) as book:
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
             for number, row in enumerate(rows):
@@ -304,11 +363,17 @@ def workbook(file, **sheets):
 
 def test_a_workbook_with_a_cover_sheet_and_a_title(frame, tmp_path, assert_as_clean):
     rows = [[], ["Loans"], [], frame.columns, *frame[:2].rows(), [], *frame[2:].rows()]
-    assert_as_clean(workbook(tmp_path / "data.xlsx", Cover=[["About", "these loans"]], Blank=[], Loans=rows))
+    assert_as_clean(
+        workbook(tmp_path / "data.xlsx", Cover=[["About", "these loans"]], Blank=[], Loans=rows)
+    )
 
 
 def test_a_workbook_keeps_every_digit_and_names_its_doubts(tmp_path, read):
-    file = workbook(tmp_path / "data.xlsx", A=[["x"], [1.234567890123e-10], [1 / 3]], B=[[], ["x"], [1], [2], ["tbc"]])
+    file = workbook(
+        tmp_path / "data.xlsx",
+        A=[["x"], [1.234567890123e-10], [1 / 3]],
+        B=[[], ["x"], [1], [2], ["tbc"]],
+    )
     with pytest.raises(icereport.DataError, match=r"'A', 'B'.*--sheet"):
         read(file)
     assert read(file, sheet="A").frame["x"].to_list() == [1.234567890123e-10, 1 / 3]
@@ -318,7 +383,11 @@ def test_a_workbook_keeps_every_digit_and_names_its_doubts(tmp_path, read):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("data.parquet", "could not be read"), ("data.csv.gz", "could not be read"), ("data.pdf", "give a CSV")],
+    [
+        ("data.parquet", "could not be read"),
+        ("data.csv.gz", "could not be read"),
+        ("data.pdf", "give a CSV"),
+    ],
 )
 def test_a_file_that_is_not_what_its_name_says(name, message, saved, read):
     with pytest.raises(icereport.DataError, match=message):

@@ -41,7 +41,9 @@ def save_skops(model, file):
     pytest.importorskip("skops.io").dump(model, file)
 
 
-@pytest.mark.parametrize("save", [save_pickle, lambda model, file: joblib.dump(model, file, compress=3), save_skops])
+@pytest.mark.parametrize(
+    "save", [save_pickle, lambda model, file: joblib.dump(model, file, compress=3), save_skops]
+)
 def test_a_file_is_known_by_its_content(save, ridge, tmp_path, assert_own_predictions):
     model, X = ridge
     save(model, file := tmp_path / "model.bin")
@@ -51,22 +53,38 @@ def test_a_file_is_known_by_its_content(save, ridge, tmp_path, assert_own_predic
 
 
 def save_lightgbm(X, y, file):
-    model = pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=8, verbose=-1, n_jobs=1).fit(X, y)
+    model = (
+        pytest.importorskip("lightgbm")
+        .LGBMClassifier(n_estimators=8, verbose=-1, n_jobs=1)
+        .fit(X, y)
+    )
     file.write_bytes(model.booster_.model_to_string().replace("\n", "\r\n").encode())
     return model
 
 
 def save_xgboost(X, y, file):
-    options = {"n_estimators": 40, "early_stopping_rounds": 5, "enable_categorical": True, "n_jobs": 1}
+    options = {
+        "n_estimators": 40,
+        "early_stopping_rounds": 5,
+        "enable_categorical": True,
+        "n_jobs": 1,
+    }
     model = pytest.importorskip("xgboost", "3.1").XGBClassifier(**options)
-    model.fit(X, y, eval_set=[(X, y ^ (np.arange(len(y)) % 3 == 0))], verbose=False).save_model(file)
+    model.fit(X, y, eval_set=[(X, y ^ (np.arange(len(y)) % 3 == 0))], verbose=False).save_model(
+        file
+    )
     assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
     return model
 
 
 def save_catboost(X, y, file):
     catboost = pytest.importorskip("catboost")
-    options = {"verbose": 0, "allow_writing_files": False, "thread_count": 1, "cat_features": ["region", "grade"]}
+    options = {
+        "verbose": 0,
+        "allow_writing_files": False,
+        "thread_count": 1,
+        "cat_features": ["region", "grade"],
+    }
     model = catboost.CatBoostClassifier(8, depth=3, **options).fit(X, y)
     model.save_model(str(file), format=file.suffix[1:])
     return model
@@ -82,13 +100,17 @@ def save_catboost(X, y, file):
         (save_catboost, "json"),
     ],
 )
-def test_a_boosters_own_file_with_a_csv(save, suffix, loans, tmp_path, read, assert_own_predictions):
+def test_a_boosters_own_file_with_a_csv(
+    save, suffix, loans, tmp_path, read, assert_own_predictions
+):
     X, y = loans
     model = save(X, y > 0, file := tmp_path / f"model.{suffix}")
     X.iloc[:, ::-1].to_csv("loans.csv")
     loaded = load_model(str(file))
     curves = icereport.ice(loaded, read("loans.csv", loaded), **QUICK)
-    assert_own_predictions(curves, lambda rows: logit(model.predict_proba(rows)[:, 1].astype(float)), X, 1e-4)
+    assert_own_predictions(
+        curves, lambda rows: logit(model.predict_proba(rows)[:, 1].astype(float)), X, 1e-4
+    )
 
 
 def to_onnx(model, rows, **options):
@@ -98,12 +120,18 @@ def to_onnx(model, rows, **options):
 
 
 @pytest.mark.parametrize("zipmap", [True, False])
-def test_an_onnx_classifier_with_an_input_for_each_column(zipmap, loans, tmp_path, read, assert_own_predictions):
+def test_an_onnx_classifier_with_an_input_for_each_column(
+    zipmap, loans, tmp_path, read, assert_own_predictions
+):
     X = loans[0][["loan amount", "region"]].astype({"loan amount": np.float32, "region": object})
     X.columns = ["loan_amount", "region"]
     encode = make_column_transformer((OneHotEncoder(), ["region"]), remainder="passthrough")
-    model = make_pipeline(encode, LogisticRegression()).fit(X, np.array([2, 0, 7])[np.digitize(loans[1], [-1, 1])])
-    (file := tmp_path / "model.onnx").write_bytes(to_onnx(model, X[:1], options={"zipmap": zipmap}).SerializeToString())
+    model = make_pipeline(encode, LogisticRegression()).fit(
+        X, np.array([2, 0, 7])[np.digitize(loans[1], [-1, 1])]
+    )
+    (file := tmp_path / "model.onnx").write_bytes(
+        to_onnx(model, X[:1], options={"zipmap": zipmap}).SerializeToString()
+    )
     X.to_csv("loans.csv")
     loaded = load_model(str(file))
     curves = icereport.ice(loaded, read("loans.csv", loaded), output=7, scale="response", **QUICK)
@@ -121,17 +149,25 @@ def test_an_onnx_session_is_additive_despite_single_precision(ridge, assert_own_
 
 def test_a_saved_formula_model(assert_own_predictions):
     X = uniform(40, "ab") + 2
-    model = pytest.importorskip("statsmodels.formula.api").ols("y ~ np.log(a) * b", X.assign(y=X.a * X.b)).fit()
+    model = (
+        pytest.importorskip("statsmodels.formula.api")
+        .ols("y ~ np.log(a) * b", X.assign(y=X.a * X.b))
+        .fit()
+    )
     model.save("model.pickle")
     assert_own_predictions(icereport.ice(load_model("model.pickle"), X), model.predict, X)
 
 
 @pytest.mark.parametrize("spec", ["scoring_rules:predict", "scoring_rules.py:predict"])
 def test_a_function_gets_pandas(spec, tmp_path, read, assert_own_predictions):
-    (tmp_path / "scoring_rules.py").write_text("def predict(rows):\n    return rows.eval('a * b')\n")
+    (tmp_path / "scoring_rules.py").write_text(
+        "def predict(rows):\n    return rows.eval('a * b')\n"
+    )
     (X := uniform(20, "ab")).to_csv("rows.csv")
     model = load_model(spec)
-    assert_own_predictions(icereport.ice(model, read("rows.csv", model)), lambda rows: rows.a * rows.b, X)
+    assert_own_predictions(
+        icereport.ice(model, read("rows.csv", model)), lambda rows: rows.a * rows.b, X
+    )
     with pytest.raises(icereport.ModelError, match="did you mean 'predict'"):
         load_model(spec[:-1])
     sys.modules.pop("scoring_rules", None)
@@ -149,7 +185,10 @@ def test_another_version_is_noted(ridge, tmp_path, monkeypatch):
     ("content", "message"),
     [
         (b"cpricing_tools.steps\nCleaner\n.", "needs 'pricing_tools'; install pricing_tools"),
-        (b"csklearn.ensemble._gb_losses\nLoss\n.", r"which scikit-learn \d.* lacks; install the version"),
+        (
+            b"csklearn.ensemble._gb_losses\nLoss\n.",
+            r"which scikit-learn \d.* lacks; install the version",
+        ),
         (b"csklearn.compose\n_Gone\n.", r"'sklearn.compose._Gone', which scikit-learn \d"),
         (b"c__main__\nCleaner\n.", "'Cleaner', which was defined in the script or notebook"),
         (b"a,b\n1,2\n", "could not be loaded"),

@@ -33,7 +33,14 @@ def bound():
 
 @pytest.mark.parametrize(
     "rows",
-    [ROW, [ROW], pd.Series(ROW), pd.DataFrame([ROW]), pl.DataFrame([ROW]), [35.5, "new", "2024-01-02 06:00", 0, 1]],
+    [
+        ROW,
+        [ROW],
+        pd.Series(ROW),
+        pd.DataFrame([ROW]),
+        pl.DataFrame([ROW]),
+        [35.5, "new", "2024-01-02 06:00", 0, 1],
+    ],
 )
 def test_a_new_row_in_any_form_is_predicted_and_placed(rows, bound):
     model, before = bound
@@ -41,7 +48,9 @@ def test_a_new_row_in_any_form_is_predicted_and_placed(rows, bound):
     table, frame = encode_rows(before, rows)
     assert Predictor(model, table.layout).raw(frame).item() == 16_135.5
     assert table.frame["kind"].to_physical().equals(before.frame["kind"].to_physical())
-    places = {name: positions_in(feature, table, frame).item() for name, feature in features.items()}
+    places = {
+        name: positions_in(feature, table, frame).item() for name, feature in features.items()
+    }
     assert places == {"age": 35.5, "kind": OTHER_LEVEL, "at": 19_724.25, "c": 1}
 
 

@@ -13,7 +13,9 @@ ROWS, POOL = 20_000, 1_000
 @pytest.fixture
 def rising(monkeypatch):
     monkeypatch.setattr(sampling, "POOL_ROWS", POOL)
-    return pl.DataFrame({"at": np.arange(ROWS), "half": ["first"] * (ROWS // 2) + ["second"] * (ROWS // 2)})
+    return pl.DataFrame(
+        {"at": np.arange(ROWS), "half": ["first"] * (ROWS // 2) + ["second"] * (ROWS // 2)}
+    )
 
 
 @pytest.mark.parametrize("kind", ["lazy", "parquet", "parquet in windows", "csv", "ndjson"])

@@ -48,7 +48,9 @@ class Runner:
 
     def git(self, *arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-        subprocess.run(["git", *identity, *arguments], cwd=self.repository, check=True, capture_output=True)
+        subprocess.run(
+            ["git", *identity, *arguments], cwd=self.repository, check=True, capture_output=True
+        )
 
     def commit_model(self, depth):
         X = uniform(600, ["income", "age", "debt"]).round(3)
@@ -59,7 +61,9 @@ class Runner:
             self.git("init")
             X.to_csv(self.repository / "data.csv", index=False)
             icereport.explain(model, X).save(self.repository / "baseline.json")
-            (self.repository / "pyproject.toml").write_text('[tool.icereport.check]\nadditive = ["age"]')
+            (self.repository / "pyproject.toml").write_text(
+                '[tool.icereport.check]\nadditive = ["age"]'
+            )
         self.git("add", ".")
         self.git("commit", "-m", f"Depth {depth}")
 
@@ -72,25 +76,40 @@ class Runner:
             "install": "false",
             "token": "x",
         }
-        context = {f"inputs.{name}": inputs.get(name, one.get("default")) for name, one in ACTION["inputs"].items()}
-        context |= {"github.event.pull_request.number": "7", "github.event.pull_request.head.repo.full_name": head}
+        context = {
+            f"inputs.{name}": inputs.get(name, one.get("default"))
+            for name, one in ACTION["inputs"].items()
+        }
+        context |= {
+            "github.event.pull_request.number": "7",
+            "github.event.pull_request.head.repo.full_name": head,
+        }
         context["steps.upload.outputs.artifact-url"] = "https://example.org/artifact"
         for name in ("summary", "output"):
             (self.temp / name).write_text("")
         for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
-            own = {name: context[re.match(r"\$\{\{ (\S+)", value)[1]] for name, value in step["env"].items()}
+            own = {
+                name: context[re.match(r"\$\{\{ (\S+)", value)[1]]
+                for name, value in step["env"].items()
+            }
             done = subprocess.run(
-                ["bash", "-e", "-c", step["run"]], cwd=self.repository, env=self.environment(event) | own
+                ["bash", "-e", "-c", step["run"]],
+                cwd=self.repository,
+                env=self.environment(event) | own,
             )
             if done.returncode:
                 return done.returncode
-            outputs = (line.split("=", 1) for line in (self.temp / "output").read_text().splitlines())
+            outputs = (
+                line.split("=", 1) for line in (self.temp / "output").read_text().splitlines()
+            )
             context |= {f"steps.audit.outputs.{name}": value for name, value in outputs}
         return 0
 
     def environment(self, event):
         return os.environ | {
-            "PATH": os.pathsep.join([str(self.temp), str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "PATH": os.pathsep.join(
+                [str(self.temp), str(Path(sys.executable).parent), os.environ["PATH"]]
+            ),
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_EVENT_NAME": event,
             "GITHUB_REPOSITORY": "us/models",
@@ -101,7 +120,9 @@ class Runner:
 
     @property
     def comments(self):
-        return [comment["body"] for comment in json.loads((self.temp / "comments.json").read_text())]
+        return [
+            comment["body"] for comment in json.loads((self.temp / "comments.json").read_text())
+        ]
 
     @property
     def summary(self):
@@ -127,7 +148,10 @@ def test_deeper_trees_fail_the_gate_and_one_comment_leads_with_the_pair(runner):
     assert re.search("interaction appeared between `(income` and `age|age` and `income)`", lead)
     assert "`additive` `age`: It interacts with income" in ours
     assert runner.summary in ours
-    assert {path.name for path in (runner.temp / "icereport").iterdir()} >= {"report.html", "changes.html"}
+    assert {path.name for path in (runner.temp / "icereport").iterdir()} >= {
+        "report.html",
+        "changes.html",
+    }
 
 
 def test_a_fork_gets_the_summary_only_even_when_it_changes_the_data(runner):
@@ -140,7 +164,12 @@ def test_a_fork_gets_the_summary_only_even_when_it_changes_the_data(runner):
 
 
 @pytest.mark.parametrize(
-    ("event", "head"), [("pull_request_target", "them/models"), ("workflow_run", "them/models"), ("issue_comment", "")]
+    ("event", "head"),
+    [
+        ("pull_request_target", "them/models"),
+        ("workflow_run", "them/models"),
+        ("issue_comment", ""),
+    ],
 )
 def test_a_forks_model_is_not_loaded_where_the_job_can_write(event, head, runner):
     assert runner.run(event, head) == 2
@@ -152,7 +181,9 @@ def test_the_workflows_pass_actionlint_against_this_actions_inputs(tmp_path, nee
     workflows.mkdir(parents=True)
     shutil.copy(ROOT / "action.yml", tmp_path)
     for example in (ROOT / "examples" / "workflows").iterdir():
-        (workflows / example.name).write_text(example.read_text().replace("uses: OWNER/icereport@main", "uses: ./"))
+        (workflows / example.name).write_text(
+            example.read_text().replace("uses: OWNER/icereport@main", "uses: ./")
+        )
     subprocess.run([need("git"), "init"], cwd=tmp_path, check=True, capture_output=True)
     done = subprocess.run([need("actionlint")], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")

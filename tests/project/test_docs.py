@@ -15,13 +15,22 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(name):
-    return (ROOT / name if name == "README.md" else ROOT / "docs" / name).read_text(encoding="utf-8")
+    return (ROOT / name if name == "README.md" else ROOT / "docs" / name).read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize(
     "names",
     [
-        ["quick-start.md", "pull-requests.md", "publishing.md", "reference.md", "lineup.md", "README.md"],
+        [
+            "quick-start.md",
+            "pull-requests.md",
+            "publishing.md",
+            "reference.md",
+            "lineup.md",
+            "README.md",
+        ],
         ["models-and-files.md"],
     ],
     ids=lambda names: names[0],
@@ -30,7 +39,9 @@ def test_the_snippets_run(names, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace, ran = {}, 0
     for name in names:
-        for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text_of(name), re.DOTALL | re.MULTILINE):
+        for language, code in re.findall(
+            r"^```(\w+)\n(.*?)^```", text_of(name), re.DOTALL | re.MULTILINE
+        ):
             if language == "python":
                 exec(compile(code, name, "exec"), namespace)
                 ran += 1
@@ -45,17 +56,25 @@ def test_the_snippets_run(names, run, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, heading in re.findall(r"\]\(([^)#:]+)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+    for target, heading in re.findall(
+        r"\]\(([^)#:]+)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")
+    ):
         assert (page.parent / target).exists()
         if heading:
-            titles = re.findall(r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.MULTILINE)
+            titles = re.findall(
+                r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.MULTILINE
+            )
             assert heading in [title.lower().replace(" ", "-") for title in titles]
     assert page.name == "README.md" or f"(docs/{page.name})" in text_of("README.md")
 
 
 def test_every_setting_is_documented():
-    assert [name for name in icereport.Settings.names() if f"`{name}`" not in text_of("reference.md")] == []
+    assert [
+        name for name in icereport.Settings.names() if f"`{name}`" not in text_of("reference.md")
+    ] == []
     assert [name for name in Policy.names() if f"`{name}" not in text_of("pull-requests.md")] == []
     assert [
-        name for name in Reading.names() if f"--{name.replace('_', '-')}" not in text_of("models-and-files.md")
+        name
+        for name in Reading.names()
+        if f"--{name.replace('_', '-')}" not in text_of("models-and-files.md")
     ] == []

@@ -28,7 +28,9 @@ def drawn(chart):
 
 
 def test_the_pages_specs_are_valid_vega_lite():
-    validator = jsonschema.Draft7Validator(alt.load_schema() if hasattr(alt, "load_schema") else alt.Root._rootschema)
+    validator = jsonschema.Draft7Validator(
+        alt.load_schema() if hasattr(alt, "load_schema") else alt.Root._rootschema
+    )
     for spec in specs("curves", "lines", "strip", "panel", "heat").values():
         validator.validate(spec)
 
@@ -58,7 +60,13 @@ def test_a_lineup_chart_has_every_panel_and_one_average_curve():
     X = uniform(80, "ab")
     y = X.a * X.b + X.a
     report = icereport.explain(
-        DecisionTreeRegressor(max_depth=3).fit(X, y), X, y, lineups=["a"], lineup_panels=4, grid=6, jobs=1
+        DecisionTreeRegressor(max_depth=3).fit(X, y),
+        X,
+        y,
+        lineups=["a"],
+        lineup_panels=4,
+        grid=6,
+        jobs=1,
     )
     [records] = report.lineup_chart("a").to_dict()["datasets"].values()
     panels = np.array([record["y"] for record in records]).reshape(4, -1, 6)
@@ -69,10 +77,16 @@ def test_a_lineup_chart_has_every_panel_and_one_average_curve():
 def test_a_charts_data_are_the_centred_curves():
     X = uniform(20, "ab")
     report = icereport.explain(lambda t: t.a * t.b, X, grid={"a": X.a.sort_values()[:3]})
-    sets = report.chart("a", "cice", at=report["a"].grid[-1], colour_by=None).to_dict()["datasets"].values()
+    sets = (
+        report.chart("a", "cice", at=report["a"].grid[-1], colour_by=None)
+        .to_dict()["datasets"]
+        .values()
+    )
     [curves] = [records for records in sets if len(records) >= 20 and "extrapolated" in records[0]]
     np.testing.assert_allclose(
-        [record["y"] for record in curves], np.outer(X.b, report["a"].grid - report["a"].grid[-1]), atol=1e-12
+        [record["y"] for record in curves],
+        np.outer(X.b, report["a"].grid - report["a"].grid[-1]),
+        atol=1e-12,
     )
 
 
@@ -103,7 +117,9 @@ def test_the_pages_packed_curves_are_within_a_fraction_of_a_pixel(report):
     for feature in output["features"]:
         packed = feature["data"]["views"][0]["curves"]
         departures = np.cumsum(np.pad(packed["changes"], [(0, 0), (1, 0)]), axis=1)
-        curves = np.array(packed["levels"])[:, None] + (departures + packed["common"]) * packed["step"]
+        curves = (
+            np.array(packed["levels"])[:, None] + (departures + packed["common"]) * packed["step"]
+        )
         exact = report[feature["name"]].with_missing
         np.testing.assert_allclose(curves, exact, atol=np.ptp(exact) / 1000)
 
@@ -112,13 +128,17 @@ def test_ticks_stand_where_their_values_do(report):
     axis = icereport.ice(lambda t: t.a, uniform(99, "a") * 30_000)["a"].axis
     layout = lay_out(axis, has_missing=False)
     assert layout.labels == ["−20k", "−10k", "0", "10k", "20k"]
-    np.testing.assert_allclose(np.interp(layout.ticks, layout.x, axis.grid), np.arange(-2, 3) * 1e4, atol=2)
+    np.testing.assert_allclose(
+        np.interp(layout.ticks, layout.x, axis.grid), np.arange(-2, 3) * 1e4, atol=2
+    )
     assert lay_out(report[ODD_NAMES[3]].axis, has_missing=False).labels == ["Feb 2023", "Mar 2023"]
 
 
 def test_twenty_features_fit_in_two_and_a_half_megabytes():
     X = uniform(1000, [f"x{index}" for index in range(20)])
-    model = MLPClassifier((16,), random_state=0).partial_fit(X, X.x0 * X.x1 > 0, classes=[False, True])
+    model = MLPClassifier((16,), random_state=0).partial_fit(
+        X, X.x0 * X.x1 > 0, classes=[False, True]
+    )
     html = icereport.explain(model, X).to_html()
     assert len(html.encode()) <= 2_500_000
     assert page_data(html)["drawn"] == 200

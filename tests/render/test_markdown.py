@@ -25,7 +25,9 @@ def text_of(html):
 def markdown():
     X = uniform(200, NAMES).assign(level=["@all", "x|y"] * 100)
     report = icereport.explain(
-        lambda t: t.iloc[:, 0] * t.iloc[:, 1] + (t.level == "@all") * t.iloc[:, 2], X, title="@me | `x`"
+        lambda t: t.iloc[:, 0] * t.iloc[:, 1] + (t.level == "@all") * t.iloc[:, 2],
+        X,
+        title="@me | `x`",
     )
     return icereport.check(report, additive=NAMES).report.to_markdown()
 
@@ -33,7 +35,9 @@ def markdown():
 def test_names_break_no_table(markdown):
     rows = re.findall(r"<tr>(.*?)</tr>", rendered(markdown), re.DOTALL)[1:]
     cells = [re.findall(r"<td[^>]*>(.*?)</td>", row) for row in rows]
-    assert {text_of(row[0]) for row in cells} == {" ".join(name.split()) for name in [*NAMES, "level"]}
+    assert {text_of(row[0]) for row in cells} == {
+        " ".join(name.split()) for name in [*NAMES, "level"]
+    }
     assert all(re.fullmatch("[▁-█]+", row[1]) for row in cells)
 
 
@@ -44,7 +48,9 @@ def test_names_notify_nobody(markdown):
     assert not re.search(r"<(a|b|em|img|svg)\b", outside_code)
 
 
-@pytest.mark.parametrize("text", ["a_b_c *d* ~~e~~", "&amp; <i>", "![x](y) $z$", ":smile: https://example.org", "\\"])
+@pytest.mark.parametrize(
+    "text", ["a_b_c *d* ~~e~~", "&amp; <i>", "![x](y) $z$", ":smile: https://example.org", "\\"]
+)
 def test_plain_text_comes_through_as_written(text):
     assert text_of(rendered(plain(text))).strip() == text
 

@@ -15,7 +15,9 @@ def audit(strength, **options):
 
 def test_any_title_gives_a_safe_file_of_its_own(tmp_path):
     titles = ["../../evil", "CON", "index", "Ünï cödé", "数据", "图表", "a/b", "A B", "x" * 400]
-    icereport.write_site([audit(1, title=title, model_version="") for title in titles], tmp_path / "site")
+    icereport.write_site(
+        [audit(1, title=title, model_version="") for title in titles], tmp_path / "site"
+    )
     pages = list((tmp_path / "site" / "reports").iterdir())
     assert len(pages) == len(titles)
     assert all(re.fullmatch(r"audit[a-z0-9-]{0,130}\.html", page.name) for page in pages)
@@ -28,7 +30,9 @@ def test_any_title_gives_a_safe_file_of_its_own(tmp_path):
 def test_only_its_own_untouched_files_are_removed(tmp_path):
     (tmp_path / "reports").mkdir()
     (tmp_path / "reports" / "mine.html").write_text("mine")
-    icereport.write_site([audit(1, title=title, model_version="1") for title in ("stale", "edited")], tmp_path)
+    icereport.write_site(
+        [audit(1, title=title, model_version="1") for title in ("stale", "edited")], tmp_path
+    )
     (tmp_path / "reports" / "audit-edited--1.html").write_text("edited")
     icereport.write_site([audit(1, title="fresh", model_version="1")], tmp_path)
     names = {path.name for path in (tmp_path / "reports").iterdir()}
@@ -43,7 +47,9 @@ def test_someone_elses_index_is_not_replaced(tmp_path):
 
 
 def test_versions_of_one_model_show_their_scores_in_order(tmp_path):
-    versions = [audit(strength, title="Risk", model_version=f"v{strength}") for strength in (0, 1, 3)]
+    versions = [
+        audit(strength, title="Risk", model_version=f"v{strength}") for strength in (0, 1, 3)
+    ]
     index = icereport.write_site(versions, tmp_path).read_text(encoding="utf-8")
     assert index.count('data-test="model"') == 1
     row = re.search(r'<th scope="row">a</th>.*?</tr>', index, re.DOTALL)[0]

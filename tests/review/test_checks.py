@@ -75,16 +75,23 @@ def test_a_weak_forbidden_pair_is_found_beneath_strong_ones():
         return 5 * t.age * (t.debt > 0) + 5 * t.income * (t.rent > 0) + 1.0 * t.age * t.income
 
     report = icereport.explain(weak, X, pairs=2)
-    [failure] = icereport.check(report, forbidden_pairs=[("age", "income"), ("debt", "rent")]).failures
+    [failure] = icereport.check(
+        report, forbidden_pairs=[("age", "income"), ("debt", "rent")]
+    ).failures
     assert failure.subject == "age × income"
     assert "estimated" in failure.detail
     measured = icereport.explain(weak, X, pairs=2, also_pairs=[("age", "income")])
-    assert "measured" in icereport.check(measured, forbidden_pairs=[("age", "income")]).failures[0].detail
+    assert (
+        "measured"
+        in icereport.check(measured, forbidden_pairs=[("age", "income")]).failures[0].detail
+    )
 
 
 def test_the_ceiling_on_extrapolation():
     report = icereport.explain(lambda t: t.x1, empty_quadrant(400, irrelevant=1))
-    assert {failure.subject for failure in icereport.check(report, max_extrapolated_share=0.05).failures} == {
+    assert {
+        failure.subject for failure in icereport.check(report, max_extrapolated_share=0.05).failures
+    } == {
         "x1",
         "x2",
     }
@@ -97,9 +104,13 @@ def test_the_ceiling_on_the_rise_over_a_baseline(report, tmp_path):
     assert icereport.check(report, max_score_rise=0, baseline=report)
 
 
-@pytest.mark.parametrize("used", [X.columns, ["age", "income"]], ids=["dropped by a pipeline", "not handed over"])
+@pytest.mark.parametrize(
+    "used", [X.columns, ["age", "income"]], ids=["dropped by a pipeline", "not handed over"]
+)
 def test_a_column_that_the_model_never_reads_is_unused(used):
-    pipeline = make_pipeline(make_column_transformer(("passthrough", ["age", "income"])), LinearRegression())
+    pipeline = make_pipeline(
+        make_column_transformer(("passthrough", ["age", "income"])), LinearRegression()
+    )
     report = icereport.explain(pipeline.fit(X[used], X.age), X)
     assert icereport.check(report, unused=["zip"], additive=["zip"])
     with pytest.raises(icereport.UnknownNameError):
@@ -144,7 +155,9 @@ def test_a_rule_does_not_pass_on_levels_that_were_not_swept():
     table = X.assign(town=(np.arange(400) % 80).astype(str))
     with pytest.raises(icereport.SettingsError, match="raise `grid`"):
         icereport.check(icereport.explain(lambda t: t.age, table), unused=["town"])
-    assert not icereport.check(icereport.explain(lambda t: t.age + (t.town == "9"), table), unused=["town"])
+    assert not icereport.check(
+        icereport.explain(lambda t: t.age + (t.town == "9"), table), unused=["town"]
+    )
 
 
 def test_a_forbidden_pair_cannot_hide_in_a_three_way_interaction():
@@ -160,7 +173,9 @@ def test_a_forbidden_pair_cannot_hide_in_a_three_way_interaction():
 
 
 def test_a_ceiling_sees_an_interaction_through_missing_values():
-    report = icereport.explain(lambda t: t.age + 3 * t.income * t.debt.isna(), X.assign(debt=X.debt.mask(X.zip > 0.5)))
+    report = icereport.explain(
+        lambda t: t.age + 3 * t.income * t.debt.isna(), X.assign(debt=X.debt.mask(X.zip > 0.5))
+    )
     assert not icereport.check(report, max_score={"debt": 0.05})
 
 
@@ -179,5 +194,7 @@ def test_too_few_rows_cannot_pass():
 def test_a_named_baseline_wins_over_a_comparisons_own_and_other_data_is_mentioned():
     comparison = icereport.compare(model, model, X)
     assert icereport.check(comparison, max_score_rise=0)
-    verdict = icereport.check(comparison, max_score_rise=0, baseline=icereport.explain(lambda t: t.age, X.head(99)))
+    verdict = icereport.check(
+        comparison, max_score_rise=0, baseline=icereport.explain(lambda t: t.age, X.head(99))
+    )
     assert "built on other data" in verdict.failures[0].detail

@@ -55,7 +55,9 @@ def test_changes_of_an_effect_are_named(new, words):
 
 
 def test_features_added_and_dropped():
-    before, after = (LinearRegression().fit(X[list(names)], old(X) + X.d) for names in ("abc", "dba"))
+    before, after = (
+        LinearRegression().fit(X[list(names)], old(X) + X.d) for names in ("abc", "dba")
+    )
     findings = icereport.compare(before, after, X).findings
     assert {"The new model adds d.", "The new model drops c."} <= set(findings)
     assert "The new model adds d." in icereport.compare(old, lambda t: old(t) + t.d, X).findings
@@ -64,11 +66,15 @@ def test_features_added_and_dropped():
 def test_the_rows_most_affected():
     rows = icereport.compare(old, interacting, X).rows
     assert rows["row"].to_list() == (interacting(X) - old(X)).abs().nlargest(10).index.tolist()
-    assert rows["predictions"][0].to_list() == pytest.approx([model(X)[rows["row"][0]] for model in (old, interacting)])
+    assert rows["predictions"][0].to_list() == pytest.approx(
+        [model(X)[rows["row"][0]] for model in (old, interacting)]
+    )
 
 
 def test_a_saved_report_decides_rows_grid_and_scale():
-    saved = icereport.explain(lambda t: np.exp(t.a), X, rows=50, seed=9, grid={"a": [-0.5, 0.5]}, scale="log")
+    saved = icereport.explain(
+        lambda t: np.exp(t.a), X, rows=50, seed=9, grid={"a": [-0.5, 0.5]}, scale="log"
+    )
     new = icereport.compare(saved, lambda t: np.exp(2 * t.a), X).reports["new"]
     np.testing.assert_array_equal(new["a"].rows, saved["a"].rows)
     np.testing.assert_allclose(new["a"].pdp, [-1, 1])
@@ -76,7 +82,11 @@ def test_a_saved_report_decides_rows_grid_and_scale():
 
 @pytest.mark.parametrize(
     ("other", "message"),
-    [(X.head(299), "300 rows"), (X.assign(b=X.b.where(X.index != 7, 0)), "in 'b'"), (X[::-1], "differs")],
+    [
+        (X.head(299), "300 rows"),
+        (X.assign(b=X.b.where(X.index != 7, 0)), "in 'b'"),
+        (X[::-1], "differs"),
+    ],
 )
 def test_a_saved_report_of_other_data_is_refused(other, message):
     with pytest.raises(icereport.DataError, match=message):
@@ -97,7 +107,11 @@ def test_models_with_different_links_meet_on_the_response():
     comparison = icereport.compare(PoissonRegressor().fit(X, y), LinearRegression().fit(X, y), X)
     assert [report.scale for report in comparison.reports.values()] == ["response"] * 2
     with pytest.raises(icereport.IceReportError, match="different things"):
-        icereport.compare(LogisticRegression().fit(X, np.where(X.a > 0, "y", "n")), LinearRegression().fit(X, y), X)
+        icereport.compare(
+            LogisticRegression().fit(X, np.where(X.a > 0, "y", "n")),
+            LinearRegression().fit(X, y),
+            X,
+        )
 
 
 def test_any_number_of_models_overlay(tmp_path):
@@ -119,7 +133,9 @@ def test_which_pairs_were_measured_changes_nothing():
 
 
 def test_a_saved_report_of_some_features_does_not_narrow_the_new_audit():
-    comparison = icereport.compare(icereport.explain(old, X, features=["c"]), interacting, X, rows=50)
+    comparison = icereport.compare(
+        icereport.explain(old, X, features=["c"]), interacting, X, rows=50
+    )
     assert comparison.changed
     assert not any("drops" in finding for finding in comparison.findings)
     assert not icereport.check(comparison, max_score=0.1)
@@ -143,13 +159,17 @@ def test_other_weights_are_other_data():
 
 
 def test_a_large_move_of_the_predictions_leads_when_nothing_else_does():
-    assert icereport.compare(old, lambda t: old(t) + 5, X).verdict.startswith("Predictions moved by")
+    assert icereport.compare(old, lambda t: old(t) + 5, X).verdict.startswith(
+        "Predictions moved by"
+    )
 
 
 def test_classes_that_were_renumbered_are_not_matched():
     grades = np.digitize(X.a, [-0.3, 0.3])
     with pytest.raises(icereport.ModelError, match="different things"):
-        icereport.compare(LogisticRegression().fit(X, grades + 1), LogisticRegression().fit(X, grades), X)
+        icereport.compare(
+            LogisticRegression().fit(X, grades + 1), LogisticRegression().fit(X, grades), X
+        )
 
 
 def test_single_precision_data_is_the_same_data_after_a_csv_file(tmp_path):
@@ -165,7 +185,9 @@ def test_single_precision_data_is_the_same_data_after_a_csv_file(tmp_path):
 @pytest.mark.parametrize("y", [None, old(X).rename("price")])
 def test_a_saved_title_is_kept_unless_it_names_another_kind_of_model(y):
     linear, poisson = LinearRegression().fit(X, old(X)), PoissonRegressor().fit(X, old(X) + 4)
-    plain, named = (icereport.explain(linear, X, y, lineups=0, title=title) for title in (None, "Prices"))
+    plain, named = (
+        icereport.explain(linear, X, y, lineups=0, title=title) for title in (None, "Prices")
+    )
 
     def title(saved, model, **settings):
         return icereport.compare(saved, model, X, **settings).reports["new"].audit.title

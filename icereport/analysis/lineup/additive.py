@@ -23,7 +23,9 @@ _MOST_LEVERAGE = 0.9
 class AdditiveFit:
     null: Null
     effect: np.ndarray  # (rows, columns) the first term's part of the additive predictor
-    steeper: np.ndarray  # (rows, columns) how the whole predictor moves when `effect` grows by one standard error
+    steeper: (
+        np.ndarray
+    )  # (rows, columns) how the whole predictor moves when `effect` grows by one standard error
     precision: np.ndarray  # (rows, columns) one over the noise's variance, on the additive scale
 
     def size_of(self, change: np.ndarray) -> float:
@@ -31,16 +33,23 @@ class AdditiveFit:
         return _size(change, self.precision)
 
 
-def fit_additive(terms: list[Term], y: np.ndarray, weights: np.ndarray, family: Family) -> AdditiveFit:
+def fit_additive(
+    terms: list[Term], y: np.ndarray, weights: np.ndarray, family: Family
+) -> AdditiveFit:
     blocks = [np.ones((len(y), 1)), *(block for term in terms for block in term)]
     design = np.hstack(blocks)
     block_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
     starts, weights = family.start(y), weights / weights.mean()
     eta = np.tile(starts, (len(y), 1))
-    columns = [_Column(design * unit, block_of, start) for unit, start in zip(family.unit(y), starts, strict=True)]
+    columns = [
+        _Column(design * unit, block_of, start)
+        for unit, start in zip(family.unit(y), starts, strict=True)
+    ]
     for _ in range(_MOST_STEPS):
         before = eta.copy()
-        for index, column in enumerate(columns):  # classes share a softmax, so each sees the others' latest fit
+        for index, column in enumerate(
+            columns
+        ):  # classes share a softmax, so each sees the others' latest fit
             mean = family.mean(eta)[:, index]
             eta[:, index] = column.step(y[:, index] - mean, family.slope(mean), weights, family)
         precision = np.column_stack([column.precision for column in columns])
@@ -48,11 +57,15 @@ def fit_additive(terms: list[Term], y: np.ndarray, weights: np.ndarray, family: 
             break
     mean = family.mean(eta)
     leverage = np.column_stack([column.leverage() for column in columns]).clip(0, _MOST_LEVERAGE)
-    pull = leverage / (1 - leverage) * (y - mean) / family.slope(mean)  # of each row on its own fitted value
+    pull = (
+        leverage / (1 - leverage) * (y - mean) / family.slope(mean)
+    )  # of each row on its own fitted value
     if family.scale != "response":
         pull = pull.clip(-_LONGEST_STEP, _LONGEST_STEP)
     first = (block_of > 0) & (block_of <= len(terms[0]))
-    effect = np.column_stack([column.design[:, first] @ column.coefficients[first] for column in columns])
+    effect = np.column_stack(
+        [column.design[:, first] @ column.coefficients[first] for column in columns]
+    )
     steeper = np.column_stack([column.steeper(first) for column in columns])
     return AdditiveFit(Null(eta, eta - pull), effect, steeper, precision)
 
@@ -67,13 +80,19 @@ class _Column:
         self.freedom = 0.0  # effective number of coefficients
         self.least_dispersion = 0.0
 
-    def step(self, residuals: np.ndarray, slope: np.ndarray, weights: np.ndarray, family: Family) -> np.ndarray:
+    def step(
+        self, residuals: np.ndarray, slope: np.ndarray, weights: np.ndarray, family: Family
+    ) -> np.ndarray:
         """One Newton step and one update of the penalties. Returns the additive predictor."""
-        dispersion = 1.0 if family.known_dispersion else self._dispersion(weights @ (residuals**2 / slope))
+        dispersion = (
+            1.0 if family.known_dispersion else self._dispersion(weights @ (residuals**2 / slope))
+        )
         self.precision = weights * slope / dispersion
         scaled = self.design * np.sqrt(self.precision)[:, None]
         self.root = _root_of_inverse(scaled.T @ scaled, self.penalties)
-        gradient = self.design.T @ (weights * residuals / dispersion) - self.penalties * self.coefficients
+        gradient = (
+            self.design.T @ (weights * residuals / dispersion) - self.penalties * self.coefficients
+        )
         move = self.root @ (gradient @ self.root)
         if family.scale != "response":
             move /= max(1.0, np.abs(self.design @ move).max() / _LONGEST_STEP)
@@ -87,7 +106,9 @@ class _Column:
     def steeper(self, part: np.ndarray) -> np.ndarray:
         """The likeliest change of the whole fit that adds one standard error to the effect of the columns `part`."""
         columns = self.design[:, part]
-        direction = (columns.T @ (self.precision * (columns @ self.coefficients[part]))) @ self.root[part]
+        direction = (
+            columns.T @ (self.precision * (columns @ self.coefficients[part]))
+        ) @ self.root[part]
         return self.design @ (self.root @ direction) / (np.linalg.norm(direction) or 1.0)
 
     def _dispersion(self, pearson: float) -> float:
@@ -96,15 +117,21 @@ class _Column:
         return max(dispersion, self.least_dispersion)
 
     def _update_penalties(self) -> None:
-        freedom = np.bincount(self.block_of, (1 - self.penalties * (self.root**2).sum(axis=1)).clip(1e-12, 1))
+        freedom = np.bincount(
+            self.block_of, (1 - self.penalties * (self.root**2).sum(axis=1)).clip(1e-12, 1)
+        )
         size = np.bincount(self.block_of, self.coefficients**2) + 1e-30
-        self.penalties = np.where(self.block_of == 0, _PENALTIES[0], (freedom / size).clip(*_PENALTIES)[self.block_of])
+        self.penalties = np.where(
+            self.block_of == 0, _PENALTIES[0], (freedom / size).clip(*_PENALTIES)[self.block_of]
+        )
         self.freedom = freedom.sum()
 
 
 def _root_of_inverse(information: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """R with R R' = (information + penalties)^-1. The floor on the penalties outweighs rounding in `information`."""
-    lower = np.linalg.cholesky(information + np.diag(np.maximum(penalties, 1e-12 * np.diag(information))))
+    lower = np.linalg.cholesky(
+        information + np.diag(np.maximum(penalties, 1e-12 * np.diag(information)))
+    )
     return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False).T
 
 

@@ -5,13 +5,17 @@ import numpy as np
 Term = list[np.ndarray]  # blocks, each (rows, columns)
 
 
-def feature_term(positions: np.ndarray, nominal: bool, knots: int, most_levels: int | None = None) -> Term:
+def feature_term(
+    positions: np.ndarray, nominal: bool, knots: int, most_levels: int | None = None
+) -> Term:
     """Indicators of levels, or a straight line and its bends at quantiles. "Missing" has a level of its own."""
     missing = ~np.isfinite(positions)
     if nominal:
         levels = np.where(missing, -np.inf, positions)
         distinct, counts = np.unique(levels, return_counts=True)
-        return _centred([levels[:, None] == distinct[np.argsort(-counts, kind="stable")[:most_levels]]])
+        return _centred(
+            [levels[:, None] == distinct[np.argsort(-counts, kind="stable")[:most_levels]]]
+        )
     if missing.all():
         return []
     present = positions[~missing]

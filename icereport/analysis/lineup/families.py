@@ -54,9 +54,13 @@ class Numbers:
     def without(self, y: np.ndarray, effect: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """A response and row weights from which a learner learns `eta` less `effect`."""
         rest = y - effect
-        return rest + np.maximum(y.min(axis=0) - rest.min(axis=0), 0) if self.positive else rest, None
+        return rest + np.maximum(
+            y.min(axis=0) - rest.min(axis=0), 0
+        ) if self.positive else rest, None
 
-    def draw(self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def draw(
+        self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
         if self.positive:
             lowest = _LOWEST_MEAN * y.mean(axis=0)
             return _with_traded_ratios(
@@ -93,7 +97,9 @@ class Amounts(Numbers):
         exposure = np.exp(effect)
         return y / exposure, exposure[:, 0] if y.shape[1] == 1 else None
 
-    def draw(self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def draw(
+        self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
         return _with_traded_ratios(self.mean(null.eta), y / self.mean(null.held_out), weights, rng)
 
 
@@ -124,7 +130,9 @@ class Labels(Numbers):
         # Weighting each class by exp(-effect) divides its odds by exp(effect): local case-control weights.
         return y, (_every_class(y) * _every_class(self.mean(-effect))).sum(axis=1)
 
-    def draw(self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def draw(
+        self, y: np.ndarray, null: Null, weights: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
         chances = _every_class(self.mean(null.eta))
         codes = (rng.random((len(y), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
         least = np.minimum(_every_class(y).sum(axis=0).astype(int), _ROWS_KEPT_A_CLASS)
@@ -146,7 +154,9 @@ def _every_class(columns: np.ndarray) -> np.ndarray:
     return np.hstack([1 - columns, columns]) if columns.shape[1] == 1 else columns
 
 
-def _topped_up(codes: np.ndarray, chances: np.ndarray, least: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _topped_up(
+    codes: np.ndarray, chances: np.ndarray, least: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """A refit must see every class, so one that was drawn too seldom takes rows from those that can spare them."""
     while (short := (counts := np.bincount(codes, minlength=len(least))) < least).any():
         code = short.argmax()
@@ -166,7 +176,9 @@ def _with_traded_ratios(
     for column in range(mean.shape[1]):
         order = np.argsort(mean[:, column] * weights, kind="stable")
         above_zero = np.flatnonzero(ratios[order, column])
-        for block in np.split(order, above_zero[_AMOUNTS_A_BLOCK : 1 - _AMOUNTS_A_BLOCK : _AMOUNTS_A_BLOCK]):
+        for block in np.split(
+            order, above_zero[_AMOUNTS_A_BLOCK : 1 - _AMOUNTS_A_BLOCK : _AMOUNTS_A_BLOCK]
+        ):
             traded = rng.permutation(ratios[block, column])
             drawn[block, column] *= traded / traded.mean()
     return drawn

@@ -19,7 +19,9 @@ from icereport.inputs.predictor import Predictor
 from icereport.inputs.scales import Scale
 
 _MOST_PASSES = 6
-_TOLERANCE = 0.1  # backfitting has converged when a pass moves g by less than this many SDs of the noise
+_TOLERANCE = (
+    0.1  # backfitting has converged when a pass moves g by less than this many SDs of the noise
+)
 _LOWEST_AMOUNT = 1e-3  # of the average, in place of a prediction that has no logarithm
 
 
@@ -31,7 +33,9 @@ def fit_null(plan: Plan) -> Null:
     """
     (terms, fit), rng = smooth_start(plan), plan.rng(FOLD_STREAM)
     rows = _blinded(plan, rng)
-    folds = fold_of_rows(class_codes(plan.y) if plan.learner.classes else np.sign(plan.y[:, 0]), rng)
+    folds = fold_of_rows(
+        class_codes(plan.y) if plan.learner.classes else np.sign(plan.y[:, 0]), rng
+    )
     # A classifier is told about g through weights alone; if it takes none, every pass would give the same h.
     learns_offset = not plan.learner.classes or plan.learner.weight_keyword is not None
     for _ in range(_MOST_PASSES if learns_offset else 1):
@@ -43,24 +47,33 @@ def fit_null(plan: Plan) -> Null:
     return _with_steeper_effect(fit)
 
 
-def null_responses(plan: Plan, count: int, recipe: Callable[[Plan], Null] = fit_null) -> list[np.ndarray]:
+def null_responses(
+    plan: Plan, count: int, recipe: Callable[[Plan], Null] = fit_null
+) -> list[np.ndarray]:
     """Responses for the fitted rows in which the feature does not interact."""
     null = recipe(plan)
-    return [plan.family.draw(plan.y, null, plan.row_weights, plan.rng(DRAW_STREAM, draw)) for draw in range(count)]
+    return [
+        plan.family.draw(plan.y, null, plan.row_weights, plan.rng(DRAW_STREAM, draw))
+        for draw in range(count)
+    ]
 
 
 def smooth_start(plan: Plan) -> tuple[list[Term], AdditiveFit]:
     """The null model without the learner. It puts g so near its end that one pass is often enough."""
     terms = plan.terms()
     fit = fit_additive(terms, plan.y, plan.row_weights, plan.family)
-    products = product_terms(plan.features[1:], plan.row_weights[:, None] * (plan.y - plan.family.mean(fit.null.eta)))
+    products = product_terms(
+        plan.features[1:], plan.row_weights[:, None] * (plan.y - plan.family.mean(fit.null.eta))
+    )
     terms += products
     return terms, fit_additive(terms, plan.y, plan.row_weights, plan.family) if products else fit
 
 
 def _blinded(plan: Plan, rng: np.random.Generator) -> pl.DataFrame:
     """The rows with the feature shuffled: it tells h nothing, yet a pipeline finds every column that it names."""
-    return plan.rows.with_columns(plan.rows.select(plan.plugs.columns)[rng.permutation(plan.rows.height)])
+    return plan.rows.with_columns(
+        plan.rows.select(plan.grid_values.columns)[rng.permutation(plan.rows.height)]
+    )
 
 
 def rest_to_learn(plan: Plan, effect: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -77,7 +90,9 @@ def on_null_scale(plan: Plan, predictor: Predictor, raw: np.ndarray) -> np.ndarr
     link, epsilon = predictor.model.link, predictor.model.epsilon
     if plan.learner.classes:
         link = "probability" if link == "value" else link
-        scores = Scale("centered_logodds", link, epsilon).apply(raw.clip(0, 1) if link == "probability" else raw)
+        scores = Scale("centered_logodds", link, epsilon).apply(
+            raw.clip(0, 1) if link == "probability" else raw
+        )
         return scores[:, 1:] - scores[:, :1] if scores.shape[1] == 2 else scores
     amounts = Scale("response", link, epsilon).apply(raw)
     if plan.family.scale == "log":
@@ -93,15 +108,21 @@ def _with_steeper_effect(fit: AdditiveFit) -> Null:
     return replace(fit.null, eta=fit.null.eta + fit.steeper)
 
 
-def _cross_fitted(plan: Plan, rows: pl.DataFrame, folds: np.ndarray, effect: np.ndarray) -> np.ndarray:
+def _cross_fitted(
+    plan: Plan, rows: pl.DataFrame, folds: np.ndarray, effect: np.ndarray
+) -> np.ndarray:
     """h at each row, from a learner that never saw the row. In-sample residuals would be too small."""
     y, weights = rest_to_learn(plan, effect)
     answers = []
     for fold in range(FOLDS):
         stop_if_abandoned()
         seen, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        predictor = plan.learner.fit(rows[seen], y[seen], None if weights is None else weights[seen])
-        answers.append(on_null_scale(plan, predictor, _predict_held(predictor, rows[held], rows[seen])))
+        predictor = plan.learner.fit(
+            rows[seen], y[seen], None if weights is None else weights[seen]
+        )
+        answers.append(
+            on_null_scale(plan, predictor, _predict_held(predictor, rows[held], rows[seen]))
+        )
     rest = np.concatenate(answers)[np.argsort(np.argsort(folds, kind="stable"))]
     if not np.isfinite(rest).all():
         raise ModelError("some of its predictions are not finite")

@@ -7,7 +7,7 @@ import numpy as np
 
 from icereport.analysis.lineup.plan import Plan
 from icereport.analysis.lineup.request import NoLineup
-from icereport.engine.study import Study
+from icereport.engine.bound import BoundModel
 from icereport.engine.sweeper import Sweeper
 from icereport.errors import ModelError
 from icereport.inputs.models.base import Link
@@ -27,7 +27,7 @@ class Panel:
 def refit_panel(plan: Plan, y: np.ndarray) -> Panel:
     """The real panel is a refit too: the audited model saw other rows, and would stand out for that alone."""
     predictor = plan.learner.fit(plan.rows, y, plan.weights)
-    (raw,) = Sweeper(predictor, plan.settings).sweep(plan.rows[plan.shown], [plan.plugs])
+    (raw,) = Sweeper(predictor, plan.settings).sweep(plan.rows[plan.shown], [plan.grid_values])
     if isinstance(raw, ModelError):
         raise raw
     model, classes = predictor.model, plan.learner.classes
@@ -36,19 +36,30 @@ def refit_panel(plan: Plan, y: np.ndarray) -> Panel:
     return Panel(raw, model.link, model.epsilon, model.name)
 
 
-def on_study_scale(panels: Sequence[Panel], study: Study) -> tuple[np.ndarray, Scale]:
-    """(K, n, G, outputs), with the columns that `study.outputs` counts, and the scale that made them."""
-    scales = [_scale_of(panel, study.scale) for panel in panels]
+def on_report_scale(panels: Sequence[Panel], bound: BoundModel) -> tuple[np.ndarray, Scale]:
+    """(K, n, G, outputs), with the columns that `bound.outputs` counts, and the scale that made them."""
+    scales = [_scale_of(panel, bound.scale) for panel in panels]
     # One floor for all: a panel that was clipped differently would look different.
-    floor = min(scale.fitted_to([panel.raw]).floor for scale, panel in zip(scales, panels, strict=True))
-    scaled = np.stack([replace(one, floor=floor).apply(panel.raw) for one, panel in zip(scales, panels, strict=True)])
-    outputs = study.scale.apply(study.own[:1]).shape[1]
+    floor = min(
+        scale.fitted_to([panel.raw]).floor for scale, panel in zip(scales, panels, strict=True)
+    )
+    scaled = np.stack(
+        [
+            replace(one, floor=floor).apply(panel.raw)
+            for one, panel in zip(scales, panels, strict=True)
+        ]
+    )
+    outputs = bound.scale.apply(bound.raw_predictions[:1]).shape[1]
     if (outputs, scaled.shape[-1]) == (1, 2) and scales[0].link not in ("value", "log"):
         scaled = scaled[..., 1:]  # the audited function gives the second class's probability alone
     if scaled.shape[-1] != outputs:
-        raise NoLineup(f"The refitted model has {scaled.shape[-1]} output(s), and the audited one {outputs}.")
+        raise NoLineup(
+            f"The refitted model has {scaled.shape[-1]} output(s), and the audited one {outputs}."
+        )
     if not np.isfinite(scaled).all():
-        raise NoLineup(f"A refit gave predictions that are not finite on the {study.scale.name} scale.")
+        raise NoLineup(
+            f"A refit gave predictions that are not finite on the {bound.scale.name} scale."
+        )
     return scaled, replace(scales[0], floor=floor, epsilon=max(panel.epsilon for panel in panels))
 
 
@@ -61,7 +72,11 @@ def p_value(panels: np.ndarray, answer: int, shares: np.ndarray, noise: float) -
 
 def _scale_of(panel: Panel, audited: Scale) -> Scale:
     """The report's scale, for a refit whose raw predictions may be of another sort than the audited model's."""
-    link = "probability" if panel.link == "value" and audited.link not in ("value", "log") else panel.link
+    link = (
+        "probability"
+        if panel.link == "value" and audited.link not in ("value", "log")
+        else panel.link
+    )
     name = audited.name
     if name == "margin" and link != "score":
         name = "logodds" if panel.raw.shape[-1] <= 2 else "centered_logodds"

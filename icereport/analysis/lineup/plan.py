@@ -12,7 +12,7 @@ from icereport.analysis.lineup.learners import Learner
 from icereport.analysis.lineup.request import NoLineup
 from icereport.analysis.lineup.rows import fitted_rows, shown_rows
 from icereport.analysis.lineup.target import Target
-from icereport.engine.study import Study
+from icereport.engine.bound import BoundModel
 from icereport.settings import Settings
 
 _OWN_KNOTS = 25
@@ -30,10 +30,12 @@ class Plan:
     rows: pl.DataFrame  # (m) that every refit is fitted on
     y: np.ndarray  # (m, columns)
     weights: np.ndarray | None  # (m)
-    plugs: pl.DataFrame  # (G)
+    grid_values: pl.DataFrame  # (G)
     shown: np.ndarray  # (n) places among `rows`
     shown_in_pool: np.ndarray
-    features: list[tuple[np.ndarray, bool]]  # each one's positions (m) and whether it is nominal; the tested one first
+    features: list[
+        tuple[np.ndarray, bool]
+    ]  # each one's positions (m) and whether it is nominal; the tested one first
     settings: Settings  # for sweeping inside a worker
     entropy: int
 
@@ -50,43 +52,52 @@ class Plan:
         return [feature_term(*own, _OWN_KNOTS), *(_other_term(other) for other in others)]
 
 
-def plan_for(study: Study, name: str, learner: Learner, target: Target) -> Plan:
-    _require_something_to_test(study, name)
-    feature, table = study.catalogue.features[name].without_missing(), study.table
-    rows = fitted_rows(study, target, feature)
+def plan_for(bound: BoundModel, name: str, learner: Learner, target: Target) -> Plan:
+    _require_something_to_test(bound, name)
+    feature, table = bound.catalogue.features[name].without_missing(), bound.table
+    rows = fitted_rows(bound, target, feature)
     y, weights = target.values[rows], None if table.weights is None else table.weights[rows]
-    entropy = _entropy(study.settings.seed, name, y)
-    shown = shown_rows(np.ones(len(y)) if weights is None else weights, np.random.default_rng([entropy, _SHOWN_STREAM]))
-    others = [(one.positions[rows], one.axis.nominal) for one in study.catalogue.features.values() if one.name != name]
+    entropy = _entropy(bound.settings.seed, name, y)
+    shown = shown_rows(
+        np.ones(len(y)) if weights is None else weights,
+        np.random.default_rng([entropy, _SHOWN_STREAM]),
+    )
+    others = [
+        (one.positions[rows], one.axis.nominal)
+        for one in bound.catalogue.features.values()
+        if one.name != name
+    ]
     return Plan(
         learner=learner,
         family=target.family,
         rows=learner.readable(table.frame[rows]),
         y=y,
         weights=weights,
-        plugs=learner.readable(feature.plugs),
+        grid_values=learner.readable(feature.grid_values),
         shown=shown,
         shown_in_pool=rows[shown],
         features=[(feature.positions[rows], feature.axis.nominal), *_most_telling(others, y)],
-        settings=replace(Settings(), jobs=1, progress=False, tree_sweep=study.settings.tree_sweep),
+        settings=replace(Settings(), jobs=1, progress=False, tree_sweep=bound.settings.tree_sweep),
         entropy=entropy,
     )
 
 
-def _require_something_to_test(study: Study, name: str) -> None:
-    if name in study.skipped:
-        raise NoLineup(f"It has no curves: {study.skipped[name].rstrip('.')}.")
-    if len(study.catalogue.features[name].axis.grid) < 2:
+def _require_something_to_test(bound: BoundModel, name: str) -> None:
+    if len(bound.catalogue.features[name].axis.grid) < 2:
         raise NoLineup("Its grid has a single point, so its curves have no shape to compare.")
-    if len(study.catalogue.names) < 2:
-        raise NoLineup("It is the model's only feature, so there is nothing for it to interact with.")
+    if len(bound.catalogue.names) < 2:
+        raise NoLineup(
+            "It is the model's only feature, so there is nothing for it to interact with."
+        )
 
 
 def _other_term(other: tuple[np.ndarray, bool]) -> Term:
     return feature_term(*other, _OTHER_KNOTS, _OTHER_LEVELS)
 
 
-def _most_telling(others: list[tuple[np.ndarray, bool]], y: np.ndarray) -> list[tuple[np.ndarray, bool]]:
+def _most_telling(
+    others: list[tuple[np.ndarray, bool]], y: np.ndarray
+) -> list[tuple[np.ndarray, bool]]:
     if len(others) <= _MOST_OTHERS:
         return others
     return sorted(others, key=lambda other: -explained_share(_other_term(other), y))[:_MOST_OTHERS]
@@ -94,5 +105,7 @@ def _most_telling(others: list[tuple[np.ndarray, bool]], y: np.ndarray) -> list[
 
 def _entropy(seed: int, name: str, y: np.ndarray) -> int:
     """The data is mixed in, so that knowing the seed does not give the answer away."""
-    digest = hashlib.sha256(f"{seed} {name} ".encode(errors="replace") + y.astype("<f8").tobytes()).digest()
+    digest = hashlib.sha256(
+        f"{seed} {name} ".encode(errors="replace") + y.astype("<f8").tobytes()
+    ).digest()
     return int.from_bytes(digest[:16])

@@ -22,10 +22,14 @@ def product_terms(features: list[tuple[np.ndarray, bool]], residuals: np.ndarray
     pairs = list(combinations(summaries, 2))
     chances = np.array([_chance(_products(*pair), residuals) for pair in pairs]) * len(pairs)
     chosen = [
-        _products(*pairs[at]) for at in np.argsort(chances)[:_MOST_PAIRS] if chances[at] < _CHANCE_OF_AN_IDLE_PAIR
+        _products(*pairs[at])
+        for at in np.argsort(chances)[:_MOST_PAIRS]
+        if chances[at] < _CHANCE_OF_AN_IDLE_PAIR
     ]
     # Line times line is most of a typical interaction, so it has a penalty of its own.
-    return [[block for block in (products[:, :1], products[:, 1:]) if block.size] for products in chosen]
+    return [
+        [block for block in (products[:, :1], products[:, 1:]) if block.size] for products in chosen
+    ]
 
 
 def _summary(positions: np.ndarray, nominal: bool) -> np.ndarray:

@@ -6,8 +6,8 @@ import polars as pl
 from icereport.analysis.lineup.families import class_codes
 from icereport.analysis.lineup.request import NoLineup
 from icereport.analysis.lineup.target import Target
+from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
-from icereport.engine.study import Study
 from icereport.maths.grids import nearest
 
 FEWEST_ROWS = 30
@@ -15,21 +15,23 @@ MOST_CURVES = 100
 FOLDS = 5
 
 
-def fitted_rows(study: Study, target: Target, feature: Feature) -> np.ndarray:
+def fitted_rows(bound: BoundModel, target: Target, feature: Feature) -> np.ndarray:
     """Rising indices of a seeded sample of the pool that leaves out no class and no level of the grid."""
     usable = ~np.isnan(target.values).any(axis=1)
-    if study.table.weights is not None:
-        usable &= study.table.weights > 0
-    order = np.random.default_rng([study.settings.seed, 7]).permutation(np.flatnonzero(usable))
+    if bound.table.weights is not None:
+        usable &= bound.table.weights > 0
+    order = np.random.default_rng([bound.settings.seed, 7]).permutation(np.flatnonzero(usable))
     if len(order) < FEWEST_ROWS:
-        raise NoLineup(f"A lineup needs {FEWEST_ROWS} rows with a target value, and there are {len(order)}.")
+        raise NoLineup(
+            f"A lineup needs {FEWEST_ROWS} rows with a target value, and there are {len(order)}."
+        )
     needed = np.zeros(len(order), dtype=bool)
     if feature.axis.histogram is None:
         positions = feature.positions[order]
         needed |= _first_of_each(positions, 1) & np.isin(positions, feature.axis.positions)
     if target.classes:
         needed |= _first_of_each(class_codes(target.values[order]), FOLDS)
-    count = max(study.settings.lineup_rows, int(needed.sum()))
+    count = max(bound.settings.lineup_rows, int(needed.sum()))
     rows = np.sort(order[np.argsort(~needed, kind="stable")[:count]])
     _require_variety(target, rows)
     return rows
@@ -49,7 +51,9 @@ def fold_of_rows(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def with_seen_values(rows: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
     """Each value that `seen` lacks gives way to the nearest number in it, or else to its commonest value."""
-    return pl.DataFrame([known.gather(_most_alike(column, known)) for column, known in zip(rows, seen, strict=True)])
+    return pl.DataFrame(
+        [known.gather(_most_alike(column, known)) for column, known in zip(rows, seen, strict=True)]
+    )
 
 
 def _most_alike(column: pl.Series, known: pl.Series) -> np.ndarray:
@@ -64,18 +68,29 @@ def _most_alike(column: pl.Series, known: pl.Series) -> np.ndarray:
 
 
 def _first_of_each(values: np.ndarray, count: int) -> np.ndarray:
-    return pl.DataFrame({"value": values}).select(pl.int_range(pl.len()).over("value") < count).to_series().to_numpy()
+    return (
+        pl.DataFrame({"value": values})
+        .select(pl.int_range(pl.len()).over("value") < count)
+        .to_series()
+        .to_numpy()
+    )
 
 
 def _require_variety(target: Target, rows: np.ndarray) -> None:
     y = target.values[rows]
     if not np.ptp(y, axis=0).any():
         kind = "class" if target.classes else "value"
-        raise NoLineup(f"The target has only one {kind} in these rows, so there is nothing to refit.")
+        raise NoLineup(
+            f"The target has only one {kind} in these rows, so there is nothing to refit."
+        )
     if target.classes:
         counts = np.bincount(class_codes(y), minlength=len(target.classes))
         if counts.min() < 2:
             rarest = target.classes[counts.argmin()]
-            raise NoLineup(f"A lineup needs two rows of every class, and {rarest!r} has {counts.min()}.")
+            raise NoLineup(
+                f"A lineup needs two rows of every class, and {rarest!r} has {counts.min()}."
+            )
     elif target.family.positive and not y.any(axis=0).all():
-        raise NoLineup("A column of the target is zero in all of these rows, so there is nothing to refit.")
+        raise NoLineup(
+            "A column of the target is zero in all of these rows, so there is nothing to refit."
+        )

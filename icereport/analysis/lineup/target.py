@@ -6,9 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from icereport.analysis.lineup.families import Amounts, Family, Labels, Numbers, class_codes, indicators
+from icereport.analysis.lineup.families import (
+    Amounts,
+    Family,
+    Labels,
+    Numbers,
+    class_codes,
+    indicators,
+)
 from icereport.analysis.lineup.request import NoLineup
-from icereport.engine.study import Study
+from icereport.engine.bound import BoundModel
 from icereport.errors import UnknownNameError, listing
 from icereport.results.output import Label, index_of_label
 
@@ -20,17 +27,22 @@ class Target:
     classes: tuple[Label, ...] = ()
 
 
-def read_target(study: Study, refuses_negatives: bool) -> Target:
-    y = study.table.target
+def read_target(bound: BoundModel, refuses_negatives: bool) -> Target:
+    y = bound.table.target
     assert y is not None
-    if _holds_classes(study, y):
-        return _class_target(study, y)
-    values = _numbers(y, study.own.shape[1])
+    if _holds_classes(bound, y):
+        return _class_target(bound, y)
+    values = _numbers(y, bound.raw_predictions.shape[1])
     has_negatives = bool((values < 0).any())
-    if study.scale.name != "log":
-        return Target(Numbers(study.settings.lineup_residuals, refuses_negatives and not has_negatives), values)
+    if bound.scale.name != "log":
+        return Target(
+            Numbers(bound.settings.lineup_residuals, refuses_negatives and not has_negatives),
+            values,
+        )
     if has_negatives:
-        raise NoLineup("The curves are on the log scale and the target has negative values; use scale 'response'.")
+        raise NoLineup(
+            "The curves are on the log scale and the target has negative values; use scale 'response'."
+        )
     return Target(Amounts(), values)
 
 
@@ -40,22 +52,33 @@ def for_learner(y: np.ndarray, classes: tuple[Label, ...]) -> np.ndarray:
     return y[:, 0].copy() if y.shape[1] == 1 else y.copy()
 
 
-def _holds_classes(study: Study, y: np.ndarray) -> bool:
-    if study.scale.link not in ("value", "log"):
+def _holds_classes(bound: BoundModel, y: np.ndarray) -> bool:
+    if bound.scale.link not in ("value", "log"):
         return True
     # A plain function does not say that it is a classifier, but it may return probabilities all the same.
-    if y.ndim > 1 or study.scale.name != "response" or study.own.min() < 0 or study.own.max() > 1:
+    if (
+        y.ndim > 1
+        or bound.scale.name != "response"
+        or bound.raw_predictions.min() < 0
+        or bound.raw_predictions.max() > 1
+    ):
         return False
-    return study.own.shape[1] > 1 or (study.settings.fit is not None and set(y[~pd.isna(y)]) <= {0, 1})
+    return bound.raw_predictions.shape[1] > 1 or (
+        bound.settings.fit is not None and set(y[~pd.isna(y)]) <= {0, 1}
+    )
 
 
-def _class_target(study: Study, y: np.ndarray) -> Target:
+def _class_target(bound: BoundModel, y: np.ndarray) -> Target:
     if y.ndim > 1:
-        raise NoLineup("The target has several columns, and a classifier's lineup needs one label a row.")
-    classes = study.model.labels if len(study.model.labels) > 1 else (0, 1)
+        raise NoLineup(
+            "The target has several columns, and a classifier's lineup needs one label a row."
+        )
+    classes = bound.model.labels if len(bound.model.labels) > 1 else (0, 1)
     places, found = pd.factorize(y)
     codes = np.array([_code(label, classes) for label in found.tolist()] + [0])[places]
-    return Target(Labels(), np.where(places[:, None] < 0, np.nan, indicators(codes, len(classes))), classes)
+    return Target(
+        Labels(), np.where(places[:, None] < 0, np.nan, indicators(codes, len(classes))), classes
+    )
 
 
 def _code(label: Any, classes: tuple[Label, ...]) -> int:
@@ -72,7 +95,11 @@ def _numbers(y: np.ndarray, outputs: int) -> np.ndarray:
     try:
         values = np.where(pd.isna(y), np.nan, y).astype(float).reshape(len(y), -1)
     except (TypeError, ValueError):
-        raise NoLineup("The model predicts numbers and the target holds something else; give it as numbers.") from None
+        raise NoLineup(
+            "The model predicts numbers and the target holds something else; give it as numbers."
+        ) from None
     if values.shape[1] != outputs:
-        raise NoLineup(f"The model has {outputs} output(s) and the target {values.shape[1]}; give a column for each.")
+        raise NoLineup(
+            f"The model has {outputs} output(s) and the target {values.shape[1]}; give a column for each."
+        )
     return np.where(np.isfinite(values), values, np.nan)

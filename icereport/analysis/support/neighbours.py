@@ -38,7 +38,9 @@ class Neighbourhoods:
         if not predictors:
             return []
         encoded = [self._encoded(other, classes, usable) for other in predictors]
-        known, asked = (np.column_stack(side).astype(np.float32) for side in zip(*encoded, strict=True))
+        known, asked = (
+            np.column_stack(side).astype(np.float32) for side in zip(*encoded, strict=True)
+        )
         rng = np.random.default_rng([self.seed, 3])
         trees = []
         for _ in range(_TREES):
@@ -55,7 +57,12 @@ class Neighbourhoods:
         """The features most dependent on this one, by chi-square. Without this, cost grows with features squared."""
         cells = self.cells if usable.all() else self.cells[:, usable]
         size = len(self.names) * self.width
-        tables = np.stack([np.bincount(cells[:, classes == k].ravel(), minlength=size) for k in np.unique(classes)])
+        tables = np.stack(
+            [
+                np.bincount(cells[:, classes == k].ravel(), minlength=size)
+                for k in np.unique(classes)
+            ]
+        )
         tables = tables.reshape(len(tables), len(self.names), self.width)
         totals = tables.sum(axis=0)
         expected = np.bincount(classes)[:, None, None] / len(classes) * totals
@@ -63,9 +70,15 @@ class Neighbourhoods:
         freedom = np.maximum((len(tables) - 1) * (np.count_nonzero(totals, axis=1) - 1), 1)
         z = (chi_square - freedom) / np.sqrt(2 * freedom)
         z[self.index_of[name]] = -np.inf
-        return [self.names[k] for k in np.argsort(-z, kind="stable")[:_MOST_PREDICTORS] if z[k] > _DEPENDENCE_Z]
+        return [
+            self.names[k]
+            for k in np.argsort(-z, kind="stable")[:_MOST_PREDICTORS]
+            if z[k] > _DEPENDENCE_Z
+        ]
 
-    def _encoded(self, name: str, classes: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _encoded(
+        self, name: str, classes: np.ndarray, usable: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Ranks, which float32 holds exactly whatever the units. Levels are ordered so that like ones adjoin."""
         known, asked = self.known[name].values[usable], self.asked[name]
         distinct, codes = np.unique(known, return_inverse=True)  # NaN sorts last
@@ -77,7 +90,9 @@ class Neighbourhoods:
             profiles = table / counts - table.sum(axis=0) / len(classes)
             direction = np.linalg.svd(profiles * np.sqrt(counts), full_matrices=False)[2][0]
             places[np.argsort(profiles @ direction, kind="stable")] = np.arange(len(distinct))
-        return places[codes], places[np.minimum(np.searchsorted(distinct, asked), len(distinct) - 1)]
+        return places[codes], places[
+            np.minimum(np.searchsorted(distinct, asked), len(distinct) - 1)
+        ]
 
 
 def _grown(X: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> DecisionTreeClassifier:

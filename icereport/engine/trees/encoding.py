@@ -1,4 +1,4 @@
-"""What the trees see: rows and plugs after the pipeline's steps and the library's own conversion."""
+"""What the trees see: rows and grid_values after the pipeline's steps and the library's own conversion."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icereport.engine.trees.form import Ensemble, Unreadable
-from icereport.engine.trees.lanes import EncodedPlugs
+from icereport.engine.trees.lanes import EncodedGrid
 from icereport.errors import one_line
 from icereport.inputs.layout import Layout
-from icereport.inputs.quiet import quiet
+from icereport.inputs.silence import silence_warnings
+from icereport.inputs.tree_form import Ensemble, Unreadable
 
 _PROBE_CELLS = 4_000_000
 
@@ -26,7 +26,7 @@ class Encoder:
         """(columns of the model's input, rows)"""
         table = self.layout.build(frame)
         try:
-            with quiet:
+            with silence_warnings:
                 for step in self.steps:
                     table = step.transform(table)
                 return np.ascontiguousarray(self.ensemble.as_input(table).T, dtype=np.float64)
@@ -35,11 +35,11 @@ class Encoder:
         except Exception as error:
             raise Unreadable(f"its input could not be prepared: {one_line(error, 80)}") from error
 
-    def encode_with_plugs(
-        self, rows: pl.DataFrame, plugs: Sequence[pl.DataFrame]
-    ) -> tuple[np.ndarray, list[EncodedPlugs]]:
-        """The rows as `encode` gives them, and each frame of plugs. Their dtypes must be the rows'."""
-        pool, starts = _pooled(rows, plugs)
+    def encode_with_grid_values(
+        self, rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame]
+    ) -> tuple[np.ndarray, list[EncodedGrid]]:
+        """The rows as `encode` gives them, and each frame of grid_values. Their dtypes must be the rows'."""
+        pool, starts = _pooled(rows, grid_values)
         encoded = self.encode(pool)
         if self.steps or not self.ensemble.keeps_columns:
             sources = self._sources(pool, encoded)
@@ -49,9 +49,11 @@ class Encoder:
             raise Unreadable("its input does not have the table's columns")
         place_of = {name: place for place, name in enumerate(rows.columns)}
         found = []
-        for frame, start in zip(plugs, starts, strict=True):
-            columns = np.concatenate([np.flatnonzero(sources == place_of[name]) for name in frame.columns])
-            found.append(EncodedPlugs(columns, encoded[columns, start : start + frame.height]))
+        for frame, start in zip(grid_values, starts, strict=True):
+            columns = np.concatenate(
+                [np.flatnonzero(sources == place_of[name]) for name in frame.columns]
+            )
+            found.append(EncodedGrid(columns, encoded[columns, start : start + frame.height]))
         return encoded[:, : rows.height], found
 
     def _sources(self, pool: pl.DataFrame, encoded: np.ndarray) -> np.ndarray:
@@ -68,8 +70,13 @@ class Encoder:
         at_once = max(1, _PROBE_CELLS // (len(witnesses) * max(len(encoded), pool.width)))
         numbers, each = np.zeros(len(encoded), dtype=np.intp), np.arange(len(encoded))
         for some in np.split(bits, bits[at_once::at_once]):
-            picks = (np.outer(number >> some & 1, witnesses).ravel() for number in range(1, pool.width + 1))
-            probes = pl.DataFrame([column.gather(pick) for column, pick in zip(pool, picks, strict=True)])
+            picks = (
+                np.outer(number >> some & 1, witnesses).ravel()
+                for number in range(1, pool.width + 1)
+            )
+            probes = pl.DataFrame(
+                [column.gather(pick) for column, pick in zip(pool, picks, strict=True)]
+            )
             answers = self.encode(probes).reshape(len(encoded), len(some), -1)[each, :, witness_of]
             changed = _differs(answers, encoded[:, :1])
             if (changed & _differs(answers, encoded[each, witnesses[witness_of]][:, None])).any():
@@ -80,9 +87,11 @@ class Encoder:
         return numbers - 1
 
 
-def _pooled(rows: pl.DataFrame, plugs: Sequence[pl.DataFrame]) -> tuple[pl.DataFrame, list[int]]:
+def _pooled(
+    rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame]
+) -> tuple[pl.DataFrame, list[int]]:
     """
-    The rows with every feature's plugs below them, side by side, and the row at which each frame starts.
+    The rows with every feature's grid_values below them, side by side, and the row at which each frame starts.
     Columns are encoded independently, so one small table serves for all features.
     """
     pieces = {column.name: [column] for column in rows}
@@ -92,7 +101,7 @@ def _pooled(rows: pl.DataFrame, plugs: Sequence[pl.DataFrame]) -> tuple[pl.DataF
         if height > heights[name]:
             pieces[name].append(pieces[name][0].new_from_index(0, height - heights[name]))
 
-    for frame in plugs:
+    for frame in grid_values:
         starts.append(max(heights[name] for name in frame.columns))
         for column in frame:
             pad(column.name, starts[-1])

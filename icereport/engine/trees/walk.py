@@ -1,9 +1,9 @@
 """
 The sweep, a row at a time.
 
-A row follows its own path down a tree. At a split on a swept feature, the plugs that would go the other
+A row follows its own path down a tree. At a split on a swept feature, the grid_values that would go the other
 way leave on a detour, where that feature is free and all others keep the row's values. Each leaf that a
-detour reaches replaces the row's own leaf for the plugs that got there. All rows and several trees move
+detour reaches replaces the row's own leaf for the grid_values that got there. All rows and several trees move
 down one level together.
 """
 
@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icereport.engine.trees.form import Grove
 from icereport.engine.trees.lanes import NO_LANE, Forks
 from icereport.engine.trees.tally import Tally
+from icereport.inputs.tree_form import TreeBatch
 
 _PATHS_AT_ONCE = 8192  # each spawns about as many detours as it has splits
 _STEPS_BETWEEN_SORTINGS = 3
@@ -23,41 +23,52 @@ class Detours(NamedTuple):
     node: np.ndarray
     path: np.ndarray  # tree * rows + row
     lane: np.ndarray
-    mask: np.ndarray  # of the lane's plugs
+    mask: np.ndarray  # of the lane's grid_values
 
 
 class Walk:
-    def __init__(self, grove: Grove, forks: Forks, readings: np.ndarray, masks: np.ndarray) -> None:
-        self.grove, self.forks, self.masks = grove, forks, masks
+    def __init__(
+        self, batch: TreeBatch, forks: Forks, readings: np.ndarray, masks: np.ndarray
+    ) -> None:
+        self.batch, self.forks, self.masks = batch, forks, masks
         self.rows = readings.shape[1]
         self.readings = readings.ravel()
-        self.first_cell = grove.reading * self.rows
-        self.children = grove.children.ravel()
-        self.is_split = grove.column >= 0
+        self.first_cell = batch.reading * self.rows
+        self.children = batch.children.ravel()
+        self.is_split = batch.column >= 0
 
     def add_to(self, tally: Tally) -> None:
-        grove = self.grove
-        step = max(1, _PATHS_AT_ONCE // (self.rows * (1 + len(grove.values) // 8)))  # fewer, with many classes
-        for first in range(0, len(grove.roots), step):
-            roots = grove.roots[first : first + step]
+        batch = self.batch
+        step = max(
+            1, _PATHS_AT_ONCE // (self.rows * (1 + len(batch.values) // 8))
+        )  # fewer, with many classes
+        for first in range(0, len(batch.roots), step):
+            roots = batch.roots[first : first + step]
             row_of_path = np.tile(np.arange(self.rows), len(roots))
             leaves, detours = self._own_paths(np.repeat(roots, self.rows), row_of_path)
-            own = grove.values.take(leaves, axis=1)
-            tally.own[grove.first_output :][: len(own)] += own.reshape(len(own), -1, self.rows).sum(axis=1)
+            own = batch.values.take(leaves, axis=1)
+            tally.own[batch.first_output :][: len(own)] += own.reshape(len(own), -1, self.rows).sum(
+                axis=1
+            )
             leaf, path, lane, mask = self._ends(detours, row_of_path)
-            changes, row = grove.values.take(leaf, axis=1) - own.take(path, axis=1), row_of_path.take(path)
+            changes, row = (
+                batch.values.take(leaf, axis=1) - own.take(path, axis=1),
+                row_of_path.take(path),
+            )
             for which, start, stop in tally.runs(lane, mask):
-                tally.add(grove.first_output, start + row[which], stop + row[which], changes[:, which])
+                tally.add(
+                    batch.first_output, start + row[which], stop + row[which], changes[:, which]
+                )
 
     def _goes_right(self, node: np.ndarray, row: np.ndarray) -> np.ndarray:
         cell = self.first_cell.take(node)
         cell += row
-        return self.readings.take(cell) > self.grove.threshold.take(node)
+        return self.readings.take(cell) > self.batch.threshold.take(node)
 
     def _own_paths(self, node: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, Detours]:
         """Each path's leaf, and the start of every detour."""
         leaves, path, starts = np.empty_like(node), np.arange(len(node)), []
-        # The plugs of each lane that are still on the row's own path. NO_LANE finds the empty first slot.
+        # The grid_values of each lane that are still on the row's own path. NO_LANE finds the empty first slot.
         following = np.tile(np.append(np.uint64(0), self.masks), len(node))
         slots = len(self.masks) + 1
         while len(node):
@@ -68,7 +79,9 @@ class Walk:
             following[slot] = present ^ leaving
             branch, some = 2 * node + right, np.flatnonzero(leaving != 0)
             other_child = self.children.take(branch.take(some) ^ 1)
-            starts.append(Detours(other_child, path.take(some), lane.take(some), leaving.take(some)))
+            starts.append(
+                Detours(other_child, path.take(some), lane.take(some), leaving.take(some))
+            )
             node = self.children.take(branch)
             if not (going := self.is_split.take(node)).all():
                 leaves[path] = node
@@ -90,7 +103,7 @@ class Walk:
         return _joined(ended)
 
     def _step(self, detours: Detours, row: np.ndarray) -> tuple[Detours, Detours]:
-        """Move down a level. Where a detour's plugs part, the left ones become a new detour."""
+        """Move down a level. Where a detour's grid_values part, the left ones become a new detour."""
         node, path, lane, mask = detours
         right = self._goes_right(node, row)
         free = np.flatnonzero(self.forks.lane.take(node) == lane)
@@ -100,7 +113,9 @@ class Walk:
         parting = np.flatnonzero(any_right & (to_right != present))
         parted, to_right = free.take(parting), to_right.take(parting)
         left_child = self.children.take(2 * node.take(parted))
-        others = Detours(left_child, path.take(parted), lane.take(parted), mask.take(parted) ^ to_right)
+        others = Detours(
+            left_child, path.take(parted), lane.take(parted), mask.take(parted) ^ to_right
+        )
         mask[parted] = to_right
         node += node
         node += right

@@ -20,15 +20,23 @@ from icereport.settings.reading import Reading
 
 
 def read_table(
-    path: str, models: Sequence[Model], extra_columns: Sequence[str], settings: Settings, reading: Reading
+    path: str,
+    models: Sequence[Model],
+    extra_columns: Sequence[str],
+    settings: Settings,
+    reading: Reading,
 ) -> Table:
     """The pool of a file, with the columns of every model and `extra_columns`: the target and the weights."""
     try:
         source = open_source(str(path), expected_names(models, extra_columns, reading), reading)
         choice = choose_columns(source, models, extra_columns, reading)
-        pool, positions, total = streamed_pool(_chosen(source, choice), settings, source.cells == "typed")
+        pool, positions, total = streamed_pool(
+            _chosen(source, choice), settings, source.cells == "typed"
+        )
     except (OSError, EOFError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise DataError(f"{path} could not be read ({one_line(error)}); check the file, or export it again.") from None
+        raise DataError(
+            f"{path} could not be read ({one_line(error)}); check the file, or export it again."
+        ) from None
     rows = pool.drop_in_place(ROW).to_numpy()
     pool.columns = [safe_name(name) for name in choice]
     targets = [name for name in extra_columns if name != settings.weights]
@@ -40,8 +48,12 @@ def read_table(
     # A column that is read under another name must not look unread under its header.
     read_as = {at: name for name, at in choice.items()}
     given = tuple(read_as.get(at, header) for at, header in enumerate(source.headers))
-    return replace(table, positions=positions, total_rows=total, named=source.named, given_names=given)
+    return replace(
+        table, positions=positions, total_rows=total, named=source.named, given_names=given
+    )
 
 
 def _chosen(source: Source, choice: Choice) -> pl.LazyFrame:
-    return source.rows.select(*(pl.nth(at).alias(str(index)) for index, at in enumerate(choice.values())), ROW)
+    return source.rows.select(
+        *(pl.nth(at).alias(str(index)) for index, at in enumerate(choice.values())), ROW
+    )

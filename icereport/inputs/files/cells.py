@@ -49,7 +49,9 @@ class Cells:
     def error(self, where: pl.Series, problem: str) -> DataError:
         """About the first cell that `where` marks."""
         at = where.arg_true()[0]
-        return DataError(f"Column {self.name!r} has {self.written[at]!r:.60} in row {self.rows[at]:,}, {problem}.")
+        return DataError(
+            f"Column {self.name!r} has {self.written[at]!r:.60} in row {self.rows[at]:,}, {problem}."
+        )
 
 
 def blanked(column: pl.Series, where: pl.Series) -> pl.Series:

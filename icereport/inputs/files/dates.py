@@ -18,9 +18,7 @@ _DAYS = (
     "%B %d %Y",
 )
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
-_LOOKS_LIKE_A_DATE = (
-    r"^(?:\d{1,4}[-/. ](?:\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})(?:$|[T, ])"
-)
+_LOOKS_LIKE_A_DATE = r"^(?:\d{1,4}[-/. ](?:\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})(?:$|[T, ])"
 _OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 _SERIAL = r"^\d{5}(?:\.\d+)?$"  # a spreadsheet's count of days
 _SERIAL_OF_1970 = 25_569
@@ -40,11 +38,15 @@ def read_dates(cells: Cells, reading: Reading, required: bool = False) -> Dates 
         moments, offsets = _with_format(cells.values, reading.date_format), None
     elif required and sample.str.contains(_SERIAL).all():
         seconds = (cells.values.cast(pl.Float64, strict=False) - _SERIAL_OF_1970) * 86_400
-        moments, offsets = (seconds.round().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us")), None
+        moments, offsets = (
+            (seconds.round().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us")),
+            None,
+        )
     elif required or sample.str.contains(_LOOKS_LIKE_A_DATE).sum() > len(sample) / 2:
         offsets = cells.values.str.extract(_OFFSET, 2)
         moments = _only_reading(
-            cells, cells.values.str.replace(_OFFSET, "$1").str.replace(r"(\d)(?:T|, )(\d+:)", "$1 $2")
+            cells,
+            cells.values.str.replace(_OFFSET, "$1").str.replace(r"(\d)(?:T|, )(\d+:)", "$1 $2"),
         )
     else:
         return None
@@ -67,7 +69,9 @@ def _with_format(text: pl.Series, spelling: str) -> pl.Series:
     try:
         return text.str.to_datetime(spelling.replace(".%f", "%.f"), time_unit="us", strict=False)
     except pl.exceptions.PolarsError:
-        raise SettingsError(f"--date-format {spelling!r} is not a format; write one such as %d/%m/%Y.") from None
+        raise SettingsError(
+            f"--date-format {spelling!r} is not a format; write one such as %d/%m/%Y."
+        ) from None
 
 
 def _only_reading(cells: Cells, text: pl.Series) -> pl.Series:
@@ -77,14 +81,23 @@ def _only_reading(cells: Cells, text: pl.Series) -> pl.Series:
         return pl.Series(text.name, [None] * len(text), dtype=pl.Datetime("us"))
     best = max(readings, key=lambda day: readings[day].count())
     for day, other in readings.items():
-        if other.count() == readings[best].count() and (differs := other.ne_missing(readings[best])).any():
-            raise cells.error(differs, f"which can be read in two ways; give --date-format {best} or {day}")
+        if (
+            other.count() == readings[best].count()
+            and (differs := other.ne_missing(readings[best])).any()
+        ):
+            raise cells.error(
+                differs, f"which can be read in two ways; give --date-format {best} or {day}"
+            )
     return readings[best]
 
 
 def _read(text: pl.Series, day: str) -> pl.Series:
     # %Y would take the 03 of 03/04/24 for the year 3.
-    cell = pl.first() if "%Y" not in day else pl.when(pl.first().str.contains(r"^[^:]*\d{4}")).then(pl.first())
+    cell = (
+        pl.first()
+        if "%Y" not in day
+        else pl.when(pl.first().str.contains(r"^[^:]*\d{4}")).then(pl.first())
+    )
     tries = (cell.str.to_datetime(day + time, time_unit="us", strict=False) for time in _TIMES)
     return text.to_frame("text").select(pl.coalesce(tries)).to_series().alias(text.name)
 
@@ -99,17 +112,23 @@ def _in_zone(cells: Cells, clock: pl.Series, offsets: pl.Series, zone: str | Non
         return Dates(_converted(utc, zone))
     first = shifts.drop_nulls()[0]
     if (differs := shifts != first).any():
-        raise cells.error(differs, "whose UTC offset differs from earlier rows'; name the zone with --time-zone")
+        raise cells.error(
+            differs, "whose UTC offset differs from earlier rows'; name the zone with --time-zone"
+        )
     if first % 60 or not first:
         return Dates(utc, timezone(timedelta(minutes=first)))
-    return Dates(_converted(utc, f"Etc/GMT{-first // 60:+d}"))  # these zones' signs are the reverse of an offset's
+    return Dates(
+        _converted(utc, f"Etc/GMT{-first // 60:+d}")
+    )  # these zones' signs are the reverse of an offset's
 
 
 def _converted(moments: pl.Series, zone: str) -> pl.Series:
     try:
         return moments.dt.convert_time_zone(zone)
     except pl.exceptions.PolarsError:
-        raise SettingsError(f"--time-zone {zone!r} is not a zone; give a name such as Europe/Paris or UTC.") from None
+        raise SettingsError(
+            f"--time-zone {zone!r} is not a zone; give a name such as Europe/Paris or UTC."
+        ) from None
 
 
 def _minutes(offset: str) -> int:

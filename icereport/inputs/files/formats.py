@@ -39,7 +39,9 @@ def open_source(path: str, expected: Sequence[str], reading: Reading) -> Source:
         return open_workbook(file, expected, reading)
     if suffix in _DELIMITED:
         return open_delimited(file, expected, reading)
-    raise DataError(f"{path} is not a kind of table that can be read; give a CSV, Parquet, Arrow, JSONL or xlsx file.")
+    raise DataError(
+        f"{path} is not a kind of table that can be read; give a CSV, Parquet, Arrow, JSONL or xlsx file."
+    )
 
 
 def _typed(rows: pl.LazyFrame) -> Source:
@@ -52,7 +54,9 @@ def _json_lines(file: Path) -> Source:
         return Source(numbered(rows, 1), rows.collect_schema().names(), "json")
     except pl.exceptions.PolarsError:
         with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as lines:
-            number = next((number for number, line in enumerate(lines, 1) if not _is_json_row(line)), None)
+            number = next(
+                (number for number, line in enumerate(lines, 1) if not _is_json_row(line)), None
+            )
         if number is None:
             raise
         raise DataError(
@@ -71,12 +75,18 @@ def _scan_parts(path: str) -> pl.LazyFrame:
     """A folder or a glob of Parquet files. Spark leaves _SUCCESS and .crc files among them."""
     is_folder = Path(path).is_dir()
     found = Path(path).rglob("*") if is_folder else map(Path, glob.glob(path, recursive=True))  # noqa: PTH207
-    files = sorted(file for file in found if file.is_file() and not _is_hidden(file, path if is_folder else None))
+    files = sorted(
+        file
+        for file in found
+        if file.is_file() and not _is_hidden(file, path if is_folder else None)
+    )
     if not files and not is_folder:
         raise DataError(f"There is no file {path}; check the path.")
     parts = [file for file in files if file.suffix.lower() in (*_PARQUET, "")]
     if not parts:
-        raise DataError(f"{path} holds no Parquet files, the only kind read from a folder or a glob; name one file.")
+        raise DataError(
+            f"{path} holds no Parquet files, the only kind read from a folder or a glob; name one file."
+        )
     is_partitioned = all("=" in file.parent.name for file in parts)
     return pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned)
 

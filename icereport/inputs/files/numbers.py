@@ -17,9 +17,13 @@ def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:
     if decimal == "comma" or text.cast(pl.Float64, strict=False).null_count() > text.null_count():
         plain = text.str.replace("\u2212", "-", literal=True)
         gap = f"[{thousands}{_OTHER_THOUSANDS}]"
-        is_grouped = plain.str.contains(rf"^[+-]?[1-9]\d{{0,2}}(?:{gap}\d{{2,3}})*{gap}\d{{3}}(?:[{mark}]\d*)?$")
+        is_grouped = plain.str.contains(
+            rf"^[+-]?[1-9]\d{{0,2}}(?:{gap}\d{{2,3}})*{gap}\d{{3}}(?:[{mark}]\d*)?$"
+        )
         plain = plain.str.replace_all(gap, "").zip_with(is_grouped.fill_null(False), plain)
-        plain = blanked(plain, plain.str.contains(thousands, literal=True)).str.replace(mark, ".", literal=True)
+        plain = blanked(plain, plain.str.contains(thousands, literal=True)).str.replace(
+            mark, ".", literal=True
+        )
     floats, integers = plain.cast(pl.Float64, strict=False), plain.cast(pl.Int64, strict=False)
     return integers if integers.count() == floats.count() > 0 else floats
 
@@ -30,7 +34,9 @@ def shown_decimal(columns: Iterable[Cells]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def read_numbers(cells: Cells, chosen: str | None, shown: str | None, usual: str | None) -> pl.Series:
+def read_numbers(
+    cells: Cells, chosen: str | None, shown: str | None, usual: str | None
+) -> pl.Series:
     """The decimal mark is the user's choice, else what the column shows, else what the file shows."""
     if decimal := chosen or _own_decimal(cells) or shown:
         return parse_numbers(cells.values, decimal)
@@ -39,7 +45,9 @@ def read_numbers(cells: Cells, chosen: str | None, shown: str | None, usual: str
     if usual == "point":
         doubtful &= cells.values.str.contains(",", literal=True)
     if doubtful.any() and point.count() > cells.count / 2:
-        raise cells.error(doubtful, "whose mark may be for decimals or thousands; give --decimal point or comma")
+        raise cells.error(
+            doubtful, "whose mark may be for decimals or thousands; give --decimal point or comma"
+        )
     return point
 
 

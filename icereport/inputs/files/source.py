@@ -10,11 +10,15 @@ ROW = "\0row"
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    rows: pl.LazyFrame  # a column for each header, then ROW: the row's number as someone reading the file counts
+    rows: (
+        pl.LazyFrame
+    )  # a column for each header, then ROW: the row's number as someone reading the file counts
     headers: list[str]  # as written, so they may be empty or repeated
     cells: Literal["text", "json", "typed"]  # JSON has types for all but dates
     named: bool = True  # False if the file has no header
-    usual_decimal: str | None = "point"  # what 1.234 has for a decimal mark, if nothing else in the file tells
+    usual_decimal: str | None = (
+        "point"  # what 1.234 has for a decimal mark, if nothing else in the file tells
+    )
     notes: tuple[str, ...] = ()
 
 

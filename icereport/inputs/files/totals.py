@@ -26,7 +26,9 @@ def _addends(column: pl.Series) -> int:
     # The last of a steeply growing series is not a total, however near it comes.
     return (
         len(above)
-        if is_one_sign and np.isclose(values[-1], above.sum(), rtol=1e-6, atol=0) and not _doubles(above)
+        if is_one_sign
+        and np.isclose(values[-1], above.sum(), rtol=1e-6, atol=0)
+        and not _doubles(above)
         else 0
     )
 

@@ -16,7 +16,7 @@ from icereport.inputs.files.numbers import read_numbers, shown_decimal
 from icereport.inputs.files.source import Source
 from icereport.inputs.frames import from_polars
 from icereport.inputs.names import resolve_name
-from icereport.inputs.needs import NUMBER, Need, known_spellings, level_key
+from icereport.inputs.requirements import NUMBER, Requirement, known_spellings, level_key
 from icereport.inputs.table import Table
 from icereport.settings.reading import Reading
 
@@ -24,10 +24,21 @@ _TRIED_CELLS = 200
 
 
 def typed_table(
-    pool: pl.DataFrame, rows: np.ndarray, needs: dict[str, Need], source: Source, reading: Reading
+    pool: pl.DataFrame,
+    rows: np.ndarray,
+    needs: dict[str, Requirement],
+    source: Source,
+    reading: Reading,
 ) -> Table:
-    texts = {column.name: Cells(column, rows, reading.missing) for column in pool if column.dtype == pl.String}
-    declared = {resolve_name(name, pool.columns, "column"): kind for name, kind in reading.column_type.items()}
+    texts = {
+        column.name: Cells(column, rows, reading.missing)
+        for column in pool
+        if column.dtype == pl.String
+    }
+    declared = {
+        resolve_name(name, pool.columns, "column"): kind
+        for name, kind in reading.column_type.items()
+    }
     typer = _Typer(texts, rows, needs, source, reading)
     columns = [typer.filled(typer.typed(column, declared.get(column.name))) for column in pool]
     table = from_polars(pl.DataFrame(columns), np.arange(pool.height), pool.height)
@@ -43,7 +54,7 @@ def typed_table(
 class _Typer:
     texts: dict[str, Cells]
     rows: np.ndarray
-    needs: dict[str, Need]
+    needs: dict[str, Requirement]
     source: Source
     reading: Reading
     pandas_dtypes: dict[str, Any] = field(default_factory=dict)
@@ -60,7 +71,9 @@ class _Typer:
 
     def typed(self, column: pl.Series, declared: str | None) -> pl.Series:
         if column.dtype.is_numeric() and declared == "date":
-            self.texts[column.name] = Cells(column := column.cast(pl.String), self.rows, self.reading.missing)
+            self.texts[column.name] = Cells(
+                column := column.cast(pl.String), self.rows, self.reading.missing
+            )
         if column.dtype != pl.String:
             column = self._without_missing_codes(column)
             return column.cast(pl.String) if declared == "text" else column
@@ -89,8 +102,14 @@ class _Typer:
 
     def _without_missing_codes(self, column: pl.Series) -> pl.Series:
         """--missing -999 also holds where the file has real numbers."""
-        codes = [float(key) for key in map(level_key, self.reading.missing) if isinstance(key, Decimal)]
-        return blanked(column, column.cast(pl.Float64).is_in(codes)) if codes and column.dtype.is_numeric() else column
+        codes = [
+            float(key) for key in map(level_key, self.reading.missing) if isinstance(key, Decimal)
+        ]
+        return (
+            blanked(column, column.cast(pl.Float64).is_in(codes))
+            if codes and column.dtype.is_numeric()
+            else column
+        )
 
     def _inferred(self, cells: Cells, is_nominal: bool) -> pl.Series:
         if not cells.count:
@@ -99,7 +118,9 @@ class _Typer:
         if (truths := _truths(cells)) is not None:
             return truths
         sample = cells.values.drop_nulls().gather_every(max(1, cells.count // _TRIED_CELLS))
-        is_numeric = sample.str.contains(r"(?i)^[-+\u2212]?(?:[\d.,'\u2019\s]+(?:e[-+]?\d+)?|inf|infinity)$")
+        is_numeric = sample.str.contains(
+            r"(?i)^[-+\u2212]?(?:[\d.,'\u2019\s]+(?:e[-+]?\d+)?|inf|infinity)$"
+        )
         has_codes = cells.values.str.contains(r"^0\d+$").any()  # 00501 is no number
         if is_numeric.sum() > len(sample) / 2 and not has_codes:
             count = self._parsed(cells).count()
@@ -110,11 +131,17 @@ class _Typer:
 
     @cached_property
     def _shown_decimal(self) -> str | None:
-        numeric = (cells for name, cells in self.texts.items() if self.needs.get(name, NUMBER).kind == "number")
+        numeric = (
+            cells
+            for name, cells in self.texts.items()
+            if self.needs.get(name, NUMBER).kind == "number"
+        )
         return shown_decimal(numeric)
 
     def _parsed(self, cells: Cells) -> pl.Series:
-        return read_numbers(cells, self.reading.decimal, self._shown_decimal, self.source.usual_decimal)
+        return read_numbers(
+            cells, self.reading.decimal, self._shown_decimal, self.source.usual_decimal
+        )
 
     def _numbers(self, cells: Cells, is_certain: bool) -> pl.Series:
         if (truths := _truths(cells)) is not None:
@@ -122,9 +149,14 @@ class _Typer:
         numbers = self._parsed(cells)
         if (failed := cells.failures(numbers)).any():
             word = cells.values.filter(failed)[0]
-            as_text = "" if is_certain else f", or --column-type '{cells.name}=text' if the column is not numeric"
+            as_text = (
+                ""
+                if is_certain
+                else f", or --column-type '{cells.name}=text' if the column is not numeric"
+            )
             raise cells.error(
-                failed, f"which is not a number; mend it, or give --missing={word!r:.60} if it means no value{as_text}"
+                failed,
+                f"which is not a number; mend it, or give --missing={word!r:.60} if it means no value{as_text}",
             )
         return self._without_missing_codes(numbers)
 
@@ -155,10 +187,20 @@ class _Typer:
             return self._inferred(cells, is_nominal=False)
         written = cells.written.fill_null("")
         spelt = known_spellings(without(written, cells.missing_words).drop_nulls().unique(), known)
-        if not spelt and any(map(_is_iso_date, known)) and (dates := read_dates(cells, self.reading)):
+        if (
+            not spelt
+            and any(map(_is_iso_date, known))
+            and (dates := read_dates(cells, self.reading))
+        ):
             return dates.values.dt.to_string("iso")
-        levels = written.replace({text: str(level) for text, level in spelt.items()}) if spelt else written
-        return levels.zip_with(written.is_in(pl.Series(list(spelt), dtype=pl.String).implode()), cells.values)
+        levels = (
+            written.replace({text: str(level) for text, level in spelt.items()})
+            if spelt
+            else written
+        )
+        return levels.zip_with(
+            written.is_in(pl.Series(list(spelt), dtype=pl.String).implode()), cells.values
+        )
 
 
 def _truths(cells: Cells) -> pl.Series | None:

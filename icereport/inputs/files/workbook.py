@@ -20,8 +20,12 @@ def open_workbook(file: Path, expected: Sequence[str], reading: Reading) -> Sour
         sheet, header = _sheet(book, expected, reading)
         cells = _exact(_cells(book, sheet, "string"), _cells(book, sheet, "float"))
     except fastexcel.FastExcelError as error:
-        raise DataError(f"{file} could not be read as a workbook ({one_line(error)}); save it again.") from None
-    rows, notes = without_empty_rows(numbered(cells[header.rows_above_data :].lazy(), header.rows_above_data + 1))
+        raise DataError(
+            f"{file} could not be read as a workbook ({one_line(error)}); save it again."
+        ) from None
+    rows, notes = without_empty_rows(
+        numbered(cells[header.rows_above_data :].lazy(), header.rows_above_data + 1)
+    )
     return Source(rows, header.names, "text", header.named, notes=(*header.notes, *notes))
 
 
@@ -33,11 +37,15 @@ def _sheet(book: Any, expected: Sequence[str], reading: Reading) -> tuple[str, H
         if (head := _cells(book, name, "string").head(HEAD_ROWS)).width:
             headers[name] = find_header(head.fill_null("").rows(), expected, reading.header_row)
     if not headers:
-        raise DataError("The sheet is empty; give it some rows to explain, or name another with --sheet.")
+        raise DataError(
+            "The sheet is empty; give it some rows to explain, or name another with --sheet."
+        )
     most = max(header.matches for header in headers.values())
     best = [name for name, header in headers.items() if header.matches == most]
     if len(best) > 1:
-        raise DataError(f"The table could be on any of the sheets {listing(best)}; choose one with --sheet.")
+        raise DataError(
+            f"The table could be on any of the sheets {listing(best)}; choose one with --sheet."
+        )
     return best[0], headers[best[0]]
 
 
@@ -51,7 +59,9 @@ def _exact(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     """A number read as text is cut to nine decimals, so its other digits are put back."""
     return pl.DataFrame(
         [
-            number.cast(pl.String).zip_with((text.cast(pl.Float64, strict=False) != number).fill_null(False), text)
+            number.cast(pl.String).zip_with(
+                (text.cast(pl.Float64, strict=False) != number).fill_null(False), text
+            )
             for text, number in zip(texts, numbers, strict=True)
         ]
     )

@@ -17,7 +17,9 @@ def adapt(model: Any) -> Model:
     if isinstance(model, type):
         raise ModelError(f"{model.__name__} is a class; give a fitted instance of it.")
     if isinstance(model, str | os.PathLike):
-        raise ModelError(f"{str(model)!r} is a path; load the model first, or use the `icereport build` command.")
+        raise ModelError(
+            f"{str(model)!r} is a path; load the model first, or use the `icereport build` command."
+        )
     if comes_from(model, "statsmodels"):
         return Statsmodels(model)
     if comes_from(model, "onnxruntime"):

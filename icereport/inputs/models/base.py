@@ -10,7 +10,7 @@ import numpy as np
 from icereport.errors import ModelError
 from icereport.inputs.conform import conformed, distinct_values
 from icereport.inputs.layout import Container
-from icereport.inputs.needs import Evidence, Need
+from icereport.inputs.requirements import ColumnValues, Requirement
 from icereport.inputs.table import Table
 from icereport.results.output import Label
 
@@ -38,17 +38,25 @@ class Model:
     columns: list[str] | None = None  # names it was fitted on, in order, if it says
     column_count: int | None = None
     replaces_spaces: bool = False  # its library turned the spaces in those names into underscores
-    recodes_categories: bool = False  # it reads a pandas category by its levels, whatever their codes
+    recodes_categories: bool = (
+        False  # it reads a pandas category by its levels, whatever their codes
+    )
     ignored_columns: frozenset[str] = frozenset()  # it wants these handed over but never reads them
     ignored_positions: frozenset[int] = frozenset()  # the same, until a table gives them names
     epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
     thread_safe: bool = False
     uses_all_cores: bool = False
     notes: list[str] = field(default_factory=list)
-    version_notes: list[str] = field(default_factory=list)  # those of the notes that may explain a failure
+    version_notes: list[str] = field(
+        default_factory=list
+    )  # those of the notes that may explain a failure
     file_hash: str | None = None  # SHA-256 of the file it was loaded from
-    multi_label: bool = False  # its columns of probabilities are separate questions, not rival classes
-    questions: list[tuple[int, Label | None]] = field(default_factory=list)  # then: each one's target and class
+    multi_label: bool = (
+        False  # its columns of probabilities are separate questions, not rival classes
+    )
+    questions: list[tuple[int, Label | None]] = field(
+        default_factory=list
+    )  # then: each one's target and class
     log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
 
     @property
@@ -70,15 +78,15 @@ class Model:
         """Containers to offer it, best first."""
         return [given]
 
-    def needs(self, evidence: Evidence) -> dict[int, Need]:
+    def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
         """What it needs its columns to hold, by position, as far as it says."""
         return {}
 
     def conform(self, table: Table, names_levels: bool = True) -> Table:
         """Give the table, already cut to the model's columns, the model's own levels and dtypes."""
-        return conformed(table, self.needs(partial(distinct_values, table)), names_levels)
+        return conformed(table, self.requirements(partial(distinct_values, table)), names_levels)
 
-    def settle(self, native: Any) -> None:
+    def detect_output(self, native: Any) -> None:
         """Look at predictions on a few real rows, to set `link`, `labels` and `epsilon`."""
         answer = self.call(native)
         count = as_matrix(answer, len(native)).shape[1]
@@ -98,7 +106,9 @@ class Model:
         values = np.asarray(answer)
         with np.errstate(over="ignore", invalid="ignore"):
             narrow = values.astype(np.float32)
-        was_widened = np.array_equal(narrow, values) and np.mean(narrow.ravel().view(np.uint32) & 1) > 0.1
+        was_widened = (
+            np.array_equal(narrow, values) and np.mean(narrow.ravel().view(np.uint32) & 1) > 0.1
+        )
         if values.dtype == np.float32 or was_widened:
             self.epsilon = max(self.epsilon, SINGLE_PRECISION)
 
@@ -128,8 +138,8 @@ def parameter_text(value: Any, most: int = 200) -> str:
     if hasattr(value, "get_params") and not isinstance(value, type):
         return type(value).__name__  # its own repr could name the columns that a pipeline drops
     if isinstance(value, list | tuple) and any(isinstance(item, tuple) for item in value):
-        return ", ".join(parameter_text(item[-1] if isinstance(item, tuple) and item else item) for item in value)[
-            :most
-        ]
+        return ", ".join(
+            parameter_text(item[-1] if isinstance(item, tuple) and item else item) for item in value
+        )[:most]
     text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
     return text if len(text) <= most else text[: most - 1] + "…"

@@ -7,10 +7,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from icereport.inputs.needs import Evidence, Need
+from icereport.inputs.requirements import ColumnValues, Requirement
 
-_STAND_INS = ("missing", "", "nan", "NaN", "NA", "N/A", "<NA>", "None", "null", "Missing", "MISSING")
-_HASH_FACTOR = 0x4906BA494954CB65  # CatBoost keys its tables of levels by multiplying their hashes with this
+_STAND_INS = (
+    "missing",
+    "",
+    "nan",
+    "NaN",
+    "NA",
+    "N/A",
+    "<NA>",
+    "None",
+    "null",
+    "Missing",
+    "MISSING",
+)
+_HASH_FACTOR = (
+    0x4906BA494954CB65  # CatBoost keys its tables of levels by multiplying their hashes with this
+)
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -29,31 +43,43 @@ _READINGS: tuple[Callable[[str], Any], ...] = (
 )
 
 
-def level_needs(model: Any, evidence: Evidence) -> dict[int, Need]:
+def level_requirements(model: Any, column_values: ColumnValues) -> dict[int, Requirement]:
     """For each of its categorical columns."""
-    seen = {at: [value for value in evidence(at) if value is not None] for at in model.get_cat_feature_indices()}
+    seen = {
+        at: [value for value in column_values(at) if value is not None]
+        for at in model.get_cat_feature_indices()
+    }
     if not seen:
         return {}
-    texts = {_hashed_text(read(str(value))) for column in seen.values() for value in column for read in _READINGS}
+    texts = {
+        _hashed_text(read(str(value)))
+        for column in seen.values()
+        for value in column
+        for read in _READINGS
+    }
     saved = _saved_with_hashes(model, sorted({*texts, *_STAND_INS}))
     if saved is None:
-        return dict.fromkeys(seen, Need("level", refuses_missing=True))
+        return dict.fromkeys(seen, Requirement("level", refuses_missing=True))
     counted, split_on = _confirmed(saved)
     return {at: _need(column, counted.get(at), split_on.get(at)) for at, column in seen.items()}
 
 
-def _need(seen: list[Any], counted: set[str] | None, split_on: set[str] | None) -> Need:
+def _need(seen: list[Any], counted: set[str] | None, split_on: set[str] | None) -> Requirement:
     """`counted` are all the levels it saw, of those asked about; `split_on` are only those that its trees test."""
     cells, confirmed = list(map(str, seen)), counted or split_on or set()
     spare = [text for text in _STAND_INS if text in confirmed]
     spare = spare if len(spare) < 2 else [text for text in spare if text not in cells]
     if counted is None and split_on is None:
         spare = list(_STAND_INS[:1])  # it never reads this column
-    need = Need("level", refuses_missing=True, stand_in=spare[0] if len(spare) == 1 else None)
+    need = Requirement(
+        "level", refuses_missing=True, stand_in=spare[0] if len(spare) == 1 else None
+    )
     as_given = [seen] if all(isinstance(value, int) for value in seen) else []
     readings = [*as_given, *(list(dict.fromkeys(map(read, cells))) for read in _READINGS)]
     alike = [values for values in readings if len(set(map(type, values))) <= 1]
-    values = max(alike, key=lambda values: sum(_hashed_text(value) in confirmed for value in values))
+    values = max(
+        alike, key=lambda values: sum(_hashed_text(value) in confirmed for value in values)
+    )
     known = [value for value in values if _hashed_text(value) in confirmed]
     if not known and counted is None:
         return need
@@ -79,11 +105,15 @@ def _confirmed(saved: dict[str, Any]) -> tuple[dict[int, set[str]], dict[int, se
     counted = {}
     for identifier, table in saved.get("ctr_data", {}).items():
         elements = json.loads(identifier)["identifier"]
-        places = [columns[part["cat_feature_index"]] for part in elements if "cat_feature_index" in part]
+        places = [
+            columns[part["cat_feature_index"]] for part in elements if "cat_feature_index" in part
+        ]
         split_on |= {at: set() for at in places if at not in split_on}
         if [part["combination_element"] for part in elements] == ["cat_feature_value"]:
             keys = set(map(int, table["hash_map"][:: table["hash_stride"]]))
-            counted[places[0]] = {text for text, number in hashes.items() if _HASH_FACTOR**2 * number % 2**64 in keys}
+            counted[places[0]] = {
+                text for text, number in hashes.items() if _HASH_FACTOR**2 * number % 2**64 in keys
+            }
     return counted, split_on
 
 
@@ -96,7 +126,9 @@ def _saved_with_hashes(model: Any, texts: list[str]) -> dict[str, Any] | None:
     import catboost
 
     places = model.get_cat_feature_indices()
-    rows = [[text if at in places else 0.0 for at in range(len(model.feature_names_))] for text in texts]
+    rows = [
+        [text if at in places else 0.0 for at in range(len(model.feature_names_))] for text in texts
+    ]
     pool = catboost.Pool(rows, cat_features=places, feature_names=model.feature_names_)
     with TemporaryDirectory() as folder:
         file = Path(folder, "model.json")

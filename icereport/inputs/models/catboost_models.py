@@ -3,11 +3,18 @@
 from functools import cached_property
 from typing import Any
 
-from icereport.inputs.models.catboost_levels import level_needs
+from icereport.inputs.models.catboost_levels import level_requirements
 from icereport.inputs.models.library import Library
-from icereport.inputs.needs import NUMBER, Evidence, Need
+from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement
 
-_CLASS_LOSSES = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "MultiLogloss", "MultiCrossEntropy")
+_CLASS_LOSSES = (
+    "Logloss",
+    "CrossEntropy",
+    "MultiClass",
+    "MultiClassOneVsAll",
+    "MultiLogloss",
+    "MultiCrossEntropy",
+)
 _SHOWN_PARAMETERS = ("loss_function", "learning_rate", "depth", "l2_leaf_reg", "grow_policy")
 
 
@@ -29,10 +36,10 @@ class CatBoost(Library):
     def count(self) -> int:
         return len(self.estimator.feature_names_)
 
-    def needs(self, evidence: Evidence) -> dict[int, Need]:
+    def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
         needs = dict.fromkeys(range(self.count()), NUMBER)
-        needs |= dict.fromkeys(self.estimator.get_text_feature_indices(), Need("text"))
-        return needs | level_needs(self.estimator, evidence)
+        needs |= dict.fromkeys(self.estimator.get_text_feature_indices(), Requirement("text"))
+        return needs | level_requirements(self.estimator, column_values)
 
     def classes(self) -> Any:
         if not self._is_plain or self._loss not in _CLASS_LOSSES:
@@ -57,4 +64,6 @@ class CatBoost(Library):
 
     def parameters(self) -> dict[str, Any]:
         found = self.estimator.get_all_params()
-        return {name: found.get(name) for name in _SHOWN_PARAMETERS} | {"trees": self.estimator.tree_count_}
+        return {name: found.get(name) for name in _SHOWN_PARAMETERS} | {
+            "trees": self.estimator.tree_count_
+        }

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
-from icereport.inputs.needs import Evidence, Need
+from icereport.inputs.requirements import ColumnValues, Requirement
 
 
 class Library:
@@ -23,7 +23,7 @@ class Library:
     def count(self) -> int | None:
         return getattr(self.estimator, "n_features_in_", None)
 
-    def needs(self, evidence: Evidence) -> dict[int, Need]:
+    def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
         return {}
 
     def classes(self) -> Any:
@@ -36,7 +36,10 @@ class Library:
 
     def has_log_link(self) -> bool:
         link = getattr(getattr(self.estimator, "_base_loss", None), "link", None)
-        return type(link).__name__ == "LogLink" or getattr(self.estimator, "loss", None) in ("poisson", "gamma")
+        return type(link).__name__ == "LogLink" or getattr(self.estimator, "loss", None) in (
+            "poisson",
+            "gamma",
+        )
 
     def predict(self, native: Any) -> Any:
         return self.estimator.predict(native)
@@ -46,7 +49,11 @@ class Library:
         raise NotImplementedError
 
     def parameters(self) -> dict[str, Any]:
-        return dict(self.estimator.get_params(deep=False)) if hasattr(self.estimator, "get_params") else {}
+        return (
+            dict(self.estimator.get_params(deep=False))
+            if hasattr(self.estimator, "get_params")
+            else {}
+        )
 
     def name(self) -> str:
         return type(self.estimator).__name__

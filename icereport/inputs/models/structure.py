@@ -10,13 +10,31 @@ from icereport.inputs.models.catboost_models import CatBoost
 from icereport.inputs.models.library import Library, comes_from, is_scikit_learns_own
 from icereport.inputs.models.lightgbm_models import LightGBM
 from icereport.inputs.models.xgboost_models import XGBoost
-from icereport.inputs.needs import NUMBER, Evidence, Need, either, is_blank, level_need
+from icereport.inputs.requirements import (
+    NUMBER,
+    ColumnValues,
+    Requirement,
+    either,
+    is_blank,
+    level_requirement,
+)
 
 _LIBRARIES = {"lightgbm": LightGBM, "xgboost": XGBoost, "catboost": CatBoost}
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 _HAND_ON_EVERY_COLUMN = ("Voting", "Stacking", "MultiOutput", "OneVs", "OutputCode")
-_WRAP_ONE = ("FrozenEstimator", "FixedThresholdClassifier", "TunedThresholdClassifierCV", "SelfTrainingClassifier")
-_TAKE_ANYTHING = ("FunctionTransformer", "SimpleImputer", "MissingIndicator", "DummyClassifier", "DummyRegressor")
+_WRAP_ONE = (
+    "FrozenEstimator",
+    "FixedThresholdClassifier",
+    "TunedThresholdClassifierCV",
+    "SelfTrainingClassifier",
+)
+_TAKE_ANYTHING = (
+    "FunctionTransformer",
+    "SimpleImputer",
+    "MissingIndicator",
+    "DummyClassifier",
+    "DummyRegressor",
+)
 
 
 def library_of(estimator: Any) -> Library:
@@ -90,10 +108,10 @@ class Trace:
         read = {origin.position for _, columns in self.readers for origin in columns.values()}
         return frozenset(range(self.count)) - read
 
-    def needs(self, evidence: Evidence) -> dict[int, Need]:
-        needs: dict[int, Need] = {}
+    def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
+        needs: dict[int, Requirement] = {}
         for reader, columns in self.readers:
-            own = _own_needs(reader, columns, evidence)
+            own = _own_needs(reader, columns, column_values)
             for at, origin in columns.items():
                 if (need := _before_steps(own.get(at), origin)) is not None:
                     needs[origin.position] = either(needs.get(origin.position, need), need)
@@ -154,7 +172,10 @@ def _taken(columns: _Columns, positions: Any) -> _Columns:
 
 
 def _imputed(imputer: Any, columns: _Columns) -> _Columns:
-    fills, gaps = imputer.statistics_.tolist(), () if is_blank(imputer.missing_values) else (imputer.missing_values,)
+    fills, gaps = (
+        imputer.statistics_.tolist(),
+        () if is_blank(imputer.missing_values) else (imputer.missing_values,),
+    )
     is_numeric = imputer.strategy in ("mean", "median")
     changed = {
         at: _Origin(
@@ -166,38 +187,55 @@ def _imputed(imputer: Any, columns: _Columns) -> _Columns:
         for at, origin in columns.items()
     }
     # A column that was empty throughout the fit is dropped.
-    return _taken(changed, [at for at, fill in enumerate(fills) if imputer.keep_empty_features or not is_blank(fill)])
+    return _taken(
+        changed,
+        [at for at, fill in enumerate(fills) if imputer.keep_empty_features or not is_blank(fill)],
+    )
 
 
-def _before_steps(need: Need | None, origin: _Origin) -> Need | None:
+def _before_steps(need: Requirement | None, origin: _Origin) -> Requirement | None:
     """What a reader's need means for the column as it enters the whole model."""
     if origin.is_scaled:
         return NUMBER
     if need is None or need.levels is None or not (origin.fillers or origin.gaps):
         return need
-    return replace(need, levels=(*need.levels, *origin.gaps), fillers=(*origin.fillers, *origin.gaps))
+    return replace(
+        need, levels=(*need.levels, *origin.gaps), fillers=(*origin.fillers, *origin.gaps)
+    )
 
 
-def _own_needs(reader: Any, columns: _Columns, evidence: Evidence) -> dict[int, Need]:
+def _own_needs(
+    reader: Any, columns: _Columns, column_values: ColumnValues
+) -> dict[int, Requirement]:
     if (library := library_of(reader)).is_booster:
-        return library.needs(lambda at: evidence(columns[at].position) if at in columns else ())
+        return library.requirements(
+            lambda at: column_values(columns[at].position) if at in columns else ()
+        )
     name = type(reader).__name__
     if not is_scikit_learns_own(reader) or name in _TAKE_ANYTHING or members(reader):
         return {}
     if name.endswith("Encoder") and hasattr(reader, "categories_"):
         is_ordered = not isinstance(reader.categories, str)
-        return {at: level_need(levels, ordered=is_ordered) for at, levels in enumerate(reader.categories_)}
+        return {
+            at: level_requirement(levels, ordered=is_ordered)
+            for at, levels in enumerate(reader.categories_)
+        }
     if type(reader).__module__ == "sklearn.feature_extraction.text":
-        return dict.fromkeys(columns, Need("text"))
+        return dict.fromkeys(columns, Requirement("text"))
     if name.startswith("HistGradient") and reader.is_categorical_ is not None:
         return dict.fromkeys(columns, NUMBER) | _histogram_levels(reader)
-    wraps_others = hasattr(getattr(reader, "estimator", None), "steps") or name == "ColumnTransformer"
+    wraps_others = (
+        hasattr(getattr(reader, "estimator", None), "steps") or name == "ColumnTransformer"
+    )
     return {} if wraps_others else dict.fromkeys(columns, NUMBER)
 
 
-def _histogram_levels(model: Any) -> dict[int, Need]:
+def _histogram_levels(model: Any) -> dict[int, Requirement]:
     places = np.flatnonzero(model.is_categorical_).tolist()
     categories = model._preprocessor.named_transformers_["encoder"].categories_
     # Refitting a copy finds the categorical columns by their dtype, so they keep it.
     by_dtype = isinstance(model.categorical_features, str)
-    return {at: level_need(levels, as_category=by_dtype) for at, levels in zip(places, categories, strict=True)}
+    return {
+        at: level_requirement(levels, as_category=by_dtype)
+        for at, levels in zip(places, categories, strict=True)
+    }

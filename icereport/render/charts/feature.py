@@ -30,8 +30,13 @@ class FeatureCharts:
     def chart(self, kind: str) -> Any:
         if kind not in KINDS:
             raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
-        if kind in ("dice", "ale") and getattr(self.feature, "derivative" if kind == "dice" else "ale") is None:
-            raise SettingsError(f"{self.feature.name!r} has levels, or no rows along its grid; choose another `kind`.")
+        if (
+            kind in ("dice", "ale")
+            and getattr(self.feature, "derivative" if kind == "dice" else "ale") is None
+        ):
+            raise SettingsError(
+                f"{self.feature.name!r} has levels, or no rows along its grid; choose another `kind`."
+            )
         builders = {
             "ice": self._ice,
             "cice": self._centred,
@@ -43,7 +48,9 @@ class FeatureCharts:
         if kind != "all":
             return parts.finished(builders[kind](), self._ticks)
         kinds = ("ice", "cice") if self.feature.derivative is None else ("ice", "cice", "dice")
-        return parts.finished(alt.hconcat(*(builders[one]() for one in kinds), spacing=24), self._ticks)
+        return parts.finished(
+            alt.hconcat(*(builders[one]() for one in kinds), spacing=24), self._ticks
+        )
 
     @property
     def _layout(self) -> AxisLayout:
@@ -61,15 +68,24 @@ class FeatureCharts:
         feature = self.feature
         if feature.summary is None:
             return _stacked(
-                self._curves(feature.with_missing, feature.average, self._quantity), self._distribution(), "ICE"
+                self._curves(feature.with_missing, feature.average, self._quantity),
+                self._distribution(),
+                "ICE",
             )
         low, high = feature.summary.deciles.tolist()
-        band = parts.data([{"x": x, "y": y, "y2": y2} for x, y, y2 in zip(self._layout.x, low, high, strict=False)])
+        band = parts.data(
+            [
+                {"x": x, "y": y, "y2": y2}
+                for x, y, y2 in zip(self._layout.x, low, high, strict=False)
+            ]
+        )
         area = band.mark_area(color=parts.palette()["accent"], opacity=0.2).encode(
             self._x(), _y(self._quantity), y2="y2:Q"
         )
         return _stacked(
-            area + self._average(feature.average), self._distribution(), "Average, and the middle 80% of rows"
+            area + self._average(feature.average),
+            self._distribution(),
+            "Average, and the middle 80% of rows",
         )
 
     def _centred(self) -> Any:
@@ -78,7 +94,9 @@ class FeatureCharts:
         at = feature.axis.labels[0] if self.at is None else self.at
         title = [f"change in {self._quantity}", f"from {feature.name} = {at}"]
         main = self._curves(
-            feature.with_missing - anchors[:, None], feature.average - feature.row_shares @ anchors, title
+            feature.with_missing - anchors[:, None],
+            feature.average - feature.row_shares @ anchors,
+            title,
         )
         return _stacked(main, self._distribution(), "Centred ICE")
 
@@ -88,26 +106,47 @@ class FeatureCharts:
         ends = np.interp(np.array(feature.regions), feature.axis.positions, x[: len(feature.grid)])
         regions = parts.data([{"x": start, "x2": end} for start, end in ends.tolist()])
         shade = regions.mark_rect(color=parts.palette()["wash"]).encode(self._x(), x2="x2:Q")
-        main = self._curves(feature.derivative, feature.row_shares @ feature.derivative, f"slope of {self._quantity}")
-        sd = parts.data([{"x": at, "y": value} for at, value in zip(x, feature.derivative_sd.tolist(), strict=False)])
+        main = self._curves(
+            feature.derivative,
+            feature.row_shares @ feature.derivative,
+            f"slope of {self._quantity}",
+        )
+        sd = parts.data(
+            [
+                {"x": at, "y": value}
+                for at, value in zip(x, feature.derivative_sd.tolist(), strict=False)
+            ]
+        )
         area = sd.mark_area(color=parts.palette()["curve"], opacity=0.5)
-        strip = area.encode(self._ticks.x(feature.name), alt.Y("y:Q", title="SD", axis=alt.Axis(tickCount=2)))
+        strip = area.encode(
+            self._ticks.x(feature.name), alt.Y("y:Q", title="SD", axis=alt.Axis(tickCount=2))
+        )
         return _stacked(shade + main, strip, "Derivative ICE")
 
     def _ale(self) -> Any:
         assert self.feature.ale is not None
         curves = {"average curve": self.feature.pdp, "ALE": self.feature.ale.values}
-        return self._heavy_lines(curves, ["ink", "focus"], self._quantity, "Accumulated local effects")
+        return self._heavy_lines(
+            curves, ["ink", "focus"], self._quantity, "Accumulated local effects"
+        )
 
     def _groups(self, groups: tuple[Group, ...], title: str) -> Any:
         if not groups:
-            raise SettingsError(f"No such groups were found for {self.feature.name!r}; choose another `kind`.")
+            raise SettingsError(
+                f"No such groups were found for {self.feature.name!r}; choose another `kind`."
+            )
         curves = {f"{group.rule} (n = {group.count:,})": group.mean for group in groups}
-        return self._heavy_lines(curves, level_colours(len(groups)), f"mean {self._quantity}", title)
+        return self._heavy_lines(
+            curves, level_colours(len(groups)), f"mean {self._quantity}", title
+        )
 
-    def _heavy_lines(self, curves: dict[str, np.ndarray], colours: list[str], quantity: str, title: str) -> Any:
+    def _heavy_lines(
+        self, curves: dict[str, np.ndarray], colours: list[str], quantity: str, title: str
+    ) -> Any:
         x = self._layout.x[: len(self.feature.grid)]
-        chart = parts.lines([{"x": x, "y": curve.tolist(), "group": label} for label, curve in curves.items()])
+        chart = parts.lines(
+            [{"x": x, "y": curve.tolist(), "group": label} for label, curve in curves.items()]
+        )
         colour = parts.by_group(list(zip(curves, colours, strict=True)), None)
         drawn = chart.mark_line().encode(self._ticks.x(self.feature.name), _y(quantity), colour)
         return drawn.properties(width=_WIDTH, height=_HEIGHT, title=title)
@@ -116,7 +155,11 @@ class FeatureCharts:
         feature, x, points = self.feature, self._layout.x, len(self.feature.grid)
         plain = Colouring(np.zeros(len(curves), dtype=int), [("", "curve")])
         colours = plain if self.colour is None else colouring(self.colour)
-        own = np.full(len(curves), np.nan) if self.own is None else places(feature.axis, self.own.values)
+        own = (
+            np.full(len(curves), np.nan)
+            if self.own is None
+            else places(feature.axis, self.own.values)
+        )
         records: list[parts.Record] = []
         dots: list[parts.Record] = []
         for row in self.drawn:
@@ -128,18 +171,34 @@ class FeatureCharts:
             if self.colour is None
             else parts.by_group(colours.legend, self.colour.name)
         )
-        thin = parts.lines(records).mark_line(strokeWidth=0.9, opacity=0.4).encode(parts.dashed_where_extrapolated())
+        thin = (
+            parts.lines(records)
+            .mark_line(strokeWidth=0.9, opacity=0.4)
+            .encode(parts.dashed_where_extrapolated())
+        )
         marked = parts.data(dots).mark_circle(size=9, opacity=0.85)
         return alt.layer(
-            *(layer.encode(self._x(), _y(quantity), color=colour) for layer in (thin, marked)), self._average(average)
+            *(layer.encode(self._x(), _y(quantity), color=colour) for layer in (thin, marked)),
+            self._average(average),
         )
 
     def _average(self, average: np.ndarray) -> Any:
-        records = list(parts.stretches(self._layout.x, average, np.zeros(len(self.feature.grid), dtype=bool)))
-        return parts.lines(records).mark_line(color=parts.palette()["ink"], strokeWidth=2.2).encode(self._x(), y="y:Q")
+        records = list(
+            parts.stretches(self._layout.x, average, np.zeros(len(self.feature.grid), dtype=bool))
+        )
+        return (
+            parts.lines(records)
+            .mark_line(color=parts.palette()["ink"], strokeWidth=2.2)
+            .encode(self._x(), y="y:Q")
+        )
 
     def _distribution(self) -> Any:
-        bars = parts.data([{"x": left, "x2": right, "y": share, "y2": 0} for left, right, share in self._layout.bars])
+        bars = parts.data(
+            [
+                {"x": left, "x2": right, "y": share, "y2": 0}
+                for left, right, share in self._layout.bars
+            ]
+        )
         y = alt.Y("y:Q", title="rows", axis=alt.Axis(format="%", tickCount=2))
         return bars.mark_rect(color=parts.palette()["bar"]).encode(
             self._ticks.x(self.feature.name), y, x2="x2:Q", y2="y2:Q"
@@ -154,5 +213,8 @@ def _y(title: str | list[str]) -> alt.Y:
 
 
 def _stacked(main: Any, strip: Any, title: str) -> Any:
-    sized = main.properties(width=_WIDTH, height=_HEIGHT, title=title), strip.properties(width=_WIDTH, height=40)
+    sized = (
+        main.properties(width=_WIDTH, height=_HEIGHT, title=title),
+        strip.properties(width=_WIDTH, height=40),
+    )
     return alt.vconcat(*sized, spacing=8)

@@ -33,10 +33,16 @@ def panels_chart(panels: Sequence[Panel], quantity: str) -> Any:
     labels = list(dict.fromkeys(label for panel in panels for label in panel.sweeps))
     colour = parts.by_group(list(zip(labels, level_colours(len(labels)), strict=True)), None)
     width, height = (_WIDTH, _HEIGHT) if len(panels) > 1 else (2 * _WIDTH, 2 * _HEIGHT)
-    span = np.ptp(np.concatenate([sweep.curve for panel in panels for sweep in panel.sweeps.values()]))
-    charts, ticks = zip(*(_panel(panel, colour, width, _SAME_PLACE * span) for panel in panels), strict=True)
+    span = np.ptp(
+        np.concatenate([sweep.curve for panel in panels for sweep in panel.sweeps.values()])
+    )
+    charts, ticks = zip(
+        *(_panel(panel, colour, width, _SAME_PLACE * span) for panel in panels), strict=True
+    )
     sized = [chart.properties(width=width, height=height) for chart in charts]
-    return parts.finished(alt.concat(*sized, columns=_COLUMNS, title=quantity).resolve_scale(y="shared"), *ticks)
+    return parts.finished(
+        alt.concat(*sized, columns=_COLUMNS, title=quantity).resolve_scale(y="shared"), *ticks
+    )
 
 
 def lineup_chart(lineup: Lineup, quantity: str) -> Any:
@@ -55,10 +61,14 @@ def lineup_chart(lineup: Lineup, quantity: str) -> Any:
     )
     chart = parts.lines(records).mark_line(strokeWidth=0.8, opacity=0.35)
     encoded = chart.encode(
-        ticks.x(lineup.axis.name), alt.Y("y:Q", title=None, scale=alt.Scale(zero=False)), color=colour
+        ticks.x(lineup.axis.name),
+        alt.Y("y:Q", title=None, scale=alt.Scale(zero=False)),
+        color=colour,
     )
     title = alt.Title("In which panel do the curves differ most in shape?", subtitle=quantity)
-    grid = encoded.properties(width=150, height=100).facet(alt.Facet("panel:O", title=None), columns=5, title=title)
+    grid = encoded.properties(width=150, height=100).facet(
+        alt.Facet("panel:O", title=None), columns=5, title=title
+    )
     return parts.finished(grid, ticks)
 
 
@@ -78,7 +88,9 @@ def _panel(panel: Panel, colour: alt.Color, width: int, near: float) -> tuple[An
             ]
         else:
             xs = list(layout.x)
-            records += parts.stretches(xs, sweep.curve, sweep.extrapolated, group=label, width=2 + 3 * covers[index])
+            records += parts.stretches(
+                xs, sweep.curve, sweep.extrapolated, group=label, width=2 + 3 * covers[index]
+            )
         if panel.dotted:
             own_place = float(places(axis, np.asarray(sweep.value)))
             own_dots += parts.own_dot(xs, sweep.curve, own_place, points, group=label)
@@ -86,7 +98,9 @@ def _panel(panel: Panel, colour: alt.Color, width: int, near: float) -> tuple[An
     curves = (
         parts.data(level_dots).mark_circle(size=30).encode(alt.Opacity("opacity:Q", scale=None))
         if axis.nominal
-        else parts.lines(records).mark_line().encode(parts.dashed_where_extrapolated(), stroke_width)
+        else parts.lines(records)
+        .mark_line()
+        .encode(parts.dashed_where_extrapolated(), stroke_width)
     )
     y = alt.Y("y:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=5))
     layers = [curves, parts.data(own_dots).mark_circle(size=90, opacity=1)]

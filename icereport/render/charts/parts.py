@@ -32,7 +32,11 @@ class Ticks:
 
     @classmethod
     def of(cls, layout: AxisLayout, width: int) -> "Ticks":
-        return cls(layout.ticks, layout.labels, 6 * max(map(len, layout.labels)) * len(layout.ticks) > width)
+        return cls(
+            layout.ticks,
+            layout.labels,
+            6 * max(map(len, layout.labels)) * len(layout.ticks) > width,
+        )
 
     def axis(self, title: str | None) -> alt.Axis:
         label = f"{self.parameter.name}[indexof({self.ticks}, datum.value)]"
@@ -50,7 +54,11 @@ class Ticks:
         )
 
     def x(self, title: str | None, domain: Sequence[float] = (0, 1)) -> alt.X:
-        return alt.X("x:Q", scale=alt.Scale(domain=list(domain), nice=False, zero=False), axis=self.axis(title))
+        return alt.X(
+            "x:Q",
+            scale=alt.Scale(domain=list(domain), nice=False, zero=False),
+            axis=self.axis(title),
+        )
 
 
 def data(records: list[Record]) -> alt.Chart:
@@ -63,34 +71,54 @@ def lines(records: list[Record]) -> alt.Chart:
     return data(numbered).transform_flatten(["x", "y"]).encode(detail="id:N")
 
 
-def stretches(x: Sequence[float], curve: np.ndarray, marks: np.ndarray, **fields: Any) -> Iterator[Record]:
+def stretches(
+    x: Sequence[float], curve: np.ndarray, marks: np.ndarray, **fields: Any
+) -> Iterator[Record]:
     """A curve cut half-way between points wherever it turns into extrapolation or back."""
     points = len(marks)
     cuts = [0, *(np.flatnonzero(np.diff(marks)) + 1), points]
     for start, end in pairwise(cuts):
         places = np.unique(np.clip([start - 0.5, *range(start, end), end - 0.5], 0, points - 1))
-        xs, ys = (np.interp(places, np.arange(points), values[:points]).tolist() for values in (x, curve))
+        xs, ys = (
+            np.interp(places, np.arange(points), values[:points]).tolist() for values in (x, curve)
+        )
         yield {"x": xs, "y": ys, "extrapolated": bool(marks[start]), **fields}
     if len(curve) > points or points == 1:
-        yield {"x": [x[-1] - 0.025, x[-1] + 0.025], "y": [float(curve[-1])] * 2, "extrapolated": False, **fields}
+        yield {
+            "x": [x[-1] - 0.025, x[-1] + 0.025],
+            "y": [float(curve[-1])] * 2,
+            "extrapolated": False,
+            **fields,
+        }
 
 
-def own_dot(x: Sequence[float], curve: np.ndarray, place: float, points: int, **fields: Any) -> list[Record]:
+def own_dot(
+    x: Sequence[float], curve: np.ndarray, place: float, points: int, **fields: Any
+) -> list[Record]:
     """`place` is as `axes.places` gives it."""
     if np.isnan(place) or (place == points and len(curve) == points):
         return []
     place = place if place == points else min(place, points - 1)
-    x_at, y_at = (float(np.interp(place, np.arange(len(curve)), values[: len(curve)])) for values in (x, curve))
+    x_at, y_at = (
+        float(np.interp(place, np.arange(len(curve)), values[: len(curve)]))
+        for values in (x, curve)
+    )
     return [{"x": x_at, "y": y_at, **fields}]
 
 
 def by_group(legend: Sequence[tuple[str, str]], title: str | None) -> alt.Color:
-    scale = alt.Scale(domain=[label for label, _ in legend], range=[palette()[name] for _, name in legend])
-    return alt.Color("group:N", scale=scale, legend=alt.Legend(title=title, symbolOpacity=1, labelLimit=320))
+    scale = alt.Scale(
+        domain=[label for label, _ in legend], range=[palette()[name] for _, name in legend]
+    )
+    return alt.Color(
+        "group:N", scale=scale, legend=alt.Legend(title=title, symbolOpacity=1, labelLimit=320)
+    )
 
 
 def dashed_where_extrapolated() -> alt.StrokeDash:
-    return alt.StrokeDash("extrapolated:N", scale=alt.Scale(domain=[False, True], range=[[1, 0], [2, 3]]), legend=None)
+    return alt.StrokeDash(
+        "extrapolated:N", scale=alt.Scale(domain=[False, True], range=[[1, 0], [2, 3]]), legend=None
+    )
 
 
 def finished(chart: Any, *ticks: Ticks) -> Any:
@@ -101,7 +129,10 @@ def finished(chart: Any, *ticks: Ticks) -> Any:
         .configure(aria=False)
         .configure_view(stroke=None)
         .configure_axis(
-            gridColor=colours["rule"], labelColor=colours["muted"], titleColor=colours["ink"], titleFontWeight="normal"
+            gridColor=colours["rule"],
+            labelColor=colours["muted"],
+            titleColor=colours["ink"],
+            titleFontWeight="normal",
         )
         .configure_axisY(domain=False, ticks=False, labelPadding=5)
         .configure_title(anchor="start", fontSize=13, subtitleColor=colours["muted"])

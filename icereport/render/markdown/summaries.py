@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icereport.render.markdown.text import Comment, check_lines, check_verdict, code, plain, row, sentence, sparkline
+from icereport.render.markdown.text import (
+    Comment,
+    check_lines,
+    check_verdict,
+    code,
+    plain,
+    row,
+    sentence,
+    sparkline,
+)
 from icereport.render.ranking import aligned
 from icereport.render.words.changes import change_findings, change_label, verdict
 from icereport.render.words.findings import findings, headline
@@ -25,7 +34,9 @@ def report_markdown(audit: Audit) -> str:
     tables = [_ranking(result) for result in audit.outputs]
     for result, table in zip(audit.outputs, tables, strict=True):
         if several:
-            comment.add([f"### {plain(result.output.subject)}", "", f"**{plain(headline(result))}**"])
+            comment.add(
+                [f"### {plain(result.output.subject)}", "", f"**{plain(headline(result))}**"]
+            )
         _body(comment, findings(result), table)
     _fold_the_rest(comment, audit, audit.outputs, tables)
     skipped = [f"- {code(name)}: {plain(reason)}" for name, reason in audit.skipped.items()]
@@ -43,9 +54,13 @@ def comparison_markdown(changes: Changes) -> str:
             comment.add([f"### {plain(output.results[-1].output.subject)}"])
         _body(comment, change_findings(changes, output), table)
         header = _header(
-            ["Row", *map(plain, changes.names), "Curve that changed most"], "r" * (len(changes.names) + 1) + "l"
+            ["Row", *map(plain, changes.names), "Curve that changed most"],
+            "r" * (len(changes.names) + 1) + "l",
         )
-        rows = [row([str(r.row), *map(number_text, r.predictions), code(r.feature or "–")]) for r in output.rows]
+        rows = [
+            row([str(r.row), *map(number_text, r.predictions), code(r.feature or "–")])
+            for r in output.rows
+        ]
         comment.add(rows, header, folded="Rows most affected")
     _fold_the_rest(comment, new, [output.results[-1] for output in changed], tables)
     return comment.text(_footer(new, changes.outputs[0].results[-1]))
@@ -63,7 +78,9 @@ def _body(comment: Comment, said: list[Sentence], table: Table) -> None:
     comment.add(table[1][:_TOP], table[0])
 
 
-def _fold_the_rest(comment: Comment, audit: Audit, results: Sequence[OutputResult], tables: list[Table]) -> None:
+def _fold_the_rest(
+    comment: Comment, audit: Audit, results: Sequence[OutputResult], tables: list[Table]
+) -> None:
     passed = check_lines(audit.checks, passed=True)
     comment.add(passed, folded=f"{counted(len(passed), 'check')} passed", most_bytes=_BYTES_A_LIST)
     for result, (header, lines) in zip(results, tables, strict=True):
@@ -84,10 +101,27 @@ def _ranking(result: OutputResult) -> Table:
         for name in ("cice_spread", "supported_spread", "importance")
     )
     lines = [
-        row([code(f.name), sparkline(f), *map(plain, numbers), percent(f.scores.extrapolated_share), _partner(f)])
+        row(
+            [
+                code(f.name),
+                sparkline(f),
+                *map(plain, numbers),
+                percent(f.scores.extrapolated_share),
+                _partner(f),
+            ]
+        )
         for f, *numbers in zip(features, scores, spreads, near, importances, strict=True)
     ]
-    titles = ["Feature", "Average curve", "Score", "Spread", "Near data", "Importance", "Extrapolated", "Partner"]
+    titles = [
+        "Feature",
+        "Average curve",
+        "Score",
+        "Spread",
+        "Near data",
+        "Importance",
+        "Extrapolated",
+        "Partner",
+    ]
     return _header(titles, "llrrrrrl"), lines
 
 
@@ -98,7 +132,8 @@ def _partner(feature: FeatureResult) -> str:
 def _changes(changes: Changes, output: OutputChanges) -> Table:
     titles = ["Feature", *map(plain, changes.names), "Score", "Curves moved", "Change"]
     lines = [
-        row([code(change.name), *_change_cells(change), change_label(change, output)]) for change in output.features
+        row([code(change.name), *_change_cells(change), change_label(change, output)])
+        for change in output.features
     ]
     return _header(titles, "l" * (len(changes.names) + 1) + "rrl"), lines
 

@@ -21,8 +21,15 @@ _STATUS = {"passed": "✅", "warning": "⚠️", "failed": "❌"}
 
 def plain(text: str) -> str:
     """Markup characters become entities. A word joiner breaks mentions, references, emoji codes and bare links."""
-    escaped = re.sub(r"[\\`*_\[\]<>|~$&#@!]", lambda found: f"&#{ord(found[0])};", _one_line(text, _MOST_TEXT))
-    return re.sub(r"(&#64;|&#35;|:(?=[\w/+-])|\bwww(?=\.)|\bGH(?=-\d))", r"\1&#8288;", escaped, flags=re.IGNORECASE)
+    escaped = re.sub(
+        r"[\\`*_\[\]<>|~$&#@!]", lambda found: f"&#{ord(found[0])};", _one_line(text, _MOST_TEXT)
+    )
+    return re.sub(
+        r"(&#64;|&#35;|:(?=[\w/+-])|\bwww(?=\.)|\bGH(?=-\d))",
+        r"\1&#8288;",
+        escaped,
+        flags=re.IGNORECASE,
+    )
 
 
 def code(name: str) -> str:
@@ -47,9 +54,15 @@ def sparkline(curves: Curves | None, height: float | None = None) -> str:
         return "–"
     x = curves.axis.positions
     count = len(spread_out(len(x), _SPARK_POINTS))
-    values = curves.pdp[:count] if curves.axis.nominal else np.interp(np.linspace(x[0], x[-1], count), x, curves.pdp)
+    values = (
+        curves.pdp[:count]
+        if curves.axis.nominal
+        else np.interp(np.linspace(x[0], x[-1], count), x, curves.pdp)
+    )
     height = max(height or float(np.ptp(values)), 100 * curves.noise) or 1
-    return "".join(_BLOCKS[level] for level in np.round(7 * (values - values.min()) / height).astype(int))
+    return "".join(
+        _BLOCKS[level] for level in np.round(7 * (values - values.min()) / height).astype(int)
+    )
 
 
 def row(cells: Iterable[str]) -> str:
@@ -66,8 +79,12 @@ def check_verdict(checks: tuple[CheckResult, ...]) -> str:
 
 
 def check_lines(checks: Sequence[CheckResult], passed: bool) -> list[str]:
-    chosen = sorted((check for check in checks if (check.status == "passed") == passed), key=lambda c: c.status)
-    return [f"- {_STATUS[c.status]} `{c.rule}` {code(c.subject)}: {plain(c.detail)}" for c in chosen]
+    chosen = sorted(
+        (check for check in checks if (check.status == "passed") == passed), key=lambda c: c.status
+    )
+    return [
+        f"- {_STATUS[c.status]} `{c.rule}` {code(c.subject)}: {plain(c.detail)}" for c in chosen
+    ]
 
 
 class Comment:
@@ -79,7 +96,11 @@ class Comment:
         self._is_cut = False
 
     def add(
-        self, lines: Sequence[str], header: Sequence[str] = (), folded: str = "", most_bytes: int = MOST_BYTES
+        self,
+        lines: Sequence[str],
+        header: Sequence[str] = (),
+        folded: str = "",
+        most_bytes: int = MOST_BYTES,
     ) -> None:
         if not any(lines):
             return

@@ -13,7 +13,9 @@ from icereport.render.runtime import vega_runtime
 from icereport.render.words.sentence import Name, counted, feature_link, percent
 from icereport.results.axis import number_text
 
-_IMPORT = re.compile(r'^import [^;]*? from "\./([\w-]+\.js)";\n|^import "\./([\w-]+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(
+    r'^import [^;]*? from "\./([\w-]+\.js)";\n|^import "\./([\w-]+\.js)";\n', re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ def page_html(template: str, site: SiteLinks | None, **values: Any) -> str:
 def templates_folder() -> Path:
     """Inside the package in a wheel; beside it in a checkout."""
     package = Path(__file__).resolve().parents[2]
-    return package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
+    return (
+        package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
+    )
 
 
 @cache
@@ -50,7 +54,12 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    found.filters |= {"percent": percent, "number": number_text, "counted": counted, "feature_link": feature_link}
+    found.filters |= {
+        "percent": percent,
+        "number": number_text,
+        "counted": counted,
+        "feature_link": feature_link,
+    }
     found.tests["name"] = lambda part: isinstance(part, Name)
     found.globals |= {"styles": styles, "script": script}
     found.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}

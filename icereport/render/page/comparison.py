@@ -30,7 +30,10 @@ def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
         for output in changes.outputs
     ]
     audit = changes.audits[-1]
-    data = {"names": changes.names, "outputs": [_output(changes, output) for output in changes.outputs]}
+    data = {
+        "names": changes.names,
+        "outputs": [_output(changes, output) for output in changes.outputs],
+    }
     return page_html(
         "comparison.html",
         site,
@@ -45,26 +48,42 @@ def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
 
 def _output(changes: Changes, output: OutputChanges) -> dict[str, Any]:
     named = [{profile.name for profile in result.profiles} for result in output.results]
-    of_interest = [profile.name for profile in output.results[-1].profiles if all(profile.name in own for own in named)]
+    of_interest = [
+        profile.name
+        for profile in output.results[-1].profiles
+        if all(profile.name in own for own in named)
+    ]
     rows: list[int | str] = [*of_interest, *(change.row for change in output.rows)]
     sweeps = [aligned_profiles(changes, output, row) for row in rows]
-    profiles = [[profile_of(*both, row) for both in zip(changes.audits, output.results, strict=True)] for row in rows]
+    profiles = [
+        [profile_of(*both, row) for both in zip(changes.audits, output.results, strict=True)]
+        for row in rows
+    ]
     return {
         "quantity": output.results[-1].output.quantity(),
-        "rows": [{"name": own[-1].name, "predictions": [profile.prediction for profile in own]} for own in profiles],
+        "rows": [
+            {"name": own[-1].name, "predictions": [profile.prediction for profile in own]}
+            for own in profiles
+        ],
         "features": [
             {
                 "name": change.name,
-                "data": packed(_feature(changes, change, [by_feature[index] for by_feature in sweeps])),
+                "data": packed(
+                    _feature(changes, change, [by_feature[index] for by_feature in sweeps])
+                ),
             }
             for index, change in enumerate(output.features)
         ],
     }
 
 
-def _feature(changes: Changes, change: FeatureChange, sweeps: list[dict[str, Sweep]]) -> dict[str, Any]:
+def _feature(
+    changes: Changes, change: FeatureChange, sweeps: list[dict[str, Sweep]]
+) -> dict[str, Any]:
     about = changes.audits[-1].about
-    drawn = some_rows(about.computed_rows, max(1, _DRAWN_IN_ALL // len(changes.names)), about.settings["seed"])
+    drawn = some_rows(
+        about.computed_rows, max(1, _DRAWN_IN_ALL // len(changes.names)), about.settings["seed"]
+    )
     models = [
         curves
         and {

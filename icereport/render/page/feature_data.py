@@ -17,7 +17,9 @@ from icereport.results.feature import FeatureResult, Group
 from icereport.results.profiles import Sweep
 
 
-def feature_data(feature: FeatureResult, result: OutputResult, own: Column | None, drawn: np.ndarray) -> dict[str, Any]:
+def feature_data(
+    feature: FeatureResult, result: OutputResult, own: Column | None, drawn: np.ndarray
+) -> dict[str, Any]:
     axis = feature.axis
     return {
         **axis_data(axis, feature.missing is not None),
@@ -64,7 +66,12 @@ def colour_data(column: Column, drawn: np.ndarray) -> dict[str, Any]:
     graded = one(False)
     is_graded = any(colour.startswith("shade") for _, colour in graded["legend"])
     texts = [column.axis.label(value) for value in column.values[drawn].tolist()]
-    return {"name": column.name, "graded": graded, "split": one(True) if is_graded else None, "texts": texts}
+    return {
+        "name": column.name,
+        "graded": graded,
+        "split": one(True) if is_graded else None,
+        "texts": texts,
+    }
 
 
 def sentence_data(sentence: Sentence) -> list[tuple[str, bool]]:

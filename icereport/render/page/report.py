@@ -35,5 +35,6 @@ def report_page(audit: Audit, site: SiteLinks | None = None) -> str:
         check_status=overall(audit.checks),
         clipped_share=sum(clipped) / max(len(clipped), 1),
         spark_box=f"0 0 {overview.SPARK_WIDTH} {overview.SPARK_HEIGHT}",
-        data=report_data(audit, drawn) | {"specs": specs("curves", "lines", "strip", "panel", "heat")},
+        data=report_data(audit, drawn)
+        | {"specs": specs("curves", "lines", "strip", "panel", "heat")},
     )

@@ -28,7 +28,10 @@ def report_data(audit: Audit, drawn: np.ndarray) -> dict[str, Any]:
         "rows": features[0].rows[drawn].tolist() if features and audit.has_row_values else None,
         "drawn": len(drawn),
         "colourBy": audit.about.settings.get("colour_by"),
-        "columns": [{"name": column.name, "data": packed(colour_data(column, drawn))} for column in audit.columns],
+        "columns": [
+            {"name": column.name, "data": packed(colour_data(column, drawn))}
+            for column in audit.columns
+        ],
         "outputs": [_output(audit, result, drawn) for result in audit.outputs],
         "lineups": [packed(_lineup(lineup)) for _, lineup in shown_lineups(audit)],
     }
@@ -46,24 +49,32 @@ def shown_lineups(audit: Audit) -> list[tuple[OutputResult, Lineup]]:
 
 def _output(audit: Audit, result: OutputResult, drawn: np.ndarray) -> dict[str, Any]:
     by_scale = list(zip(*map(scale_views, result.features), strict=False))
-    predictions = None if result.predictions is None else as_column("prediction", result.predictions)
+    predictions = (
+        None if result.predictions is None else as_column("prediction", result.predictions)
+    )
     return {
         "label": str(result.output.label),
         "scales": [_scale(result, views, drawn) for views in by_scale],
         "features": [
             {
                 "name": feature.name,
-                "data": packed(feature_data(feature, result, audit.column_by_name.get(feature.name), drawn)),
+                "data": packed(
+                    feature_data(feature, result, audit.column_by_name.get(feature.name), drawn)
+                ),
             }
             for feature in result.features
         ],
         "predictions": [
-            rounded(one[drawn]) for one in (result.predictions, result.other_predictions) if one is not None
+            rounded(one[drawn])
+            for one in (result.predictions, result.other_predictions)
+            if one is not None
         ],
         "predictionColours": predictions and packed(colour_data(predictions, drawn)),
         "targetColours": result.target and packed(colour_data(result.target, drawn)),
         "targetName": result.target and result.target.name,
-        "profiles": [{"name": profile.name, "prediction": profile.prediction} for profile in result.profiles],
+        "profiles": [
+            {"name": profile.name, "prediction": profile.prediction} for profile in result.profiles
+        ],
         "pairs": [packed(_pair(pair)) for pair in result.pairs],
     }
 
@@ -72,7 +83,10 @@ def _scale(result: OutputResult, views: tuple[Curves, ...], drawn: np.ndarray) -
     """One scale's words, and the limits that its charts have when features share an axis."""
     output, scale = result.output, views[0].scale
     shown = [np.vstack([view.with_missing[drawn], view.average]) for view in views]
-    whole, of_what = result.response_range, "the target’s" if result.range_is_of_target else "the predictions’"
+    whole, of_what = (
+        result.response_range,
+        "the target’s" if result.range_is_of_target else "the predictions’",
+    )
     if scale != output.scale:
         whole, of_what = max(float(np.ptp(values)) for values in shown), "the curves’"
     return {

@@ -42,7 +42,8 @@ _LAYERS = {
 def specs(*kinds: str) -> dict[str, dict[str, Any]]:
     # Validation would cost more than all the rest; the tests do it instead.
     parameters = [
-        alt.param(name=name, value=value).param.to_dict(validate=False) for name, value in _PARAMETERS.items()
+        alt.param(name=name, value=value).param.to_dict(validate=False)
+        for name, value in _PARAMETERS.items()
     ]
     frame = alt.LayerChart(
         layer=[],
@@ -53,7 +54,9 @@ def specs(*kinds: str) -> dict[str, dict[str, Any]]:
     )
     with alt.theme.enable("none"):
         shared = frame.to_dict(validate=False) | {"params": parameters}
-    del shared["$schema"]  # the runtime may be of another version than Altair's, and would warn of it
+    del shared[
+        "$schema"
+    ]  # the runtime may be of another version than Altair's, and would warn of it
     return {kind: shared | {"layer": [_layer(name) for name in _LAYERS[kind]]} for kind in kinds}
 
 
@@ -61,7 +64,12 @@ def specs(*kinds: str) -> dict[str, dict[str, Any]]:
 def _layer(name: str) -> dict[str, Any]:
     x, y = _position("x"), _position("y")
     colour, opacity = _as_given("colour"), alt.ExprRef("lineOpacity")
-    line = {"x": x, "y": y, "detail": alt.Detail(field="id", type="nominal"), "stroke": alt.Stroke(**colour)}
+    line = {
+        "x": x,
+        "y": y,
+        "detail": alt.Detail(field="id", type="nominal"),
+        "stroke": alt.Stroke(**colour),
+    }
     box = {"x": x, "x2": alt.X2(field="x2"), "y": y, "y2": alt.Y2(field="y2")}
     dot = {
         "x": x,
@@ -73,22 +81,42 @@ def _layer(name: str) -> dict[str, Any]:
     width = alt.StrokeWidth(field="width", type="quantitative", scale=None)
     path = {"type": "line", "order": False, "strokeJoin": "round"}
     marks: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-        "axes": ({"type": "point"}, {"x": _position("x", _x_axis()), "y": _position("y", _y_axis())}),
-        "right": ({"type": "point"}, {"y": _position("y", _axis("right", orient="right", grid=False))}),
+        "axes": (
+            {"type": "point"},
+            {"x": _position("x", _x_axis()), "y": _position("y", _y_axis())},
+        ),
+        "right": (
+            {"type": "point"},
+            {"y": _position("y", _axis("right", orient="right", grid=False))},
+        ),
         "shade": ({"type": "rect", "fill": "var(--wash)"}, {"x": x, "x2": alt.X2(field="x2")}),
-        "band": ({"type": "area", "fill": "var(--accent)", "opacity": 0.2}, {"x": x, "y": y, "y2": alt.Y2(field="y2")}),
+        "band": (
+            {"type": "area", "fill": "var(--accent)", "opacity": 0.2},
+            {"x": x, "y": y, "y2": alt.Y2(field="y2")},
+        ),
         "zero": ({"type": "rule", "stroke": _MUTED, "strokeWidth": 0.7}, {"y": y}),
         "solid": (path | {"strokeWidth": 1, "opacity": opacity}, line),
         "dashed": (
-            path | {"strokeWidth": 0.9, "strokeDash": [3, 3], "opacity": alt.ExprRef("lineOpacity * 0.8")},
+            path
+            | {
+                "strokeWidth": 0.9,
+                "strokeDash": [3, 3],
+                "opacity": alt.ExprRef("lineOpacity * 0.8"),
+            },
             line,
         ),
         "halo": (path | {"strokeWidth": 5.5, "opacity": 0.85}, line),
         "covered": (path | {"opacity": 0.6}, line | {"strokeWidth": width}),
         "bold": (path | {"strokeWidth": 2.2}, line),
-        "ale": (path | {"strokeWidth": 2.2, "stroke": _INK, "strokeDash": [5, 3]}, {"x": x, "y": y}),
+        "ale": (
+            path | {"strokeWidth": 2.2, "stroke": _INK, "strokeDash": [5, 3]},
+            {"x": x, "y": y},
+        ),
         "boldDashed": (path | {"strokeWidth": 1.6, "strokeDash": [3, 4], "opacity": 0.6}, line),
-        "focus": (path | {"strokeWidth": 2.6}, line | {"strokeDash": alt.StrokeDash(**_as_given("dash"))}),
+        "focus": (
+            path | {"strokeWidth": 2.6},
+            line | {"strokeDash": alt.StrokeDash(**_as_given("dash"))},
+        ),
         "dots": ({"type": "point", "strokeWidth": 1, "opacity": 0.85}, dot),
         "focusDots": ({"type": "point", "strokeWidth": 2, "opacity": 1}, dot),
         "boxes": (
@@ -99,7 +127,9 @@ def _layer(name: str) -> dict[str, Any]:
         "contours": (path | {"strokeWidth": 0.9, "opacity": 0.6}, line),
     }
     mark, encoding = marks[name]
-    unit = alt.UnitSpec(data=alt.NamedData(name), mark=alt.MarkDef(**mark), encoding=alt.Encoding(**encoding))
+    unit = alt.UnitSpec(
+        data=alt.NamedData(name), mark=alt.MarkDef(**mark), encoding=alt.Encoding(**encoding)
+    )
     return dict(unit.to_dict(validate=False))
 
 
@@ -109,12 +139,16 @@ def _as_given(field: str) -> dict[str, Any]:
 
 def _position(channel: str, axis: alt.Axis | None = None) -> Any:
     scale = alt.Scale(domain=alt.ExprRef(f"{channel}Domain"), nice=False, zero=False, padding=0)
-    return (alt.X if channel == "x" else alt.Y)(field=channel, type="quantitative", scale=scale, axis=axis, stack=None)
+    return (alt.X if channel == "x" else alt.Y)(
+        field=channel, type="quantitative", scale=scale, axis=axis, stack=None
+    )
 
 
 def _axis(side: str, **options: Any) -> alt.Axis:
     label = f"{side}Labels[indexof({side}Ticks, datum.value)]"
-    return alt.Axis(values=alt.ExprRef(f"{side}Ticks"), labelExpr=label, title=None, tickCount=200, **options)
+    return alt.Axis(
+        values=alt.ExprRef(f"{side}Ticks"), labelExpr=label, title=None, tickCount=200, **options
+    )
 
 
 def _x_axis() -> alt.Axis:

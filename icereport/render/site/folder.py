@@ -17,7 +17,12 @@ def write_folder(folder: Path, files: dict[str, bytes]) -> None:
         ours = _untouched(folder)
         for name, content in files.items():
             path = folder / name
-            if name not in ours and name != ".nojekyll" and path.exists() and path.read_bytes() != content:
+            if (
+                name not in ours
+                and name != ".nojekyll"
+                and path.exists()
+                and path.read_bytes() != content
+            ):
                 raise FileError(
                     f"{path} was not written by icereport, or was edited since; move it, or use another folder."
                 )
@@ -31,7 +36,9 @@ def write_folder(folder: Path, files: dict[str, bytes]) -> None:
     except FileError:
         raise
     except OSError as error:
-        raise FileError(f"Cannot write the site to {folder}: {error.strerror}; choose another folder.") from None
+        raise FileError(
+            f"Cannot write the site to {folder}: {error.strerror}; choose another folder."
+        ) from None
     digests = {name: sha256(content).hexdigest() for name, content in files.items()}
     write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(digests)))
 
@@ -42,7 +49,9 @@ def _untouched(folder: Path) -> set[str]:
     try:
         digests = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict[str, str])
     except msgspec.DecodeError:
-        raise FileError(f"{folder / MANIFEST} is damaged; write the site to an empty folder.") from None
+        raise FileError(
+            f"{folder / MANIFEST} is damaged; write the site to an empty folder."
+        ) from None
     paths = {name: folder / name for name in digests}
     return {
         name

@@ -40,7 +40,11 @@ class Entry:
     @property
     def subject(self) -> str:
         """Of the output that `summary` is about."""
-        result = self.content.outputs[0].results[-1] if isinstance(self.content, Changes) else self.content.outputs[0]
+        result = (
+            self.content.outputs[0].results[-1]
+            if isinstance(self.content, Changes)
+            else self.content.outputs[0]
+        )
         return result.output.subject
 
     @property
@@ -66,25 +70,38 @@ def site_files(contents: Sequence[tuple[str, Audit | Changes]], title: str) -> d
     """By relative path. Each content comes with the name of its version; reports of one title are one model's."""
     runtime = vega_runtime().encode()
     runtime_path = f"assets/vega-{sha256(runtime).hexdigest()[:10]}.js"
-    files, links = {runtime_path: runtime, ".nojekyll": b""}, SiteLinks(f"../{runtime_path}", "../index.html")
+    files, links = (
+        {runtime_path: runtime, ".nojekyll": b""},
+        SiteLinks(f"../{runtime_path}", "../index.html"),
+    )
     models: dict[tuple[str, bool], list[Entry]] = {}
     for version, content in contents:
         name = newest_audit(content).title
         entry = Entry(content, version, _free_path(name, version, files))
         models.setdefault((name, isinstance(content, Changes)), []).append(entry)
-        page = comparison_page(content, links) if isinstance(content, Changes) else report_page(content, links)
+        page = (
+            comparison_page(content, links)
+            if isinstance(content, Changes)
+            else report_page(content, links)
+        )
         files[entry.path] = page.encode()
     index = environment().get_template("site.html")
     listed = [(entries, _trends(entries)) for entries in models.values()]
     any_checked = any(entries[-1].status for entries in models.values())
-    return files | {"index.html": index.render(title=title, models=listed, any_checked=any_checked, site=None).encode()}
+    return files | {
+        "index.html": index.render(
+            title=title, models=listed, any_checked=any_checked, site=None
+        ).encode()
+    }
 
 
 def _free_path(title: str, version: str, taken: dict[str, bytes]) -> str:
     """Lower-case ASCII is safe on every file system and in a URL. The prefix keeps clear of names such as CON."""
     words = "--".join(dict.fromkeys(filter(None, map(_slug, (title, version)))))
     stem = f"reports/audit-{words}".rstrip("-")
-    candidates = (f"{stem}{f'-{number}' if number > 1 else ''}.html" for number in range(1, len(taken) + 2))
+    candidates = (
+        f"{stem}{f'-{number}' if number > 1 else ''}.html" for number in range(1, len(taken) + 2)
+    )
     return next(path for path in candidates if path not in taken)
 
 
@@ -109,7 +126,11 @@ def _trends(entries: list[Entry]) -> list[Trend]:
         }
         for entry in entries
     ]
-    history = {name: [scores.get(name) for scores in by_version] for scores in reversed(by_version) for name in scores}
+    history = {
+        name: [scores.get(name) for scores in by_version]
+        for scores in reversed(by_version)
+        for name in scores
+    }
     peak = {name: max(score or 0 for score in scores) for name, scores in history.items()}
     followed = sorted(peak, key=lambda name: -peak[name])[:_FOLLOWED_FEATURES]
     top, count = max(peak.values(), default=0) or 1, len(entries)

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from icereport.render.words.dependence import subject_of
-from icereport.render.words.sentence import Name, Sentence, counted, feature_link, name_list, percent, say
+from icereport.render.words.sentence import (
+    Name,
+    Sentence,
+    counted,
+    feature_link,
+    name_list,
+    percent,
+    say,
+)
 from icereport.results.axis import number_text
 from icereport.results.comparison import Changes, FeatureChange, InteractionChange, OutputChanges
 
@@ -21,14 +29,20 @@ _LONE_TEMPLATES = {
     "stronger": "The effect of {} differs more between rows",
     "weaker": "The effect of {} differs less between rows",
 }
-_EFFECT_WORDS = {"reversed": "changed direction", "reshaped": "changed shape", "stronger": "grew", "weaker": "shrank"}
+_EFFECT_WORDS = {
+    "reversed": "changed direction",
+    "reshaped": "changed shape",
+    "stronger": "grew",
+    "weaker": "shrank",
+}
 
 
 def verdict(changes: Changes, output: OutputChanges) -> Sentence:
     """The largest change, in a line."""
     if output.unchanged and changes.unshared_outputs:
         return say(
-            "Not every report has {}; the outputs that they share are the same.", name_list(changes.unshared_outputs)
+            "Not every report has {}; the outputs that they share are the same.",
+            name_list(changes.unshared_outputs),
         )
     if output.unchanged and len(changes.outputs) > 1 and not changes.unchanged:
         return say("No change in this output, though another has changed.")
@@ -41,19 +55,34 @@ def verdict(changes: Changes, output: OutputChanges) -> Sentence:
     if changed := [change for change in output.features if change.kind]:
         largest = max(changed, key=lambda change: change.effect_change)
         return say("The effect of {} {}.", Name(largest.name), _EFFECT_WORDS[largest.kind or ""])
-    if (moved := output.prediction_change or 0) >= _NOTABLE_PREDICTIONS and not (output.added or output.dropped):
-        return say("Predictions moved by {} of their SD, though no one effect changed notably.", percent(moved))
+    if (moved := output.prediction_change or 0) >= _NOTABLE_PREDICTIONS and not (
+        output.added or output.dropped
+    ):
+        return say(
+            "Predictions moved by {} of their SD, though no one effect changed notably.",
+            percent(moved),
+        )
     return next(_roster(output), say("No interaction or average effect changed notably."))
 
 
 def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
     if output.unchanged:
         rows = counted(changes.audits[-1].about.computed_rows, "row")
-        same = say("No change on {} and {}.", rows, counted(len(output.features), "feature"), link="#features")
-        return [same] if changes.unchanged else [say("{}", verdict(changes, output), link="#features")]
+        same = say(
+            "No change on {} and {}.",
+            rows,
+            counted(len(output.features), "feature"),
+            link="#features",
+        )
+        return (
+            [same] if changes.unchanged else [say("{}", verdict(changes, output), link="#features")]
+        )
     if not changes.is_revision:
         return [*_disagreements(changes, output), *_rows(changes, output)]
-    changed = sorted((change for change in output.features if change.kind), key=lambda change: -change.effect_change)
+    changed = sorted(
+        (change for change in output.features if change.kind),
+        key=lambda change: -change.effect_change,
+    )
     return [
         *(_with_strengths(change) for change in output.interactions[:_MOST_OF_A_KIND]),
         *(_effect(change, output) for change in changed[:_MOST_OF_A_KIND]),
@@ -64,8 +93,12 @@ def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
 
 def change_label(change: FeatureChange, output: OutputChanges) -> str:
     """A few words for a table's cell."""
-    words = ["added"] * (change.name in output.added) + ["dropped"] * (change.name in output.dropped)
-    kinds = [found.kind for found in output.interactions if change.name in (found.feature, found.partner)]
+    words = ["added"] * (change.name in output.added) + ["dropped"] * (
+        change.name in output.dropped
+    )
+    kinds = [
+        found.kind for found in output.interactions if change.name in (found.feature, found.partner)
+    ]
     words += [f"interaction {kinds[0]}"] if kinds else []
     words += [f"effect {_EFFECT_WORDS[change.kind]}"] if change.kind else []
     return ", ".join(words) or "–"
@@ -78,9 +111,16 @@ def _interaction(change: InteractionChange) -> Sentence:
 
 
 def _with_strengths(change: InteractionChange) -> Sentence:
-    measure, sizes = "spread" if change.partner is None else "strength", map(number_text, (change.old, change.new))
+    measure, sizes = (
+        "spread" if change.partner is None else "strength",
+        map(number_text, (change.old, change.new)),
+    )
     return say(
-        "{}: its {} went from {} to {}.", _interaction(change), measure, *sizes, link=feature_link(change.feature)
+        "{}: its {} went from {} to {}.",
+        _interaction(change),
+        measure,
+        *sizes,
+        link=feature_link(change.feature),
     )
 
 
@@ -110,18 +150,36 @@ def _disagreements(changes: Changes, output: OutputChanges) -> Iterator[Sentence
         if not any(f.scores.interacts for f in r.features)
     ]
     if 0 < len(additive) < len(changes.names):
-        yield say("Only in {} does every feature act alike on all rows.", name_list(additive), link="#features")
+        yield say(
+            "Only in {} does every feature act alike on all rows.",
+            name_list(additive),
+            link="#features",
+        )
 
 
 def _rows(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
     if output.rows and output.prediction_change is not None:
         worst = output.rows[0]
-        ends = worst.predictions if changes.is_revision else (min(worst.predictions), max(worst.predictions))
+        ends = (
+            worst.predictions
+            if changes.is_revision
+            else (min(worst.predictions), max(worst.predictions))
+        )
         template = "Predictions typically differ by {} of their SD. Row {} is the most affected: from {} to {}."
-        yield say(template, percent(output.prediction_change), str(worst.row), *map(number_text, ends), link="#rows")
+        yield say(
+            template,
+            percent(output.prediction_change),
+            str(worst.row),
+            *map(number_text, ends),
+            link="#rows",
+        )
     elif output.level_shift:
-        yield say("The mean prediction moved by {}.", number_text(output.level_shift), link="#features")
+        yield say(
+            "The mean prediction moved by {}.", number_text(output.level_shift), link="#features"
+        )
     elif output.features and output.features[0].curve_change:
         most = output.features[0]
         template = "The curves of {} changed most, by {} of the predictions’ SD."
-        yield say(template, Name(most.name), percent(most.curve_change), link=feature_link(most.name))
+        yield say(
+            template, Name(most.name), percent(most.curve_change), link=feature_link(most.name)
+        )

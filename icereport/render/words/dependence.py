@@ -8,7 +8,9 @@ from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
 
 _MAIN_PARTNER_SHARE = 1 / 3
-_UNLIKE = 0.6  # how far two groups' curves must part, as a share of their height, to be described apart
+_UNLIKE = (
+    0.6  # how far two groups' curves must part, as a share of their height, to be described apart
+)
 _LONG_RULE = 40  # characters
 
 
@@ -21,9 +23,15 @@ def dependence(feature: FeatureResult, output: Output) -> Sentence:
         where = " over its grid, but does at values beyond it" if scores.beyond_move else ""
         return say("Changing {} changes no prediction{}.", name, where, link=link)
     if not scores.interacts:
-        return say("{} acts alike on every row: {} {}.", name, subject_of(output), feature.shape, link=link)
+        return say(
+            "{} acts alike on every row: {} {}.", name, subject_of(output), feature.shape, link=link
+        )
     if not feature.partners:
-        return say("The effect of {} differs between rows, but no single other feature explains how.", name, link=link)
+        return say(
+            "The effect of {} differs between rows, but no single other feature explains how.",
+            name,
+            link=link,
+        )
     partner = feature.partners[0]
     verb = "depends" if partner.share >= _MAIN_PARTNER_SHARE else "depends partly"
     opening = say("The effect of {} {} on {}", name, verb, Name(partner.name))
@@ -57,7 +65,9 @@ def _contrast(feature: FeatureResult, output: Output) -> Sentence:
     start, end = sorted((int(gap.argmin()), int(gap.argmax())))
     ends = (feature.axis.spoken(feature.axis.positions[index]) for index in (start, end))
     moves = [float(group.mean[end] - group.mean[start]) for group in (first, second)]
-    digits = next((count for count in range(2, 6) if len({rough_text(move, count) for move in moves}) > 1), 2)
+    digits = next(
+        (count for count in range(2, 6) if len({rough_text(move, count) for move in moves}) > 1), 2
+    )
     one, other = (_move(move, digits, feature.noise) for move in moves)
     opening = "from" if feature.axis.nominal else "as it goes from"
     return say("{} {} to {}, {} {} {}, and {} {}", opening, *ends, subject, one, here, other, there)
@@ -65,5 +75,7 @@ def _contrast(feature: FeatureResult, output: Output) -> Sentence:
 
 def _move(size: float, digits: int, noise: float) -> str:
     return (
-        f"{'rises' if size > 0 else 'falls'} by {rough_text(abs(size), digits)}" if abs(size) > noise else "stays level"
+        f"{'rises' if size > 0 else 'falls'} by {rough_text(abs(size), digits)}"
+        if abs(size) > noise
+        else "stays level"
     )

@@ -26,29 +26,49 @@ def notes(feature: FeatureResult) -> Iterator[Sentence]:
             percent(feature.clipped_share).capitalize(),
         )
     if axis.left_out_share:
-        yield say("{} of rows have a level that is not shown.", percent(axis.left_out_share).capitalize())
+        yield say(
+            "{} of rows have a level that is not shown.", percent(axis.left_out_share).capitalize()
+        )
 
 
 def facts(feature: FeatureResult) -> list[tuple[str, str]]:
     scores, dispersion = feature.scores, feature.dispersion
     score, low, high = aligned([scores.score, scores.score_low, scores.score_high], 2)
     if scores.score != 0:
-        score = "undefined: the predictions do not vary" if scores.score is None else f"{score} ({low} to {high})"
+        score = (
+            "undefined: the predictions do not vary"
+            if scores.score is None
+            else f"{score} ({low} to {high})"
+        )
     found = [
         ("Score", score),
-        ("Spread", f"{number_text(scores.cice_spread)}; {number_text(scores.supported_spread)} near the data"),
+        (
+            "Spread",
+            f"{number_text(scores.cice_spread)}; {number_text(scores.supported_spread)} near the data",
+        ),
         ("Extrapolated", f"{percent(scores.extrapolated_share)} of points"),
         (
             "SD between curves",
             "{}, from {} to {}".format(
-                *(_beyond_noise(v, feature) for v in (dispersion.median, dispersion.minimum, dispersion.maximum))
+                *(
+                    _beyond_noise(v, feature)
+                    for v in (dispersion.median, dispersion.minimum, dispersion.maximum)
+                )
             ),
         ),
     ]
     if feature.partners:
-        found.append(("Shapes explained by", ", ".join(f"{p.name} {percent(p.share)}" for p in feature.partners)))
+        found.append(
+            (
+                "Shapes explained by",
+                ", ".join(f"{p.name} {percent(p.share)}" for p in feature.partners),
+            )
+        )
     if regions := feature.regions:
-        stretches = (f"{feature.axis.label(start, 3)} to {feature.axis.label(end, 3)}" for start, end in regions)
+        stretches = (
+            f"{feature.axis.label(start, 3)} to {feature.axis.label(end, 3)}"
+            for start, end in regions
+        )
         found.append(("Region of interaction", "; ".join(stretches)))
     return found
 

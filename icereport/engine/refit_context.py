@@ -9,20 +9,22 @@ import numpy as np
 import sklearn
 from threadpoolctl import ThreadpoolController
 
-from icereport.inputs.quiet import ProcessWide, quiet
+from icereport.inputs.silence import ProcessWide, silence_warnings
 
 _PROCESS_WIDE = ProcessWide(lambda: redirect_stdout(io.StringIO()), lambda: one_blas_thread())
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def refit_context() -> Iterator[None]:
     """One thread whatever `jobs` is, since the order of a sum, and so a fit, can depend on the thread count."""
     with (
-        quiet,
+        silence_warnings,
         _PROCESS_WIDE,
         _pools().select(user_api="openmp").limit(limits=1),
         np.errstate(all="ignore"),
-        sklearn.config_context(enable_metadata_routing=False),  # workers need not share the caller's choice
+        sklearn.config_context(
+            enable_metadata_routing=False
+        ),  # workers need not share the caller's choice
     ):
         yield
 

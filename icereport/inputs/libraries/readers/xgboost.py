@@ -11,10 +11,18 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from icereport.engine.trees.form import Ensemble, Nodes, Response, Unreadable, groves_of
-from icereport.engine.trees.readers.arrays import as_floats, with_codes
+from icereport.inputs.libraries.readers.arrays import as_floats, with_codes
+from icereport.inputs.tree_form import Ensemble, Nodes, Response, Unreadable, batches_of
 
-MODELS = {"Booster", "XGBModel", "XGBRegressor", "XGBClassifier", "XGBRanker", "XGBRFRegressor", "XGBRFClassifier"}
+MODELS = {
+    "Booster",
+    "XGBModel",
+    "XGBRegressor",
+    "XGBClassifier",
+    "XGBRanker",
+    "XGBRFRegressor",
+    "XGBRFClassifier",
+}
 _RESPONSES: dict[str, Response] = {
     "count:poisson": "exp",
     "reg:gamma": "exp",
@@ -26,7 +34,15 @@ _RESPONSES: dict[str, Response] = {
     "multi:softprob": "softmax",
     "multi:softmax": "softmax",
 }
-_DTYPES = {b"i": ">i1", b"U": ">u1", b"I": ">i2", b"l": ">i4", b"L": ">i8", b"d": ">f4", b"D": ">f8"}
+_DTYPES = {
+    b"i": ">i1",
+    b"U": ">u1",
+    b"I": ">i2",
+    b"l": ">i4",
+    b"L": ">i8",
+    b"d": ">f4",
+    b"D": ">f8",
+}
 _ITEM_BYTES = {marker: np.dtype(dtype).itemsize for marker, dtype in _DTYPES.items()}
 
 
@@ -48,17 +64,23 @@ def read(model: Any) -> Ensemble:
     parameters = learner["learner_model_param"]
     outputs = max(1, int(parameters["num_class"]), int(parameters["num_target"]))
     weights = _list(data, "weight_drop") if _key("weight_drop") in data else np.ones(len(trees))
-    groves = []
+    batches = []
     output_of = _list(head, "tree_info")
     for output in range(outputs):
         some = [(trees[index], weights[index]) for index in np.flatnonzero(output_of == output)]
-        groves += groves_of(some, [len(_bytes(tree, "default_left")[0]) for tree, _ in some], _nodes, output)
+        batches += batches_of(
+            some, [len(_bytes(tree, "default_left")[0]) for tree, _ in some], _nodes, output
+        )
     response = _RESPONSES.get(learner["objective"]["name"], "identity")
-    base = np.array(parameters["base_score"].strip("[]").split(","), dtype=np.float32).astype(np.float64)
+    base = np.array(parameters["base_score"].strip("[]").split(","), dtype=np.float32).astype(
+        np.float64
+    )
     base = np.log(base) if response == "exp" else logit(base) if response == "logistic" else base
     missing = getattr(model, "missing", None)
     as_input = partial(_as_input, _levels(head), np.nan if missing is None else missing)
-    return Ensemble(groves, np.broadcast_to(base, outputs), as_input, response, single_precision=True)
+    return Ensemble(
+        batches, np.broadcast_to(base, outputs), as_input, response, single_precision=True
+    )
 
 
 def _as_input(levels: list[Any], missing: float, table: Any) -> np.ndarray:
@@ -66,7 +88,9 @@ def _as_input(levels: list[Any], missing: float, table: Any) -> np.ndarray:
         stored = table.tocoo()
         table = np.full(stored.shape, np.nan)
         table[stored.row, stored.col] = stored.data
-    values = as_floats(with_codes(table, lambda place, _: levels[place] if levels else None), np.float32)
+    values = as_floats(
+        with_codes(table, lambda place, _: levels[place] if levels else None), np.float32
+    )
     values[values == np.float32(missing)] = np.nan
     return values
 
@@ -79,8 +103,12 @@ def _nodes(weighted_trees: Sequence[tuple[bytes, float]]) -> Nodes:
     codes_right: dict[int, np.ndarray] = {}
     for tree, root in zip(trees, (np.cumsum(sizes) - sizes).tolist(), strict=True):
         if _bytes(tree, "categories_nodes")[0]:
-            lists = np.split(_joined([tree], "categories"), _joined([tree], "categories_segments")[1:])
-            codes_right.update(zip((root + _joined([tree], "categories_nodes")).tolist(), lists, strict=True))
+            lists = np.split(
+                _joined([tree], "categories"), _joined([tree], "categories_segments")[1:]
+            )
+            codes_right.update(
+                zip((root + _joined([tree], "categories_nodes")).tolist(), lists, strict=True)
+            )
     return Nodes(
         sizes=sizes,
         left=left,
@@ -107,7 +135,11 @@ def _levels(head: bytes) -> list[Any]:
         else:
             text, offsets = values.tobytes(), _joined([column], "offsets").tolist()
             # XGBoost may count characters for bytes, which garbles any other text. Then the table's own codes stand.
-            levels.append([text[first:last].decode() for first, last in pairwise(offsets)] if text.isascii() else None)
+            levels.append(
+                [text[first:last].decode() for first, last in pairwise(offsets)]
+                if text.isascii()
+                else None
+            )
     return levels
 
 

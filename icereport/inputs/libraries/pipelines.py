@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from icereport.engine.trees.form import Unreadable
+from icereport.inputs.tree_form import Unreadable
 
 # Each output column of these depends on one input column of one row. Trying a step on some rows could
 # miss a rare interaction, so only steps that are known to be safe pass, and not their subclasses.
@@ -61,9 +61,17 @@ def unwrapped(estimator: Any) -> tuple[list[Any], Any]:
 
 def require_column_wise(step: Any) -> None:
     name = class_in("sklearn", step)
-    if _is_placeholder(step) or name in _COLUMN_WISE or (name == "FunctionTransformer" and _is_elementwise(step.func)):
+    if (
+        _is_placeholder(step)
+        or name in _COLUMN_WISE
+        or (name == "FunctionTransformer" and _is_elementwise(step.func))
+    ):
         return
-    parts = {"Pipeline": "steps", "ColumnTransformer": "transformers_", "FeatureUnion": "transformer_list"}
+    parts = {
+        "Pipeline": "steps",
+        "ColumnTransformer": "transformers_",
+        "FeatureUnion": "transformer_list",
+    }
     if name not in parts:
         raise Unreadable(f"the pipeline's {type(step).__name__} may mix columns")
     for _, part, *_ in getattr(step, parts[name]):

@@ -27,14 +27,20 @@ def with_codes(table: Any, levels_of: Callable[[int, int], list[Any] | None]) ->
     if hasattr(table, "column_names"):
         table = pl.DataFrame(table)
     if isinstance(table, pl.DataFrame):
-        found = [place for place, dtype in enumerate(table.dtypes) if dtype in (pl.Enum, pl.Categorical)]
+        found = [
+            place for place, dtype in enumerate(table.dtypes) if dtype in (pl.Enum, pl.Categorical)
+        ]
         if not found:
             return table
-        table = pd.DataFrame({place: _from_polars(column, place in found) for place, column in enumerate(table)})
+        table = pd.DataFrame(
+            {place: _from_polars(column, place in found) for place, column in enumerate(table)}
+        )
     if not isinstance(table, pd.DataFrame):
         return table
     table = table.copy(deep=False)
-    found = [place for place, dtype in enumerate(table.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+    found = [
+        place for place, dtype in enumerate(table.dtypes) if isinstance(dtype, pd.CategoricalDtype)
+    ]
     for rank, place in enumerate(found):
         column, levels = table.iloc[:, place].array, levels_of(place, rank)
         codes = (column if levels is None else column.set_categories(levels)).codes

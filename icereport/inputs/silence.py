@@ -29,4 +29,4 @@ class ProcessWide:
                 self._restore.close()
 
 
-quiet = ProcessWide(lambda: warnings.catch_warnings(action="ignore"))
+silence_warnings = ProcessWide(lambda: warnings.catch_warnings(action="ignore"))

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from icereport.engine.trees.form import Ensemble, Nodes, Response, codes_in, groves_of
-from icereport.engine.trees.readers.arrays import as_floats
+from icereport.inputs.libraries.readers.arrays import as_floats
+from icereport.inputs.tree_form import Ensemble, Nodes, Response, batches_of, codes_in
 
 MODELS = {"HistGradientBoostingRegressor", "HistGradientBoostingClassifier"}
 _RESPONSES: dict[str, Response] = {
@@ -19,16 +19,16 @@ _RESPONSES: dict[str, Response] = {
 
 
 def read(model: Any) -> Ensemble:
-    groves = [
-        grove
+    batches = [
+        batch
         for output, trees in enumerate(zip(*model._predictors, strict=True))
-        for grove in groves_of(trees, [len(tree.nodes) for tree in trees], _nodes, output)
+        for batch in batches_of(trees, [len(tree.nodes) for tree in trees], _nodes, output)
     ]
     # With categorical features it has an encoder of its own, which reorders the columns and turns
     # unknown levels into missing values.
     encoder = model._preprocessor
     return Ensemble(
-        groves,
+        batches,
         base=np.ravel(model._baseline_prediction).astype(np.float64),
         as_input=partial(_as_input, encoder),
         response=_RESPONSES[type(model._loss.link).__name__],
@@ -42,10 +42,15 @@ def _as_input(encoder: Any, table: Any) -> np.ndarray:
 
 def _nodes(trees: Sequence[Any]) -> Nodes:
     # Joined as bytes: NumPy is slow to compare the fields of many structured arrays.
-    nodes = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), dtype=trees[0].nodes.dtype)
+    nodes = np.frombuffer(
+        b"".join(tree.nodes.tobytes() for tree in trees), dtype=trees[0].nodes.dtype
+    )
     sizes = np.array([len(tree.nodes) for tree in trees])
     is_split = nodes["is_leaf"] == 0
-    left, right = nodes["left"].astype(np.intp) * is_split, nodes["right"].astype(np.intp) * is_split
+    left, right = (
+        nodes["left"].astype(np.intp) * is_split,
+        nodes["right"].astype(np.intp) * is_split,
+    )
     # A categorical split lists the codes that go left, so its sides are swapped.
     swapped = is_split & (nodes["is_categorical"] != 0)
     tree_of, bitset_of = np.repeat(np.arange(len(trees)), sizes), nodes["bitset_idx"]

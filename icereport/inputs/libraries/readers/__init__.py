@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from icereport.engine.trees.form import Ensemble, Unreadable
-from icereport.engine.trees.pipelines import class_in
-from icereport.engine.trees.readers import histogram, lightgbm, scikit, xgboost
 from icereport.errors import one_line
+from icereport.inputs.libraries.pipelines import class_in
+from icereport.inputs.libraries.readers import histogram, lightgbm, scikit, xgboost
+from icereport.inputs.tree_form import Ensemble, Unreadable
 
 _READERS = (
     ("sklearn", scikit.FORESTS, scikit.read_forest),
@@ -24,5 +24,7 @@ def read(estimator: Any) -> Ensemble | None:
                 return reader(estimator)
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 # Readers rely on formats that a new version of a library may change.
-                raise Unreadable(f"its trees are stored in an unknown form: {one_line(error, 80)}") from error
+                raise Unreadable(
+                    f"its trees are stored in an unknown form: {one_line(error, 80)}"
+                ) from error
     return None

@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 from icereport.inputs.models.base import Link
 
 LARGEST = float(np.finfo(np.float64).max)
-GROVE_NODES = 2**16  # few enough that a grove's arrays stay in the processor's cache
+BATCH_NODES = 2**16  # few enough that a batch's arrays stay in the processor's cache
 
 # How a model turns the sum of its leaves into its response.
 Response = Literal["identity", "exp", "logistic", "softmax"]
@@ -35,7 +35,7 @@ class Nodes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Grove:
+class TreeBatch:
     """
     Trees that add to the same outputs. Every split is `readings[reading[node]] > threshold[node]`,
     with missing values and categories settled beforehand by `readings`. A leaf is its own child.
@@ -50,7 +50,9 @@ class Grove:
     first_output: int
     number_readings: np.ndarray  # twice the column, plus one if missing values go right
     set_columns: np.ndarray  # (sets)
-    sets: np.ndarray  # (sets, codes + 2) whether each code goes right, then any other code, then missing
+    sets: (
+        np.ndarray
+    )  # (sets, codes + 2) whether each code goes right, then any other code, then missing
 
     @property
     def reading_count(self) -> int:
@@ -60,12 +62,16 @@ class Grove:
         """(readings, n) finite or infinite numbers, from the model's input (columns, n)."""
         numbers = np.clip(encoded[self.number_readings >> 1], -LARGEST, LARGEST)
         if (missing := np.isnan(numbers)).any():
-            numbers = np.where(missing, np.where(self.number_readings & 1, np.inf, -np.inf)[:, None], numbers)
+            numbers = np.where(
+                missing, np.where(self.number_readings & 1, np.inf, -np.inf)[:, None], numbers
+            )
         if not len(self.sets):
             return numbers
         columns, place = np.unique(self.set_columns, return_inverse=True)
         values, other = encoded[columns], self.sets.shape[1] - 2
-        codes = np.where((values >= 0) & (values < other), values, other + np.isnan(values)).astype(np.intp)
+        codes = np.where((values >= 0) & (values < other), values, other + np.isnan(values)).astype(
+            np.intp
+        )
         return np.vstack([numbers, np.take_along_axis(self.sets, codes[place], axis=1)])
 
 
@@ -73,9 +79,11 @@ class Grove:
 class Ensemble:
     """A model's margin is `base + gain * (the sum of the leaves that a row reaches)`."""
 
-    groves: list[Grove]
+    batches: list[TreeBatch]
     base: np.ndarray  # (outputs)
-    as_input: Callable[[Any], np.ndarray]  # a table -> (n, columns) floats, as the trees compare them
+    as_input: Callable[
+        [Any], np.ndarray
+    ]  # a table -> (n, columns) floats, as the trees compare them
     response: Response = "identity"
     gain: float = 1.0
     divisor: int = 1  # apart from `gain`, so that a mean of ones is exactly one
@@ -83,9 +91,9 @@ class Ensemble:
     single_precision: bool = False
 
     def __post_init__(self) -> None:
-        if not self.groves:
+        if not self.batches:
             raise Unreadable("the model has no trees")
-        _make_sums_exact(self.groves, self.outputs)
+        _make_sums_exact(self.batches, self.outputs)
 
     @property
     def outputs(self) -> int:
@@ -93,12 +101,12 @@ class Ensemble:
 
     @property
     def tree_count(self) -> int:
-        return sum(len(grove.roots) for grove in self.groves)
+        return sum(len(batch.roots) for batch in self.batches)
 
     @cached_property
     def width(self) -> int:
         """The model's input has at least this many columns."""
-        return max(int(grove.column.max()) for grove in self.groves) + 1
+        return max(int(batch.column.max()) for batch in self.batches) + 1
 
     def raw(self, sums: np.ndarray, link: Link, columns: int) -> np.ndarray:
         """Sums of leaves (..., outputs), which are overwritten, as (..., columns) of the sort that `link` names."""
@@ -113,7 +121,11 @@ class Ensemble:
             response = _RESPONSES[self.response](sums)
             if link == "log":
                 return np.log(response)
-        return np.concatenate([1 - response, response], axis=-1) if columns == 2 * self.outputs == 2 else response
+        return (
+            np.concatenate([1 - response, response], axis=-1)
+            if columns == 2 * self.outputs == 2
+            else response
+        )
 
 
 _RESPONSES: dict[Response, Callable[[np.ndarray], np.ndarray]] = {
@@ -124,11 +136,14 @@ _RESPONSES: dict[Response, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def groves_of(
-    trees: Sequence[Any], sizes: Sequence[int], read: Callable[[Sequence[Any]], Nodes], first_output: int = 0
-) -> list[Grove]:
-    """Read a library's trees, of these numbers of nodes, a grove at a time."""
-    return [_grove(read(trees[span]), first_output) for span in _spans(sizes)]
+def batches_of(
+    trees: Sequence[Any],
+    sizes: Sequence[int],
+    read: Callable[[Sequence[Any]], Nodes],
+    first_output: int = 0,
+) -> list[TreeBatch]:
+    """Read a library's trees, of these numbers of nodes, a batch at a time."""
+    return [_batch(read(trees[span]), first_output) for span in _spans(sizes)]
 
 
 def codes_in(bitset: np.ndarray) -> np.ndarray:
@@ -140,12 +155,12 @@ def _spans(sizes: Sequence[int]) -> Iterator[slice]:
     start = nodes = 0
     for end, size in enumerate(sizes, 1):
         nodes += size
-        if nodes >= GROVE_NODES or end == len(sizes):
+        if nodes >= BATCH_NODES or end == len(sizes):
             yield slice(start, end)
             start, nodes = end, 0
 
 
-def _grove(nodes: Nodes, first_output: int) -> Grove:
+def _batch(nodes: Nodes, first_output: int) -> TreeBatch:
     roots = np.cumsum(nodes.sizes, dtype=np.intp) - nodes.sizes
     is_split = nodes.left > 0
     splits = np.flatnonzero(is_split)
@@ -166,16 +181,27 @@ def _grove(nodes: Nodes, first_output: int) -> Grove:
     set_columns, sets, set_of_split = _category_sets(nodes)
     reading[categorical], threshold[categorical] = is_read.sum() + set_of_split, 0.5
     values = np.where(is_split, 0.0, nodes.values.astype(np.float64, copy=False))
-    return Grove(
-        roots, children, column, reading, threshold, values, first_output, np.flatnonzero(is_read), set_columns, sets
+    return TreeBatch(
+        roots,
+        children,
+        column,
+        reading,
+        threshold,
+        values,
+        first_output,
+        np.flatnonzero(is_read),
+        set_columns,
+        sets,
     )
 
 
 def _category_sets(nodes: Nodes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct categorical splits as a Grove holds them, and which one each such node has."""
+    """The distinct categorical splits as a TreeBatch holds them, and which one each such node has."""
     distinct: dict[tuple[int, bool, tuple[int, ...]], int] = {}
     set_of_split = [
-        distinct.setdefault((nodes.column[node], nodes.missing_right[node], tuple(codes.tolist())), len(distinct))
+        distinct.setdefault(
+            (nodes.column[node], nodes.missing_right[node], tuple(codes.tolist())), len(distinct)
+        )
         for node, codes in nodes.codes_right.items()
     ]
     width = max((max(codes, default=0) for _, _, codes in distinct), default=0) + 3
@@ -184,23 +210,27 @@ def _category_sets(nodes: Nodes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     sets = np.zeros((len(distinct), width), dtype=bool)
     for goes_right, (_, missing_right, codes) in zip(sets, distinct, strict=True):
         goes_right[list(codes)], goes_right[-1] = True, missing_right
-    return np.array([column for column, _, _ in distinct], dtype=np.intp), sets, np.array(set_of_split, dtype=np.intp)
+    return (
+        np.array([column for column, _, _ in distinct], dtype=np.intp),
+        sets,
+        np.array(set_of_split, dtype=np.intp),
+    )
 
 
-def _make_sums_exact(groves: list[Grove], outputs: int) -> None:
+def _make_sums_exact(batches: list[TreeBatch], outputs: int) -> None:
     """
     Round the leaves, in about their 13th digit, to multiples of a power of two so large that no sum of
     them is ever rounded. Then the order of the work cannot change a result, flat stretches are exactly
     flat, and a probability that should be 0 or 1 is.
     """
     bound = np.zeros(outputs)
-    for grove in groves:
-        largest = np.maximum.reduceat(np.abs(grove.values), grove.roots, axis=1)
-        bound[grove.first_output :][: len(largest)] += largest.sum(axis=1)
+    for batch in batches:
+        largest = np.maximum.reduceat(np.abs(batch.values), batch.roots, axis=1)
+        bound[batch.first_output :][: len(largest)] += largest.sum(axis=1)
     if not (bound < 1e300).all():
         raise Unreadable("some of its leaves are not finite")
     # A tree adds at most two differences of two leaves to one cell of a tally.
     quantum = np.ldexp(1.0, np.frexp(4 * np.maximum(bound, 1e-280))[1] - 53)
-    for grove in groves:
-        step = quantum[grove.first_output :][: len(grove.values), None]
-        np.multiply(np.rint(grove.values / step), step, out=grove.values)
+    for batch in batches:
+        step = quantum[batch.first_output :][: len(batch.values), None]
+        np.multiply(np.rint(batch.values / step), step, out=batch.values)

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 # Distinct values in the model's column at a position. LightGBM's levels can be placed only with their help.
-Evidence = Callable[[int], Iterable[Any]]
+ColumnValues = Callable[[int], Iterable[Any]]
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00(:00(\.0+)?)?")
 
 
 @dataclass(frozen=True)
-class Need:
+class Requirement:
     """`number`; `level`, a nominal value of any type; or `text`, which reaches the model just as it is written."""
 
     kind: Literal["number", "level", "text"]
@@ -27,26 +27,34 @@ class Need:
     ordered: bool = False  # someone chose their order
     as_category: bool = False  # it must come as a pandas category
     refuses_missing: bool = False
-    stand_in: str | None = None  # then: the level that stood for a missing value in its fit, if that is clear
+    stand_in: str | None = (
+        None  # then: the level that stood for a missing value in its fit, if that is clear
+    )
     refuses_unseen: bool = False
     blanks: tuple[Any, ...] = ()  # the spellings of a missing value that it was fitted on
     fillers: tuple[Any, ...] = ()  # levels that an imputer may have made up
 
 
-NUMBER = Need("number")
+NUMBER = Requirement("number")
 
 
-def level_need(categories: Iterable[Any], **details: Any) -> Need:
+def level_requirement(categories: Iterable[Any], **details: Any) -> Requirement:
     values = [_plain(value) for value in categories]
     blanks = tuple(value for value in values if is_blank(value))
-    return Need("level", tuple(value for value in values if not is_blank(value)), blanks=blanks, **details)
+    return Requirement(
+        "level", tuple(value for value in values if not is_blank(value)), blanks=blanks, **details
+    )
 
 
-def either(first: Need, second: Need) -> Need:
+def either(first: Requirement, second: Requirement) -> Requirement:
     """One reading of a column that suits two readers."""
     if first.levels is not None and second.levels is not None:
-        main, other = (second, first) if second.as_category and not first.as_category else (first, second)
-        return replace(main, levels=tuple(dict.fromkeys((*(main.levels or ()), *(other.levels or ())))))
+        main, other = (
+            (second, first) if second.as_category and not first.as_category else (first, second)
+        )
+        return replace(
+            main, levels=tuple(dict.fromkeys((*(main.levels or ()), *(other.levels or ()))))
+        )
     return second if first.kind == "number" or second.levels is not None else first
 
 
@@ -70,7 +78,9 @@ def known_spellings(values: Iterable[Any], known: Iterable[Any]) -> dict[Any, An
     keys = {level: level_key(level) for level in exact}
     counts = Counter(keys.values())
     alike = {key: level for level, key in keys.items() if counts[key] == 1}
-    found = {value: exact[value] if value in exact else alike.get(level_key(value)) for value in values}
+    found = {
+        value: exact[value] if value in exact else alike.get(level_key(value)) for value in values
+    }
     return {value: level for value, level in found.items() if level is not None}
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from icereport.engine.trees.form import Ensemble, Grove, Nodes, Response, Unreadable, groves_of
-from icereport.engine.trees.pipelines import class_in
-from icereport.engine.trees.readers.arrays import as_floats
+from icereport.inputs.libraries.pipelines import class_in
+from icereport.inputs.libraries.readers.arrays import as_floats
+from icereport.inputs.tree_form import Ensemble, Nodes, Response, TreeBatch, Unreadable, batches_of
 
 FORESTS = {
     family + task
@@ -26,33 +26,50 @@ def read_forest(model: Any) -> Ensemble:
     is_classifier = hasattr(model, "classes_")
     if is_classifier and model.n_outputs_ > 1:
         raise Unreadable("it classifies several targets at once")
-    groves = _groves(trees, _class_shares if is_classifier else _means)
-    return Ensemble(groves, np.zeros(len(groves[0].values)), _as_input, divisor=len(trees))
+    batches = _batches(trees, _class_shares if is_classifier else _means)
+    return Ensemble(batches, np.zeros(len(batches[0].values)), _as_input, divisor=len(trees))
 
 
 def read_boosting(model: Any) -> Ensemble:
     start = model.init_
-    is_constant = class_in("sklearn", start).startswith("Dummy") and start.strategy not in ("stratified", "uniform")
+    is_constant = class_in("sklearn", start).startswith("Dummy") and start.strategy not in (
+        "stratified",
+        "uniform",
+    )
     if not (is_constant or isinstance(start, str)):
         raise Unreadable("its boosting starts from another model")
-    groves = [
-        grove
+    batches = [
+        batch
         for output, trees in enumerate(model.estimators_.T)
-        for grove in _groves([one.tree_ for one in trees], _means, output)
+        for batch in _batches([one.tree_ for one in trees], _means, output)
     ]
     base = _starting_margin(model)
-    response: Response = "identity" if not hasattr(model, "classes_") else "logistic" if len(base) == 1 else "softmax"
+    response: Response = (
+        "identity"
+        if not hasattr(model, "classes_")
+        else "logistic"
+        if len(base) == 1
+        else "softmax"
+    )
     # The exponential loss's margin is half the log-odds, so only its probabilities are ever asked for.
     doubling = 2 if model.loss == "exponential" else 1
-    return Ensemble(groves, doubling * base, _as_input, response, gain=doubling * model.learning_rate)
+    return Ensemble(
+        batches, doubling * base, _as_input, response, gain=doubling * model.learning_rate
+    )
 
 
 def _starting_margin(model: Any) -> np.ndarray:
-    return model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0].astype(np.float64)
+    return model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0].astype(
+        np.float64
+    )
 
 
-def _groves(trees: list[Any], values: Callable[[np.ndarray], np.ndarray], first_output: int = 0) -> list[Grove]:
-    return groves_of(trees, [tree.node_count for tree in trees], partial(_nodes, values=values), first_output)
+def _batches(
+    trees: list[Any], values: Callable[[np.ndarray], np.ndarray], first_output: int = 0
+) -> list[TreeBatch]:
+    return batches_of(
+        trees, [tree.node_count for tree in trees], partial(_nodes, values=values), first_output
+    )
 
 
 def _nodes(trees: Sequence[Any], values: Callable[[np.ndarray], np.ndarray]) -> Nodes:

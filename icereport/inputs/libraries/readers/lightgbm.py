@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icereport.engine.trees.form import Ensemble, Nodes, Response, Unreadable, codes_in, groves_of
-from icereport.engine.trees.readers.arrays import as_floats, with_codes
+from icereport.inputs.libraries.readers.arrays import as_floats, with_codes
+from icereport.inputs.tree_form import Ensemble, Nodes, Response, Unreadable, batches_of, codes_in
 
 MODELS = {"Booster", "LGBMModel", "LGBMRegressor", "LGBMClassifier", "LGBMRanker"}
 _RESPONSES: dict[str, Response] = {
@@ -41,32 +41,48 @@ def read(model: Any) -> Ensemble:
         raise Unreadable("its objective has an unusual link")
     outputs = int(header["num_tree_per_iteration"])
     by_output = [trees[output::outputs] for output in range(outputs)]
-    groves = [
-        grove
+    batches = [
+        batch
         for output, some in enumerate(by_output)
-        for grove in groves_of(some, [2 * int(tree["num_leaves"]) - 1 for tree in some], _nodes, output)
+        for batch in batches_of(
+            some, [2 * int(tree["num_leaves"]) - 1 for tree in some], _nodes, output
+        )
     ]
-    kinds, columns = _numbers(trees, "decision_type", pl.Int64), _numbers(trees, "split_feature", pl.Int64)
+    kinds, columns = (
+        _numbers(trees, "decision_type", pl.Int64),
+        _numbers(trees, "split_feature", pl.Int64),
+    )
     is_categorical = kinds & _CATEGORICAL != 0
     zero_is_missing = np.unique(columns[~is_categorical & (kinds >> 2 == _ZERO_MISSING)])
     steepness = re.search(r"sigmoid:(\S+)", " ".join(options))
     return Ensemble(
-        groves,
+        batches,
         base=np.zeros(outputs),
-        as_input=partial(_as_input, booster.pandas_categorical, np.unique(columns[is_categorical]), zero_is_missing),
+        as_input=partial(
+            _as_input,
+            booster.pandas_categorical,
+            np.unique(columns[is_categorical]),
+            zero_is_missing,
+        ),
         response=_RESPONSES.get(objective, "identity"),
         gain=float(steepness[1]) if steepness else 1.0,
         divisor=len(by_output[0]) if "average_output" in header else 1,
     )
 
 
-def _as_input(levels: list[Any] | None, categorical: np.ndarray, zero_is_missing: np.ndarray, table: Any) -> np.ndarray:
+def _as_input(
+    levels: list[Any] | None, categorical: np.ndarray, zero_is_missing: np.ndarray, table: Any
+) -> np.ndarray:
     table = with_codes(table, lambda _, rank: levels[rank] if levels else None)
     is_narrowed = isinstance(table, np.ndarray) and table.dtype not in (np.float64, object)
-    values = as_floats(table, np.float32 if is_narrowed else np.float64).astype(np.float64, copy=False)
+    values = as_floats(table, np.float32 if is_narrowed else np.float64).astype(
+        np.float64, copy=False
+    )
     values[np.abs(values) <= _ZERO] = 0
     values[:, categorical] = np.trunc(values[:, categorical])
-    values[:, zero_is_missing] = np.where(values[:, zero_is_missing] == 0, np.nan, values[:, zero_is_missing])
+    values[:, zero_is_missing] = np.where(
+        values[:, zero_is_missing] == 0, np.nan, values[:, zero_is_missing]
+    )
     return values
 
 
@@ -85,7 +101,10 @@ def _nodes(trees: Sequence[Tree]) -> Nodes:
     """LightGBM numbers splits and leaves apart. Here each tree's leaves follow its splits."""
     split_counts = np.array([int(tree["num_leaves"]) - 1 for tree in trees])
     sizes = 2 * split_counts + 1
-    is_split = np.repeat(np.tile([True, False], len(trees)), np.column_stack([split_counts, split_counts + 1]).ravel())
+    is_split = np.repeat(
+        np.tile([True, False], len(trees)),
+        np.column_stack([split_counts, split_counts + 1]).ravel(),
+    )
     splits, first_leaf = np.flatnonzero(is_split), np.repeat(split_counts, split_counts)
 
     def at_splits(values: np.ndarray) -> np.ndarray:
@@ -97,10 +116,16 @@ def _nodes(trees: Sequence[Tree]) -> Nodes:
         child = _numbers(trees, name, pl.Int64)
         return np.where(child < 0, first_leaf + ~child, child)
 
-    kinds, threshold = _numbers(trees, "decision_type", pl.Int64), _numbers(trees, "threshold", pl.Float64)
+    kinds, threshold = (
+        _numbers(trees, "decision_type", pl.Int64),
+        _numbers(trees, "threshold", pl.Float64),
+    )
     # A categorical split lists the codes that go left, so its sides are swapped. Missing is never listed.
     swapped = kinds & _CATEGORICAL != 0
-    missing_right = np.where(kinds >> 2 == _NOTHING_MISSING, threshold < 0, kinds & _DEFAULT_LEFT == 0) & ~swapped
+    missing_right = (
+        np.where(kinds >> 2 == _NOTHING_MISSING, threshold < 0, kinds & _DEFAULT_LEFT == 0)
+        & ~swapped
+    )
     left, right = children("left_child"), children("right_child")
     values = np.zeros((1, len(is_split)))
     values[0, ~is_split] = _numbers(trees, "leaf_value", pl.Float64)
@@ -113,18 +138,29 @@ def _nodes(trees: Sequence[Tree]) -> Nodes:
         missing_right=at_splits(missing_right),
         values=values,
         codes_right=dict(
-            zip(splits[swapped].tolist(), _listed_codes(trees, split_counts, swapped, threshold), strict=True)
+            zip(
+                splits[swapped].tolist(),
+                _listed_codes(trees, split_counts, swapped, threshold),
+                strict=True,
+            )
         ),
     )
 
 
 def _listed_codes(
-    trees: Sequence[Tree], split_counts: np.ndarray, is_categorical: np.ndarray, threshold: np.ndarray
+    trees: Sequence[Tree],
+    split_counts: np.ndarray,
+    is_categorical: np.ndarray,
+    threshold: np.ndarray,
 ) -> list[np.ndarray]:
     """A categorical split's threshold is the number of its bitset within its tree."""
     tree_of, listed = np.repeat(np.arange(len(trees)), split_counts)[is_categorical].tolist(), []
-    bounds = {index: list(map(int, trees[index]["cat_boundaries"].split())) for index in set(tree_of)}
-    words = {index: np.array(trees[index]["cat_threshold"].split(), dtype=np.uint32) for index in bounds}
+    bounds = {
+        index: list(map(int, trees[index]["cat_boundaries"].split())) for index in set(tree_of)
+    }
+    words = {
+        index: np.array(trees[index]["cat_threshold"].split(), dtype=np.uint32) for index in bounds
+    }
     for index, bitset in zip(tree_of, threshold[is_categorical].astype(int).tolist(), strict=True):
         listed.append(codes_in(words[index][bounds[index][bitset] : bounds[index][bitset + 1]]))
     return listed

@@ -8,7 +8,12 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-_LIGHTGBM_STOPPING = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
+_LIGHTGBM_STOPPING = (
+    "early_stopping_round",
+    "early_stopping_rounds",
+    "early_stopping",
+    "n_iter_no_change",
+)
 _LIGHTGBM_ROUNDS = ("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round", "num_rounds",
                     "nrounds", "num_boost_round", "max_iter")  # fmt: skip
 _CATBOOST_REPLACED = ("n_estimators", "num_boost_round", "num_trees", "random_state", "verbose", "silent",
@@ -25,14 +30,19 @@ def unfitted(estimator: Any, seed: int) -> Any:
     for part in parts(template):
         part.set_params(**_calm_parameters(part, seed))
         if hasattr(splitter := part.get_params(deep=False).get("cv"), "random_state"):
-            splitter.random_state = seed  # a splitter has no parameters to set, and `clone` has copied it
+            splitter.random_state = (
+                seed  # a splitter has no parameters to set, and `clone` has copied it
+            )
     return template
 
 
 def parts(estimator: Any) -> list[Any]:
     """The estimator and every estimator nested in it."""
     nested = estimator.get_params().values()
-    return [estimator, *(part for part in nested if hasattr(part, "get_params") and not isinstance(part, type))]
+    return [
+        estimator,
+        *(part for part in nested if hasattr(part, "get_params") and not isinstance(part, type)),
+    ]
 
 
 def weight_keyword(estimator: Any) -> str | None:
@@ -42,9 +52,15 @@ def weight_keyword(estimator: Any) -> str | None:
         inner = weight_keyword(last)
         return inner and f"{name}__{inner}"
     if isinstance(estimator, TransformedTargetRegressor):
-        return "sample_weight" if estimator.regressor is None else weight_keyword(estimator.regressor)
+        return (
+            "sample_weight" if estimator.regressor is None else weight_keyword(estimator.regressor)
+        )
     predictors = [part for part in parts(estimator) if hasattr(part, "predict")]
-    return "sample_weight" if all(has_fit_parameter(part, "sample_weight") for part in predictors) else None
+    return (
+        "sample_weight"
+        if all(has_fit_parameter(part, "sample_weight") for part in predictors)
+        else None
+    )
 
 
 def _chosen(fitted: Any) -> Any:
@@ -64,7 +80,9 @@ def _chosen(fitted: Any) -> Any:
 
 
 def _lightgbm(fitted: Any) -> Any:
-    given = {name: value for name, value in fitted.get_params().items() if name not in _LIGHTGBM_STOPPING}
+    given = {
+        name: value for name, value in fitted.get_params().items() if name not in _LIGHTGBM_STOPPING
+    }
     if rounds := fitted.best_iteration_:
         given = {name: value for name, value in given.items() if name not in _LIGHTGBM_ROUNDS}
         given["n_estimators"] = rounds
@@ -72,12 +90,16 @@ def _lightgbm(fitted: Any) -> Any:
 
 
 def _xgboost(fitted: Any) -> Any:
-    rounds = {"n_estimators": fitted.best_iteration + 1} if hasattr(fitted, "best_iteration") else {}
+    rounds = (
+        {"n_estimators": fitted.best_iteration + 1} if hasattr(fitted, "best_iteration") else {}
+    )
     return clone(fitted).set_params(early_stopping_rounds=None, callbacks=None, **rounds)
 
 
 def _catboost(fitted: Any) -> Any:
-    given = {name: value for name, value in fitted.get_params().items() if name not in _CATBOOST_REPLACED}
+    given = {
+        name: value for name, value in fitted.get_params().items() if name not in _CATBOOST_REPLACED
+    }
     # Its automatic learning rate depends on the number of rounds, and it may have been told its levels in `fit`.
     given |= {"iterations": fitted.tree_count_, "learning_rate": fitted.learning_rate_}
     given["cat_features"] = tuple(fitted.get_cat_feature_indices()) or None
@@ -91,7 +113,9 @@ def _calm_parameters(part: Any, seed: int) -> dict[str, Any]:
         silence = {} if {"verbose", "silent"} & set(own) else {"logging_level": "Silent"}
         return {spelling: seed, "thread_count": 1, "allow_writing_files": False, **silence}
     if library == "lightgbm":
-        aliases = {name: 1 for name in ("num_threads", "num_thread", "nthread", "nthreads") if name in own}
+        aliases = {
+            name: 1 for name in ("num_threads", "num_thread", "nthread", "nthreads") if name in own
+        }
         return {"random_state": seed, "n_jobs": 1, "verbosity": -1, **aliases}
     calm = {"random_state": seed, "n_jobs": 1, "nthread": 1, "verbose": False, "verbosity": 0}
     return {name: value for name, value in calm.items() if name in own}

@@ -1,0 +1,100 @@
+"""Binds a model to a table, so that any mistake in the input shows before the long work starts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icereport.engine.catalogue import Catalogue, catalogue
+from icereport.engine.features import Feature, admit_given_levels
+from icereport.engine.general import predict_rows
+from icereport.engine.outputs import choose_outputs
+from icereport.engine.sweeper import Sweeper
+from icereport.errors import LimitError, ModelError
+from icereport.inputs.models.base import Model
+from icereport.inputs.predictor import Predictor, bind
+from icereport.inputs.scales import Scale, choose_scale
+from icereport.inputs.table import Table
+from icereport.results.output import Output
+from icereport.settings import Settings
+from icereport.settings.limits import MOST_CURVE_POINTS
+
+
+@dataclass(frozen=True, eq=False)
+class BoundModel:
+    """A model that is ready to be swept over a table. It has no curves yet."""
+
+    model: Model
+    table: Table
+    settings: Settings
+    catalogue: Catalogue
+    sweeper: Sweeper
+    sample: np.ndarray  # (n) the rows of the table that get curves
+    scale: Scale
+    outputs: dict[Output, int]  # each one's column in what `scale.apply` returns
+    raw_predictions: np.ndarray  # (n, raw columns) for the sampled rows as they are
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        """The sampled rows."""
+        return self.table.frame[self.sample]
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """(n) the sampled rows' weights."""
+        if self.table.weights is None:
+            return None
+        return self.table.weights[self.sample]
+
+
+def bind_model(
+    model: Any, X: Any, y: Any, settings: Settings, chosen_only: bool = False
+) -> BoundModel:
+    """
+    Match the table to the model, and choose the grids, the rows, the scale and the outputs.
+
+    With `chosen_only`, features that will not be swept get no grid.
+    """
+    adapter, table = bind(model, X, y, settings)
+    table = admit_given_levels(table, settings)
+    found = catalogue(adapter, table, settings, chosen_only)
+    sample = table.sample(settings.rows, settings.seed)
+    _require_within_limit(len(sample), [found.features[name] for name in found.chosen], adapter)
+    predictor = Predictor(adapter, table.layout)
+    raw = predict_rows(predictor, table.frame[sample])
+    _require_finite(raw, table.positions[sample])
+    scale = choose_scale(settings.scale, adapter, raw, pl.Float32 in table.frame.dtypes)
+    return BoundModel(
+        model=adapter,
+        table=table,
+        settings=settings,
+        catalogue=found,
+        sweeper=Sweeper(predictor, settings),
+        sample=sample,
+        scale=scale,
+        outputs=choose_outputs(adapter, table, scale, raw.shape[1], settings.output),
+        raw_predictions=raw,
+    )
+
+
+def _require_finite(raw: np.ndarray, positions: np.ndarray) -> None:
+    bad = np.flatnonzero(~np.isfinite(raw).all(axis=1))
+    if len(bad):
+        raise ModelError(
+            f"The model's prediction is not finite (NaN or infinite) for {len(bad):,} of "
+            f"{len(raw):,} rows, first at row position {positions[bad[0]]}; "
+            "make it handle those rows, or leave them out."
+        )
+
+
+def _require_within_limit(rows: int, features: list[Feature], model: Model) -> None:
+    outputs = len(model.labels)
+    if model.is_classifier and outputs == 2:
+        outputs = 1  # only the positive class is explained
+    points = rows * outputs * sum(feature.grid_values.height for feature in features)
+    if points > MOST_CURVE_POINTS:
+        raise LimitError(
+            f"Rows x grid points x outputs comes to {points:,}, past the limit of "
+            f"{MOST_CURVE_POINTS:,}; lower `rows` or `grid`, or choose `features`."
+        )

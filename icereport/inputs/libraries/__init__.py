@@ -1,0 +1,1 @@
+"""What icereport knows about each modelling library."""
