@@ -1,4 +1,4 @@
-"""One thing a model predicts, and the scale its curves are on."""
+"""One thing that a model predicts, the scale that its curves are on, and the words for both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,30 +8,7 @@ from icereport.errors import unknown_name
 
 Label = str | bool | int | float
 
-
-@dataclass(frozen=True)
-class Output:
-    label: Label  # a class label, or an output's name
-    scale: (
-        str  # one of the settings' scales, or "margin" for a classifier that has no probabilities
-    )
-    is_class: bool = False
-    subject: str = ""  # what is predicted, in words: "price", "churn", "species = Gentoo"
-    shift: float = 0.0  # added to the prediction before its logarithm is taken
-
-    def quantity(self, scale: str | None = None, unnamed: bool = False) -> str:
-        """What an axis on `scale` shows, such as "log-odds of churn"."""
-        scale = scale or self.scale
-        if unnamed:
-            return replace(self, subject="").quantity(scale)
-        if scale == "response" and not self.is_class:
-            return f"predicted {self.subject}" if self.subject else "prediction"
-        if scale == "log" and not self.is_class:
-            predicted = f"predicted {self.subject}" if self.subject else "the prediction"
-            return f"log of ({self.shift:g} + {predicted})" if self.shift else f"log of {predicted}"
-        return f"{SCALE_WORDS[scale]} of {self.subject}" if self.subject else SCALE_WORDS[scale]
-
-
+# What each scale is called when the output is a class.
 SCALE_WORDS = {
     "response": "probability",
     "logodds": "log-odds",
@@ -42,16 +19,90 @@ SCALE_WORDS = {
 }
 
 
+@dataclass(frozen=True)
+class Output:
+    """A class or a number that a model predicts. Its methods give the words to use for it."""
+
+    label: Label  # a class label, or an output's name
+    scale: str  # one of the settings' scales, or "margin" for a classifier without probabilities
+    is_class: bool = False
+    subject: str = ""  # what is predicted, in words: "price", "churn", "species = Gentoo"
+    shift: float = 0.0  # added to the prediction before its logarithm is taken
+
+    @property
+    def noun(self) -> str:
+        """What to call this among a model's several outputs: "class" or "output"."""
+        if self.is_class:
+            return "class"
+        return "output"
+
+    @property
+    def plural_noun(self) -> str:
+        """The plural of `noun`."""
+        if self.is_class:
+            return "classes"
+        return "outputs"
+
+    @property
+    def label_matters(self) -> bool:
+        """
+        Whether the label is needed to identify this output even when it is a report's only one.
+
+        A class is always one of several. A lone number is the same output under any name.
+        """
+        return self.is_class
+
+    def scale_word(self, scale: str | None = None) -> str:
+        """The short name of `scale`, by default the output's own: "log-odds", "log", "response"."""
+        scale = scale or self.scale
+        if self.is_class:
+            return SCALE_WORDS[scale]
+        return scale
+
+    def subject_phrase(self) -> str:
+        """What the curves show, as the subject of a sentence: "the log-odds of churn"."""
+        if self.is_class:
+            return f"the {self.quantity()}"
+        if self.scale == "log":
+            return "the log of the prediction"
+        return "the prediction"
+
+    def quantity(self, scale: str | None = None, unnamed: bool = False) -> str:
+        """What an axis on `scale` shows: "log-odds of churn", or with `unnamed` just "log-odds"."""
+        scale = scale or self.scale
+        if unnamed:
+            return replace(self, subject="").quantity(scale)
+        if not self.is_class and scale == "response":
+            return self._predicted(or_else="prediction")
+        if not self.is_class and scale == "log":
+            predicted = self._predicted(or_else="the prediction")
+            if self.shift:
+                return f"log of ({self.shift:g} + {predicted})"
+            return f"log of {predicted}"
+        if self.subject:
+            return f"{SCALE_WORDS[scale]} of {self.subject}"
+        return SCALE_WORDS[scale]
+
+    def _predicted(self, or_else: str) -> str:
+        if self.subject:
+            return f"predicted {self.subject}"
+        return or_else
+
+
 def index_of_label(labels: Sequence[Label], wanted: Any) -> int:
-    """Find an output by its label, or by the label's text, which is all that a flag can give."""
-    for matches in (lambda label: label == wanted, lambda label: _spelt_alike(label, wanted)):
-        for index, label in enumerate(labels):
-            if matches(label):
-                return index
+    """Find an output by its label, or else by the label's text, which is all that a flag gives."""
+    for index, label in enumerate(labels):
+        if label == wanted:
+            return index
+    for index, label in enumerate(labels):
+        if _is_spelt_as(label, str(wanted)):
+            return index
     raise unknown_name("class or output", wanted, labels)
 
 
-def _spelt_alike(label: Label, wanted: Any) -> bool:
+def _is_spelt_as(label: Label, text: str) -> bool:
     if isinstance(label, bool):
-        return str(label).lower() == str(wanted).lower()
-    return str(wanted) in (str(label), f"{label:g}" if isinstance(label, float) else None)
+        return text.lower() == str(label).lower()
+    if isinstance(label, float) and text == f"{label:g}":
+        return True
+    return text == str(label)
