@@ -63,6 +63,17 @@ def weight_keyword(estimator: Any) -> str | None:
     )
 
 
+def may_refuse_negatives(template: Any) -> bool:
+    """Whether fitting some part of the estimator may fail on a negative target."""
+    return any(map(_may_refuse_negatives, parts(template)))
+
+
+def _may_refuse_negatives(part: Any) -> bool:
+    if isinstance(part, TransformedTargetRegressor):
+        return part.func is not None or getattr(part.transformer, "method", None) == "box-cox"
+    return "poisson" in (getattr(part, "criterion", None), getattr(part, "loss", None))
+
+
 def _chosen(fitted: Any) -> Any:
     """What searches and early stopping settled on, in place of the search."""
     if _is_frozen_predictor(fitted):
