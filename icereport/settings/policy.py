@@ -1,29 +1,35 @@
-"""The rules of `icereport check`: the `[tool.icereport.check]` table."""
+"""
+The table of rules that `icereport check` can hold a report to, and the settings that modify them.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+Each `rule(...)` field of `Policy` is one row of the table. It gives the rule's name, how to read
+its value, and which function of `review/rules.py` judges it. That function is given by name,
+because `--help` imports this module and must not wait for NumPy. `review.checks` looks every name
+up when it is imported.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from math import isfinite
 from numbers import Real
 from os import PathLike
-from typing import Any
+from typing import Any, TypedDict
 
 from icereport.errors import SettingsError, listing, suggestion
-from icereport.settings.options import Options, anything, name_pairs, names, option, optional
+from icereport.settings.options import Check, Options, anything, name_pairs, names, option
 
-RULES = (
-    "additive", "increasing", "decreasing", "unused", "forbidden_pairs",
-    "max_score", "max_extrapolated_share", "max_score_rise",
-)  # fmt: skip
+# One limit for every feature, or a limit for each feature that is named.
 Ceiling = float | dict[str, float]
 
 
+def rule(default: Any, read: Check, judge: str, meaning: str) -> Any:
+    """Declare a rule: a setting that is judged whenever it differs from its default."""
+    setting = option(default, read, meaning)
+    return field(default=default, metadata={**setting.metadata, "judge": judge})
+
+
 def _amount(value: Any) -> float:
-    if (
-        isinstance(value, Real)
-        and not isinstance(value, bool)
-        and isfinite(value)
-        and float(value) >= 0
-    ):
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if is_number and isfinite(value) and value >= 0:
         return float(value)
     raise ValueError("a number of zero or more")
 
@@ -34,13 +40,17 @@ def _share(value: Any) -> float:
     return float(value)
 
 
-def _ceiling(check: Any) -> Any:
-    def either(value: Any) -> Ceiling:
-        if isinstance(value, Mapping):
-            return {str(name): check(limit) for name, limit in value.items()}
-        return float(check(value))
+def _ceiling(read_limit: Check) -> Check:
+    def read(value: Any) -> Ceiling | None:
+        if value is None:
+            return None
+        if not isinstance(value, Mapping):
+            return read_limit(value)
+        if not value:
+            raise ValueError("a number, or a table that names at least one feature")
+        return {str(name): read_limit(limit) for name, limit in value.items()}
 
-    return optional(either)
+    return read
 
 
 def _baseline(value: Any) -> Any:
@@ -51,32 +61,112 @@ def _baseline(value: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Policy(Options):
-    """A ceiling is one number for every feature, or a table of numbers by feature."""
+    """The `[tool.icereport.check]` table. Rules are judged in the order of these fields."""
 
-    # fmt: off
-    additive: tuple[Any, ...] = option((), names, "Features that must not interact.")
-    increasing: tuple[Any, ...] = option((), names, "Features along which no row's curve may fall.")
-    decreasing: tuple[Any, ...] = option((), names, "Features along which no row's curve may rise.")
-    unused: tuple[Any, ...] = option((), names, "Features that must not move any prediction.")
-    forbidden_pairs: tuple[tuple[Any, ...], ...] = option((), name_pairs, "Pairs that must not interact.")
-    max_score: Ceiling | None = option(None, _ceiling(_amount), "Ceiling on the score.")
-    max_extrapolated_share: Ceiling | None = option(None, _ceiling(_share), "Ceiling on the extrapolated share.")
-    max_score_rise: Ceiling | None = option(None, _ceiling(_amount), "Ceiling on a score's rise over the baseline.")
-    baseline: Any = option(None, _baseline, "The saved report that `max_score_rise` is measured against.")
-    tolerance: float = option(1e-4, _amount, "What counts as none, as a share of the SD of the predictions.")
-    max_breach_share: float = option(0.0, _share, "Share of rows that may breach `increasing` or `decreasing`.")
+    additive: tuple[Any, ...] = rule(
+        default=(),
+        read=names,
+        judge="judge_additive",
+        meaning="Features that must not interact.",
+    )
+    increasing: tuple[Any, ...] = rule(
+        default=(),
+        read=names,
+        judge="judge_increasing",
+        meaning="Features along which no row's curve may fall.",
+    )
+    decreasing: tuple[Any, ...] = rule(
+        default=(),
+        read=names,
+        judge="judge_decreasing",
+        meaning="Features along which no row's curve may rise.",
+    )
+    unused: tuple[Any, ...] = rule(
+        default=(),
+        read=names,
+        judge="judge_unused",
+        meaning="Features that must not move any prediction.",
+    )
+    forbidden_pairs: tuple[tuple[Any, ...], ...] = rule(
+        default=(),
+        read=name_pairs,
+        judge="judge_forbidden_pairs",
+        meaning="Pairs that must not interact.",
+    )
+    max_score: Ceiling | None = rule(
+        default=None,
+        read=_ceiling(_amount),
+        judge="judge_max_score",
+        meaning="Ceiling on the score.",
+    )
+    max_extrapolated_share: Ceiling | None = rule(
+        default=None,
+        read=_ceiling(_share),
+        judge="judge_max_extrapolated_share",
+        meaning="Ceiling on the extrapolated share.",
+    )
+    max_score_rise: Ceiling | None = rule(
+        default=None,
+        read=_ceiling(_amount),
+        judge="judge_max_score_rise",
+        meaning="Ceiling on a score's rise over the baseline.",
+    )
+
+    baseline: Any = option(
+        None, _baseline, "The saved report that `max_score_rise` is measured against."
+    )
+    tolerance: float = option(
+        1e-4, _amount, "What counts as none, as a share of the SD of the predictions."
+    )
+    max_breach_share: float = option(
+        0.0, _share, "Share of rows that may breach `increasing` or `decreasing`."
+    )
     warn: tuple[Any, ...] = option((), names, "Rules that only warn.")
     output: Any = option(None, anything, "The class or output to judge; all of them by default.")
-    # fmt: on
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for rule in self.warn:
-            if rule not in RULES:
+        rules = list(self.judge_names())
+        for name in self.warn:
+            if name not in rules:
                 raise SettingsError(
-                    f"`warn` names {rule!r}, which is not a rule; {suggestion(rule, RULES)}"
+                    f"`warn` names {name!r}, which is not a rule; {suggestion(name, rules)}"
                 )
-        if all(getattr(self, rule) in (None, (), {}) for rule in RULES):
+        if not self.configured_rules():
             raise SettingsError(
-                f"There is no rule to check; under [tool.icereport.check], set one of {listing(RULES)}."
+                "There is no rule to check; under [tool.icereport.check], "
+                f"set one of {listing(rules)}."
             )
+
+    @classmethod
+    def judge_names(cls) -> dict[str, str]:
+        """Every rule, with the name of the function that judges it."""
+        rules = [setting for setting in fields(cls) if "judge" in setting.metadata]
+        return {setting.name: setting.metadata["judge"] for setting in rules}
+
+    def configured_rules(self) -> dict[str, Any]:
+        """The rules that this policy sets, with their values."""
+        configured = {}
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if "judge" in setting.metadata and value != setting.default:
+                configured[setting.name] = value
+        return configured
+
+
+class CheckKeywords(TypedDict, total=False):
+    """The fields of `Policy` as keywords of `check`, for editors and type checkers."""
+
+    additive: str | int | Iterable[str | int]
+    increasing: str | int | Iterable[str | int]
+    decreasing: str | int | Iterable[str | int]
+    unused: str | int | Iterable[str | int]
+    forbidden_pairs: str | Iterable[str | Iterable[str | int]]
+    max_score: float | Mapping[str, float] | None
+    max_extrapolated_share: float | Mapping[str, float] | None
+    max_score_rise: float | Mapping[str, float] | None
+    baseline: Any  # a report, a comparison or a path; those classes are in a higher layer
+    tolerance: float
+    max_breach_share: float
+    warn: str | Iterable[str]
+    output: str | int | float | bool | None
