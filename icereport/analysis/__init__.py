@@ -1,1 +1,1 @@
-"""Statistics on the curves: one file for each."""
+"""Statistics on the curves, one file or package for each. `audit.run_audit` runs them all."""

@@ -1,4 +1,4 @@
-"""How differently a feature acts on different rows."""
+"""Scores how differently a feature acts on different rows. docs/methods.md defines each score."""
 
 from dataclasses import dataclass
 
@@ -16,93 +16,97 @@ _MOST_RESAMPLED_ROWS = 10_000
 class Resamples:
     """One bootstrap of the rows, shared by all features."""
 
-    rows: (
-        np.ndarray
-    )  # (m) a subset of long tables, whose interval is then narrowed to suit all the rows
-    weights: np.ndarray  # (resamples, m), each summing to one
+    rows: np.ndarray  # (m) the rows that are resampled: all of them, unless there are very many
+    weights: np.ndarray  # (resamples, m), each resample summing to one
 
     @classmethod
     def draw(cls, row_shares: np.ndarray, seed: int) -> "Resamples":
+        """Resample rows that have these (n) weights."""
         rng = np.random.default_rng([seed, 2])
         rows = rng.permutation(np.flatnonzero(row_shares))[:_MOST_RESAMPLED_ROWS]
-        drawn = rng.integers(len(rows), size=(_RESAMPLES, len(rows)))
-        weights = (
-            np.array([np.bincount(one, minlength=len(rows)) for one in drawn]) * row_shares[rows]
-        )
+        draws = rng.integers(len(rows), size=(_RESAMPLES, len(rows)))
+        times_drawn = np.array([np.bincount(draw, minlength=len(rows)) for draw in draws])
+        weights = times_drawn * row_shares[rows]
         return cls(rows, weights / weights.sum(axis=1, keepdims=True))
 
     def sd(self, values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """(resamples) the root of the `shares`-weighted mean of the column variances of (n, G) `values`."""
+        """(resamples) the SD down the rows of (n, G) `values`, pooled over columns by `shares`."""
         centred = values[self.rows] - values[self.rows].mean(axis=0)
-        return np.sqrt(
-            np.maximum(
-                self.weights @ (centred**2 @ shares) - (self.weights @ centred) ** 2 @ shares, 0
-            )
-        )
+        mean_square = self.weights @ (centred**2 @ shares)
+        squared_mean = (self.weights @ centred) ** 2 @ shares
+        return np.sqrt(np.maximum(mean_square - squared_mean, 0))
 
 
 def scores(
     curves: Curves, extrapolated: np.ndarray, predictions: np.ndarray, resamples: Resamples
 ) -> Scores:
-    ice, shares, weights = curves.ice, curves.axis.shares, curves.row_shares
+    """The scores of one feature, from its (n, G) marks and the rows' (n) own predictions."""
+    ice = curves.ice
+    shares = curves.axis.shares
+    weights = curves.row_shares
 
-    def beyond_noise(size: float) -> float:
-        return float(size) if size > curves.noise else 0.0
+    def unless_rounding(size: float | np.ndarray) -> float:
+        """A size within the model's rounding is stored as exactly zero."""
+        if size > curves.noise:
+            return float(size)
+        return 0.0
 
-    cice_spread = beyond_noise(spread.cice_spread(ice, shares, weights))
-    supported = cice_spread
+    cice_spread = unless_rounding(spread.cice_spread(ice, shares, weights))
+    supported_spread = cice_spread
     if cice_spread and extrapolated.any():
-        supported = beyond_noise(spread.spread_on(~extrapolated, ice, shares, weights))
-    score, low, high = _score(cice_spread, curves, predictions, resamples)
-    step_to_missing = (
-        0.0 if curves.missing is None else moments.sd(curves.missing - ice @ shares, weights)
-    )
+        supported_spread = unless_rounding(spread.spread_on(~extrapolated, ice, shares, weights))
+    missing_spread = 0.0
+    if curves.missing is not None:
+        missing_spread = unless_rounding(moments.sd(curves.missing - ice @ shares, weights))
+    score, low, high = _score_and_interval(cice_spread, curves, predictions, resamples)
+    with_missing = spread.importance(curves.with_missing, curves.position_shares, weights)
     return Scores(
         cice_spread=cice_spread,
         derivative_sd_area=_derivative_sd_area(curves),
         score=score,
         score_low=low,
         score_high=high,
-        supported_spread=supported,
+        supported_spread=supported_spread,
         extrapolated_share=float(weights @ extrapolated @ shares),
-        importance=beyond_noise(spread.importance(ice, shares, weights)),
-        average_importance=beyond_noise(float(moments.sd(curves.pdp, shares))),
-        missing_spread=beyond_noise(float(step_to_missing)),
-        spread_through_missing=beyond_noise(float(step_to_missing))
-        * curves.axis.missing_share**0.5,
-        importance_with_missing=beyond_noise(
-            spread.importance(curves.with_missing, curves.position_shares, weights)
-        ),
+        importance=unless_rounding(spread.importance(ice, shares, weights)),
+        average_importance=unless_rounding(moments.sd(curves.pdp, shares)),
+        missing_spread=missing_spread,
+        spread_through_missing=missing_spread * curves.axis.missing_share**0.5,
+        importance_with_missing=unless_rounding(with_missing),
     )
 
 
 def _derivative_sd_area(curves: Curves) -> float | None:
+    """The area under the SD of the slopes, by the trapezoid rule."""
     if curves.axis.nominal:
         return None
-    sd = np.zeros(len(curves.grid)) if curves.parallel else curves.derivative_sd
+    if curves.parallel:
+        return 0.0
+    sd = curves.derivative_sd
     assert sd is not None
     return float((sd[1:] + sd[:-1]) / 2 @ np.diff(curves.axis.positions))
 
 
-def _score(
+def _score_and_interval(
     cice_spread: float, curves: Curves, predictions: np.ndarray, resamples: Resamples
 ) -> tuple[float, float, float] | tuple[None, None, None]:
-    """The score, and the ends of its 95% interval."""
+    """The spread as a share of the predictions' SD, and the ends of its 95% interval."""
     if not cice_spread:
         return 0.0, 0.0, 0.0
     prediction_sd = float(moments.sd(predictions, curves.row_shares))
     if prediction_sd <= curves.noise:
         return None, None, None
     score = cice_spread / prediction_sd
-    spreads = resamples.sd(spread.shapes(curves.ice, curves.axis.shares), curves.axis.shares)
+
+    shares = curves.axis.shares
+    spreads = resamples.sd(spread.shapes(curves.ice, shares), shares)
     sds = resamples.sd(predictions[:, None], np.ones(1))
-    varied = sds > 1e-6 * prediction_sd
-    low, middle, high = np.quantile(
-        spreads[varied] / sds[varied] if varied.any() else [score], [0.025, 0.5, 0.975]
-    )
+    varied = sds > 1e-6 * prediction_sd  # a resample can miss the only rows that differ
+    if not varied.any():
+        return score, score, score
+    low, middle, high = np.quantile(spreads[varied] / sds[varied], [0.025, 0.5, 0.975])
+    # An interval from some of the rows is narrowed to suit all of them.
     narrowing = np.sqrt(len(resamples.rows) / np.count_nonzero(curves.row_shares))
-    return (
-        score,
-        float(max(score + (low - middle) * narrowing, 0)),
-        float(score + (high - middle) * narrowing),
-    )
+    score_low = max(score + (low - middle) * narrowing, 0)
+    score_high = score + (high - middle) * narrowing
+    return score, float(score_low), float(score_high)

@@ -1,21 +1,21 @@
-"""Each output's ranking, partners and groups."""
+"""Scores, ranks and explains the features, for each of a model's outputs."""
 
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from icereport.analysis.additivity import additive_share, main_effect
+from icereport.analysis.additivity import additive_share
 from icereport.analysis.ale import accumulated_local_effects
-from icereport.analysis.beyond import Beyond, beyond_grids, covered_rows
+from icereport.analysis.extrapolation import unmark_own_value
 from icereport.analysis.fit import fit_quality, numeric_target, target_column
 from icereport.analysis.heterogeneity import Resamples, scores
+from icereport.analysis.off_grid import OffGrid, off_grid_rows, sweep_off_grid
 from icereport.analysis.pairs import pair_estimates
 from icereport.analysis.partners import PartnerSearch, Shapes
 from icereport.analysis.shape_words import describe_average
 from icereport.analysis.subgroups import clusters, subgroups
-from icereport.analysis.support import sparing_own_value
 from icereport.engine.swept import SweptCurves
-from icereport.inputs.scales import other_scale
+from icereport.inputs.scales import Scale, other_scale
 from icereport.maths import moments
 from icereport.results.audit import OutputResult
 from icereport.results.axis import Column
@@ -24,154 +24,177 @@ from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
 
 
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """What every feature's statistics need to know about the n sampled rows."""
+
+    columns: dict[str, Column]  # their values
+    predictions: np.ndarray  # (n, outputs) on the report's scale
+    weights: np.ndarray  # (n) summing to one
+    resamples: Resamples
+    other_scale: Scale | None  # the scale that the page offers besides the report's
+
+
 def assess_outputs(
-    study: SweptCurves, columns: dict[str, Column], marks: dict[str, np.ndarray]
+    swept: SweptCurves, columns: dict[str, Column], marks: dict[str, np.ndarray]
 ) -> list[OutputResult]:
-    weights = moments.normalised(study.bound.weights, len(study.bound.sample))
-    resamples = Resamples.draw(weights, study.bound.settings.seed)
-    assessor = _Assessor(
-        study,
-        columns,
-        study.scale.apply(study.bound.raw_predictions),
-        weights,
-        resamples,
-        beyond_grids(study),
+    """
+    A result for each output, with its features ranked. Pairs, profiles and lineups come later.
+
+    `columns` holds the sampled rows' values, and `marks` each swept feature's extrapolation marks.
+    """
+    bound = swept.bound
+    predictions = swept.scale.apply(bound.raw_predictions)
+    weights = moments.normalised(bound.weights, len(bound.sample))
+    sample = _Sample(
+        columns=columns,
+        predictions=predictions,
+        weights=weights,
+        resamples=Resamples.draw(weights, bound.settings.seed),
+        other_scale=other_scale(swept.scale, predictions.shape[1]),
     )
-    scored = [assessor.scored(name, marks[name]) for name in study.raw]
-    results = [assessor.bare_result(output) for output in study.bound.outputs]
+    off_grid = sweep_off_grid(swept)
+    scored = [
+        _scored_feature(swept, sample, name, marks[name], off_grid.get(name)) for name in swept.raw
+    ]
+    results = [_output_summary(swept, sample, output) for output in bound.outputs]
     if not scored:
         return results
-    search = PartnerSearch(list(columns.values()), study.bound.settings.seed)
-    return [
-        assessor.with_features(result, [one[result.output] for one in scored], search)
-        for result in results
-    ]
 
-
-@dataclass(frozen=True, eq=False)
-class _Assessor:
-    study: SweptCurves
-    columns: dict[str, Column]
-    predictions: np.ndarray  # (n, outputs)
-    weights: np.ndarray
-    resamples: Resamples
-    beyond: dict[str, Beyond]
-
-    def scored(self, name: str, marks: np.ndarray) -> dict[Output, FeatureResult]:
-        study, own = self.study, self.columns[name]
-        spared = sparing_own_value(marks, own)
-        alternative = other_scale(study.scale, self.predictions.shape[1])
-        others = {} if alternative is None else study.curves(name, alternative)
-        results = {}
-        for output, curves in study.curves(name).items():
-            column = study.bound.outputs[output]
-            move, spread = self.beyond[name].sizes(column) if name in self.beyond else (0.0, 0.0)
-            found = scores(curves, spared, self.predictions[:, column], self.resamples)
-            results[output] = FeatureResult(
-                **{part.name: getattr(curves, part.name) for part in fields(curves)},
-                # A lone unmarked point would give a row's value away.
-                extrapolated=spared if study.bound.settings.row_values else marks,
-                scores=replace(found, beyond_move=move, beyond_spread=spread),
-                shape=describe_average(curves),
-                ale=accumulated_local_effects(curves, own.values),
-                other_scale=_if_finite(others.get(output)),
-                clipped_share=study.scale.clipped_share(study.raw[name]),
+    search = PartnerSearch(list(columns.values()), bound.settings.seed)
+    # The additive share counts a row only if its values off the grid were swept too.
+    share_weights = moments.normalised(weights * off_grid_rows(bound), len(weights))
+    finished = []
+    for result in results:
+        features = [by_output[result.output] for by_output in scored]
+        features = _with_partners(_ranked(features, bound.settings.rank_by), columns, search)
+        share = None
+        if not result.unswept:
+            column = bound.outputs[result.output]
+            steps = {name: found.for_output(column) for name, found in off_grid.items()}
+            share = additive_share(
+                features, columns, steps, predictions[:, column], share_weights, search
             )
-        return results
-
-    def bare_result(self, output: Output) -> OutputResult:
-        study, column = self.study, self.study.bound.outputs[output]
-        predictions, alternative = (
-            self.predictions[:, column].copy(),
-            other_scale(study.scale, self.predictions.shape[1]),
+        finished.append(
+            replace(
+                result,
+                features=tuple(features),
+                additive_share=share,
+                pair_estimates=pair_estimates(features),
+            )
         )
-        target = numeric_target(study.bound, output) if output.scale == "response" else None
-        known = np.array([]) if target is None else target[~np.isnan(target)]
-        of_target = bool(len(known) and np.ptp(known))
-        return OutputResult(
-            output=output,
-            features=(),
-            prediction_mean=float(self.weights @ predictions),
-            prediction_sd=float(moments.sd(predictions, self.weights)),
-            response_range=float(np.ptp(known if of_target else predictions)),
-            range_is_of_target=of_target,
-            unswept=len(self.columns) - len(study.raw),
-            predictions=predictions,
-            other_predictions=None
-            if alternative is None
-            else alternative.apply(study.bound.raw_predictions)[:, column].copy(),
-            target=target_column(study.bound, output),
-            fit=fit_quality(study.bound, output),
-        )
-
-    def with_features(
-        self, result: OutputResult, features: list[FeatureResult], search: PartnerSearch
-    ) -> OutputResult:
-        # A feature whose own curves are parallel interacts with nothing, however well it predicts another's shapes.
-        additive = {
-            feature.name
-            for feature in features
-            if feature.scores.is_additive and not feature.axis.given
-        }
-        features = [
-            self._explained(feature, search, additive)
-            for feature in _ranked(features, self.study.bound.settings.rank_by)
-        ]
-        share = (
-            None
-            if result.unswept
-            else self._additive_share(features, self.study.bound.outputs[result.output], search)
-        )
-        return replace(
-            result,
-            features=tuple(features),
-            additive_share=share,
-            pair_estimates=pair_estimates(features),
-        )
-
-    def _explained(
-        self, feature: FeatureResult, search: PartnerSearch, additive: set[str]
-    ) -> FeatureResult:
-        if not feature.scores.interacts or (shapes := Shapes.of(feature)).variance <= 0:
-            return feature
-        partners = search.partners(shapes, additive | {feature.name})
-        contrast, groups = subgroups(
-            feature, shapes, [self.columns[partner.name] for partner in partners]
-        )
-        found = clusters(feature, shapes)
-        return replace(
-            feature, partners=tuple(partners), contrast=contrast, subgroups=groups, clusters=found
-        )
-
-    def _additive_share(
-        self, features: list[FeatureResult], column: int, search: PartnerSearch
-    ) -> float | None:
-        predictions = self.predictions[:, column]
-        weights = moments.normalised(self.weights * covered_rows(self.study), len(predictions))
-        if moments.sd(predictions, weights) <= features[0].noise:
-            return None
-        if all(feature.scores.is_additive for feature in features):
-            return 1.0
-        effects = [
-            main_effect(f, self.columns[f.name], predictions, self.beyond.get(f.name), column)
-            for f in features
-        ]
-        return additive_share(effects, predictions, weights, search)
+    return finished
 
 
-def _if_finite(curves: Curves | None) -> Curves | None:
-    return curves if curves is not None and np.isfinite(curves.with_missing).all() else None
+def _scored_feature(
+    swept: SweptCurves, sample: _Sample, name: str, marks: np.ndarray, off_grid: OffGrid | None
+) -> dict[Output, FeatureResult]:
+    """One feature's curves and scores, for each output."""
+    own_values = sample.columns[name]
+    extrapolated = unmark_own_value(marks, own_values)
+    on_other_scale = {}
+    if sample.other_scale is not None:
+        on_other_scale = swept.curves(name, sample.other_scale)
+
+    results = {}
+    for output, curves in swept.curves(name).items():
+        column = swept.bound.outputs[output]
+        found = scores(curves, extrapolated, sample.predictions[:, column], sample.resamples)
+        if off_grid is not None:
+            move, spread = off_grid.for_output(column).sizes()
+            found = replace(found, beyond_move=move, beyond_spread=spread)
+        results[output] = FeatureResult(
+            **{field.name: getattr(curves, field.name) for field in fields(curves)},
+            extrapolated=extrapolated,
+            scores=found,
+            shape=describe_average(curves),
+            ale=accumulated_local_effects(curves, own_values.values),
+            other_scale=_if_finite(on_other_scale.get(output)),
+            clipped_share=swept.scale.clipped_share(swept.raw[name]),
+        )
+    return results
+
+
+def _output_summary(swept: SweptCurves, sample: _Sample, output: Output) -> OutputResult:
+    """What is known about an output before any feature is looked at."""
+    bound = swept.bound
+    column = bound.outputs[output]
+    predictions = sample.predictions[:, column].copy()
+    other_predictions = None
+    if sample.other_scale is not None:
+        other_predictions = sample.other_scale.apply(bound.raw_predictions)[:, column].copy()
+
+    target_range = 0.0
+    if output.scale == "response":
+        target_range = _range_of(numeric_target(bound, output))
+    return OutputResult(
+        output=output,
+        features=(),
+        prediction_mean=float(sample.weights @ predictions),
+        prediction_sd=float(moments.sd(predictions, sample.weights)),
+        response_range=target_range or float(np.ptp(predictions)),
+        range_is_of_target=target_range > 0,
+        unswept=len(sample.columns) - len(swept.raw),
+        predictions=predictions,
+        other_predictions=other_predictions,
+        target=target_column(bound, output),
+        fit=fit_quality(bound, output),
+    )
+
+
+def _with_partners(
+    features: list[FeatureResult], columns: dict[str, Column], search: PartnerSearch
+) -> list[FeatureResult]:
+    """Add to each feature that interacts its partners, and the groups of rows that they define."""
+    # A feature with parallel curves interacts with nothing, however well it predicts the shapes
+    # of another's. On a grid that the user chose, the interaction may lie elsewhere.
+    additive = {
+        feature.name
+        for feature in features
+        if feature.scores.is_additive and not feature.axis.given
+    }
+    return [_explained(feature, columns, search, additive) for feature in features]
+
+
+def _explained(
+    feature: FeatureResult, columns: dict[str, Column], search: PartnerSearch, additive: set[str]
+) -> FeatureResult:
+    if not feature.scores.interacts:
+        return feature
+    shapes = Shapes.of(feature)
+    if shapes.variance <= 0:
+        return feature
+    partners = search.partners(shapes, excluded=additive | {feature.name})
+    contrast, groups = subgroups(feature, shapes, [columns[partner.name] for partner in partners])
+    return replace(
+        feature,
+        partners=tuple(partners),
+        contrast=contrast,
+        subgroups=groups,
+        clusters=clusters(feature, shapes),
+    )
 
 
 def _ranked(features: list[FeatureResult], measure: str) -> list[FeatureResult]:
+    """Best first by `measure`. A feature that has no such measure comes last."""
+
     def strength(feature: FeatureResult) -> tuple[float, ...]:
         found = feature.scores
         chosen = getattr(found, measure)
-        return (
-            -1 if chosen is None else chosen,
-            found.cice_spread,
-            found.missing_spread,
-            found.importance,
-        )
+        if chosen is None:
+            chosen = -1
+        return chosen, found.cice_spread, found.missing_spread, found.importance
 
     return sorted(features, key=strength, reverse=True)
+
+
+def _range_of(target: np.ndarray | None) -> float:
+    if target is None or np.isnan(target).all():
+        return 0.0
+    return float(np.nanmax(target) - np.nanmin(target))
+
+
+def _if_finite(curves: Curves | None) -> Curves | None:
+    if curves is None or not np.isfinite(curves.with_missing).all():
+        return None
+    return curves

@@ -1,4 +1,4 @@
-"""What-if curves for rows of interest, which may be new."""
+"""Computes what-if curves for the rows of interest, which may be in the table or new."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icereport.analysis.support import sparing_own_value
+from icereport.analysis.extrapolation import unmark_own_value
+from icereport.engine.bound import BoundModel
 from icereport.engine.features import positions_in
 from icereport.engine.general import predict_rows
 from icereport.engine.sweeper import Sweeper
@@ -15,6 +16,7 @@ from icereport.engine.swept import SweptCurves
 from icereport.errors import LimitError, ModelError, SettingsError
 from icereport.inputs.new_rows import encode_rows
 from icereport.inputs.predictor import Predictor
+from icereport.inputs.table import Table
 from icereport.results.axis import Column
 from icereport.results.output import Output
 from icereport.results.profiles import Profile, Sweep
@@ -23,83 +25,85 @@ from icereport.settings.limits import MOST_PROFILES
 
 @dataclass(frozen=True, eq=False)
 class RowsOfInterest:
+    """The m rows that `profiles` asks for. There may be none."""
+
     names: list[str]
     frame: pl.DataFrame
-    sweeper: Sweeper
-    positions: dict[str, np.ndarray]  # on each feature's axis
-    notes: tuple[str, ...]
+    sweeper: Sweeper  # new rows may bring new levels, and so need their own
+    positions: dict[str, np.ndarray]  # (m) on each feature's axis
+    notes: tuple[str, ...] = ()
 
 
-def rows_of_interest(study: SweptCurves) -> RowsOfInterest | None:
-    wanted = study.bound.settings.profiles
-    if (
-        wanted is None
-        or not study.bound.settings.row_values
-        or (isinstance(wanted, list | tuple) and not wanted)
-    ):
-        return None
-    table, sweeper = study.bound.table, study.bound.sweeper
-    if (positions := _as_positions(wanted)) is not None:
-        names, frame = (
-            [f"row {position}" for position in positions],
-            table.frame[_in_pool(study, positions)],
-        )
+def rows_of_interest(bound: BoundModel) -> RowsOfInterest:
+    """Read the `profiles` setting: positions in the table, or a table of new rows."""
+    wanted = bound.settings.profiles
+    features = bound.catalogue.features
+    table = bound.table
+    sweeper = bound.sweeper
+    row_positions = _as_row_positions(wanted)
+    if row_positions == []:
+        no_positions = {name: np.empty(0) for name in features}
+        return RowsOfInterest([], table.frame.clear(), sweeper, no_positions)
+
+    if row_positions is not None:
+        names = [f"row {position}" for position in row_positions]
+        frame = table.frame[_indices_in(table, row_positions)]
     else:
         table, frame = encode_rows(table, wanted)
         names = [f"new row {number + 1}" for number in range(frame.height)]
-        sweeper = Sweeper(Predictor(study.bound.model, table.layout), study.bound.settings)
+        sweeper = Sweeper(Predictor(bound.model, table.layout), bound.settings)
     if len(names) > MOST_PROFILES:
         raise LimitError(
-            f"{len(names):,} rows of interest is past the limit of {MOST_PROFILES}; lower `profiles`."
+            f"{len(names):,} rows of interest is past the limit of {MOST_PROFILES}; "
+            "lower `profiles`."
         )
-    places = {
-        name: positions_in(feature, table, frame)
-        for name, feature in study.bound.catalogue.features.items()
-    }
-    return RowsOfInterest(names, frame, sweeper, places, table.notes)
+    positions = {name: positions_in(feature, table, frame) for name, feature in features.items()}
+    return RowsOfInterest(names, frame, sweeper, positions, table.notes)
 
 
 def profiles(
-    study: SweptCurves, rows: RowsOfInterest, marks: dict[str, np.ndarray]
+    swept: SweptCurves, rows: RowsOfInterest, marks: dict[str, np.ndarray]
 ) -> dict[Output, tuple[Profile, ...]]:
-    features = [study.bound.catalogue.features[name] for name in study.raw]
-    own = study.scale.apply(predict_rows(rows.sweeper.predictor, rows.frame))
-    answers = rows.sweeper.sweep(
-        rows.frame, [_grid_values_for(feature.grid_values, rows.frame) for feature in features]
-    )
+    """Each output's profiles. `marks` holds these rows' (m, G) extrapolation marks."""
+    bound = swept.bound
+    if not rows.names:
+        return dict.fromkeys(bound.outputs, ())
+
+    features = [bound.catalogue.features[name] for name in swept.raw]
+    predictions = swept.scale.apply(predict_rows(rows.sweeper.predictor, rows.frame))
+    grids = [_with_levels_of(rows.frame, feature.grid_values) for feature in features]
     curves = {}
-    for feature, answer in zip(features, answers, strict=True):
+    extrapolated = {}
+    for feature, answer in zip(features, rows.sweeper.sweep(rows.frame, grids), strict=True):
         if isinstance(answer, ModelError):
             raise answer
-        curves[feature.name] = study.scale.apply(answer)
-    if not all(np.isfinite(values).all() for values in (own, *curves.values())):
+        own_values = Column(feature.axis, rows.positions[feature.name])
+        curves[feature.name] = swept.scale.apply(answer)
+        extrapolated[feature.name] = unmark_own_value(marks[feature.name], own_values)
+    if not all(np.isfinite(values).all() for values in (predictions, *curves.values())):
         raise ModelError(
             "The model's predictions for a row of interest are not finite; check its values."
         )
-    spared = {
-        f.name: sparing_own_value(marks[f.name], Column(f.axis, rows.positions[f.name]))
-        for f in features
-    }
 
     def profile(row: int, column: int) -> Profile:
         sweeps = {
             name: Sweep(
-                np.array(rows.positions[name][row]),
-                values[row, :, column].copy(),
-                spared[name][row],
+                value=np.array(rows.positions[name][row]),
+                curve=values[row, :, column].copy(),
+                extrapolated=extrapolated[name][row],
             )
             for name, values in curves.items()
         }
-        return Profile(rows.names[row], float(own[row, column]), sweeps)
+        return Profile(rows.names[row], float(predictions[row, column]), sweeps)
 
     return {
         output: tuple(profile(row, column) for row in range(len(rows.names)))
-        for output, column in study.bound.outputs.items()
+        for output, column in bound.outputs.items()
     }
 
 
-def _grid_values_for(grid_values: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
-    """New rows may have brought new levels, which widen a column's Enum."""
+def _with_levels_of(frame: pl.DataFrame, grid_values: pl.DataFrame) -> pl.DataFrame:
+    """The grid values in the frame's dtypes. New rows may have added levels to an Enum."""
     return grid_values.with_columns(
         column.cast(pl.String).cast(frame.schema[column.name])
         for column in grid_values
@@ -107,18 +111,21 @@ def _grid_values_for(grid_values: pl.DataFrame, frame: pl.DataFrame) -> pl.DataF
     )
 
 
-def _as_positions(wanted: Any) -> list[int] | None:
-    listed = [wanted] if isinstance(wanted, Integral) else wanted
-    is_sequence = isinstance(listed, list | tuple | range) or (
-        isinstance(listed, np.ndarray) and listed.ndim == 1
-    )
-    if is_sequence and all(isinstance(item, Integral) for item in listed):
-        return list(dict.fromkeys(int(item) for item in listed))
+def _as_row_positions(wanted: Any) -> list[int] | None:
+    """The setting as distinct positions in X. None if it is a table of new rows."""
+    if wanted is None:
+        return []
+    if isinstance(wanted, Integral):
+        return [int(wanted)]
+    is_flat_array = isinstance(wanted, np.ndarray) and wanted.ndim == 1
+    is_sequence = is_flat_array or isinstance(wanted, list | tuple | range)
+    if is_sequence and all(isinstance(item, Integral) for item in wanted):
+        return list(dict.fromkeys(int(item) for item in wanted))
     return None
 
 
-def _in_pool(study: SweptCurves, positions: list[int]) -> np.ndarray:
-    table = study.bound.table
+def _indices_in(table: Table, positions: list[int]) -> np.ndarray:
+    """Where these rows of X are in the table, which holds only a sample of a long X."""
     for position in positions:
         if not 0 <= position < table.total_rows:
             raise SettingsError(
@@ -126,7 +133,7 @@ def _in_pool(study: SweptCurves, positions: list[int]) -> np.ndarray:
             )
         if position not in table.positions:
             raise SettingsError(
-                f"Row {position} is not among the {len(table.positions):,} rows sampled from this long table; "
-                "give `profiles` the row itself, as a table."
+                f"Row {position} is not among the {len(table.positions):,} rows sampled from "
+                "this long table; give `profiles` the row itself, as a table."
             )
     return np.searchsorted(table.positions, positions)

@@ -1,4 +1,4 @@
-"""What was audited and how: hashes, versions and settings."""
+"""Records what was audited and how: hashes, library versions and settings."""
 
 import re
 import sys
@@ -13,79 +13,107 @@ import polars as pl
 
 from icereport.engine.bound import BoundModel
 from icereport.engine.positions import positions_of
-from icereport.engine.swept import SweptCurves
 from icereport.inputs.files.cells import MISSING_WORDS
 from icereport.inputs.names import name_key
+from icereport.inputs.scales import Scale
 from icereport.results.audit import RECORDED_SETTINGS, About, name_hash
 from icereport.settings import Settings
 
-_GAPS = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
-_LIBRARIES = ("numpy", "polars", "pandas")
+_SPELLINGS_OF_MISSING = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
+_TABLE_LIBRARIES = ("numpy", "polars", "pandas")
 
 
-def about(study: SweptCurves) -> About:
-    model, table, settings = study.bound.model, study.bound.table, study.bound.settings
-    hashes = column_hashes(study.bound)
-    # Pickles of one model differ from process to process; what it is and what it predicts do not.
-    predictions = np.clip(study.bound.raw_predictions, -1e38, 1e38).astype(np.float32).tobytes()
+def about(bound: BoundModel, scale: Scale) -> About:
+    """The record of an audit whose curves are on `scale`."""
+    model = bound.model
+    table = bound.table
+    settings = bound.settings
+    hashes = column_hashes(bound)
+    weights_column = None
+    if isinstance(settings.weights, str):
+        weights_column = settings.weights
+    probability_floor = None
+    if scale.clips:
+        probability_floor = float(scale.floor)
     return About(
         model=model.name,
         parameters=model.parameters(),
-        model_hash=_digest([model.name.encode(), repr(model.parameters()).encode(), predictions]),
+        model_hash=_model_hash(bound),
         data_hash=_digest(f"{name}={digest}".encode() for name, digest in sorted(hashes.items())),
         column_hashes=hashes,
         total_rows=table.total_rows,
         pool_rows=table.frame.height,
-        computed_rows=len(study.bound.sample),
-        feature_names=tuple(study.bound.catalogue.names),
-        path=study.bound.sweeper.path,
-        settings=_recorded(settings),
+        computed_rows=len(bound.sample),
+        feature_names=tuple(bound.catalogue.names),
+        path=bound.sweeper.path,
+        settings=_recorded_settings(settings),
         versions=_versions(model.estimator),
         is_function=model.columns is None,
         has_target=table.target is not None,
-        weights_hash=weights_hash(study.bound),
-        weights_column=settings.weights if isinstance(settings.weights, str) else None,
+        weights_hash=weights_hash(bound),
+        weights_column=weights_column,
         model_file_hash=model.file_hash,
         model_version=settings.model_version,
-        unread_name_hashes=_unread_name_hashes(study),
-        probability_floor=float(study.scale.floor) if study.scale.clips else None,
+        unread_name_hashes=_unread_name_hashes(bound),
+        probability_floor=probability_floor,
     )
 
 
 def column_hashes(bound: BoundModel) -> dict[str, str]:
-    """The same values give the same hash in any container or file format."""
+    """A hash of each column that the model reads. It is the same in any container or file."""
     table = bound.table
-    columns = (column for column in table.frame if column.name not in table.unread)
+    row_count = str(table.total_rows).encode()
     return {
-        column.name: _digest([str(table.total_rows).encode(), _canonical(column)])
-        for column in columns
+        column.name: _digest([row_count, _canonical_bytes(column)])
+        for column in table.frame
+        if column.name not in table.unread
     }
 
 
 def weights_hash(bound: BoundModel) -> str | None:
-    return (
-        None
-        if bound.table.weights is None
-        else _digest([_canonical(pl.Series(bound.table.weights))])
-    )
+    """A hash of the row weights, if there are any."""
+    if bound.table.weights is None:
+        return None
+    return _digest([_canonical_bytes(pl.Series(bound.table.weights))])
 
 
-def _canonical(column: pl.Series) -> bytes:
-    """Whether a model takes a column as levels, numbers or dates, and how it spells a gap, makes no difference."""
+def _model_hash(bound: BoundModel) -> str:
+    """Pickles of one model differ between processes. Its parameters and predictions do not."""
+    model = bound.model
+    predictions = np.clip(bound.raw_predictions, -1e38, 1e38).astype(np.float32)
+    return _digest([model.name.encode(), repr(model.parameters()).encode(), predictions.tobytes()])
+
+
+def _canonical_bytes(column: pl.Series) -> bytes:
+    """The column's values, alike whether a model takes them as levels, numbers or dates."""
     if column.dtype == pl.Enum:
-        text = column.cast(pl.String).str.strip_chars()
-        text = text.set(text.str.to_lowercase().is_in(_GAPS).fill_null(False), None)
-        truths = text.str.to_lowercase().replace({"true": "1", "false": "0"})
-        readings = truths.cast(pl.Float64, strict=False), text.str.to_date("%Y-%m-%d", strict=False)
-        whole = [reading for reading in readings if reading.null_count() == text.null_count()]
-        if not whole:
-            return str(text.fill_null("\x00").str.join("\x1f").item()).encode()
-        column = whole[0]
+        column = _parsed_levels(column)
+    if column.dtype == pl.String:
+        return str(column.fill_null("\x00").str.join("\x1f").item()).encode()
+
     values = positions_of(column)
     with np.errstate(over="ignore"):
-        # Numbers to single precision, which is all that survives a float32 column's trip through a CSV file.
-        values = values.astype(np.float32) if column.dtype.is_numeric() else np.round(values, 8)
+        if column.dtype.is_numeric():
+            # Single precision is all that survives a float32 column's trip through a CSV file.
+            values = values.astype(np.float32)
+        else:
+            values = np.round(values, 8)
+    # NaN has many bit patterns, and zero has two.
     return bytes(np.where(np.isnan(values), np.nan, values + 0).astype(values.dtype).tobytes())
+
+
+def _parsed_levels(column: pl.Series) -> pl.Series:
+    """Levels as numbers or dates if all of them can be read so, or else as trimmed text."""
+    text = column.cast(pl.String).str.strip_chars()
+    is_missing = text.str.to_lowercase().is_in(_SPELLINGS_OF_MISSING).fill_null(False)
+    text = text.set(is_missing, None)
+    digits = text.str.to_lowercase().replace({"true": "1", "false": "0"})
+    numbers = digits.cast(pl.Float64, strict=False)
+    dates = text.str.to_date("%Y-%m-%d", strict=False)
+    for parsed in (numbers, dates):
+        if parsed.null_count() == text.null_count():
+            return parsed
+    return text
 
 
 def _digest(parts: Iterable[bytes]) -> str:
@@ -96,45 +124,49 @@ def _digest(parts: Iterable[bytes]) -> str:
 
 
 def _versions(estimator: Any) -> dict[str, str]:
-    inner = [step for _, step in getattr(estimator, "steps", [])]
-    modules = dict.fromkeys(
-        [*_LIBRARIES, *(type(part).__module__.partition(".")[0] for part in (estimator, *inner))]
-    )
-    found = {name: getattr(sys.modules.get(name), "__version__", None) for name in modules}
-    return {"icereport": version("icereport")} | {
-        name: str(text) for name, text in found.items() if text
-    }
+    """The versions of icereport, of the table libraries, and of the model's libraries."""
+    steps = [step for _, step in getattr(estimator, "steps", [])]
+    model_libraries = [type(part).__module__.partition(".")[0] for part in (estimator, *steps)]
+    versions = {"icereport": version("icereport")}
+    for library in (*_TABLE_LIBRARIES, *model_libraries):
+        found = getattr(sys.modules.get(library), "__version__", None)
+        if found:
+            versions[library] = str(found)
+    return versions
 
 
-def _unread_name_hashes(study: SweptCurves) -> tuple[str, ...]:
-    table = study.bound.table
+def _unread_name_hashes(bound: BoundModel) -> tuple[str, ...]:
+    """Hashes of the names of columns that the model never reads, which must not be published."""
+    table = bound.table
     read = {name_key(name) for name in table.frame.columns if name not in table.unread}
     read |= {
         name_key(str(label))
         for name, label in table.layout.labels.items()
         if name_key(name) in read
     }
-    read |= {name_key(name) for name in study.bound.catalogue.names}
-    unread = {
-        name
-        for name in (*table.given_names, *study.bound.model.ignored_columns)
-        if name_key(name) not in read
-    }
+    read |= {name_key(name) for name in bound.catalogue.names}
     # A model that reads sex_male reads sex.
-    stems = {name[: found.start()] for name in read for found in re.finditer(r"[\W_]", name)}
-    return tuple(sorted(name_hash(name) for name in unread if name_key(name) not in stems))
+    stems: set[str] = set()
+    for name in read:
+        stems.update(name[: separator.start()] for separator in re.finditer(r"[\W_]", name))
+    names = {*table.given_names, *bound.model.ignored_columns}
+    read |= stems
+    return tuple(sorted(name_hash(name) for name in names if name_key(name) not in read))
 
 
-def _recorded(settings: Settings) -> dict[str, Any]:
-    """A grid given by value is in the curves already."""
-    counted = replace(settings, grid=settings.grid_points)
-    return {name: _plain(getattr(counted, name)) for name in RECORDED_SETTINGS}
+def _recorded_settings(settings: Settings) -> dict[str, Any]:
+    # A grid given by value is in the curves already, so only the number of points is kept.
+    settings = replace(settings, grid=settings.grid_points)
+    return {name: _as_json_value(getattr(settings, name)) for name in RECORDED_SETTINGS}
 
 
-def _plain(value: Any) -> Any:
+def _as_json_value(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
+        return {name: _as_json_value(item) for name, item in value.items()}
     if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    return value if value is None or isinstance(value, str | int | float) else str(value)
+        return [_as_json_value(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return str(value)

@@ -11,11 +11,13 @@ from icereport.engine.features import Feature, admit_given_levels
 from icereport.engine.general import predict_rows
 from icereport.engine.outputs import choose_outputs
 from icereport.engine.sweeper import Sweeper
-from icereport.errors import LimitError, ModelError
+from icereport.errors import LimitError, ModelError, SettingsError
 from icereport.inputs.models.base import Model
+from icereport.inputs.names import resolve_name
 from icereport.inputs.predictor import Predictor, bind
 from icereport.inputs.scales import Scale, choose_scale
 from icereport.inputs.table import Table
+from icereport.maths import moments
 from icereport.results.output import Output
 from icereport.settings import Settings
 from icereport.settings.limits import MOST_CURVE_POINTS
@@ -46,6 +48,21 @@ class BoundModel:
         if self.table.weights is None:
             return None
         return self.table.weights[self.sample]
+
+    def shares_of(self, rows: np.ndarray) -> np.ndarray:
+        """The weights of some rows of the table, scaled to sum to one."""
+        if self.table.weights is None:
+            return moments.normalised(None, len(rows))
+        return moments.normalised(self.table.weights[rows], len(rows))
+
+    def varying_feature(self, wanted: object) -> Feature:
+        """The feature that a setting names. It must have a grid, but need not be swept."""
+        name = resolve_name(wanted, self.catalogue.names, "feature")
+        if name not in self.catalogue.features:
+            raise SettingsError(
+                f"{name!r} is constant, empty or free text, so it cannot be paired or give colours."
+            )
+        return self.catalogue.features[name]
 
 
 def bind_model(

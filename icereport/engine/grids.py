@@ -1,4 +1,4 @@
-"""Choosing a column's grid."""
+"""Chooses a column's grid: the values at which its curves are computed."""
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,8 @@ from icereport.inputs.levels import Levels, codes_of
 from icereport.maths.grids import nearest
 from icereport.settings import Settings
 
-_LONE_ROWS = 2
+_MOST_ROWS_OF_RARE_VALUE = 2
+# A column of text is no set of levels if it has this many rows and nearly all of them differ.
 _FREE_TEXT_ROWS = 20
 _FREE_TEXT_DISTINCT_SHARE = 0.9
 
@@ -18,47 +19,24 @@ class Unsweepable(Exception):
 
 
 def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -> pl.Series:
-    """Rising, distinct, finite values in the column's own dtype."""
+    """Rising, distinct, finite values in the column's own dtype. `positions` is it as floats."""
     ordered = np.sort(positions[np.isfinite(positions)])
     if not len(ordered):
         raise Unsweepable("it has no finite values")
     distinct = ordered[np.concatenate([[True], ordered[1:] > ordered[:-1]])]
-    count, (low, high) = settings.grid_points, settings.grid_range
-    if settings.grid_spacing == "observed" or (
-        settings.grid_spacing == "quantile" and len(distinct) <= count
-    ):
-        chosen = distinct
-        if settings.grid_range != Settings.grid_range:
-            first, last = _at_quantiles(ordered, np.array([low, high]))
-            chosen = distinct[(first <= distinct) & (distinct <= last)]
-    else:
-        chosen = _quantile_values(ordered, count, low, high)
-    values = _observed(column, positions, chosen)
-    if not settings.row_values and column.dtype.is_numeric() and len(distinct) <= 2 * len(chosen):
-        values = _without_lone_values(values, chosen, ordered)
-    return rising(evenly_between(values, count)) if settings.grid_spacing == "even" else values
+    chosen = _chosen_positions(ordered, distinct, settings)
+    values = _values_at(column, positions, chosen)
 
-
-def _without_lone_values(values: pl.Series, chosen: np.ndarray, ordered: np.ndarray) -> pl.Series:
-    """A grid of most of a column's values would publish those that one or two rows have, so they are rounded."""
-    is_lone = np.bincount(nearest(chosen, ordered), minlength=len(chosen)) <= _LONE_ROWS
-    if len(chosen) < 2 or not is_lone.any():
-        return values
-    rounded = np.round(chosen, -int(np.floor(np.log10(np.ptp(chosen) / 20))))
-    return rising(
-        pl.Series(values.name, rounded)
-        .cast(values.dtype, strict=False)
-        .zip_with(pl.Series(is_lone), values)
-        .drop_nulls()
-    )
-
-
-def rising(values: pl.Series) -> pl.Series:
-    return values.gather(np.unique(positions_of(values), return_index=True)[1])
+    lists_most_values = column.dtype.is_numeric() and len(distinct) <= 2 * len(chosen)
+    if lists_most_values and not settings.row_values:
+        values = _with_rare_values_rounded(values, chosen, ordered)
+    if settings.grid_spacing == "even":
+        return rising(evenly_between(values, settings.grid_points))
+    return values
 
 
 def nominal_grid(column: pl.Series, levels: Levels, most: int) -> np.ndarray:
-    """Codes of the levels to sweep: declared order, else by frequency; past `most`, the commonest."""
+    """Codes of the `most` commonest levels, in their declared order or else by frequency."""
     if levels.opaque:
         raise Unsweepable("its values are lists or other objects, not numbers or levels")
     codes = codes_of(column)
@@ -66,23 +44,44 @@ def nominal_grid(column: pl.Series, levels: Levels, most: int) -> np.ndarray:
     filled = counts.sum()
     if filled > _FREE_TEXT_ROWS and np.count_nonzero(counts) > _FREE_TEXT_DISTINCT_SHARE * filled:
         raise Unsweepable("nearly every row has its own value, as in free text or an identifier")
-    usable = np.flatnonzero(counts).tolist()
-    if levels.known is not None:
+
+    if levels.known is None:
+        usable = np.flatnonzero(counts).tolist()
+    else:
         usable = [levels.code_of[level] for level in levels.known if level in levels.code_of]
     if not usable:
         raise Unsweepable("it has no values")
     # Ties go by label, so that the order of the rows and the kind of container do not matter.
     commonest = sorted(usable, key=lambda code: (-counts[code], levels.labels[code]))[:most]
-    return np.array(sorted(commonest) if levels.declared else commonest)
+    if levels.declared:
+        commonest.sort()
+    return np.array(commonest)
+
+
+def rising(values: pl.Series) -> pl.Series:
+    """The distinct values, sorted."""
+    _, first_of_each = np.unique(positions_of(values), return_index=True)
+    return values.gather(first_of_each)
+
+
+def _chosen_positions(ordered: np.ndarray, distinct: np.ndarray, settings: Settings) -> np.ndarray:
+    """Every distinct value if they fit or were asked for; otherwise values at even quantiles."""
+    low, high = settings.grid_range
+    all_fit = settings.grid_spacing == "quantile" and len(distinct) <= settings.grid_points
+    if not all_fit and settings.grid_spacing != "observed":
+        return _quantile_values(ordered, settings.grid_points, low, high)
+    if settings.grid_range == Settings.grid_range:
+        return distinct  # the default range does not trim a grid that has room for every value
+    first, last = _at_quantiles(ordered, np.array([low, high]))
+    return distinct[(first <= distinct) & (distinct <= last)]
 
 
 def _quantile_values(ordered: np.ndarray, count: int, low: float, high: float) -> np.ndarray:
-    chosen = np.unique(_at_quantiles(ordered, np.linspace(low, high, count)))
     median = ordered[len(ordered) // 2]
     others = ordered[ordered != median]
     if not 0 < len(others) < len(ordered) / 2:
-        return chosen
-    # One value fills most of the column and would take most of the points.
+        return np.unique(_at_quantiles(ordered, np.linspace(low, high, count)))
+    # One value fills most of the column, and would take most of the points. It gets one.
     rest = np.unique(others)
     if len(rest) >= count:
         rest = _at_quantiles(others, np.linspace(low, high, count - 1))
@@ -93,10 +92,24 @@ def _at_quantiles(ordered: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     return ordered[np.round(quantiles * (len(ordered) - 1)).astype(int)]
 
 
-def _observed(column: pl.Series, positions: np.ndarray, chosen: np.ndarray) -> pl.Series:
-    """The column's own values at these positions, so that nothing is lost to a cast."""
+def _values_at(column: pl.Series, positions: np.ndarray, chosen: np.ndarray) -> pl.Series:
+    """The column's own values at the chosen positions, so that nothing is lost to a cast."""
+    if column.dtype == pl.Float64:
+        return pl.Series(column.name, chosen)
     if column.dtype.is_float():
-        values = pl.Series(column.name, chosen)
-        return values if column.dtype == pl.Float64 else values.cast(column.dtype)
+        return pl.Series(column.name, chosen).cast(column.dtype)
     order = np.argsort(positions, kind="stable")
     return column.gather(order[np.searchsorted(positions, chosen, sorter=order)])
+
+
+def _with_rare_values_rounded(
+    values: pl.Series, chosen: np.ndarray, ordered: np.ndarray
+) -> pl.Series:
+    """For a private report, whose grid must not publish a value that one or two rows have."""
+    counts = np.bincount(nearest(chosen, ordered), minlength=len(chosen))
+    is_rare = counts <= _MOST_ROWS_OF_RARE_VALUE
+    if len(chosen) < 2 or not is_rare.any():
+        return values
+    decimals = -int(np.floor(np.log10(np.ptp(chosen) / 20)))
+    rounded = pl.Series(values.name, np.round(chosen, decimals)).cast(values.dtype, strict=False)
+    return rising(rounded.zip_with(pl.Series(is_rare), values).drop_nulls())
