@@ -1,4 +1,4 @@
-"""How much of an empty region is marked, and how much of a populated one. Prints the table in docs/methods.md."""
+"""Measures how much of an empty region is marked as extrapolation, and how much of a full one."""
 
 import numpy as np
 import pandas as pd
