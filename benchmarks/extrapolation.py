@@ -40,5 +40,6 @@ if __name__ == "__main__":
     for name, case in cases.items():
         caught, false = np.array([case(np.random.default_rng(seed)) for seed in range(SEEDS)]).T
         print(
-            f"| {name} | {caught.mean():.1%} ({caught.min():.1%}) | {false.mean():.1%} ({false.max():.1%}) |"
+            f"| {name} | {caught.mean():.1%} ({caught.min():.1%}) "
+            f"| {false.mean():.1%} ({false.max():.1%}) |"
         )

@@ -39,7 +39,7 @@ def browser(need):
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page. The test fails on any console error, and on any request beyond the `allowed` prefix."""
+    """Opens a page. Any console error fails the test, as does a request outside `allowed`."""
     contexts, problems = [], []
 
     def open_page(address, fragment="", allowed=None, **options):

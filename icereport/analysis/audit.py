@@ -101,7 +101,7 @@ def _colour_name(bound: BoundModel) -> str | None:
 
 def _best_first(results: list[OutputResult]) -> list[str]:
     """The features, ordered by the best rank that any output gives them."""
-    names = []
+    names: list[str] = []
     for same_rank in zip(*(result.features for result in results), strict=True):
         names.extend(feature.name for feature in same_rank)
     return list(dict.fromkeys(names))

@@ -60,7 +60,7 @@ def test_no_rows_value_is_in_the_files(reports, case):
     private_values = np.concatenate([X.a, X.b, y, model.predict(X)])
     open_report, private = (numbers_in(json.loads(report.to_json())) for report in reports)
     assert np.isin(private_values, open_report).all()
-    # A decile of a tree model's predictions is a value that many rows share, and tells of none of them.
+    # Many rows share a decile of a tree model's predictions, so it tells of none of them.
     predictions, counts = np.unique(model.predict(X), return_counts=True)
     assert not np.isin(np.concatenate([X.a, X.b, y, predictions[counts == 1]]), private).any()
     assert "Hermitage" not in all_text(reports[1])
