@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lineup_cases import Case
 from lineup_trials import Recipe, bound_model_of, in_sample_null, is_discovery
@@ -31,37 +32,39 @@ SIZES = (0.3, 0.6, 1.2)  # of the interaction a x b
 
 
 def rate(case: Case, runs: int, recipe: Recipe = fit_null) -> str:
+    """How often the real panel is the widest, as a table's cell."""
     found = sum(is_discovery(bound_model_of(case, seed), recipe) for seed in range(runs))
     return f"{found / runs:.1%} ({found}/{runs})"
 
 
 def false_discoveries(runs: int, fewer: int) -> None:
+    """Print the table for data in which the tested feature does not interact."""
     _header("learner", "response", "data", "false discoveries", "in-sample recipe")
     for case in WITHOUT_INTERACTION:
-        data = case.data + (", permuted" if case.residuals == "permute" else "")
+        data = case.data
+        if case.residuals == "permute":
+            data += ", permuted"
         _row(
             [case.learner, case.response, data, rate(case, runs), rate(case, fewer, in_sample_null)]
         )
 
 
 def power(runs: int, fewer: int) -> None:
+    """Print the table for data in which it does. Boosting gets `runs` in the last two rows."""
     _header("interaction", "rows", *LEARNERS)
     for size in SIZES:
-        cases = [
-            Case(learner, data="nothing else", interaction=size, rows=400) for learner in LEARNERS
-        ]
-        counts = [
-            runs if size == SIZES[-1] and case.learner == "boosting" else fewer for case in cases
-        ]
-        _row([f"`{size} a b`", "400", *map(rate, cases, counts)])
-    cases = [Case(learner, data="hidden interaction", rows=1000) for learner in LEARNERS]
-    _row(
-        [
-            "hidden",
-            "1,000",
-            *(rate(case, runs if case.learner == "boosting" else fewer) for case in cases),
-        ]
-    )
+        case = Case("boosting", data="nothing else", interaction=size, rows=400)
+        boosting_runs = runs if size == SIZES[-1] else fewer
+        _power_row(f"`{size} a b`", case, boosting_runs, fewer)
+    _power_row("hidden", Case("boosting", data="hidden interaction", rows=1000), runs, fewer)
+
+
+def _power_row(title: str, case: Case, boosting_runs: int, other_runs: int) -> None:
+    cells = [title, f"{case.rows:,}"]
+    for learner in LEARNERS:
+        runs = boosting_runs if learner == "boosting" else other_runs
+        cells.append(rate(replace(case, learner=learner), runs))
+    _row(cells)
 
 
 def _header(*names: str) -> None:

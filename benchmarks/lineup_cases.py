@@ -1,4 +1,4 @@
-"""Simulated data and small learners for the lineup's benchmark. The tested feature is always `a`."""
+"""Simulated data and small learners for the lineup's benchmark. The tested feature is `a`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ NOISE_SD = 0.5
 
 @dataclass(frozen=True)
 class Case:
+    """A learner, and a way of simulating its data."""
+
     learner: str  # forest, deep forest, boosting or network
     response: str = "number"  # or count, two classes, three classes
     data: str = "additive"  # a key of DATA
@@ -28,6 +30,7 @@ class Case:
     residuals: str = "flip"
 
     def simulate(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Features and a response."""
         rng = np.random.default_rng([seed, *f"{self.learner} {self.response} {self.data}".encode()])
         X, signal, sd = DATA[self.data](rng, self.rows)
         signal = signal + self.interaction * X[:, 0] * X[:, 1]
@@ -38,11 +41,11 @@ class Case:
         if self.response == "two classes":
             return X, (rng.random(self.rows) < expit(1.5 * (signal - signal.mean()))).astype(int)
         scores = np.column_stack([1.5 * signal, X[:, 2] - X[:, 0], np.zeros(self.rows)])
-        return X, (rng.random((self.rows, 1)) > softmax(scores, axis=1).cumsum(axis=1)[:, :-1]).sum(
-            axis=1
-        )
+        thresholds = softmax(scores, axis=1).cumsum(axis=1)[:, :-1]
+        return X, (rng.random((self.rows, 1)) > thresholds).sum(axis=1)
 
     def model(self) -> Any:
+        """The learner, unfitted."""
         classifies = "classes" in self.response
         if "forest" in self.learner:
             forest = RandomForestClassifier if classifies else RandomForestRegressor

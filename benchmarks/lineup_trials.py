@@ -6,25 +6,20 @@ from typing import Any
 
 from lineup_cases import NAMES, Case
 
-from icereport.analysis.lineup.families import Null
-from icereport.analysis.lineup.learners import learner_and_target
-from icereport.analysis.lineup.null import (
-    null_responses,
-    on_null_scale,
-    rest_to_learn,
-    smooth_start,
-)
+from icereport.analysis.lineup.null import null_responses, rest_to_learn, smooth_start
 from icereport.analysis.lineup.panels import on_report_scale, p_value, refit_panel
-from icereport.analysis.lineup.plan import Plan, plan_for
+from icereport.analysis.lineup.plan import Plan, lineup_learner, plan_for
 from icereport.engine.bound import BoundModel, bind_model
 from icereport.engine.refit_context import refit_context
+from icereport.inputs.kinds.families import FittedValues
 from icereport.settings import Settings
 
 GRID_POINTS = 15
-Recipe = Callable[[Plan], Null]
+Recipe = Callable[[Plan], FittedValues]
 
 
 def bound_model_of(case: Case, seed: int) -> BoundModel:
+    """The case's model, bound to freshly simulated rows."""
     X, y = case.simulate(seed)
     settings = {
         "grid": GRID_POINTS,
@@ -41,29 +36,33 @@ def bound_model_of(case: Case, seed: int) -> BoundModel:
 
 def is_discovery(bound: BoundModel, recipe: Recipe) -> bool:
     """
-    Whether the real panel is the widest of all, for the first output: `make_lineups` would give a p-value of 1/K.
-    It stops at the first null panel that is as wide, which spares most refits when there is nothing to find.
+    Whether the real panel is the widest for the first output, which is a p-value of 1/K.
+
+    It stops at the first null panel that is as wide, which spares most refits in additive data.
     """
-    column, shares = next(iter(bound.outputs.values())), bound.catalogue.features["a"].axis.shares
+    column = next(iter(bound.outputs.values()))
+    shares = bound.catalogue.features["a"].axis.shares
     with refit_context():
-        plan = plan_for(bound, "a", *learner_and_target(bound))
+        plan = plan_for(bound, "a", *lineup_learner(bound))
         panels = [refit_panel(plan, plan.y)]
         for y in null_responses(plan, bound.settings.lineup_panels - 1, recipe):
             panels.append(refit_panel(plan, y))
             scaled, scale = on_report_scale(panels, bound)
-            if p_value(
-                scaled[..., column], 0, shares, scale.noise(scaled[..., column])
-            ) > 1.5 / len(panels):
+            curves = scaled[..., column]
+            as_wide = round(p_value(curves, 0, shares, scale.noise(curves)) * len(panels))
+            if as_wide > 1:  # the real panel counts itself
                 return False
     return True
 
 
-def in_sample_null(plan: Plan) -> Null:
+def in_sample_null(plan: Plan) -> FittedValues:
     """The same starting g, plus an h that is judged on the rows that it was fitted to."""
-    effect, rows = smooth_start(plan)[1].effect, plan.rows.with_columns(a=0.0)
+    _, start = smooth_start(plan)
+    effect = start.effect
+    rows = plan.rows.with_columns(a=0.0)
     predictor = plan.learner.fit(rows, *rest_to_learn(plan, effect))
-    eta = effect + on_null_scale(plan, predictor, predictor.raw(rows))
-    return Null(eta, held_out=eta)
+    eta = effect + plan.learner.eta(predictor, predictor.raw(rows), plan.y)
+    return FittedValues(eta, held_out=eta)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A lineup: the real plot hidden among plots made under "this feature does not interact"."""
+"""A lineup: the real plot, hidden among plots made as if the feature did not interact."""
 
 from dataclasses import dataclass
 
@@ -9,23 +9,21 @@ from icereport.results.axis import Axis, Column
 
 @dataclass(frozen=True, eq=False)
 class Lineup:
+    """One feature's K panels, each with the ICE curves of the same n rows on G grid points."""
+
     axis: Axis
-    panels: np.ndarray  # (K, n, G) ICE curves of the same n rows, on the output's scale
+    panels: np.ndarray  # (K, n, G) on the output's scale
     answer: int  # the real panel, from 0
     p_value: float  # the real panel's rank by spread, over K
     plot: str = "cice"  # what the page draws: "ice", "cice" or "dice"
     named_in_advance: bool = False  # False if the feature was picked for ranking high
     learner: str = ""  # what was refitted
-    stand_in_reason: str | None = (
-        None  # why the audited model's own learner was not; None if it was
-    )
+    stand_in_reason: str | None = None  # why that was not the audited model's own learner
     fitted_rows: int = 0
     null_draws: str = "flip"  # "flip" or "permute" for residuals; "labels" for a classifier
     colour: Column | None = None  # values of the colouring feature in the n rows
     noise: float = 0.0  # differences up to this size are rounding
-    null_scale: str = (
-        "response"  # where the null is additive: "response", "log", or "logodds" for any classifier
-    )
+    null_scale: str = "response"  # where the null is additive: "response", "log" or "logodds"
 
     def __post_init__(self) -> None:
         shape = self.panels.shape

@@ -17,6 +17,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
+from icereport import explain
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
 from icereport.engine.bound import bind_model
 from icereport.engine.swept import sweep_features
@@ -168,7 +169,10 @@ def test_colours_belong_to_the_rows_that_are_drawn():
         lineup.panels[lineup.answer], np.outer(lineup.colour.values, lineup.axis.grid), atol=1e-9
     )
     assert (lineup.plot, lineup.fitted_rows) == ("dice", 150)
-    assert only(model, y, lineup_colour="b", row_values=False).colour is None
+    private = explain(
+        model, X, y, lineups=["a"], lineup_panels=2, lineup_colour="b", row_values=False
+    )
+    assert private.lineups["a"].colour is None
 
 
 @pytest.mark.parametrize(

@@ -12,22 +12,20 @@ from sklearn.tree import DecisionTreeRegressor
 
 from icereport.analysis.lineup import make_lineups
 from icereport.analysis.lineup.additive import fit_additive
-from icereport.analysis.lineup.basis import feature_term
-from icereport.analysis.lineup.families import (
-    Amounts,
-    Labels,
-    Null,
-    Numbers,
+from icereport.analysis.lineup.null import fit_null
+from icereport.analysis.lineup.plan import lineup_learner, plan_for
+from icereport.analysis.lineup.terms import feature_term, product_terms
+from icereport.analysis.refitting.folds import with_seen_values
+from icereport.engine.bound import bind_model
+from icereport.engine.swept import sweep_features
+from icereport.inputs.kinds.families import (
+    FittedValues,
+    Multinomial,
+    Normal,
+    Poisson,
     class_codes,
     indicators,
 )
-from icereport.analysis.lineup.learners import learner_and_target
-from icereport.analysis.lineup.null import fit_null
-from icereport.analysis.lineup.plan import plan_for
-from icereport.analysis.lineup.products import product_terms
-from icereport.analysis.lineup.rows import with_seen_values
-from icereport.engine.bound import bind_model
-from icereport.engine.swept import sweep_features
 from icereport.maths.moments import rms
 from icereport.settings import Settings
 
@@ -47,7 +45,7 @@ def drawn_classes(scores):
 
 def null_of(model, table, y):
     bound = bind_model(model.fit(table, y), table, y, Settings.of({"lineup_rows": len(y)}))
-    return fit_null(plan_for(bound, "a", *learner_and_target(bound)))
+    return fit_null(plan_for(bound, "a", *lineup_learner(bound)))
 
 
 def test_strong_linear_effects_match_scikit_learns_models():
@@ -55,16 +53,16 @@ def test_strong_linear_effects_match_scikit_learns_models():
 
     def fitted(y, family):
         return family.mean(
-            fit_additive(terms, y.reshape(len(X), -1).astype(float), weights, family).null.eta
+            fit_additive(terms, y.reshape(len(X), -1).astype(float), weights, family).fitted.eta
         ).squeeze()
 
     y = 1e6 * (eta + noise(len(X), 0.5))
     np.testing.assert_allclose(
-        fitted(y, Numbers()), LinearRegression().fit(X, y, weights).predict(X), atol=5e3
+        fitted(y, Normal()), LinearRegression().fit(X, y, weights).predict(X), atol=5e3
     )
     y = rng().poisson(np.exp(eta))
     np.testing.assert_allclose(
-        fitted(y, Amounts()), PoissonRegressor(alpha=0).fit(X, y, weights).predict(X), rtol=0.01
+        fitted(y, Poisson()), PoissonRegressor(alpha=0).fit(X, y, weights).predict(X), rtol=0.01
     )
     for scores in (
         np.column_stack([0 * eta, eta]),
@@ -77,11 +75,11 @@ def test_strong_linear_effects_match_scikit_learns_models():
             .predict_proba(X)[:, int(classes == 2) :]
         )
         np.testing.assert_allclose(
-            fitted(indicators(codes, classes), Labels()), expected.squeeze(), atol=0.02
+            fitted(indicators(codes, classes), Multinomial()), expected.squeeze(), atol=0.02
         )
 
 
-def test_g_follows_a_curve_levels_and_missing_values_while_idle_features_vanish():
+def test_g_follows_a_curve_levels_and_missing_values_while_unrelated_features_vanish():
     values = np.where(X[:, 2] > 0.8, np.nan, np.exp(3 * X[:, 0]))
     effect, levels = np.where(np.isnan(values), 2, np.sin(5 * X[:, 0])), np.floor(3 * X[:, 1])
     y = (effect + levels % 2 + noise(len(X), 0.2))[:, None]
@@ -90,21 +88,21 @@ def test_g_follows_a_curve_levels_and_missing_values_while_idle_features_vanish(
         feature_term(levels, True, 0),
         feature_term(rng().random(2000), False, 10),
     ]
-    fit = fit_additive(terms, y, ONES, Numbers())
+    fit = fit_additive(terms, y, ONES, Normal())
     assert rms(fit.effect[:, 0] - (effect - effect.mean())) < 0.04
-    assert rms(fit_additive(terms[::-1], y, ONES, Numbers()).effect) < 0.01
-    assert rms(y - fit.null.held_out) == pytest.approx(0.2, rel=0.05)
+    assert rms(fit_additive(terms[::-1], y, ONES, Normal()).effect) < 0.01
+    assert rms(y - fit.fitted.held_out) == pytest.approx(0.2, rel=0.05)
 
 
 def test_held_out_values_and_the_standard_error_match_least_squares():
     x, y = X[:40, :1] - X[:40, :1].mean(), 30 * X[:40, :1] + noise(40, 1)[:, None]
-    fit = fit_additive([[x]], y, ONES[:40], Numbers())
+    fit = fit_additive([[x]], y, ONES[:40], Normal())
     left_out = [
         LinearRegression().fit(np.delete(x, i, 0), np.delete(y, i)).predict(x[[i]])
         for i in range(40)
     ]
-    np.testing.assert_allclose(fit.null.held_out, left_out, atol=0.01)
-    error = np.sqrt(np.sum((y - fit.null.eta) ** 2) / 38 / np.sum(x**2))
+    np.testing.assert_allclose(fit.fitted.held_out, left_out, atol=0.01)
+    error = np.sqrt(np.sum((y - fit.fitted.eta) ** 2) / 38 / np.sum(x**2))
     np.testing.assert_allclose(fit.steeper, error * x, atol=0.002)
 
 
@@ -146,16 +144,16 @@ def test_the_null_keeps_the_others_interaction_and_drops_the_features_own():
 def test_weights_take_an_effect_out_of_the_log_odds(classes):
     effect, rest = np.outer(X[:, 0], [0, 2, -1][:classes]), np.outer(X[:, 1], [0, 1, 2][:classes])
     y = indicators(drawn_classes(effect + rest), classes)
-    _, weights = Labels().without(y, effect[:, int(classes == 2) :])
+    _, weights = Multinomial().remove_effect(y, effect[:, int(classes == 2) :])
     slopes = LogisticRegression(C=1e6).fit(X[:, :2], class_codes(y), weights).coef_
     slopes = slopes if classes == 2 else slopes[1:] - slopes[0]
     np.testing.assert_allclose(slopes, [[0, 1], [0, 2]][: classes - 1], atol=0.3)
 
 
 def test_flips_keep_each_rows_noise_and_permutations_move_it():
-    y, null = X[:, :1] + 5, Null(np.full((len(X), 1), 7.0), np.full((len(X), 1), 5.0))
+    y, null = X[:, :1] + 5, FittedValues(np.full((len(X), 1), 7.0), np.full((len(X), 1), 5.0))
     flipped, permuted = (
-        Numbers(kind).draw(y, null, ONES, rng()) - 7 for kind in ("flip", "permute")
+        Normal().draw(y, null, ONES, rng(), kind) - 7 for kind in ("flip", "permute")
     )
     np.testing.assert_allclose(np.abs(flipped), np.abs(X[:, :1]))
     np.testing.assert_allclose(np.sort(permuted, axis=0), np.sort(X[:, :1], axis=0))
@@ -166,7 +164,9 @@ def test_flips_keep_each_rows_noise_and_permutations_move_it():
 def test_drawn_counts_have_the_mean_the_variance_and_the_zeros_of_real_ones(level, slope):
     eta = level + slope * X[:, :1]
     y = rng().poisson(np.exp(eta)).astype(float)
-    draws = np.hstack([Amounts().draw(y, Null(eta, eta), ONES, rng(seed)) for seed in range(30)])
+    draws = np.hstack(
+        [Poisson().draw(y, FittedValues(eta, eta), ONES, rng(seed)) for seed in range(30)]
+    )
     assert draws.min() == 0 and np.mean(draws == 0) == pytest.approx(np.mean(y == 0))
     for part in (X[:, 0] < 0, X[:, 0] > 0):
         assert np.mean(draws[part] / np.exp(eta[part])) == pytest.approx(1, abs=0.05)
@@ -177,13 +177,15 @@ def test_drawn_counts_have_the_mean_the_variance_and_the_zeros_of_real_ones(leve
 
 def test_drawn_labels_follow_their_chances_and_keep_every_class():
     eta = 2 * X[:, :1]
-    drawn = Labels().draw(indicators(np.arange(len(X)) % 2, 2), Null(eta, eta), ONES, rng())
+    drawn = Multinomial().draw(
+        indicators(np.arange(len(X)) % 2, 2), FittedValues(eta, eta), ONES, rng()
+    )
     assert drawn[eta > 0].mean() == pytest.approx(expit(eta[eta > 0]).mean(), abs=0.04)
     y, hopeless = (
         indicators(np.repeat([0, 1, 2], [1000, 997, 3]), 3),
         np.tile([0.0, 0, -30], (len(X), 1)),
     )
-    assert Labels().draw(y, Null(hopeless, hopeless), ONES, rng()).sum(axis=0)[2] == 3
+    assert Multinomial().draw(y, FittedValues(hopeless, hopeless), ONES, rng()).sum(axis=0)[2] == 3
 
 
 def test_unseen_values_give_way_to_seen_ones():

@@ -1,4 +1,9 @@
-"""The lineup: a visual test of "this feature does not interact"."""
+"""
+The lineup: a visual test of "this feature does not interact".
+
+`request` reads the settings, `plan` picks the rows, `null` fits a model without the interaction
+(from `terms` and `additive`), `panels` refits and sweeps, and `making` runs those steps in order.
+"""
 
 from icereport.analysis.lineup.making import make_lineups
 from icereport.analysis.lineup.request import check_lineup_settings

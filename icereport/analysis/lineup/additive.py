@@ -1,6 +1,8 @@
 """
-A penalised additive model, by iteratively reweighted least squares. Each block of columns finds its own penalty
-(MacKay's evidence updates), so that a strong effect stays sharp while an idle feature shrinks to nothing.
+Fits a penalised additive model by iteratively reweighted least squares.
+
+Each block of columns finds its own penalty (MacKay's evidence updates), so that a strong effect
+stays sharp while a feature with no effect shrinks to nothing.
 """
 
 from dataclasses import dataclass
@@ -8,130 +10,155 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from icereport.analysis.lineup.basis import Term
-from icereport.analysis.lineup.families import Family, Null
+from icereport.analysis.lineup.terms import Term
+from icereport.inputs.kinds.families import Family, FittedValues
 
 _MOST_STEPS = 40
 _TOLERANCE = 0.003  # of the noise's SD
 _LONGEST_STEP = 3.0  # on a log or log-odds scale, where a full Newton step can overshoot
-_PENALTIES = (1e-2, 1e8)  # precision of a coefficient, in the family's unit
+# A penalty is the prior precision of a coefficient, in the family's unit.
+_LEAST_PENALTY = 1e-2
+_MOST_PENALTY = 1e8
 _LEAST_DISPERSION = 1e-8  # of its starting value; keeps a perfect fit solvable
 _MOST_LEVERAGE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class AdditiveFit:
-    null: Null
-    effect: np.ndarray  # (rows, columns) the first term's part of the additive predictor
-    steeper: (
-        np.ndarray
-    )  # (rows, columns) how the whole predictor moves when `effect` grows by one standard error
-    precision: np.ndarray  # (rows, columns) one over the noise's variance, on the additive scale
+    """A fitted additive model. Arrays are (rows, columns), on the scale of the linear predictor."""
+
+    fitted: FittedValues
+    effect: np.ndarray  # the first term's part of the linear predictor
+    steeper: np.ndarray  # how the whole predictor moves when `effect` grows by one standard error
+    precision: np.ndarray  # one over the noise's variance
 
     def size_of(self, change: np.ndarray) -> float:
-        """A change on the additive scale, in SDs of the noise."""
+        """A change in the linear predictor, in SDs of the noise."""
         return _size(change, self.precision)
 
 
 def fit_additive(
     terms: list[Term], y: np.ndarray, weights: np.ndarray, family: Family
 ) -> AdditiveFit:
-    blocks = [np.ones((len(y), 1)), *(block for term in terms for block in term)]
+    """Fit an intercept and the terms to a (rows, columns) response with (rows) weights."""
+    blocks = [np.ones((len(y), 1))]
+    for term in terms:
+        blocks.extend(term)
     design = np.hstack(blocks)
     block_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-    starts, weights = family.start(y), weights / weights.mean()
-    eta = np.tile(starts, (len(y), 1))
-    columns = [
-        _Column(design * unit, block_of, start)
-        for unit, start in zip(family.unit(y), starts, strict=True)
+    weights = weights / weights.mean()
+    intercepts = family.intercept(y)
+    fits = [
+        _ColumnFit(design * unit, block_of, intercept, family)
+        for unit, intercept in zip(family.unit(y), intercepts, strict=True)
     ]
+
+    eta = np.tile(intercepts, (len(y), 1))
     for _ in range(_MOST_STEPS):
         before = eta.copy()
-        for index, column in enumerate(
-            columns
-        ):  # classes share a softmax, so each sees the others' latest fit
-            mean = family.mean(eta)[:, index]
-            eta[:, index] = column.step(y[:, index] - mean, family.slope(mean), weights, family)
-        precision = np.column_stack([column.precision for column in columns])
+        for column, fit in enumerate(fits):
+            # Classes share a softmax, so each step must see the other columns' latest fit.
+            mean = family.mean(eta)[:, column]
+            eta[:, column] = fit.step(y[:, column] - mean, family.variance(mean), weights)
+        precision = np.column_stack([fit.precision for fit in fits])
         if _size(eta - before, precision) < _TOLERANCE:
             break
-    mean = family.mean(eta)
-    leverage = np.column_stack([column.leverage() for column in columns]).clip(0, _MOST_LEVERAGE)
-    pull = (
-        leverage / (1 - leverage) * (y - mean) / family.slope(mean)
-    )  # of each row on its own fitted value
-    if family.scale != "response":
-        pull = pull.clip(-_LONGEST_STEP, _LONGEST_STEP)
-    first = (block_of > 0) & (block_of <= len(terms[0]))
-    effect = np.column_stack(
-        [column.design[:, first] @ column.coefficients[first] for column in columns]
+
+    leverage = np.column_stack([fit.leverage() for fit in fits])
+    in_first_term = (block_of > 0) & (block_of <= len(terms[0]))
+    return AdditiveFit(
+        fitted=FittedValues(eta, held_out=_leave_one_out(eta, y, leverage, family)),
+        effect=np.column_stack([fit.effect(in_first_term) for fit in fits]),
+        steeper=np.column_stack([fit.steeper(in_first_term) for fit in fits]),
+        precision=precision,
     )
-    steeper = np.column_stack([column.steeper(first) for column in columns])
-    return AdditiveFit(Null(eta, eta - pull), effect, steeper, precision)
 
 
-class _Column:
-    """The fit to one column of the response."""
+def _leave_one_out(
+    eta: np.ndarray, y: np.ndarray, leverage: np.ndarray, family: Family
+) -> np.ndarray:
+    """The linear predictor without each row's influence on its own fitted value."""
+    mean = family.mean(eta)
+    leverage = leverage.clip(0, _MOST_LEVERAGE)
+    influence = leverage / (1 - leverage) * (y - mean) / family.variance(mean)
+    if not family.is_linear:
+        influence = influence.clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return eta - influence
 
-    def __init__(self, design: np.ndarray, block_of: np.ndarray, start: float) -> None:
-        self.design, self.block_of, self.start = design, block_of, start
+
+class _ColumnFit:
+    """The fit to one column of the response, as it is improved step by step."""
+
+    precision: np.ndarray  # (rows) one over the noise's variance, set by `step`
+    root: np.ndarray  # R, such that R R' is the coefficients' covariance, set by `step`
+
+    def __init__(
+        self, design: np.ndarray, block_of: np.ndarray, intercept: float, family: Family
+    ) -> None:
+        self.design = design  # (rows, coefficients)
+        self.block_of = block_of  # (coefficients) each one's block; block 0 is the constant
+        self.intercept = intercept
+        self.family = family
         self.coefficients = np.zeros(design.shape[1])
-        self.penalties = np.where(block_of == 0, _PENALTIES[0], 1.0)
-        self.freedom = 0.0  # effective number of coefficients
+        self.penalties = np.where(block_of == 0, _LEAST_PENALTY, 1.0)
+        self.degrees_of_freedom = 0.0  # the effective number of coefficients
         self.least_dispersion = 0.0
 
-    def step(
-        self, residuals: np.ndarray, slope: np.ndarray, weights: np.ndarray, family: Family
-    ) -> np.ndarray:
-        """One Newton step and one update of the penalties. Returns the additive predictor."""
-        dispersion = (
-            1.0 if family.known_dispersion else self._dispersion(weights @ (residuals**2 / slope))
-        )
-        self.precision = weights * slope / dispersion
+    def step(self, residuals: np.ndarray, variance: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """One Newton step and one update of the penalties. Returns the linear predictor."""
+        dispersion = 1.0
+        if not self.family.has_known_dispersion:
+            dispersion = self._dispersion(weights @ (residuals**2 / variance))
+        self.precision = weights * variance / dispersion
         scaled = self.design * np.sqrt(self.precision)[:, None]
         self.root = _root_of_inverse(scaled.T @ scaled, self.penalties)
-        gradient = (
-            self.design.T @ (weights * residuals / dispersion) - self.penalties * self.coefficients
-        )
+        score = self.design.T @ (weights * residuals / dispersion)
+        gradient = score - self.penalties * self.coefficients
         move = self.root @ (gradient @ self.root)
-        if family.scale != "response":
+        if not self.family.is_linear:
             move /= max(1.0, np.abs(self.design @ move).max() / _LONGEST_STEP)
         self.coefficients = self.coefficients + move
         self._update_penalties()
-        return self.start + self.design @ self.coefficients
+        return self.intercept + self.design @ self.coefficients
 
     def leverage(self) -> np.ndarray:
+        """(rows) the diagonal of the hat matrix."""
         return self.precision * ((self.design @ self.root) ** 2).sum(axis=1)
 
+    def effect(self, part: np.ndarray) -> np.ndarray:
+        """(rows) what the coefficients in the mask `part` add to the linear predictor."""
+        return self.design[:, part] @ self.coefficients[part]
+
     def steeper(self, part: np.ndarray) -> np.ndarray:
-        """The likeliest change of the whole fit that adds one standard error to the effect of the columns `part`."""
-        columns = self.design[:, part]
-        direction = (
-            columns.T @ (self.precision * (columns @ self.coefficients[part]))
-        ) @ self.root[part]
+        """(rows) the likeliest change of the whole fit that adds one standard error to `effect`."""
+        growth = self.design[:, part].T @ (self.precision * self.effect(part))
+        direction = growth @ self.root[part]
         return self.design @ (self.root @ direction) / (np.linalg.norm(direction) or 1.0)
 
     def _dispersion(self, pearson: float) -> float:
-        dispersion = pearson / max(len(self.design) - self.freedom, 1)
-        self.least_dispersion = self.least_dispersion or _LEAST_DISPERSION * dispersion or 1.0
+        """The estimate from Pearson's statistic, kept above a small share of the first one."""
+        dispersion = pearson / max(len(self.design) - self.degrees_of_freedom, 1)
+        if not self.least_dispersion:
+            self.least_dispersion = _LEAST_DISPERSION * dispersion or 1.0
         return max(dispersion, self.least_dispersion)
 
     def _update_penalties(self) -> None:
-        freedom = np.bincount(
-            self.block_of, (1 - self.penalties * (self.root**2).sum(axis=1)).clip(1e-12, 1)
-        )
-        size = np.bincount(self.block_of, self.coefficients**2) + 1e-30
-        self.penalties = np.where(
-            self.block_of == 0, _PENALTIES[0], (freedom / size).clip(*_PENALTIES)[self.block_of]
-        )
-        self.freedom = freedom.sum()
+        """A block's penalty is its degrees of freedom over its coefficients' sum of squares."""
+        variances = (self.root**2).sum(axis=1)
+        freedom_of_each = (1 - self.penalties * variances).clip(1e-12, 1)
+        freedom = np.bincount(self.block_of, freedom_of_each)
+        squares = np.bincount(self.block_of, self.coefficients**2) + 1e-30
+        by_block = (freedom / squares).clip(_LEAST_PENALTY, _MOST_PENALTY)
+        by_block[0] = _LEAST_PENALTY
+        self.penalties = by_block[self.block_of]
+        self.degrees_of_freedom = freedom.sum()
 
 
 def _root_of_inverse(information: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    """R with R R' = (information + penalties)^-1. The floor on the penalties outweighs rounding in `information`."""
-    lower = np.linalg.cholesky(
-        information + np.diag(np.maximum(penalties, 1e-12 * np.diag(information)))
-    )
+    """R, such that R R' is the inverse of `information` with `penalties` on its diagonal."""
+    # Without this floor, rounding in `information` could make the sum singular.
+    penalties = np.maximum(penalties, 1e-12 * np.diag(information))
+    lower = np.linalg.cholesky(information + np.diag(penalties))
     return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False).T
 
 

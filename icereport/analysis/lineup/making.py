@@ -1,81 +1,120 @@
-"""From a bound to its lineups."""
+"""Makes a model's lineups: plans each one, runs all their refits, and hides each real panel."""
+
+import time
+from functools import partial
 
 import numpy as np
 
-from icereport.analysis.lineup.learners import learner_and_target
-from icereport.analysis.lineup.panels import Panel, on_report_scale, p_value
-from icereport.analysis.lineup.plan import ANSWER_STREAM, Plan, plan_for
-from icereport.analysis.lineup.refits import refit_panels
-from icereport.analysis.lineup.request import (
-    NoLineup,
-    colour_feature,
-    named_features,
-    wanted_features,
-)
+from icereport.analysis.lineup.null import null_responses
+from icereport.analysis.lineup.panels import Panel, on_report_scale, p_value, refit_panel
+from icereport.analysis.lineup.plan import ANSWER_STREAM, FOLDS, Plan, lineup_learner, plan_for
+from icereport.analysis.lineup.request import colour_feature, named_features, wanted_features
+from icereport.analysis.refitting import CannotRefit, RefitRunner
+from icereport.analysis.refitting.running import Task
 from icereport.engine.bound import BoundModel
-from icereport.engine.refit_context import refit_context
 from icereport.results.lineup import Lineup
 from icereport.results.output import Output
+from icereport.settings import Settings
+
+Reasons = dict[str, str]  # why a feature has no lineup, as a sentence, by the feature's name
 
 
 def make_lineups(
     bound: BoundModel, ranked: list[str], skipped: dict[str, str]
-) -> tuple[dict[Output, dict[str, Lineup]], dict[str, str]]:
-    """Lineups by output and feature, and why any feature that was to have one does not. `ranked` is best first."""
+) -> tuple[dict[Output, dict[str, Lineup]], Reasons]:
+    """
+    The lineups by output and feature, and why any feature that was to have one does not.
+
+    `ranked` lists the features, best first. `skipped` says why some features have no curves.
+    """
     names = wanted_features(bound, ranked)
     plans, reasons = _plans(bound, names, skipped)
-    panels, failures = refit_panels(plans, bound.settings)
+    panels, failures = _refit_panels(plans, bound.settings)
     reasons |= failures
     lineups: dict[Output, dict[str, Lineup]] = {output: {} for output in bound.outputs}
     answers: list[int] = []
-    for name in filter(panels.__contains__, plans):
-        answers.append(_hiding_place(plans[name], bound.settings.lineup_panels, answers))
+    for name, its_panels in panels.items():
+        answer = _place_of_real_panel(plans[name], len(its_panels), answers)
+        answers.append(answer)
         try:
-            for output, lineup in _assembled(
-                bound, name, plans[name], panels[name], answers[-1]
-            ).items():
-                lineups[output][name] = lineup
-        except NoLineup as reason:
+            by_output = _lineups_of(bound, name, plans[name], its_panels, answer)
+        except CannotRefit as reason:
             reasons[name] = str(reason)
+            continue
+        for output, lineup in by_output.items():
+            lineups[output][name] = lineup
     return lineups, {name: reasons[name] for name in names if name in reasons}
 
 
 def _plans(
     bound: BoundModel, names: list[str], skipped: dict[str, str]
-) -> tuple[dict[str, Plan], dict[str, str]]:
+) -> tuple[dict[str, Plan], Reasons]:
     if not names:
         return {}, {}
     try:
-        with refit_context():
-            learner, target = learner_and_target(bound)
-    except NoLineup as reason:
+        learner, target = lineup_learner(bound)
+    except CannotRefit as reason:
         return {}, dict.fromkeys(names, str(reason))
-    plans, reasons = {}, {}
+    plans = {}
+    reasons = {}
     for name in names:
         if name in skipped:
             reasons[name] = f"It has no curves: {skipped[name].rstrip('.')}."
             continue
         try:
             plans[name] = plan_for(bound, name, learner, target)
-        except NoLineup as reason:
+        except CannotRefit as reason:
             reasons[name] = str(reason)
     return plans, reasons
 
 
-def _hiding_place(plan: Plan, count: int, earlier: list[int]) -> int:
-    """A place that the last few lineups did not use; ruling out more would help a reader to guess."""
+def _refit_panels(
+    plans: dict[str, Plan], settings: Settings
+) -> tuple[dict[str, list[Panel]], Reasons]:
+    """Each feature's panels, with the real one first."""
+    runner = RefitRunner(settings, rows_setting="lineup_rows")
+    draws = settings.lineup_panels - 1
+    real: dict[str, Task] = {
+        name: (name, partial(refit_panel, plan, plan.y)) for name, plan in plans.items()
+    }
+
+    # One refit is timed first, to see whether the rest are worth starting workers for.
+    started = time.perf_counter()
+    first = runner.run(list(real.values())[:1], "First refit")
+    runner.expect((time.perf_counter() - started) * len(plans) * (draws + FOLDS))
+
+    null_tasks = [(name, partial(null_responses, plan, draws)) for name, plan in plans.items()]
+    tasks = []
+    for name, (responses,) in runner.run(null_tasks, "Null models").items():
+        if name not in first:
+            tasks.append(real[name])
+        for y in responses:
+            tasks.append((name, partial(refit_panel, plans[name], y)))
+    rest = runner.run(tasks, "Lineups")
+    return {name: first.get(name, []) + panels for name, panels in rest.items()}, runner.failures
+
+
+def _place_of_real_panel(plan: Plan, count: int, earlier: list[int]) -> int:
+    """A place that the last few lineups did not use. Ruling out more would help a reader guess."""
     recent = earlier[max(0, len(earlier) - count // 10) :]
-    return next(
-        int(place) for place in plan.rng(ANSWER_STREAM).permutation(count) if place not in recent
-    )
+    places = plan.rng(ANSWER_STREAM).permutation(count).tolist()
+    return next(place for place in places if place not in recent)
 
 
-def _assembled(
+def _lineups_of(
     bound: BoundModel, name: str, plan: Plan, panels: list[Panel], answer: int
 ) -> dict[Output, Lineup]:
+    """One feature's lineup for each output, with the real panel moved from first to `answer`."""
     real, *nulls = panels
     scaled, scale = on_report_scale([*nulls[:answer], real, *nulls[answer:]], bound)
-    axis, colour = bound.catalogue.features[name].axis, colour_feature(bound)
+    axis = bound.catalogue.features[name].axis
+    plot = bound.settings.lineup_plot
+    if axis.nominal and plot == "dice":
+        plot = "cice"  # levels have no derivative
+    colour = None
+    colouring = colour_feature(bound)
+    if colouring is not None:
+        colour = colouring.column(plan.shown_in_table)
     lineups = {}
     for output, column in bound.outputs.items():
         curves = np.ascontiguousarray(scaled[..., column])
@@ -85,18 +124,14 @@ def _assembled(
             panels=curves,
             answer=answer,
             p_value=p_value(curves, answer, axis.shares, noise),
-            plot="cice"
-            if axis.nominal and bound.settings.lineup_plot == "dice"
-            else bound.settings.lineup_plot,
+            plot=plot,
             named_in_advance=name in named_features(bound),
             learner=real.learner,
             stand_in_reason=plan.learner.stand_in_reason,
             fitted_rows=len(plan.y),
-            null_draws=plan.family.draws,
+            null_draws=plan.family.draw_method(plan.residuals),
             null_scale=plan.family.scale,
-            colour=colour.column(plan.shown_in_pool)
-            if colour and bound.settings.row_values
-            else None,
+            colour=colour,
             noise=noise,
         )
     return lineups

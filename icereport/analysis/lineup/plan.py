@@ -1,4 +1,4 @@
-"""Everything that one feature's lineup needs, small enough to send to a worker."""
+"""Picks the rows for one feature's lineup, and gathers all that a worker needs to make it."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -6,77 +6,106 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from icereport.analysis.lineup.basis import Term, explained_share, feature_term
-from icereport.analysis.lineup.families import Family
-from icereport.analysis.lineup.learners import Learner
-from icereport.analysis.lineup.request import NoLineup
-from icereport.analysis.lineup.rows import fitted_rows, shown_rows
-from icereport.analysis.lineup.target import Target
+from icereport.analysis.lineup.terms import FeatureValues, Term, explained_share, feature_term
+from icereport.analysis.refitting import (
+    CannotRefit,
+    Learner,
+    learner_and_target,
+    require_variety,
+    usable_rows,
+)
 from icereport.engine.bound import BoundModel
+from icereport.engine.features import Feature
+from icereport.inputs.kinds.families import Family, class_codes
+from icereport.inputs.kinds.target import Target
 from icereport.settings import Settings
 
+FOLDS = 5
+_FEWEST_ROWS = 30
+_MOST_CURVES = 100
 _OWN_KNOTS = 25
 _OTHER_KNOTS = 10
 _OTHER_LEVELS = 15
-_MOST_OTHERS = 20  # that get a smooth term; the learner sees them all
+_MOST_OTHERS = 20  # other features that get a smooth term; the learner sees them all
+
+# Each use of random numbers has its own stream, so that the order of the work does not matter.
 _SHOWN_STREAM = 0
-FOLD_STREAM, DRAW_STREAM, ANSWER_STREAM = 1, 2, 3
+FOLD_STREAM = 1
+DRAW_STREAM = 2
+ANSWER_STREAM = 3
+_SAMPLE_STREAM = 7
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """One feature's lineup: every refit sees the same m rows, and n of them are drawn."""
+
     learner: Learner
-    family: Family
-    rows: pl.DataFrame  # (m) that every refit is fitted on
+    rows: pl.DataFrame  # (m)
     y: np.ndarray  # (m, columns)
     weights: np.ndarray | None  # (m)
     grid_values: pl.DataFrame  # (G)
-    shown: np.ndarray  # (n) places among `rows`
-    shown_in_pool: np.ndarray
-    features: list[
-        tuple[np.ndarray, bool]
-    ]  # each one's positions (m) and whether it is nominal; the tested one first
+    shown: np.ndarray  # (n) indices into `rows`
+    shown_in_table: np.ndarray  # (n) the same rows' indices in the whole table
+    tested: FeatureValues
+    others: list[FeatureValues]
+    residuals: str  # "flip" or "permute"
     settings: Settings  # for sweeping inside a worker
-    entropy: int
+    entropy: int  # seeds every random choice
+
+    @property
+    def family(self) -> Family:
+        """The family of the response."""
+        return self.learner.family
 
     @property
     def row_weights(self) -> np.ndarray:
-        return np.ones(len(self.y)) if self.weights is None else self.weights
+        """(m) the weights, or ones if there are none."""
+        return _or_ones(self.weights, len(self.y))
 
     def rng(self, *stream: int) -> np.random.Generator:
+        """The random numbers of one stream, from its start."""
         return np.random.default_rng([self.entropy, *stream])
 
     def terms(self) -> list[Term]:
         """The tested feature's smooth term, then the others'."""
-        own, *others = self.features
-        return [feature_term(*own, _OWN_KNOTS), *(_other_term(other) for other in others)]
+        own = feature_term(self.tested.positions, self.tested.nominal, _OWN_KNOTS)
+        return [own, *map(_other_term, self.others)]
+
+
+def lineup_learner(bound: BoundModel) -> tuple[Learner, Target]:
+    """What all of a model's lineups refit, and to what. Raises `CannotRefit`."""
+    return learner_and_target(bound, bound.settings.lineup_rows, purpose="lineup")
 
 
 def plan_for(bound: BoundModel, name: str, learner: Learner, target: Target) -> Plan:
+    """The plan for the lineup of feature `name`. Raises `CannotRefit` if it can have none."""
     _require_something_to_test(bound, name)
-    feature, table = bound.catalogue.features[name].without_missing(), bound.table
-    rows = fitted_rows(bound, target, feature)
-    y, weights = target.values[rows], None if table.weights is None else table.weights[rows]
+    feature = bound.catalogue.features[name].without_missing()
+    rows = _fitted_rows(bound, target, feature)
+    require_variety(target, rows, purpose="lineup")
+    y = target.values[rows]
+    weights = None
+    if bound.table.weights is not None:
+        weights = bound.table.weights[rows]
     entropy = _entropy(bound.settings.seed, name, y)
-    shown = shown_rows(
-        np.ones(len(y)) if weights is None else weights,
-        np.random.default_rng([entropy, _SHOWN_STREAM]),
-    )
+    shown = _shown_rows(_or_ones(weights, len(y)), np.random.default_rng([entropy, _SHOWN_STREAM]))
     others = [
-        (one.positions[rows], one.axis.nominal)
-        for one in bound.catalogue.features.values()
-        if one.name != name
+        FeatureValues(other.positions[rows], other.axis.nominal)
+        for other in bound.catalogue.features.values()
+        if other.name != name
     ]
     return Plan(
         learner=learner,
-        family=target.family,
-        rows=learner.readable(table.frame[rows]),
+        rows=learner.readable(bound.table.frame[rows]),
         y=y,
         weights=weights,
         grid_values=learner.readable(feature.grid_values),
         shown=shown,
-        shown_in_pool=rows[shown],
-        features=[(feature.positions[rows], feature.axis.nominal), *_most_telling(others, y)],
+        shown_in_table=rows[shown],
+        tested=FeatureValues(feature.positions[rows], feature.axis.nominal),
+        others=_most_predictive(others, y),
+        residuals=bound.settings.lineup_residuals,
         settings=replace(Settings(), jobs=1, progress=False, tree_sweep=bound.settings.tree_sweep),
         entropy=entropy,
     )
@@ -84,28 +113,64 @@ def plan_for(bound: BoundModel, name: str, learner: Learner, target: Target) -> 
 
 def _require_something_to_test(bound: BoundModel, name: str) -> None:
     if len(bound.catalogue.features[name].axis.grid) < 2:
-        raise NoLineup("Its grid has a single point, so its curves have no shape to compare.")
+        raise CannotRefit("Its grid has a single point, so its curves have no shape to compare.")
     if len(bound.catalogue.names) < 2:
-        raise NoLineup(
+        raise CannotRefit(
             "It is the model's only feature, so there is nothing for it to interact with."
         )
 
 
-def _other_term(other: tuple[np.ndarray, bool]) -> Term:
-    return feature_term(*other, _OTHER_KNOTS, _OTHER_LEVELS)
+def _fitted_rows(bound: BoundModel, target: Target, feature: Feature) -> np.ndarray:
+    """Sorted indices of a sample of the table that leaves out no class and no level of the grid."""
+    rng = np.random.default_rng([bound.settings.seed, _SAMPLE_STREAM])
+    shuffled = rng.permutation(usable_rows(target, bound.table.weights))
+    if len(shuffled) < _FEWEST_ROWS:
+        raise CannotRefit(
+            f"A lineup needs {_FEWEST_ROWS} rows with a target value, "
+            f"and there are {len(shuffled)}."
+        )
+    is_needed = np.zeros(len(shuffled), dtype=bool)
+    if feature.axis.histogram is None:  # the grid points are the feature's own values
+        positions = feature.positions[shuffled]
+        is_needed |= _first_of_each(positions, 1) & np.isin(positions, feature.axis.positions)
+    if target.classes:
+        is_needed |= _first_of_each(class_codes(target.values[shuffled]), FOLDS)
+    count = max(bound.settings.lineup_rows, int(is_needed.sum()))
+    needed_first = np.argsort(~is_needed, kind="stable")
+    return np.sort(shuffled[needed_first[:count]])
 
 
-def _most_telling(
-    others: list[tuple[np.ndarray, bool]], y: np.ndarray
-) -> list[tuple[np.ndarray, bool]]:
+def _first_of_each(values: np.ndarray, count: int) -> np.ndarray:
+    """A mask of the first `count` occurrences of each value."""
+    occurrence = pl.int_range(pl.len()).over("value")
+    return pl.DataFrame({"value": values}).select(occurrence < count).to_series().to_numpy()
+
+
+def _shown_rows(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A sample without replacement. A reader cannot weigh curves, so heavy rows are likelier."""
+    keys = rng.exponential(size=len(weights)) / weights
+    return np.sort(np.argsort(keys)[:_MOST_CURVES])
+
+
+def _or_ones(weights: np.ndarray | None, rows: int) -> np.ndarray:
+    if weights is None:
+        return np.ones(rows)
+    return weights
+
+
+def _other_term(other: FeatureValues) -> Term:
+    return feature_term(other.positions, other.nominal, _OTHER_KNOTS, _OTHER_LEVELS)
+
+
+def _most_predictive(others: list[FeatureValues], y: np.ndarray) -> list[FeatureValues]:
     if len(others) <= _MOST_OTHERS:
         return others
-    return sorted(others, key=lambda other: -explained_share(_other_term(other), y))[:_MOST_OTHERS]
+    best_first = sorted(others, key=lambda other: -explained_share(_other_term(other), y))
+    return best_first[:_MOST_OTHERS]
 
 
 def _entropy(seed: int, name: str, y: np.ndarray) -> int:
     """The data is mixed in, so that knowing the seed does not give the answer away."""
-    digest = hashlib.sha256(
-        f"{seed} {name} ".encode(errors="replace") + y.astype("<f8").tobytes()
-    ).digest()
+    text = f"{seed} {name} ".encode(errors="replace")
+    digest = hashlib.sha256(text + y.astype("<f8").tobytes()).digest()
     return int.from_bytes(digest[:16])

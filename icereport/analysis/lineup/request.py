@@ -1,4 +1,4 @@
-"""Which lineups the settings ask for, and what can be wrong with that."""
+"""Works out which lineups the settings ask for, and refuses settings that cannot be met."""
 
 from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
@@ -8,38 +8,37 @@ from icereport.inputs.table import resolve_name
 DEFAULT_LINEUPS = 3
 
 
-class NoLineup(Exception):
-    """A lineup that cannot be made. The message is the reason, as a sentence."""
-
-
 def check_lineup_settings(bound: BoundModel) -> None:
     """Raise for settings that no amount of work could satisfy."""
     if bound.settings.lineups and bound.table.target is None:
         raise SettingsError(
-            "A lineup refits the model, so it needs the target; give `y` (--target), or set `lineups` to 0."
+            "A lineup refits the model, so it needs the target; "
+            "give `y` (--target), or set `lineups` to 0."
         )
     named_features(bound)
     colour_feature(bound)
 
 
 def wanted_features(bound: BoundModel, ranked: list[str]) -> list[str]:
+    """The features that are to have a lineup: those named, or else the first few of `ranked`."""
     wanted = bound.settings.lineups
     if bound.table.target is None:
         return []
     if isinstance(wanted, tuple):
         return named_features(bound)
-    return ranked[: DEFAULT_LINEUPS if wanted is None else wanted]
+    if wanted is None:
+        wanted = DEFAULT_LINEUPS
+    return ranked[:wanted]
 
 
 def named_features(bound: BoundModel) -> list[str]:
-    wanted, found = bound.settings.lineups, bound.catalogue
-    names = (
-        [resolve_name(name, found.names, "feature") for name in wanted]
-        if isinstance(wanted, tuple)
-        else []
-    )
+    """The features that the `lineups` setting names, without repeats."""
+    if not isinstance(bound.settings.lineups, tuple):
+        return []
+    catalogue = bound.catalogue
+    names = [resolve_name(name, catalogue.names, "feature") for name in bound.settings.lineups]
     for name in names:
-        if name not in found.chosen and name not in found.skipped:
+        if name not in catalogue.chosen and name not in catalogue.skipped:
             raise SettingsError(
                 f"`lineups` names {name!r}, which `features` leaves out; add it to `features`."
             )
@@ -47,6 +46,7 @@ def named_features(bound: BoundModel) -> list[str]:
 
 
 def colour_feature(bound: BoundModel) -> Feature | None:
+    """The feature that the `lineup_colour` setting names, if it is set."""
     if bound.settings.lineup_colour is None:
         return None
     name = resolve_name(bound.settings.lineup_colour, bound.catalogue.names, "feature")

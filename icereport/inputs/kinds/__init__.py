@@ -1,0 +1,29 @@
+"""
+The kinds of output that a model can have, with everything that differs between them.
+
+An adapter declares what its raw predictions are. `kind_of` turns that into a `Kind`, and later
+stages ask the kind. To add one, subclass `Kind` and return it from `kind_of`. If it has a scale of
+its own, give that scale its words in `results/output.py`.
+"""
+
+from icereport.inputs.kinds.base import Kind
+from icereport.inputs.kinds.classes import LabelsOnly, Margins, Probabilities, Questions, Scores
+from icereport.inputs.kinds.numbers import Amounts, Numbers
+from icereport.inputs.models.base import Model
+
+__all__ = ["Kind", "kind_of"]
+
+
+def kind_of(model: Model) -> Kind:
+    """The kind of output that the model's adapter declares."""
+    if model.multi_label:
+        return Questions()
+    by_link: dict[str, Kind] = {
+        "value": Numbers(shift=model.log_shift),
+        "log": Amounts(),
+        "probability": Probabilities(),
+        "margin": Margins(),
+        "score": Scores(),
+        "label": LabelsOnly(),
+    }
+    return by_link[model.link]

@@ -1,0 +1,175 @@
+"""Kinds of output that are numbers: plain ones, and amounts from a model with a log link."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from icereport.errors import DataError, ModelError
+from icereport.inputs.kinds.base import Kind
+from icereport.inputs.kinds.classes import PROBABILITY_SCALES, FunctionProbabilities
+from icereport.inputs.kinds.families import Normal, Poisson
+from icereport.inputs.kinds.target import GivenTarget, Target
+from icereport.maths import moments
+from icereport.results.output import Label
+
+
+class Numbers(Kind):
+    """The response itself. With a `shift`, the model was fitted to log(response + shift)."""
+
+    def choose_scale(self, wanted: str, raw: np.ndarray, model_name: str) -> tuple[Kind, str]:
+        if self.shift and wanted in ("auto", "log"):
+            return self, "log"
+        if wanted in PROBABILITY_SCALES:
+            if not _could_be_probabilities(raw):
+                raise _needs_probabilities(wanted)
+            return FunctionProbabilities().choose_scale(wanted, raw, model_name)
+        if wanted == "log" and (raw <= 0).any():
+            raise ModelError(
+                "The log scale needs positive predictions, and some are not; "
+                "use scale 'response' throughout."
+            )
+        if wanted == "auto":
+            wanted = "response"
+        return self.with_shift(0.0), wanted
+
+    def to_scale(self, raw: np.ndarray, scale: str, floor: float) -> np.ndarray:
+        if scale != "log":
+            return raw
+        with np.errstate(all="ignore"):
+            return np.log(raw + self.shift)
+
+    def other_scale(self, scale: str, outputs: int) -> str | None:
+        if not self.shift:
+            return None
+        return _log_or_response(other_than=scale)
+
+    def subject(self, label: Label, target_name: str, raw_columns: int) -> str:
+        if raw_columns == 1:
+            return target_name
+        if isinstance(label, str):
+            return label
+        return f"output {label}"
+
+    def check_target(self, target: np.ndarray, labels: tuple[Label, ...]) -> str | None:
+        distinct = pd.Series(pd.unique(target[~pd.isna(target)]))
+        if pd.to_numeric(distinct, errors="coerce").isna().any():
+            raise DataError(
+                "The model predicts numbers but the target holds text; "
+                "give its own target, or none."
+            )
+        return None
+
+    def numeric_target(self, target: np.ndarray) -> np.ndarray:
+        values = pd.to_numeric(pd.Series(target), errors="coerce").to_numpy(float, na_value=np.nan)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def fit_measures(
+        self,
+        target: np.ndarray,
+        predicted: np.ndarray,
+        column: int,
+        weights: np.ndarray,
+        labels: tuple[Label, ...],
+    ) -> dict[str, float]:
+        actual = self.numeric_target(target)
+        squared_error = weights @ (actual - predicted[:, column]) ** 2
+        variance = float(moments.variance(actual, weights))
+        measures = {}
+        if variance:
+            measures["R²"] = 1 - squared_error / variance
+        measures["RMSE"] = np.sqrt(squared_error)
+        return measures
+
+    def read_target(self, given: GivenTarget) -> Target:
+        if _seems_to_be_a_classifier(given):
+            return FunctionProbabilities().read_target(given)
+        values = _as_floats(given.y, outputs=given.raw.shape[1])
+        if given.scale != "log":
+            return Target(Normal(), values)
+        if (values < 0).any():
+            raise DataError(
+                "The curves are on the log scale and the target has negative values; "
+                "use scale 'response'."
+            )
+        return Target(Poisson(), values)
+
+    def fitted_to_classes(self) -> Kind:
+        return FunctionProbabilities()
+
+    def with_shift(self, shift: float) -> Kind:
+        return replace(self, shift=shift)
+
+
+class Amounts(Numbers):
+    """The logarithm of the response, as a Poisson, gamma or Tweedie model gives it."""
+
+    refuses_negatives = True
+
+    def choose_scale(self, wanted: str, raw: np.ndarray, model_name: str) -> tuple[Kind, str]:
+        if wanted in PROBABILITY_SCALES:
+            raise _needs_probabilities(wanted)
+        if wanted == "auto":
+            wanted = "log"
+        return self, wanted
+
+    def to_scale(self, raw: np.ndarray, scale: str, floor: float) -> np.ndarray:
+        if scale == "log":
+            return raw
+        with np.errstate(all="ignore"):
+            return np.exp(raw)
+
+    def other_scale(self, scale: str, outputs: int) -> str | None:
+        return _log_or_response(other_than=scale)
+
+    def fitted_to_classes(self) -> Kind:
+        return self
+
+    def with_shift(self, shift: float) -> Kind:
+        return self
+
+
+def _log_or_response(other_than: str) -> str:
+    if other_than == "response":
+        return "log"
+    return "response"
+
+
+def _could_be_probabilities(raw: np.ndarray) -> bool:
+    if raw.min() < 0 or raw.max() > 1:
+        return False
+    return raw.shape[-1] == 1 or np.allclose(raw.sum(axis=-1), 1, atol=1e-4)
+
+
+def _needs_probabilities(scale: str) -> ModelError:
+    return ModelError(
+        f"The {scale} scale needs probabilities, and this model predicts something else; "
+        "use scale 'response'."
+    )
+
+
+def _seems_to_be_a_classifier(given: GivenTarget) -> bool:
+    """A plain function does not say that it is a classifier, but may still give probabilities."""
+    if given.y.ndim > 1 or given.scale != "response":
+        return False
+    if given.raw.min() < 0 or given.raw.max() > 1:
+        return False
+    if given.raw.shape[1] > 1:
+        return True
+    return given.has_fit_function and set(given.y[~pd.isna(given.y)]) <= {0, 1}
+
+
+def _as_floats(y: np.ndarray, outputs: int) -> np.ndarray:
+    """(rows, outputs), with NaN where `y` is missing or infinite."""
+    try:
+        values = np.where(pd.isna(y), np.nan, y).astype(float).reshape(len(y), -1)
+    except (TypeError, ValueError):
+        raise DataError(
+            "The model predicts numbers and the target holds something else; give it as numbers."
+        ) from None
+    if values.shape[1] != outputs:
+        raise DataError(
+            f"The model has {outputs} output(s) and the target {values.shape[1]}; "
+            "give a column for each."
+        )
+    return np.where(np.isfinite(values), values, np.nan)
