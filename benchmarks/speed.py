@@ -35,9 +35,11 @@ CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
     "demo": demo,
     "numba": against_numba,
 }
+MET_WORDS = {True: "yes", False: "**no**", None: ""}
 
 
 def main() -> int:
+    """Run the chosen cases, and return the exit status."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -46,29 +48,32 @@ def main() -> int:
         "--keep", type=Path, metavar="FOLDER", help="keep models and data here for the next run"
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
+    unknown = set(arguments.cases) - set(CASES)
+    if unknown:
         parser.error(f"no case named {', '.join(sorted(unknown))}")
-    packages = ", ".join(
-        f"{name} {version(name)}" for name in ("numpy", "pandas", "polars", "scikit-learn")
-    )
-    print(
-        f"{joblib.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, {packages}\n"
-    )
-    print("| Work | icereport | Against | Result | Target | Met |\n|---|--:|--:|--:|--:|---|")
-    missed = False
+    cases = arguments.cases or [name for name in CASES if name != "numba"]
+
+    print(_machine(), end="\n\n")
+    print("| Work | icereport | Against | Result | Target | Met |")
+    print("|---|--:|--:|--:|--:|---|")
+    status = 0
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        for case in arguments.cases or [name for name in CASES if name != "numba"]:
+        for case in cases:
             for *cells, met in CASES[case](folder):
-                missed |= met is False
-                print(
-                    "|",
-                    " | ".join([*cells, {True: "yes", False: "**no**", None: ""}[met]]),
-                    "|",
-                    flush=True,
-                )
-    return int(missed)
+                print("|", " | ".join([*cells, MET_WORDS[met]]), "|", flush=True)
+                if met is False:
+                    status = 1
+    return status
+
+
+def _machine() -> str:
+    parts = [f"{joblib.cpu_count()} cores ({platform.machine()})"]
+    parts.append(f"Python {platform.python_version()}")
+    for name in ("numpy", "pandas", "polars", "scikit-learn"):
+        parts.append(f"{name} {version(name)}")
+    return ", ".join(parts)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The speed of `icereport.ice`."""
+"""Times `icereport.ice`."""
 
 import time
 from collections.abc import Iterator
@@ -13,11 +13,14 @@ from speed_tools import TITLES, Row, friedman, model_file, seconds, shown
 
 import icereport
 
-ROWS, POINTS = 1000, 50
+ROWS = 1000
+POINTS = 50
 
 
 def against_scikit_learn(name: str, target: int, folder: Path) -> Iterator[Row]:
-    model, X = joblib.load(model_file(name, folder)), friedman(ROWS, seed=1)[0]
+    """How many times faster `ice` is than scikit-learn's `partial_dependence`."""
+    model = joblib.load(model_file(name, folder))
+    X, _ = friedman(ROWS, seed=1)
 
     def theirs(feature: str) -> Any:
         return partial_dependence(model, X, [feature], kind="individual", grid_resolution=POINTS)
@@ -30,9 +33,9 @@ def against_scikit_learn(name: str, target: int, folder: Path) -> Iterator[Row]:
 
     ours = seconds(lambda: icereport.ice(model, X, progress=False), runs=9)
     peer = seconds(lambda: [theirs(feature) for feature in X], runs=3, budget=5)
-    work, ratio = f"`ice`, {TITLES[name]} ({curves.path})", peer / ours
+    ratio = peer / ours
     yield Row(
-        work,
+        f"`ice`, {TITLES[name]} ({curves.path})",
         shown(ours),
         f"scikit-learn {shown(peer)}",
         f"{ratio:.1f} x",
@@ -42,17 +45,21 @@ def against_scikit_learn(name: str, target: int, folder: Path) -> Iterator[Row]:
 
 
 def share_inside_predict(folder: Path) -> Iterator[Row]:
+    """The share of the general path's time that the model itself takes."""
     for name in ("histogram", "network", "ridge"):
         inside, whole = _inside_and_whole(joblib.load(model_file(name, folder)))
-        work, share = f"general path, {TITLES[name]}", inside / whole
+        work = f"general path, {TITLES[name]}"
+        share = inside / whole
         yield Row(
             work, shown(whole), f"in `predict` {shown(inside)}", f"{share:.0%}", "90%", share >= 0.9
         )
 
 
 def _inside_and_whole(model: Any) -> tuple[float, float]:
-    """With one worker, so that the times of the calls add up."""
-    X, predict, inside = friedman(ROWS, seed=1)[0], model.predict, []
+    """Seconds inside `predict`, and in all. With one worker, the times of the calls add up."""
+    X, _ = friedman(ROWS, seed=1)
+    predict = model.predict
+    inside = []
 
     def timed(rows: Any) -> Any:
         start = time.perf_counter()

@@ -1,5 +1,5 @@
 """
-One cold call of `icereport.ice`, with the sweep's inner loop in NumPy as shipped or compiled by Numba.
+Makes one cold call of `icereport.ice`, with the tree walk in NumPy as shipped or compiled by Numba.
 
     python benchmarks/speed_numba.py MODEL numpy|numba
 """
@@ -14,72 +14,92 @@ from speed_tools import friedman
 import icereport
 from icereport.engine.trees import sweep
 
+MOST_DETOURS = 4096  # waiting at once, for one row in one tree
 
-def add_trees(
-    roots, children, reading, threshold, values, lanes, right, masks, readings, own, steps
-):
-    """The walk of icereport/engine/trees/walk.py, for one output. `steps` is (lanes, places, rows)."""
-    nodes, lane_of, mask_of = (
-        np.empty(4096, np.int64),
-        np.empty(4096, np.int64),
-        np.empty(4096, np.uint64),
-    )
+
+def add_trees(trees, splits, full_masks, inputs, own, steps):
+    """The walk of row_walk.py as plain loops, for one output. The arrays are as named there."""
+    roots, children, input_index, threshold, values = trees
+    chunk_of_node, right_mask = splits
+    # A stack of the detours that have yet to be followed.
+    waiting_nodes = np.empty(MOST_DETOURS, np.int64)
+    waiting_chunks = np.empty(MOST_DETOURS, np.int64)
+    waiting_masks = np.empty(MOST_DETOURS, np.uint64)
     for root in roots:
-        for row in range(readings.shape[1]):
-            following, node, waiting = masks.copy(), root, 0
+        for row in range(inputs.shape[1]):
+            # Follow the row's own path.
+            on_path = full_masks.copy()
+            node = root
+            waiting = 0
             while children[node, 0] != node:
-                side, lane = int(readings[reading[node], row] > threshold[node]), lanes[node]
-                leaving = following[lane] & (~right[node] if side else right[node])
-                if lane >= 0 and leaving:
-                    following[lane] ^= leaving
-                    nodes[waiting], lane_of[waiting], mask_of[waiting] = (
-                        children[node, 1 - side],
-                        lane,
-                        leaving,
-                    )
+                side = int(inputs[input_index[node], row] > threshold[node])
+                chunk = chunk_of_node[node]
+                other_way = right_mask[node]
+                if side:
+                    other_way = ~other_way
+                leaving = on_path[chunk] & other_way
+                if chunk >= 0 and leaving:
+                    on_path[chunk] ^= leaving
+                    waiting_nodes[waiting] = children[node, 1 - side]
+                    waiting_chunks[waiting] = chunk
+                    waiting_masks[waiting] = leaving
                     waiting += 1
                 node = children[node, side]
-            leaf = values[node]
-            own[row] += leaf
+            own_value = values[node]
+            own[row] += own_value
+
+            # Follow each detour to its leaf.
             while waiting:
                 waiting -= 1
-                node, lane, mask = nodes[waiting], lane_of[waiting], mask_of[waiting]
+                node = waiting_nodes[waiting]
+                chunk = waiting_chunks[waiting]
+                mask = waiting_masks[waiting]
                 while children[node, 0] != node:
-                    side = int(readings[reading[node], row] > threshold[node])
-                    if lanes[node] == lane:
-                        side, to_left = int(mask & right[node] != 0), mask & ~right[node]
+                    side = int(inputs[input_index[node], row] > threshold[node])
+                    if chunk_of_node[node] == chunk:
+                        side = int(mask & right_mask[node] != 0)
+                        to_left = mask & ~right_mask[node]
                         if side and to_left:
-                            nodes[waiting], lane_of[waiting], mask_of[waiting] = (
-                                children[node, 0],
-                                lane,
-                                to_left,
-                            )
-                            waiting, mask = waiting + 1, mask ^ to_left
+                            waiting_nodes[waiting] = children[node, 0]
+                            waiting_chunks[waiting] = chunk
+                            waiting_masks[waiting] = to_left
+                            waiting += 1
+                            mask ^= to_left
                     node = children[node, side]
+
+                # Mark the start and stop of each run of set bits, as CurveSums does.
+                change = values[node] - own_value
                 while mask:
-                    lowest = mask & (~mask + np.uint64(1))
-                    steps[lane, int(np.log2(lowest)), row] += values[node] - leaf
-                    steps[lane, int(np.log2((mask + lowest) & ~mask)), row] -= values[node] - leaf
-                    mask &= mask + lowest
+                    lowest_bit = mask & (~mask + np.uint64(1))
+                    carried = mask + lowest_bit
+                    steps[chunk, int(np.log2(lowest_bit)), row] += change
+                    steps[chunk, int(np.log2(carried & ~mask)), row] -= change
+                    mask &= carried
 
 
 def use_numba() -> None:
+    """Put the compiled walk in place of both of icereport's walks."""
     import numba
 
     compiled = numba.njit(nogil=True)(add_trees)
 
     class CompiledWalk:
-        def __init__(self, batch: Any, forks: Any, readings: np.ndarray, masks: np.ndarray) -> None:
-            trees = batch.roots, batch.children, batch.reading, batch.threshold, batch.values[0]
-            self.arguments = (*trees, *forks, masks, np.ascontiguousarray(readings))
+        def __init__(self, batch: Any, splits: Any, inputs: Any, full_masks: Any) -> None:
+            values = batch.values[0]
+            trees = (batch.roots, batch.children, batch.input_index, batch.threshold, values)
+            self.arguments = (trees, tuple(splits), full_masks, np.ascontiguousarray(inputs))
 
-        def add_to(self, tally: Any) -> None:
-            compiled(*self.arguments, tally.own[0], tally._steps.reshape(tally._shape)[0])
+        def add_to(self, sums: Any) -> None:
+            compiled(*self.arguments, sums.own[0], sums.steps[0])
 
-    sweep.Walk = sweep.CrowdWalk = CompiledWalk
+    sweep.RowWalk = CompiledWalk
+    sweep.BitsetWalk = CompiledWalk
 
 
 if __name__ == "__main__":
-    if sys.argv[2] == "numba":
+    model_path, walk = sys.argv[1:]
+    if walk == "numba":
         use_numba()
-    assert icereport.ice(joblib.load(sys.argv[1]), friedman(1000, seed=1)[0]).path == "tree sweep"
+    X, _ = friedman(1000, seed=1)
+    curves = icereport.ice(joblib.load(model_path), X)
+    assert curves.path == "tree sweep"

@@ -1,4 +1,4 @@
-"""Data, models and clocks for the speed benchmark."""
+"""Provides the data, models and clocks of the speed benchmark."""
 
 import statistics
 import subprocess
@@ -37,6 +37,8 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 
 class Row(NamedTuple):
+    """One line of the printed table."""
+
     work: str
     ours: str
     against: str
@@ -54,10 +56,13 @@ def friedman(rows: int, features: int = 20, seed: int = 0) -> tuple[pd.DataFrame
 
 
 def model_file(name: str, folder: Path, features: int = 20) -> Path:
+    """The file of a fitted model, which is made if `folder` lacks it."""
     path = folder / f"{name}-{features}.joblib"
     if not path.exists():
         model = _unfitted(name).fit(*friedman(TRAINING_ROWS, features))
-        joblib.dump(model.set_params(n_jobs=None) if name == "forest" else model, path)
+        if name == "forest":
+            model.set_params(n_jobs=None)  # fitted on all cores, but timed with its default
+        joblib.dump(model, path)
     return path
 
 
@@ -84,7 +89,7 @@ def _unfitted(name: str) -> Any:
 
 
 def seconds(work: Callable[[], Any], runs: int, budget: float = 10) -> float:
-    """The median wall time of up to `runs` runs. No run starts once `budget` seconds are spent."""
+    """The median wall time of up to `runs` runs. None starts once `budget` seconds are spent."""
     times: list[float] = []
     while len(times) < runs and sum(times) < budget:
         start = time.perf_counter()
@@ -96,11 +101,17 @@ def seconds(work: Callable[[], Any], runs: int, budget: float = 10) -> float:
 def cold_run(*arguments: Any, runs: int = 3) -> tuple[float, int]:
     """Median seconds and greatest peak bytes of `python ARGUMENTS` in a new process."""
     command = [sys.executable, "-c", _MEASURED, sys.executable, *map(str, arguments)]
-    answers = [subprocess.check_output(command).split() for _ in range(runs)]
-    return statistics.median(float(time) for time, _ in answers), max(
-        int(peak) for _, peak in answers
-    )
+    times = []
+    peaks = []
+    for _ in range(runs):
+        took, peak = subprocess.check_output(command).split()
+        times.append(float(took))
+        peaks.append(int(peak))
+    return statistics.median(times), max(peaks)
 
 
 def shown(duration: float) -> str:
-    return f"{duration:.3f} s" if duration < 1 else f"{duration:.2f} s"
+    """A time in seconds, as the table prints it."""
+    if duration < 1:
+        return f"{duration:.3f} s"
+    return f"{duration:.2f} s"

@@ -1,13 +1,16 @@
-"""Running on a Dask cluster."""
+"""Connects to a Dask cluster, and runs tasks on it."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import Any
 
 import joblib
+import numpy as np
 
+from icereport.engine.pickling import PickledOnce
 from icereport.errors import ModelError, SettingsError, one_line
 
 CONNECT_SECONDS = 5.0
@@ -16,7 +19,7 @@ WORKER_SECONDS = 30.0  # an adaptive cluster starts its first worker only when i
 
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
-    """Inside the block, parallel work goes to the Dask scheduler at `address`, such as tcp://10.0.0.5:8786."""
+    """Inside the block, parallel work goes to the Dask scheduler at `address` (tcp://HOST:8786)."""
     with _connected(address) as client:
         _require_a_worker(client, address)
         with joblib.parallel_config(backend="dask", client=client):
@@ -24,44 +27,57 @@ def on_cluster(address: str) -> Iterator[None]:
 
 
 def is_dask(backend: Any) -> bool:
+    """Whether this joblib backend is Dask's. It goes by name, since Dask may not be installed."""
     return any(kind.__name__ == "DaskDistributedBackend" for kind in type(backend).__mro__)
 
 
-@contextmanager
-def reporting_lost_tasks(backend: Any) -> Iterator[None]:
+def cluster_results(
+    backend: Any,
+    tasks: Sequence[Callable[[np.ndarray, np.ndarray], Any]],
+    work: PickledOnce[Any],
+    pickled_shared: np.ndarray,
+) -> Iterator[Any]:
     """
-    When Dask gives a task up because its workers keep dying, joblib's backend fails the task's future
-    but never calls back, and would wait for ever. Inside the block it calls back with an error.
+    Yield `task(work.pickled, pickled_shared)` for each task, run on the backend's cluster.
+
+    The tasks go straight to Dask's client. joblib's backend would wait for ever for a task that
+    Dask has given up because its workers keep dying.
     """
-    name = "submit" if hasattr(backend, "submit") else "apply_async"  # the second before joblib 1.5
-    submit = getattr(backend, name)
+    import dask
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
-    def watched(task: Any, callback: Callable[[Any], None]) -> Any:
-        def report(done: Any) -> None:
-            if error := done.exception():
-                callback(_lost(error))
-
-        future = submit(
-            task,
-            lambda result: callback(
-                _lost(result) if isinstance(result, CancelledError) else result
-            ),
-        )
-        future.add_done_callback(report)
-        return future
-
-    setattr(backend, name, watched)
+    client = backend.client
+    futures: deque[Any] = deque()
     try:
-        yield
+        # Dask advises scattering large data, but scattered data is lost with its workers.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            sent_work = work.cluster_copies.get(client.id)
+            if sent_work is None or sent_work.cancelled():
+                sent_work = _send(client, work.pickled)
+                work.cluster_copies[client.id] = sent_work
+            sent_shared = _send(client, pickled_shared)
+            options = {**backend.submit_kwargs, "pure": False}
+            for task in tasks:
+                futures.append(client.submit(task, sent_work, sent_shared, **options))
+        while futures:
+            yield futures[0].result()
+            futures.popleft()  # lets the cluster free that result
+    except (KilledWorker, CancelledError, CommClosedError) as error:
+        raise ModelError(
+            "The cluster lost a task, as when its workers or scheduler have died "
+            f"({one_line(error, 120)}); check their logs and memory limits."
+        ) from error
     finally:
-        delattr(backend, name)
+        if futures:
+            # If the scheduler is gone this fails too, and the first error is the one to show.
+            with suppress(Exception):
+                client.cancel(list(futures))
 
 
-def _lost(error: BaseException) -> ModelError:
-    return ModelError(
-        f"The cluster lost a task, as when its workers or scheduler have died ({one_line(error, 120)}); "
-        "check their logs and memory limits."
-    )
+def _send(client: Any, pickled: np.ndarray) -> Any:
+    """A future of `pickled`. It is a task, so the scheduler can remake it if a worker dies."""
+    return client.submit(np.asarray, pickled, pure=False)
 
 
 def _connected(address: str) -> Any:

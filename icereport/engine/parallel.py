@@ -1,50 +1,45 @@
-"""Spreading work over cores, or over the workers of joblib's active backend."""
+"""Runs a list of tasks on the workers of joblib's active backend: threads, processes or Dask."""
 
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import (
-    AbstractContextManager,
-    ExitStack,
-    closing,
-    contextmanager,
-    nullcontext,
-    suppress,
-)
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
-from multiprocessing.pool import ThreadPool
 from typing import Any, Literal, TypeVar
 
 import joblib
+import numpy as np
 import sklearn
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
-from icereport.engine.cluster import is_dask, reporting_lost_tasks
-from icereport.engine.parcels import Parcel, posted
+from icereport.engine.cluster import cluster_results, is_dask
+from icereport.engine.pickling import PickledOnce, dump, load
 from icereport.engine.progress import progress_bar
 from icereport.settings import Settings
 
 Result = TypeVar("Result")
-# What suits the work when the user has chosen neither `jobs` nor a backend:
-#   serial     it is not safe in threads, or it fills every core by itself
-#   light      it is safe in threads, but too brief to repay them
-#   threads    it is safe in threads, and mostly outside the interpreter's lock
-#   processes  it is long enough to repay starting them
+Work = Callable[[Any, Any], Result]  # (what all the tasks share, one item) -> its result
+
+# What suits the work. It decides where the work runs unless the user chose `jobs` or a backend.
+#   serial     not safe in threads, or fills every core by itself
+#   light      safe in threads, but too brief to repay starting them
+#   threads    safe in threads, and mostly outside the interpreter's lock
+#   processes  long enough to repay starting them
 Style = Literal["serial", "light", "threads", "processes"]
 
-_GRACE_SECONDS = 1.0
-_this_thread = threading.local()
+_SECONDS_TO_STOP = 1.0  # given to running threads after an error or Ctrl-C
+_this_thread = threading.local()  # its `job` is set while the thread runs a task
 
 
 class _Abandoned(BaseException):
-    """Ends a task whose result nobody waits for. It must get past any `except Exception` in the task."""
+    """Ends a task whose result nobody waits for. A task's `except Exception` must not catch it."""
 
 
 def run_tasks(
-    work: Callable[[Any, Any], Result],
+    work: Work[Result],
     shared: Any,
     items: Sequence[Any],
     settings: Settings,
@@ -53,12 +48,11 @@ def run_tasks(
     label: str = "",
 ) -> list[Result]:
     """`[work(shared, item) for item in items]`, in parallel. A `label` gives it a progress bar."""
-    with closing(each_result(work, shared, items, settings, style=style, label=label)) as results:
-        return list(results)
+    return list(each_result(work, shared, items, settings, style=style, label=label))
 
 
 def each_result(
-    work: Callable[[Any, Any], Result],
+    work: Work[Result],
     shared: Any,
     items: Sequence[Any],
     settings: Settings,
@@ -66,116 +60,127 @@ def each_result(
     style: Style,
     label: str = "",
 ) -> Generator[Result, None, None]:
-    """`run_tasks` for results too large to hold all at once. Closing it abandons the remaining work."""
+    """Like `run_tasks`, but yields the results in turn. Closing it abandons the remaining tasks."""
     with (
-        progress_bar(label, len(items) if label else 0, settings) as advance,
-        ExitStack() as cleanup,
+        progress_bar(label, len(items), settings) as advance,
+        closing(_results(work, shared, items, settings, style)) as results,
     ):
-        for result in _started(work, shared, items, settings, style, cleanup):
+        for result in results:
             advance()
             yield result
 
 
 def worker_count(settings: Settings) -> int:
     """How many tasks can run at once."""
-    backend, configured = get_active_backend()
-    jobs = settings.jobs or configured
-    # Work that is already one of many parallel tasks has no spare cores.
-    if (
-        jobs == 1
-        or getattr(_this_thread, "job", None)
-        or (backend.nesting_level and settings.jobs is None)
-    ):
+    backend, configured_jobs = get_active_backend()
+    jobs = settings.jobs or configured_jobs
+    if jobs == 1:
         return 1
-    return int(backend.effective_n_jobs(jobs or -1)) if _is_for_joblib(settings) else _cores()
+    # Work that is already one of many parallel tasks, ours or the user's, has no spare cores.
+    if _current_job() is not None:
+        return 1
+    if backend.nesting_level and settings.jobs is None:
+        return 1
+    if _user_chose_workers(settings):
+        return int(backend.effective_n_jobs(jobs or -1))
+    return _cores()
 
 
 def stop_if_abandoned() -> None:
     """Long tasks call this between steps, since nothing else can stop a thread after Ctrl-C."""
-    if (job := getattr(_this_thread, "job", None)) and job.abandoned:
+    job = _current_job()
+    if job is not None and job.abandoned:
         raise _Abandoned
 
 
 def backend_hidden() -> AbstractContextManager[Any]:
     """
-    Keep a backend that was chosen for icereport from the model. A forest would take it up for its
-    predictions, and add its trees in an order that differs from run to run.
+    Hide from the model a joblib backend that the user chose for icereport.
+
+    A forest would predict with it, and add up its trees in an order that differs from run to run.
     """
-    return (
-        joblib.parallel_config(backend="sequential", n_jobs=1)
-        if _backend_was_chosen()
-        else nullcontext()
-    )
+    if _backend_was_chosen():
+        return joblib.parallel_config(backend="sequential", n_jobs=1)
+    return nullcontext()
 
 
-def _started(
-    work: Callable[[Any, Any], Any],
-    shared: Any,
-    items: Sequence[Any],
-    settings: Settings,
-    style: Style,
-    cleanup: ExitStack,
-) -> Iterator[Any]:
-    is_for_joblib = _is_for_joblib(settings)
-    is_worthwhile = (
-        len(items) > 0 if is_for_joblib else len(items) > 1 and style in ("threads", "processes")
-    )
-    workers = worker_count(settings) if is_worthwhile else 1
+def _results(
+    work: Work[Result], shared: Any, items: Sequence[Any], settings: Settings, style: Style
+) -> Generator[Result, None, None]:
+    """Choose where the tasks run, and yield their results in order."""
+    workers = 1
+    if _repays_workers(len(items), settings, style):
+        workers = worker_count(settings)
     if workers == 1:
-        return (work(shared, item) for item in items)
-    prefer = "threads" if style in ("light", "threads") else "processes"
-    backend = get_active_backend(prefer=prefer)[0]
+        for item in items:
+            yield work(shared, item)
+        return
+
+    prefer = "processes"
+    if style in ("light", "threads"):
+        prefer = "threads"
+    backend, _ = get_active_backend(prefer=prefer)
     if getattr(backend, "supports_sharedmem", False):
-        job = cleanup.enter_context(
-            _threaded(work, shared, max(1, _cores() // min(workers, len(items))))
-        )
-        if (
-            not is_for_joblib
-        ):  # joblib looks for results only every 10 ms, which is long beside a tree sweep
-            return cleanup.enter_context(ThreadPool(min(workers, len(items)))).imap(job.run, items)
-        calls = (joblib.delayed(job.run)(item) for item in items)
+        busy_threads = min(workers, len(items))
+        with _threaded_job(work, shared, busy_threads) as job:
+            calls = (joblib.delayed(job.run)(item) for item in items)
+            # Given n_jobs=1, joblib would bypass the backend.
+            yield from _joblib_results(calls, max(2, busy_threads), prefer)
+        return
+
+    if not isinstance(work, PickledOnce):
+        work = PickledOnce(work)
+    pickled_shared = dump(shared)
+    tasks = [partial(_run_elsewhere, sklearn.get_config(), item) for item in items]
+    if is_dask(backend):
+        yield from cluster_results(backend, tasks, work, pickled_shared)
     else:
-        parts = [_Job(work, None), *(shared if type(shared) is tuple else [shared])]
-        client = backend.client if is_dask(backend) else None
-        parcels = cleanup.enter_context(posted(parts, client))
-        if client:
-            cleanup.enter_context(reporting_lost_tasks(backend))
-        calls = (
-            joblib.delayed(_run_elsewhere)(item, type(shared) is tuple, *parcels) for item in items
-        )
-    return_as = "generator" if backend.supports_return_generator else "list"
-    results = joblib.Parallel(n_jobs=workers, prefer=prefer, return_as=return_as)(calls)
-    if isinstance(results, Generator):
-        cleanup.callback(_abort, results)
-    return iter(results)
+        calls = (joblib.delayed(task)(work.pickled, pickled_shared) for task in tasks)
+        yield from _joblib_results(calls, workers, prefer)
 
 
-def _abort(results: Generator[Any, None, None]) -> None:
-    """Stop joblib's remaining tasks now. Merely closing its generator would also print a warning."""
-    with suppress(_Abandoned, StopIteration):
-        results.throw(_Abandoned())
+def _repays_workers(task_count: int, settings: Settings, style: Style) -> bool:
+    if _user_chose_workers(settings):
+        return task_count > 0
+    return task_count > 1 and style in ("threads", "processes")
+
+
+def _joblib_results(calls: Iterable[Any], workers: int, prefer: str) -> Iterator[Any]:
+    backend, _ = get_active_backend(prefer=prefer)
+    if not backend.supports_return_generator:
+        yield from joblib.Parallel(n_jobs=workers, prefer=prefer)(calls)
+        return
+    results = joblib.Parallel(n_jobs=workers, prefer=prefer, return_as="generator")(calls)
+    try:
+        # `yield from` would close joblib's generator early, which makes it print a warning.
+        for result in results:  # noqa: UP028
+            yield result
+    finally:
+        # An exception makes joblib drop the remaining tasks, with no warning.
+        with suppress(_Abandoned, StopIteration):
+            results.throw(_Abandoned())
 
 
 @dataclass(eq=False)
 class _Job:
-    work: Callable[[Any, Any], Any]
+    """Runs tasks in a worker, under the settings that each thread must make for itself."""
+
+    work: Work[Any]
     shared: Any
-    # scikit-learn's settings belong to a thread, and a pipeline may need them, as with `transform_output`.
-    config: dict[str, Any] = field(default_factory=sklearn.get_config)
-    limit_openmp: Callable[[], AbstractContextManager[Any]] = (
-        nullcontext  # that limit, too, belongs to a thread
-    )
+    sklearn_config: dict[str, Any]  # the caller's: a pipeline may need its `transform_output`
+    limit_openmp: Callable[[], AbstractContextManager[Any]] = nullcontext
     abandoned: bool = False
-    running: set[int] = field(default_factory=set)
+    running_threads: set[int] = field(default_factory=set)
 
     def run(self, item: Any) -> Any:
-        outer, _this_thread.job = getattr(_this_thread, "job", None), self
-        self.running.add(threading.get_ident())
+        outer_job = _current_job()
+        _this_thread.job = self
+        self.running_threads.add(threading.get_ident())
         try:
             stop_if_abandoned()
-            # The cores are taken, so a model's own joblib or OpenMP threads would only compete for them.
+            # The cores are taken, so the model's own threads would only compete for them.
             with (
-                sklearn.config_context(**self.config),
+                sklearn.config_context(**self.sklearn_config),
                 joblib.parallel_config(backend="sequential"),
                 self.limit_openmp(),
             ):
@@ -183,39 +188,52 @@ class _Job:
         except _Abandoned:
             return None
         finally:
-            self.running.discard(threading.get_ident())
-            _this_thread.job = outer
+            self.running_threads.discard(threading.get_ident())
+            _this_thread.job = outer_job
+
+    def abandon(self) -> None:
+        """Ask the running tasks to stop, and wait briefly for them."""
+        self.abandoned = True
+        # A thread that is still inside compiled code when Python exits can crash it.
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        while self.running_threads and time.monotonic() < deadline:
+            time.sleep(0.01)
 
 
-def _run_elsewhere(item: Any, is_tuple: bool, *parcels: Parcel) -> Any:
-    job, *parts = (parcel.opened() for parcel in parcels)
-    return _Job(job.work, tuple(parts) if is_tuple else parts[0], job.config).run(item)
+def _current_job() -> _Job | None:
+    return getattr(_this_thread, "job", None)
+
+
+def _run_elsewhere(
+    sklearn_config: dict[str, Any], item: Any, work: np.ndarray, shared: np.ndarray
+) -> Any:
+    """Run a task in another process. It loads its own model, which may not be safe to share."""
+    return _Job(load(work), load(shared), sklearn_config).run(item)
 
 
 @contextmanager
-def _threaded(work: Callable[[Any, Any], Any], shared: Any, inner_threads: int) -> Iterator[_Job]:
-    # The search for libraries stays in this thread: beside an import in another, it can deadlock.
+def _threaded_job(work: Work[Any], shared: Any, threads: int) -> Iterator[_Job]:
+    """A job for `threads` threads, each of which gets an equal share of the cores."""
+    cores_each = max(1, _cores() // threads)
+    # Libraries are found here and not in the workers: beside an import, the search can deadlock.
     pools = _thread_pools(len(sys.modules))
-    job = _Job(work, shared, limit_openmp=_limiter(pools.select(user_api="openmp"), inner_threads))
-    with _limiter(pools.select(user_api="blas"), inner_threads)():
+    # OpenMP's limit belongs to a thread, and BLAS's to the whole process.
+    limit_openmp = _limiter(pools.select(user_api="openmp"), cores_each)
+    limit_blas = _limiter(pools.select(user_api="blas"), cores_each)
+    job = _Job(work, shared, sklearn.get_config(), limit_openmp)
+    with limit_blas():
         try:
             yield job
         finally:
-            job.abandoned = True
-            # A thread that is still inside compiled code when Python exits can crash it.
-            deadline = time.monotonic() + _GRACE_SECONDS
-            while job.running and time.monotonic() < deadline:
-                time.sleep(0.01)
+            job.abandon()
 
 
-def _limiter(
-    pools: ThreadpoolController, threads: int
-) -> Callable[[], AbstractContextManager[Any]]:
-    """A limit that the user has set lower stays as it is."""
-    return partial(
-        pools.limit,
-        limits=min([threads, *(pool["num_threads"] or threads for pool in pools.info())]),
-    )
+def _limiter(pools: ThreadpoolController, limit: int) -> Callable[[], AbstractContextManager[Any]]:
+    """A function that holds `pools` to `limit` threads, or to a lower limit that is already set."""
+    for pool in pools.info():
+        if pool["num_threads"]:
+            limit = min(limit, pool["num_threads"])
+    return partial(pools.limit, limits=limit)
 
 
 @lru_cache(maxsize=1)
@@ -229,11 +247,16 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
-def _is_for_joblib(settings: Settings) -> bool:
+def _user_chose_workers(settings: Settings) -> bool:
     return settings.jobs is not None or _backend_was_chosen()
 
 
 def _backend_was_chosen() -> bool:
-    """By `joblib.parallel_config`. A chosen backend stays the same whatever is preferred."""
-    preferred = {type(get_active_backend(prefer=prefer)[0]) for prefer in ("threads", "processes")}
-    return len(preferred) == 1 or bool(get_active_backend()[1])
+    """Whether `joblib.parallel_config` has set a backend or a number of jobs."""
+    _, configured_jobs = get_active_backend()
+    if configured_jobs:
+        return True
+    # joblib's default backend follows a preference, but a chosen one does not.
+    for_threads, _ = get_active_backend(prefer="threads")
+    for_processes, _ = get_active_backend(prefer="processes")
+    return type(for_threads) is type(for_processes)

@@ -1,4 +1,4 @@
-"""Progress bars, on standard error."""
+"""Shows progress bars on standard error."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -9,11 +9,15 @@ from icereport.settings import Settings
 
 @contextmanager
 def progress_bar(label: str, total: int, settings: Settings) -> Iterator[Callable[[], None]]:
-    """Yields a function to call after each of `total` steps."""
-    shown = sys.stderr.isatty() if settings.progress is None else settings.progress
-    if not shown or not total:
+    """Yield a function to call after each of `total` steps. Without a label there is no bar."""
+    is_wanted = settings.progress
+    if is_wanted is None:
+        is_wanted = sys.stderr.isatty()
+    if not is_wanted or not label or not total:
         yield lambda: None
         return
+
+    # rich is slow to import, so only a run that shows a bar pays for it.
     from rich.console import Console
     from rich.progress import (
         BarColumn,
@@ -23,8 +27,12 @@ def progress_bar(label: str, total: int, settings: Settings) -> Iterator[Callabl
         TimeRemainingColumn,
     )
 
-    remaining = TimeRemainingColumn(compact=True, elapsed_when_finished=True)
-    columns = TextColumn("{task.description:<14}"), BarColumn(), MofNCompleteColumn(), remaining
+    columns = (
+        TextColumn("{task.description:<14}"),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(compact=True, elapsed_when_finished=True),
+    )
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bars:
         task = bars.add_task(label, total=total)
         yield lambda: bars.advance(task)

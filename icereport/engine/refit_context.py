@@ -1,4 +1,4 @@
-"""Running a refit on one thread, with its printing and its warnings held back."""
+"""Runs a refit on one thread, with its printing and its warnings held back."""
 
 import io
 from collections.abc import Iterator
@@ -11,28 +11,36 @@ from threadpoolctl import ThreadpoolController
 
 from icereport.inputs.silence import ProcessWide, silence_warnings
 
-_PROCESS_WIDE = ProcessWide(lambda: redirect_stdout(io.StringIO()), lambda: one_blas_thread())
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread, in the whole process."""
+    return _thread_pools().select(user_api="blas").limit(limits=1)
+
+
+_SILENCE_PRINTING = ProcessWide(lambda: redirect_stdout(io.StringIO()))
+_ONE_BLAS_THREAD = ProcessWide(one_blas_thread)
 
 
 @contextmanager
 def refit_context() -> Iterator[None]:
-    """One thread whatever `jobs` is, since the order of a sum, and so a fit, can depend on the thread count."""
+    """
+    The surroundings in which a model is refitted.
+
+    It gets one thread whatever `jobs` is, because the order of a sum, and so the fit, can depend
+    on the number of threads.
+    """
     with (
         silence_warnings,
-        _PROCESS_WIDE,
-        _pools().select(user_api="openmp").limit(limits=1),
+        _SILENCE_PRINTING,
+        _ONE_BLAS_THREAD,
+        _thread_pools().select(user_api="openmp").limit(limits=1),
         np.errstate(all="ignore"),
-        sklearn.config_context(
-            enable_metadata_routing=False
-        ),  # workers need not share the caller's choice
+        # A refit must not depend on whether the caller has turned metadata routing on.
+        sklearn.config_context(enable_metadata_routing=False),
     ):
         yield
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    return _pools().select(user_api="blas").limit(limits=1)
-
-
 @cache
-def _pools() -> ThreadpoolController:
+def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

@@ -1,15 +1,16 @@
-"""Raw curves for any rows and features. Everything that needs curves from a model comes through here."""
+"""Computes a model's raw curves: by the tree sweep where it can, or else by batched predictions."""
 
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from icereport.engine.general import predict_on_grid
 from icereport.engine.parallel import Style, run_tasks
+from icereport.engine.pickling import PickledOnce
 from icereport.engine.trees.sweep import TreeSweep
 from icereport.errors import ModelError
 from icereport.inputs.predictor import Predictor
@@ -22,33 +23,46 @@ GENERAL_PATH = "batched predictions"
 
 @dataclass(eq=False)
 class Sweeper:
+    """Everything that needs curves from a model gets them here."""
+
     predictor: Predictor
     settings: Settings
     path: str = GENERAL_PATH  # how the curves were computed, in words for the report
 
     def __post_init__(self) -> None:
         self._may_use_trees = self.settings.tree_sweep
+        self._predict_curves = PickledOnce(partial(_curves_or_error, self.predictor))
 
     def sweep(
         self, rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame], label: str = ""
     ) -> list[np.ndarray | ModelError]:
-        """For each frame of grid_values, raw predictions (n, grid_values, raw columns), or why the model gave none."""
+        """
+        Predict every row at every grid value, for one frame of `grid_values` per feature.
+
+        Each feature gets an array (rows, grid values, raw columns), or the error that the model
+        raised for it. A `label` gives the work a progress bar.
+        """
         try:
             if grid_values and self._may_use_trees and self._trees:
                 curves = self._trees.sweep(rows, grid_values, self.settings, label)
                 self.path = TREE_PATH
-                return [*curves]
+                return list(curves)
         except Unreadable as reason:
-            earlier = f"{TREE_PATH}, then " if self.path == TREE_PATH else ""
-            self.path, self._may_use_trees = f"{earlier}{GENERAL_PATH} ({reason})", False
-        shared = (self.predictor, rows)
+            self._stop_using_trees(reason)
         return run_tasks(
-            _curves_or_error, shared, grid_values, self.settings, style=self._style, label=label
+            self._predict_curves, rows, grid_values, self.settings, style=self._style, label=label
         )
 
     def aside(self) -> "Sweeper":
-        """One that shares the trees, but whose fallbacks change neither this one nor the path it reports."""
+        """A copy for extra sweeps. If it falls back, this sweeper and its `path` do not change."""
         return copy(self)
+
+    def _stop_using_trees(self, reason: Unreadable) -> None:
+        self._may_use_trees = False
+        if self.path == TREE_PATH:
+            self.path = f"{TREE_PATH}, then {GENERAL_PATH} ({reason})"
+        else:
+            self.path = f"{GENERAL_PATH} ({reason})"
 
     @cached_property
     def _trees(self) -> TreeSweep | None:
@@ -57,13 +71,15 @@ class Sweeper:
     @property
     def _style(self) -> Style:
         model = self.predictor.model
-        return "threads" if model.thread_safe and not model.uses_all_cores else "serial"
+        if model.thread_safe and not model.uses_all_cores:
+            return "threads"
+        return "serial"
 
 
 def _curves_or_error(
-    shared: tuple[Predictor, pl.DataFrame], grid_values: pl.DataFrame
+    predictor: Predictor, rows: pl.DataFrame, grid_values: pl.DataFrame
 ) -> np.ndarray | ModelError:
     try:
-        return predict_on_grid(*shared, grid_values)
+        return predict_on_grid(predictor, rows, grid_values)
     except ModelError as error:
         return error

@@ -1,4 +1,4 @@
-"""Silencing a model's warnings, which would otherwise repeat for every batch."""
+"""Silences a model's warnings, which would otherwise repeat for every batch of predictions."""
 
 import threading
 import warnings
@@ -7,26 +7,29 @@ from contextlib import AbstractContextManager, ExitStack
 
 
 class ProcessWide:
-    """For settings that all threads share: the first thread in changes them, and the last one out restores them."""
+    """
+    Makes a context manager that changes the whole process safe to use from several threads.
 
-    def __init__(self, *changes: Callable[[], AbstractContextManager[object]]) -> None:
-        self._changes = changes
+    The first thread to enter makes the change, and the last one to leave undoes it.
+    """
+
+    def __init__(self, change: Callable[[], AbstractContextManager[object]]) -> None:
+        self._change = change
         self._lock = threading.Lock()
-        self._inside = 0
-        self._restore = ExitStack()
+        self._users = 0
+        self._undo = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._inside:
-                for change in self._changes:
-                    self._restore.enter_context(change())
-            self._inside += 1
+            if self._users == 0:
+                self._undo.enter_context(self._change())
+            self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._restore.close()
+            self._users -= 1
+            if self._users == 0:
+                self._undo.close()
 
 
 silence_warnings = ProcessWide(lambda: warnings.catch_warnings(action="ignore"))

@@ -20,6 +20,7 @@ from icereport.engine.cluster import on_cluster
 from icereport.engine.parallel import run_tasks
 from icereport.settings import Settings
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 LOCAL = {
@@ -129,8 +130,6 @@ def test_ctrl_c_withdraws_the_waiting_tasks(client, tmp_path):
 
 
 def test_a_task_that_kills_every_worker_is_an_error():
-    import dask
-
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         distributed.LocalCluster(
@@ -140,6 +139,37 @@ def test_a_task_that_kills_every_worker_is_an_error():
         on_cluster(doomed.scheduler_address),
     ):
         run_tasks(lambda *_: os._exit(1), None, [0], Settings(), style="serial")
+
+
+def test_a_task_keeps_its_own_error(client):
+    with pytest.raises(ZeroDivisionError), joblib.parallel_config(backend="dask"):
+        run_tasks(divmod, 1, [1, 0, 2], Settings(), style="serial")
+
+
+def test_a_scheduler_that_stops_midway_is_an_error(tmp_path):
+    def work(folder, _):
+        (folder / "started").touch()
+        while not (folder / "release").exists():
+            time.sleep(0.02)
+
+    def stop(scheduler):
+        until((tmp_path / "started").exists)
+        scheduler.loop.add_callback(scheduler.close)
+        until(lambda: scheduler.status.name == "closed")
+        (tmp_path / "release").touch()
+
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "2s"}),  # or closing waits for 30 s
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=2, silence_logs=50, **LOCAL
+        ) as doomed,
+    ):
+        threading.Thread(target=stop, args=[doomed.scheduler]).start()
+        with (
+            pytest.raises(icereport.ModelError, match="died"),
+            on_cluster(doomed.scheduler_address),
+        ):
+            run_tasks(work, tmp_path, range(4), Settings(), style="serial")
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):

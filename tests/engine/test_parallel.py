@@ -1,4 +1,4 @@
-"""Work in threads and processes: the same results, no more threads than cores, and a prompt stop."""
+"""Threads and processes: the same results, no more threads than cores, and a prompt stop."""
 
 import os
 import signal
@@ -168,8 +168,9 @@ def work(folder, item):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 parallel._cores = lambda: 2
+folder, style, jobs = sys.argv[1:]
 try:
-    parallel.run_tasks(work, sys.argv[1], range(9), Settings(jobs=int(sys.argv[3]) or None), style=sys.argv[2])
+    parallel.run_tasks(work, folder, range(9), Settings(jobs=int(jobs) or None), style=style)
 except KeyboardInterrupt:
     sys.exit(130)
 """

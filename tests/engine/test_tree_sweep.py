@@ -1,5 +1,6 @@
 """The sweep on scikit-learn's models."""
 
+import doctest
 from dataclasses import replace
 
 import numpy as np
@@ -22,9 +23,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tree_cases import assert_sweep_is_exact, on_thresholds, table, target
 
 import icereport
+from icereport.engine import trees
 from icereport.engine.bound import bind_model
 from icereport.engine.general import predict_on_grid
-from icereport.engine.trees import lanes, sweep
+from icereport.engine.trees import grid_masks, sweep
 from icereport.inputs import tree_form
 from icereport.settings import Settings
 
@@ -64,6 +66,14 @@ def forest():
     return RandomForestRegressor(6, random_state=0).fit(X, y), X
 
 
+@pytest.mark.parametrize("nodes_a_row", [0, np.inf], ids=["row walk", "bitset walk"])
+def test_the_worked_example(nodes_a_row, monkeypatch):
+    monkeypatch.setattr(sweep, "NODES_A_ROW", nodes_a_row)
+    outcome = doctest.testmod(trees)
+    assert outcome.attempted > 0
+    assert outcome.failed == 0
+
+
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(("model", "task", "missing"), CASES)
 def test_equals_the_general_path_on_thresholds(model, task, missing, seed):
@@ -80,7 +90,8 @@ def test_categorical_splits_with_unseen_and_missing_levels(task):
     model = kind(max_iter=6, categorical_features="from_dtype").fit(
         X[seen], target(signal, task)[seen]
     )
-    assert any(len(batch.sets) for batch in sweep.read(model).batches)
+    _, ensemble = sweep.read_trees(model)
+    assert any(len(batch.sets) for batch in ensemble.batches)
     assert_sweep_is_exact(model, X, grid=40)
 
 
@@ -130,7 +141,7 @@ def test_grid_values_of_several_columns_in_any_order_and_overlapping(forest):
 def test_cutting_the_work_up_changes_no_bit(forest, monkeypatch):
     whole = icereport.ice(*forest, jobs=1)
     monkeypatch.setattr(tree_form, "BATCH_NODES", 1)
-    monkeypatch.setattr(lanes, "MOST_LANES", 3)
+    monkeypatch.setattr(grid_masks, "MOST_CHUNKS", 3)
     monkeypatch.setattr(sweep, "ENCODED_CELLS", 700)
     monkeypatch.setattr(sweep, "BLOCK_ROWS", 100)
     cut = icereport.ice(*forest, jobs=2)
@@ -185,17 +196,17 @@ def assert_falls_back(model, X, reason):
 
 
 def test_a_misread_model_is_caught(forest, monkeypatch):
-    read = sweep.read
+    read = sweep.read_trees
 
     def misread(model):
-        found = read(model)
+        steps, found = read(model)
         shifted = [
             replace(batch, threshold=batch.threshold + 0.1 * (batch.column == 3))
             for batch in found.batches
         ]
-        return replace(found, batches=shifted)
+        return steps, replace(found, batches=shifted)
 
-    monkeypatch.setattr(sweep, "read", misread)
+    monkeypatch.setattr(sweep, "read_trees", misread)
     assert_falls_back(*forest, "did not match")
 
 
@@ -235,7 +246,7 @@ def test_a_value_that_the_model_refuses_gives_its_error(forest):
 
 
 def test_trees_are_read_once(forest, monkeypatch):
-    reads, read = [], sweep.read
-    monkeypatch.setattr(sweep, "read", lambda model: reads.append(model) or read(model))
+    reads, read = [], sweep.read_trees
+    monkeypatch.setattr(sweep, "read_trees", lambda model: reads.append(model) or read(model))
     assert_sweep_is_exact(*forest)
     assert len(reads) == 1

@@ -1,4 +1,4 @@
-"""Holding points of the swept curves against the model's own predictions."""
+"""Checks some points of the tree sweep's curves against the model's own predictions."""
 
 from collections.abc import Sequence
 
@@ -22,41 +22,44 @@ class Check:
         self,
         predictor: Predictor,
         rows: pl.DataFrame,
-        grid_values: Sequence[pl.DataFrame],
+        grids: Sequence[pl.DataFrame],
         encoded: np.ndarray,
     ) -> None:
-        count = max(_FEWEST_POINTS_A_FEATURE, _POINTS_IN_ALL // len(grid_values))
+        """`encoded` (columns, rows) is `rows` as the trees see them."""
+        points = max(_FEWEST_POINTS_A_FEATURE, _POINTS_IN_ALL // len(grids))
+        shape = (len(grids), points)
+        grid_sizes = np.array([grid.height for grid in grids])
         random = np.random.default_rng(0)
-        self.rows = random.integers(rows.height, size=(len(grid_values), count))
-        self.grid_values = random.integers(
-            [[frame.height] for frame in grid_values], size=self.rows.shape
-        )
-        # Libraries differ most over missing and extreme values, and some refuse them.
-        self.rows[:, 0] = (~np.isfinite(encoded)).sum(axis=0).argmax()
-        self.grid_values[:, 1], self.grid_values[:, 2] = (
-            0,
-            [frame.height - 1 for frame in grid_values],
-        )
-        step = max(1, _CELLS_AT_ONCE // (count * rows.width))
-        spans = [slice(start, start + step) for start in range(0, len(grid_values), step)]
-        try:
-            tables = (
-                _written(rows, grid_values[span], self.rows[span], self.grid_values[span])
-                for span in spans
-            )
-            self.expected = np.concatenate([predict_rows(predictor, table) for table in tables])
-        except ModelError as error:
-            raise Unreadable("the model refuses some of the changed rows") from error
+        self.row_index = random.integers(rows.height, size=shape)
+        self.grid_index = random.integers(grid_sizes[:, None], size=shape)
+
+        # Libraries differ most over missing and extreme values, and some refuse them. So the
+        # points include the row with most such values, and both ends of every grid.
+        self.row_index[:, 0] = (~np.isfinite(encoded)).sum(axis=0).argmax()
+        self.grid_index[:, 1] = 0
+        self.grid_index[:, 2] = grid_sizes - 1
+
+        features_at_once = max(1, _CELLS_AT_ONCE // (points * rows.width))
+        predictions = []
+        for start in range(0, len(grids), features_at_once):
+            span = slice(start, start + features_at_once)
+            table = _rows_at_points(rows, grids[span], self.row_index[span], self.grid_index[span])
+            try:
+                predictions.append(predict_rows(predictor, table))
+            except ModelError as error:
+                raise Unreadable("the model refuses some of the changed rows") from error
+        self.expected = np.concatenate(predictions)  # (features x points, raw columns)
 
     def require_agreement(self, curves: Sequence[np.ndarray], ensemble: Ensemble) -> None:
-        points = zip(curves, self.rows, self.grid_values, strict=True)
-        found = np.concatenate([raw[rows, grid_values] for raw, rows, grid_values in points])
-        if found.shape != self.expected.shape or not _agree(found, self.expected, ensemble):
+        """Raise `Unreadable` unless the curves (rows, grid values, raw columns) match the model."""
+        points = zip(curves, self.row_index, self.grid_index, strict=True)
+        found = np.concatenate([raw[row, grid_value] for raw, row, grid_value in points])
+        if not _agree(found, self.expected, ensemble):
             raise Unreadable("the tree sweep did not match the model's own predictions")
 
 
 def _agree(found: np.ndarray, expected: np.ndarray, ensemble: Ensemble) -> bool:
-    if not np.isfinite(expected).all():
+    if found.shape != expected.shape or not np.isfinite(expected).all():
         return False
     size = np.abs(expected)
     if ensemble.single_precision:
@@ -68,16 +71,17 @@ def _agree(found: np.ndarray, expected: np.ndarray, ensemble: Ensemble) -> bool:
     return bool((np.abs(found - expected) <= tolerance).all())
 
 
-def _written(
-    rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame], row_at: np.ndarray, plug_at: np.ndarray
+def _rows_at_points(
+    rows: pl.DataFrame, grids: Sequence[pl.DataFrame], row_index: np.ndarray, grid_index: np.ndarray
 ) -> pl.DataFrame:
-    """The rows `row_at` (features, points), each with its feature's plug `plug_at` written in."""
+    """One row for each point, with its grid value written in. Indices are (features, points)."""
+    # Grid values are appended to their column, so that one gather builds each new column.
     columns = rows.to_dict()
-    picks = {name: row_at.astype(np.uint32) for name in columns}
-    for feature, frame in enumerate(grid_values):
-        for column in frame:
-            picks[column.name][feature] = len(columns[column.name]) + plug_at[feature]
-            columns[column.name] = columns[column.name].clone().append(column)
-    return pl.DataFrame(
-        [column.gather(pl.Series(picks[name].ravel())) for name, column in columns.items()]
-    )
+    picks = {name: row_index.astype(np.uint32) for name in columns}
+    for feature, grid in enumerate(grids):
+        for values in grid:
+            name = values.name
+            picks[name][feature] = len(columns[name]) + grid_index[feature]
+            columns[name] = columns[name].clone().append(values)
+    gathered = [column.gather(pl.Series(picks[name].ravel())) for name, column in columns.items()]
+    return pl.DataFrame(gathered)

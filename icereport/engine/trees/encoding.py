@@ -1,4 +1,4 @@
-"""What the trees see: rows and grid_values after the pipeline's steps and the library's own conversion."""
+"""Encodes rows and grid values as the trees see them, after the steps of the model's pipeline."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icereport.engine.trees.lanes import EncodedGrid
+from icereport.engine.trees.grid_masks import EncodedGrid
 from icereport.errors import one_line
 from icereport.inputs.layout import Layout
 from icereport.inputs.silence import silence_warnings
@@ -18,12 +18,14 @@ _PROBE_CELLS = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
+    """Everything that happens to a table on its way to the trees."""
+
     layout: Layout
-    steps: Sequence[Any]  # each of whose output columns depends on one input column
+    steps: Sequence[Any]  # each output column of a step depends on one of its input columns
     ensemble: Ensemble
 
     def encode(self, frame: pl.DataFrame) -> np.ndarray:
-        """(columns of the model's input, rows)"""
+        """(encoded columns, rows) the model's input for these rows."""
         table = self.layout.build(frame)
         try:
             with silence_warnings:
@@ -35,83 +37,106 @@ class Encoder:
         except Exception as error:
             raise Unreadable(f"its input could not be prepared: {one_line(error, 80)}") from error
 
-    def encode_with_grid_values(
-        self, rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame]
+    def encode_with_grids(
+        self, rows: pl.DataFrame, grids: Sequence[pl.DataFrame]
     ) -> tuple[np.ndarray, list[EncodedGrid]]:
-        """The rows as `encode` gives them, and each frame of grid_values. Their dtypes must be the rows'."""
-        pool, starts = _pooled(rows, grid_values)
-        encoded = self.encode(pool)
+        """Encode the rows and each feature's grid values, which must have the rows' dtypes."""
+        stacked, starts = _stack(rows, grids)
+        encoded = self.encode(stacked)
         if self.steps or not self.ensemble.keeps_columns:
-            sources = self._sources(pool, encoded)
-        elif len(encoded) == pool.width:
-            sources = np.arange(pool.width)
+            sources = self._find_sources(stacked, encoded)
+        elif len(encoded) == stacked.width:
+            sources = np.arange(stacked.width)
         else:
             raise Unreadable("its input does not have the table's columns")
-        place_of = {name: place for place, name in enumerate(rows.columns)}
-        found = []
-        for frame, start in zip(grid_values, starts, strict=True):
-            columns = np.concatenate(
-                [np.flatnonzero(sources == place_of[name]) for name in frame.columns]
-            )
-            found.append(EncodedGrid(columns, encoded[columns, start : start + frame.height]))
-        return encoded[:, : rows.height], found
 
-    def _sources(self, pool: pl.DataFrame, encoded: np.ndarray) -> np.ndarray:
-        """
-        For each encoded column, the table's column that it comes from, or -1 if it never varies.
+        position_of = {name: position for position, name in enumerate(rows.columns)}
+        encoded_grids = []
+        for grid, start in zip(grids, starts, strict=True):
+            by_name = [np.flatnonzero(sources == position_of[name]) for name in grid.columns]
+            columns = np.concatenate(by_name)
+            values = encoded[columns, start : start + grid.height]
+            encoded_grids.append(EncodedGrid(columns, values))
+        return encoded[:, : rows.height], encoded_grids
 
-        An encoded column has a witness: a row where it differs from the first row. Probe b takes from the
-        witness the table's columns whose position has bit b set, and the rest from the first row. The
-        probes in which the encoded column changes spell its source's position.
+    def _find_sources(self, table: pl.DataFrame, encoded: np.ndarray) -> np.ndarray:
         """
-        varies = _differs(encoded, encoded[:, :1])
-        witnesses, witness_of = np.unique(varies.argmax(axis=1), return_inverse=True)
-        bits = np.arange(pool.width.bit_length())
-        at_once = max(1, _PROBE_CELLS // (len(witnesses) * max(len(encoded), pool.width)))
-        numbers, each = np.zeros(len(encoded), dtype=np.intp), np.arange(len(encoded))
-        for some in np.split(bits, bits[at_once::at_once]):
-            picks = (
-                np.outer(number >> some & 1, witnesses).ravel()
-                for number in range(1, pool.width + 1)
-            )
-            probes = pl.DataFrame(
-                [column.gather(pick) for column, pick in zip(pool, picks, strict=True)]
-            )
-            answers = self.encode(probes).reshape(len(encoded), len(some), -1)[each, :, witness_of]
-            changed = _differs(answers, encoded[:, :1])
-            if (changed & _differs(answers, encoded[each, witnesses[witness_of]][:, None])).any():
+        For each encoded column, the position of the table's column that it comes from, or -1 if
+        it never varies.
+
+        Number the table's columns from 1. For an encoded column, take a "witness": a row where it
+        differs from the first row. Probe b is the first row, but with the witness's values in the
+        columns whose number has bit b set. The encoded column changes in probe b only if its
+        source is among those, so the probes spell out the source's number in binary.
+        """
+        in_first_row = encoded[:, :1]
+        varies = _differs(encoded, in_first_row)
+        witness_rows = varies.argmax(axis=1)
+        witnesses, witness_index = np.unique(witness_rows, return_inverse=True)
+        every_column = np.arange(len(encoded))
+        in_witness = encoded[every_column, witness_rows][:, None]
+
+        all_bits = np.arange(table.width.bit_length())
+        cells_per_bit = len(witnesses) * max(len(encoded), table.width)
+        bits_at_once = max(1, _PROBE_CELLS // cells_per_bit)
+        source_numbers = np.zeros(len(encoded), dtype=np.intp)
+        for start in range(0, len(all_bits), bits_at_once):
+            bits = all_bits[start : start + bits_at_once]
+            probes = self.encode(_probes(table, bits, witnesses))
+            probes = probes.reshape(len(encoded), len(bits), len(witnesses))
+            in_probe = probes[every_column, :, witness_index]  # (encoded columns, bits)
+            changed = _differs(in_probe, in_first_row)
+            # With a single source, a value is either the first row's or the witness's.
+            if (changed & _differs(in_probe, in_witness)).any():
                 raise Unreadable("its pipeline mixes columns")
-            numbers += changed @ (1 << some)
-        if ((numbers > 0) != varies.any(axis=1)).any() or numbers.max() > pool.width:
+            source_numbers += changed @ (1 << bits)
+
+        has_source = source_numbers > 0
+        if (has_source != varies.any(axis=1)).any() or source_numbers.max() > table.width:
             raise Unreadable("its pipeline mixes columns")
-        return numbers - 1
+        return source_numbers - 1
 
 
-def _pooled(
-    rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame]
-) -> tuple[pl.DataFrame, list[int]]:
+def _probes(table: pl.DataFrame, bits: np.ndarray, witnesses: np.ndarray) -> pl.DataFrame:
+    """The probes of `Encoder._find_sources`: a row for each bit and witness, in that order."""
+    columns = []
+    for number, column in enumerate(table, 1):
+        has_bit = (number >> bits) & 1
+        source_rows = np.outer(has_bit, witnesses)  # the witness, or else row 0
+        columns.append(column.gather(source_rows.ravel()))
+    return pl.DataFrame(columns)
+
+
+def _stack(rows: pl.DataFrame, grids: Sequence[pl.DataFrame]) -> tuple[pl.DataFrame, list[int]]:
     """
-    The rows with every feature's grid_values below them, side by side, and the row at which each frame starts.
-    Columns are encoded independently, so one small table serves for all features.
+    A table of the rows with the grids below them, and the row at which each grid starts.
+
+    Columns are encoded independently, so the grids of different columns can stand side by side.
+    Gaps are filled with the first row's value.
     """
     pieces = {column.name: [column] for column in rows}
-    heights, starts = dict.fromkeys(pieces, rows.height), []
+    heights = dict.fromkeys(pieces, rows.height)
 
     def pad(name: str, height: int) -> None:
-        if height > heights[name]:
-            pieces[name].append(pieces[name][0].new_from_index(0, height - heights[name]))
+        gap = height - heights[name]
+        if gap > 0:
+            pieces[name].append(pieces[name][0].new_from_index(0, gap))
 
-    for frame in grid_values:
-        starts.append(max(heights[name] for name in frame.columns))
-        for column in frame:
-            pad(column.name, starts[-1])
+    starts = []
+    for grid in grids:
+        start = max(heights[name] for name in grid.columns)
+        starts.append(start)
+        for column in grid:
+            pad(column.name, start)
             pieces[column.name].append(column)
-            heights[column.name] = starts[-1] + frame.height
+            heights[column.name] = start + grid.height
     tallest = max(heights.values())
     for name in pieces:
         pad(name, tallest)
-    return pl.DataFrame([pl.concat(parts, rechunk=True) for parts in pieces.values()]), starts
+    columns = [pl.concat(column_pieces, rechunk=True) for column_pieces in pieces.values()]
+    return pl.DataFrame(columns), starts
 
 
 def _differs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Like `!=`, but one NaN equals another."""
     return (first != second) & ~(np.isnan(first) & np.isnan(second))
