@@ -8,8 +8,7 @@ import pandas as pd
 from icereport.engine.bound import bind_model
 from icereport.engine.general import predict_on_grid
 from icereport.engine.trees import sweep
-from icereport.inputs.libraries.pipelines import unwrapped
-from icereport.inputs.libraries.readers import read
+from icereport.inputs.libraries.trees import read_trees
 from icereport.settings import Settings
 
 
@@ -51,8 +50,9 @@ def target(signal, task):
 
 
 def on_thresholds(model, X, names="abd"):
-    """Grids of some of the model's thresholds, each with its neighbours in double and single precision."""
-    batches, grids = read(unwrapped(model)[1]).batches, {}
+    """Grids of some of the model's thresholds, with their float64 and float32 neighbours."""
+    _, ensemble = read_trees(model)
+    batches, grids = ensemble.batches, {}
     for name in names:
         found = np.concatenate(
             [batch.threshold[batch.column == X.columns.get_loc(name)] for batch in batches]
@@ -68,7 +68,7 @@ def on_thresholds(model, X, names="abd"):
 
 
 def assert_sweep_is_exact(model, X, tolerance=1e-11, **settings):
-    """Both ways of walking the trees run, agree to the bit, and equal the model's own predictions."""
+    """Both ways of walking the trees run, agree to the bit, and equal the model's predictions."""
     bound = bind_model(model, X, None, Settings.of({"rows": 70, "grid": 12, "jobs": 1, **settings}))
     grid_values = [bound.catalogue.features[name].grid_values for name in bound.catalogue.chosen]
     answers = []
@@ -76,9 +76,9 @@ def assert_sweep_is_exact(model, X, tolerance=1e-11, **settings):
         with mock.patch.object(sweep, "NODES_A_ROW", nodes_a_row):
             answers.append(bound.sweeper.sweep(bound.rows, grid_values))
         assert bound.sweeper.path == "tree sweep"
-    for frame, by_rows, by_crowds in zip(grid_values, *answers, strict=True):
+    for frame, by_rows, by_bitsets in zip(grid_values, *answers, strict=True):
         expected = predict_on_grid(bound.sweeper.predictor, bound.rows, frame)
         assert by_rows.shape == expected.shape
         np.testing.assert_allclose(by_rows, expected, rtol=tolerance, atol=tolerance)
-        np.testing.assert_array_equal(by_rows, by_crowds)
+        np.testing.assert_array_equal(by_rows, by_bitsets)
     return bound

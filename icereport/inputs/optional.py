@@ -1,4 +1,4 @@
-"""Libraries that only some models and files need."""
+"""Imports the libraries that only some models and files need."""
 
 from importlib import import_module
 from typing import Any
@@ -7,6 +7,7 @@ from icereport.errors import IceReportError, ModelError
 
 
 def require(module: str, purpose: str, error: type[IceReportError] = ModelError) -> Any:
+    """Import a module, or raise `error` saying that `purpose` needs it and how to install it."""
     try:
         return import_module(module)
     except ImportError:

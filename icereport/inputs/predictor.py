@@ -1,4 +1,4 @@
-"""A model bound to a table: one function from rows of the polars frame to raw predictions."""
+"""Binds a model to a table, giving one function from rows of its frame to raw predictions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +19,13 @@ from icereport.inputs.silence import silence_warnings
 from icereport.inputs.table import Table
 from icereport.settings import Settings
 
-_PROBE_ROWS = 64
+_PROBE_ROWS = 64  # enough to see what a model predicts
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
+    """A model, and the layout that turns polars rows into what it takes."""
+
     model: Model
     layout: Layout
 
@@ -42,17 +44,17 @@ class Predictor:
 def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     """Adapt the model, and shape the table to it."""
     adapter = adapt(model)
-    table, target_columns = with_target(as_table(X, settings, _wanted(adapter, y, settings)), y)
+    table = as_table(X, settings, _wanted_columns(adapter, y, settings))
+    table, target_columns = with_target(table, y)
     table, weight_columns = with_weights(table, settings.weights)
-    table = adapter.conform(
-        model_columns(table, adapter, target_columns + weight_columns), settings.row_values
-    )
-    for name in settings.nominal:
-        if (name := table.column_name(name)) not in table.unread:
+    table = model_columns(table, adapter, target_columns + weight_columns)
+    table = adapter.conform(table, settings.row_values)
+    for given_name in settings.nominal:
+        name = table.column_name(given_name)
+        if name not in table.unread:
             table = table.as_nominal(name)
-    return adapter, _settled(
-        adapter, table, table.frame[table.sample(settings.rows, settings.seed)[:_PROBE_ROWS]]
-    )
+    probe_rows = table.sample(settings.rows, settings.seed)[:_PROBE_ROWS]
+    return adapter, _with_working_layout(adapter, table, table.frame[probe_rows])
 
 
 def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
@@ -63,14 +65,16 @@ def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
     return Predictor(adapter, layout)
 
 
-def _wanted(model: Model, y: Any, settings: Settings) -> list[str] | None:
+def _wanted_columns(model: Model, y: Any, settings: Settings) -> list[str] | None:
+    """The columns to take from the user's table, or None for all of them."""
     if model.columns is None:
         return None
     read = [name for name in model.columns if name not in model.ignored_columns]
     return [*read, *column_names(y), *column_names(settings.weights)]
 
 
-def _settled(model: Model, table: Table, probe: pl.DataFrame) -> Table:
+def _with_working_layout(model: Model, table: Table, probe: pl.DataFrame) -> Table:
+    """Try layouts until the model predicts the probe rows, which also detects its output."""
     errors: list[Exception] = []
     for layout in _layouts(model, table):
         try:
@@ -86,16 +90,21 @@ def _settled(model: Model, table: Table, probe: pl.DataFrame) -> Table:
 
 
 def _layouts(model: Model, table: Table) -> Iterator[Layout]:
-    """A pipeline does not say whether it was fitted on pandas or polars, or on parsed dates, so each is offered."""
+    """
+    The layouts to try, best first.
+
+    A pipeline does not say whether it was fitted on pandas or polars, or on dates or their text.
+    """
     layout = table.layout
-    containers: list[Container] = (
-        ["pandas"] if table.needs_pandas else model.containers(layout.container)
-    )
+    containers: list[Container] = ["pandas"]
+    if not table.needs_pandas:
+        containers = model.containers(layout.container)
     for container in dict.fromkeys(containers):
         yield replace(layout, container=container)
         if any(name in layout.written_dates for name in table.frame.columns):
             yield replace(layout, container=container, dates_as_text=True)
-    if model.recodes_categories:  # behind a step that hides which columns it took as categories
+    if model.recodes_categories:
+        # A custom step may hide which columns the model took as categories. Offer all text as such.
         categories = {
             name: pd.CategoricalDtype(list(levels.values))
             for name, levels in layout.levels.items()
@@ -105,9 +114,8 @@ def _layouts(model: Model, table: Table) -> Iterator[Layout]:
 
 
 def _failure(error: Exception, hints: Sequence[str]) -> ModelError:
-    remedy = (
-        "check that it is fitted and that the table has the columns and types it was fitted on."
+    message = (
+        f"The model could not predict ({one_line(error)}); check that it is fitted and that the "
+        "table has the columns and types it was fitted on."
     )
-    return ModelError(
-        " ".join([f"The model could not predict ({one_line(error)});", remedy, *hints])
-    )
+    return ModelError(" ".join([message, *hints]))

@@ -1,4 +1,4 @@
-"""What a model needs each column to hold, and finding a value among the levels it knows."""
+"""Describes what a model needs each column to hold, and matches values to the levels it knows."""
 
 import re
 import unicodedata
@@ -11,25 +11,29 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-# Distinct values in the model's column at a position. LightGBM's levels can be placed only with their help.
+# From a column's position in the model to its distinct values in the table. Some libraries keep too
+# little about their levels to recover them without these.
 ColumnValues = Callable[[int], Iterable[Any]]
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00(:00(\.0+)?)?")
+_MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00(:00(\.0+)?)?")
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """`number`; `level`, a nominal value of any type; or `text`, which reaches the model just as it is written."""
+    """
+    What a model needs one column to hold.
+
+    The kind is `number`; `level`, a nominal value of any type; or `text`, which reaches the model
+    just as it is written. The other fields are about levels.
+    """
 
     kind: Literal["number", "level", "text"]
     levels: tuple[Any, ...] | None = None  # those it was fitted on, if it says
     ordered: bool = False  # someone chose their order
     as_category: bool = False  # it must come as a pandas category
     refuses_missing: bool = False
-    stand_in: str | None = (
-        None  # then: the level that stood for a missing value in its fit, if that is clear
-    )
+    stand_in: str | None = None  # the level that stood for a missing value in its fit, if known
     refuses_unseen: bool = False
     blanks: tuple[Any, ...] = ()  # the spellings of a missing value that it was fitted on
     fillers: tuple[Any, ...] = ()  # levels that an imputer may have made up
@@ -39,26 +43,27 @@ NUMBER = Requirement("number")
 
 
 def level_requirement(categories: Iterable[Any], **details: Any) -> Requirement:
+    """The requirement of a column that was fitted on these categories, missing ones included."""
     values = [_plain(value) for value in categories]
+    levels = tuple(value for value in values if not is_blank(value))
     blanks = tuple(value for value in values if is_blank(value))
-    return Requirement(
-        "level", tuple(value for value in values if not is_blank(value)), blanks=blanks, **details
-    )
+    return Requirement("level", levels, blanks=blanks, **details)
 
 
 def either(first: Requirement, second: Requirement) -> Requirement:
-    """One reading of a column that suits two readers."""
+    """One requirement for a column that two models, or two parts of one, both read."""
     if first.levels is not None and second.levels is not None:
-        main, other = (
-            (second, first) if second.as_category and not first.as_category else (first, second)
-        )
-        return replace(
-            main, levels=tuple(dict.fromkeys((*(main.levels or ()), *(other.levels or ()))))
-        )
-    return second if first.kind == "number" or second.levels is not None else first
+        if second.as_category and not first.as_category:
+            # The order of a category's levels gives its codes, so those levels come first.
+            return replace(second, levels=tuple(dict.fromkeys(second.levels + first.levels)))
+        return replace(first, levels=tuple(dict.fromkeys(first.levels + second.levels)))
+    if first.kind == "number" or second.levels is not None:
+        return second
+    return first
 
 
 def is_blank(value: Any) -> bool:
+    """Whether this is one missing value, such as None or NaN."""
     return pd.isna(value) is True
 
 
@@ -67,9 +72,12 @@ def level_key(value: Any) -> Hashable:
     text = unicodedata.normalize("NFC", str(value)).strip()
     if _NUMBER.fullmatch(text):
         return Decimal(text)
-    if midnight := _MOMENT.fullmatch(text):
-        return midnight[1]
-    return text.lower() if text.lower() in ("true", "false") else text
+    midnight = _MIDNIGHT.fullmatch(text)
+    if midnight:
+        return midnight[1]  # the date alone
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text
 
 
 def known_spellings(values: Iterable[Any], known: Iterable[Any]) -> dict[Any, Any]:
@@ -77,11 +85,13 @@ def known_spellings(values: Iterable[Any], known: Iterable[Any]) -> dict[Any, An
     exact = {level: level for level in known}
     keys = {level: level_key(level) for level in exact}
     counts = Counter(keys.values())
-    alike = {key: level for level, key in keys.items() if counts[key] == 1}
-    found = {
-        value: exact[value] if value in exact else alike.get(level_key(value)) for value in values
-    }
-    return {value: level for value, level in found.items() if level is not None}
+    by_key = {key: level for level, key in keys.items() if counts[key] == 1}
+    found = {}
+    for value in values:
+        level = exact[value] if value in exact else by_key.get(level_key(value))
+        if level is not None:
+            found[value] = level
+    return found
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from sklearn.preprocessing import OneHotEncoder
 from tree_cases import assert_sweep_is_exact, on_thresholds, table, target
 
 import icereport
-from icereport.inputs.libraries.readers import read
+from icereport.inputs.libraries.trees import read_trees
 
 SINGLE = 1e-5
 SMALL_LEAVES = {
@@ -32,7 +32,8 @@ def xgboost():
 
 
 def has_categorical_splits(model):
-    return any(len(batch.sets) for batch in read(model).batches)
+    _, ensemble = read_trees(model)
+    return any(len(batch.sets) for batch in ensemble.batches)
 
 
 def one_hot():

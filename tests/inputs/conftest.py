@@ -12,7 +12,7 @@ from icereport.settings.reading import Reading
 
 @pytest.fixture(scope="session")
 def loans():
-    """Numbers with gaps, integers, text, an ordered category and booleans; and a response with an interaction."""
+    """Numbers, integers, categories and booleans, and a response with an interaction."""
     rng, rows = np.random.default_rng(0), 240
     X = pd.DataFrame(
         {
@@ -39,7 +39,7 @@ def loans():
 
 @pytest.fixture(scope="session")
 def assert_own_predictions():
-    """Checks each curve's ends and middle against `predict` on a copy of X, changed with pandas alone."""
+    """Checks each curve's ends and middle against `predict` on a copy of X changed by pandas."""
 
     def check(curves, predict, X, atol=1e-9):
         assert list(curves) == list(X.columns)
@@ -47,9 +47,8 @@ def assert_own_predictions():
             for point in {0, len(found.grid) // 2, len(found.grid) - 1}:
                 changed = X.iloc[found.rows].copy()
                 changed[name] = pd.Series(found.grid[point], changed.index).astype(X[name].dtype)
-                with warnings.catch_warnings(
-                    action="ignore"
-                ):  # older libraries use deprecated NumPy
+                # Older libraries use deprecated parts of NumPy.
+                with warnings.catch_warnings(action="ignore"):
                     expected = predict(changed)
                 np.testing.assert_allclose(
                     found.ice[:, point], expected, rtol=0, atol=atol, err_msg=name

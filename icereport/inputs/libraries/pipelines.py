@@ -1,86 +1,76 @@
-"""Finding the estimator inside pipelines and searches, and whether the steps before it keep columns apart."""
+"""Finds the estimators inside fitted pipelines, searches and ensembles."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-import numpy as np
+from sklearn.pipeline import Pipeline
 
-from icereport.inputs.tree_form import Unreadable
+from icereport.inputs.libraries.library import own_class_name
 
-# Each output column of these depends on one input column of one row. Trying a step on some rows could
-# miss a rare interaction, so only steps that are known to be safe pass, and not their subclasses.
-_COLUMN_WISE = {
-    "Binarizer",
-    "GenericUnivariateSelect",
-    "KBinsDiscretizer",
-    "MaxAbsScaler",
-    "MinMaxScaler",
-    "MissingIndicator",
-    "OneHotEncoder",
-    "OrdinalEncoder",
-    "PowerTransformer",
-    "QuantileTransformer",
-    "RFE",
-    "RFECV",
-    "RobustScaler",
-    "SelectFdr",
-    "SelectFpr",
-    "SelectFromModel",
-    "SelectFwe",
-    "SelectKBest",
-    "SelectPercentile",
-    "SequentialFeatureSelector",
-    "SimpleImputer",
-    "SplineTransformer",
-    "StandardScaler",
-    "TargetEncoder",
-    "VarianceThreshold",
-}
-_SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
+_WRAPPERS_OF_ONE = (
+    "FrozenEstimator",
+    "FixedThresholdClassifier",
+    "TunedThresholdClassifierCV",
+    "SelfTrainingClassifier",
+)
+# How the names start of the ensembles that give every column to each of their `estimators_`.
+_WRAPPERS_OF_SEVERAL = ("Voting", "Stacking", "MultiOutput", "OneVs", "OutputCode")
 
 
-def class_in(library: str, thing: Any) -> str:
-    """The name of the thing's own class if that library defines it, else nothing."""
-    return type(thing).__name__ if type(thing).__module__.partition(".")[0] == library else ""
+class Unwrapped(NamedTuple):
+    """A model taken apart: a row passes through `steps`, and then `final` predicts it."""
+
+    steps: list[Any]
+    final: Any
+    wrappers: list[Any]  # the pipelines, searches and frozen estimators that held them
 
 
-def unwrapped(estimator: Any) -> tuple[list[Any], Any]:
-    """The steps that transform the table, and the estimator that then predicts."""
+def unwrap(estimator: Any) -> Unwrapped:
+    """Take apart pipelines, searches and frozen estimators, however they are nested."""
     steps = []
+    wrappers = []
     while True:
-        name = class_in("sklearn", estimator)
-        if name == "Pipeline":
-            *before, estimator = (step for _, step in estimator.steps)
-            steps += [step for step in before if not _is_placeholder(step)]
-        elif name in _SEARCHES and hasattr(estimator, "best_estimator_"):
-            estimator = estimator.best_estimator_
-        elif name == "FrozenEstimator":
-            estimator = estimator.estimator
-        else:
-            return steps, estimator
+        inner = delegate_of(estimator)
+        if inner is None and isinstance(estimator, Pipeline):
+            *before, inner = [step for _, step in estimator.steps]
+            # This leaves out "passthrough", and samplers, which act only during a fit.
+            steps += [step for step in before if hasattr(step, "transform")]
+        if inner is None:
+            return Unwrapped(steps, estimator, wrappers)
+        wrappers.append(estimator)
+        estimator = inner
 
 
-def require_column_wise(step: Any) -> None:
-    name = class_in("sklearn", step)
-    if (
-        _is_placeholder(step)
-        or name in _COLUMN_WISE
-        or (name == "FunctionTransformer" and _is_elementwise(step.func))
-    ):
-        return
-    parts = {
-        "Pipeline": "steps",
-        "ColumnTransformer": "transformers_",
-        "FeatureUnion": "transformer_list",
-    }
-    if name not in parts:
-        raise Unreadable(f"the pipeline's {type(step).__name__} may mix columns")
-    for _, part, *_ in getattr(step, parts[name]):
-        require_column_wise(part)
+def delegate_of(estimator: Any) -> Any:
+    """The estimator that a search or a frozen estimator passes its calls to. None for any other."""
+    if is_frozen(estimator):
+        return estimator.estimator
+    return getattr(estimator, "best_estimator_", None)
 
 
-def _is_placeholder(step: Any) -> bool:
-    return step is None or isinstance(step, str)  # "passthrough" or "drop"
+def is_frozen(estimator: Any) -> bool:
+    """Whether this is a FrozenEstimator. Older versions of scikit-learn lack the class."""
+    return own_class_name(estimator, "sklearn") == "FrozenEstimator"
 
 
-def _is_elementwise(function: Any) -> bool:
-    return function is None or (isinstance(function, np.ufunc) and function.signature is None)
+def members(estimator: Any) -> list[Any]:
+    """The fitted estimators to which this one gives all its columns, unchanged."""
+    name = own_class_name(estimator, "sklearn")
+    if name == "CalibratedClassifierCV":
+        return [calibrated.estimator for calibrated in estimator.calibrated_classifiers_]
+    if name == "TransformedTargetRegressor":
+        return [estimator.regressor_]
+    if name in _WRAPPERS_OF_ONE:
+        return [getattr(estimator, "estimator_", estimator.estimator)]
+    if name.startswith(_WRAPPERS_OF_SEVERAL):
+        return list(estimator.estimators_)
+    return []
+
+
+def fitted_parts(estimator: Any) -> Iterator[Any]:
+    """Yield a fitted model's steps and final estimator, and then those of each of its members."""
+    steps, final, _ = unwrap(estimator)
+    yield from steps
+    yield final
+    for member in members(final):
+        yield from fitted_parts(member)

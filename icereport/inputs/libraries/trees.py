@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from icereport.inputs.libraries.pipelines import require_column_wise, unwrapped
-from icereport.inputs.libraries.readers import read
-from icereport.inputs.tree_form import Ensemble
+from icereport.errors import one_line
+from icereport.inputs.libraries.library import comes_from
+from icereport.inputs.libraries.pipelines import unwrap
+from icereport.inputs.libraries.registry import library_of
+from icereport.inputs.libraries.scikit_learn.column_wise import require_column_wise
+from icereport.inputs.tree_form import Ensemble, Unreadable
 
 
 def read_trees(estimator: Any) -> tuple[list[Any], Ensemble] | None:
@@ -13,8 +16,15 @@ def read_trees(estimator: Any) -> tuple[list[Any], Ensemble] | None:
 
     Raises `Unreadable` for a tree model whose curves must come from its own predictions.
     """
-    steps, final = unwrapped(estimator)
-    ensemble = read(final)
+    steps, final, wrappers = unwrap(estimator)
+    if not all(comes_from(wrapper, "sklearn", subclasses=False) for wrapper in wrappers):
+        return None  # any other wrapper may change the predictions
+    try:
+        ensemble = library_of(final).trees()
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        # The readers rely on formats that a new version of a library may change.
+        reason = f"its trees are stored in an unknown form: {one_line(error, 80)}"
+        raise Unreadable(reason) from error
     if ensemble is None:
         return None
     for step in steps:

@@ -1,17 +1,18 @@
-"""One adapter for each family of models."""
+"""Adapters, which give every kind of model the one interface of `base.Model`."""
 
 import os
 from typing import Any
 
 from icereport.errors import ModelError
 from icereport.inputs.models.base import Model
-from icereport.inputs.models.estimators import Estimator
-from icereport.inputs.models.library import comes_from
-from icereport.inputs.models.onnx_models import Onnx, proto_of
-from icereport.inputs.models.statsmodels_results import Statsmodels
 
 
 def adapt(model: Any) -> Model:
+    """Wrap a fitted model or a function in the adapter that suits it."""
+    # The libraries import `base` from this package, so they cannot be imported before it.
+    from icereport.inputs.libraries.registry import library_of
+    from icereport.inputs.models.estimators import Estimator
+
     if isinstance(model, Model):
         return model
     if isinstance(model, type):
@@ -20,16 +21,14 @@ def adapt(model: Any) -> Model:
         raise ModelError(
             f"{str(model)!r} is a path; load the model first, or use the `icereport build` command."
         )
-    if comes_from(model, "statsmodels"):
-        return Statsmodels(model)
-    if comes_from(model, "onnxruntime"):
-        return Onnx(proto_of(model))
-    if type(model).__name__ == "ModelProto":
-        return Onnx(model)
+    own_adapter = library_of(model).adapter()
+    if own_adapter is not None:
+        return own_adapter
     if hasattr(model, "predict") or hasattr(model, "predict_proba"):
         return Estimator(model)
     if callable(model):
         return Model(model)
     raise ModelError(
-        f"A {type(model).__name__} is not a model; give a fitted object with a predict method, or a function."
+        f"A {type(model).__name__} is not a model; give a fitted object with a predict method, "
+        "or a function."
     )

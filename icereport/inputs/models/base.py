@@ -1,4 +1,4 @@
-"""What icereport needs to know about any model."""
+"""The interface through which icereport sees any model, and helpers for writing an adapter."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from icereport.errors import ModelError
 from icereport.inputs.conform import conformed, distinct_values
@@ -23,59 +24,67 @@ from icereport.results.output import Label
 #   label        1 for the predicted class and 0 for the others
 Link = Literal["value", "log", "margin", "probability", "score", "label"]
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+_LONGEST_PARAMETER = 200
 
 
 @dataclass(eq=False)
 class Model:
     """
-    Base of the adapters, and itself the adapter for a plain function.
-    An adapter is picklable, and never changes the user's estimator.
+    The base of the adapters, and itself the adapter for a plain function.
+
+    An adapter is picklable, and never changes the user's estimator. An argument named `native`
+    holds rows in the container and dtypes that the estimator takes.
     """
 
     estimator: Any
+
+    # What `raw` returns. `detect_output` sets these.
     link: Link = "value"
     labels: tuple[Label, ...] = ()  # classes, or the names of the outputs
-    columns: list[str] | None = None  # names it was fitted on, in order, if it says
+    multi_label: bool = False  # each column is a yes-or-no question, not one of rival classes
+    # For a classifier of several targets: the target and class that each column asks about.
+    questions: list[tuple[int, Label | None]] = field(default_factory=list)
+    log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
+    epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
+
+    # The columns that it takes.
+    columns: list[str] | None = None  # the names that it was fitted on, in order, if it says
     column_count: int | None = None
     replaces_spaces: bool = False  # its library turned the spaces in those names into underscores
-    recodes_categories: bool = (
-        False  # it reads a pandas category by its levels, whatever their codes
-    )
-    ignored_columns: frozenset[str] = frozenset()  # it wants these handed over but never reads them
+    recodes_categories: bool = False  # it reads a pandas category by its levels, not its codes
+    ignored_columns: frozenset[str] = frozenset()  # it must be given these but never reads them
     ignored_positions: frozenset[int] = frozenset()  # the same, until a table gives them names
-    epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
+
+    # How it may be run.
     thread_safe: bool = False
     uses_all_cores: bool = False
+
+    # What the report says of it.
     notes: list[str] = field(default_factory=list)
-    version_notes: list[str] = field(
-        default_factory=list
-    )  # those of the notes that may explain a failure
-    file_hash: str | None = None  # SHA-256 of the file it was loaded from
-    multi_label: bool = (
-        False  # its columns of probabilities are separate questions, not rival classes
-    )
-    questions: list[tuple[int, Label | None]] = field(
-        default_factory=list
-    )  # then: each one's target and class
-    log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
+    version_notes: list[str] = field(default_factory=list)  # the notes that may explain a failure
+    file_hash: str | None = None  # SHA-256 of the file that it was loaded from
 
     @property
     def is_classifier(self) -> bool:
+        """Whether its outputs are classes."""
         return self.link not in ("value", "log")
 
     @property
     def name(self) -> str:
+        """What the report calls it."""
         return str(getattr(self.estimator, "__name__", type(self.estimator).__name__)).strip("<>")
 
     def parameters(self) -> dict[str, str]:
+        """Its hyperparameters, as text for the report."""
         return {}
 
     def add_note(self, note: str) -> None:
+        """Add a note for the report, unless it is there already."""
         if note not in self.notes:
             self.notes.append(note)
 
     def containers(self, given: Container) -> list[Container]:
-        """Containers to offer it, best first."""
+        """The containers to offer it, best first. `given` is that of the user's table."""
         return [given]
 
     def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
@@ -84,62 +93,96 @@ class Model:
 
     def conform(self, table: Table, names_levels: bool = True) -> Table:
         """Give the table, already cut to the model's columns, the model's own levels and dtypes."""
-        return conformed(table, self.requirements(partial(distinct_values, table)), names_levels)
+        requirements = self.requirements(partial(distinct_values, table))
+        return conformed(table, requirements, names_levels)
 
     def detect_output(self, native: Any) -> None:
-        """Look at predictions on a few real rows, to set `link`, `labels` and `epsilon`."""
+        """Look at predictions on a few real rows, to find what `raw` returns."""
         answer = self.call(native)
         count = as_matrix(answer, len(native)).shape[1]
-        names = getattr(answer, "columns", range(count))
-        self.labels = self.labels or (("prediction",) if count == 1 else plain_labels(names))
-        self.note_precision(answer)
+        if not self.labels:
+            if count == 1:
+                self.labels = ("prediction",)
+            else:
+                self.labels = plain_labels(getattr(answer, "columns", range(count)))
+        if _is_single_precision(np.asarray(answer)):
+            self.epsilon = max(self.epsilon, SINGLE_PRECISION)
 
     def call(self, native: Any) -> Any:
+        """The predictions that `raw` returns, in whatever form the estimator gives them."""
         return self.estimator(native)
 
     def raw(self, native: Any) -> np.ndarray:
-        """(n, columns) float64 predictions, of the sort that `link` names."""
+        """(rows, columns) float64 predictions, of the sort that `link` names."""
         return as_matrix(self.call(native), len(native))
 
-    def note_precision(self, answer: Any) -> None:
-        """Single precision shows in the dtype or, once widened, in values that end where a float32 does."""
-        values = np.asarray(answer)
-        with np.errstate(over="ignore", invalid="ignore"):
-            narrow = values.astype(np.float32)
-        was_widened = (
-            np.array_equal(narrow, values) and np.mean(narrow.ravel().view(np.uint32) & 1) > 0.1
-        )
-        if values.dtype == np.float32 or was_widened:
-            self.epsilon = max(self.epsilon, SINGLE_PRECISION)
+
+def _is_single_precision(values: np.ndarray) -> bool:
+    """Whether these values are float32, or were before something widened them."""
+    if values.dtype == np.float32:
+        return True
+    with np.errstate(over="ignore", invalid="ignore"):
+        narrow = values.astype(np.float32)
+    if not np.array_equal(narrow, values):
+        return False
+    # Round numbers fit in a float32 too, but they do not use its last bit.
+    uses_last_bit = narrow.ravel().view(np.uint32) & 1
+    return bool(np.mean(uses_last_bit) > 0.1)
 
 
 def as_matrix(answer: Any, rows: int) -> np.ndarray:
+    """A model's answer as a (rows, columns) float64 array. Raises `ModelError` if it is not one."""
     try:
         values = np.asarray(answer, dtype=np.float64)
     except (TypeError, ValueError):
         raise ModelError(
-            "The model's predictions are not numbers; give a function that returns probabilities or scores."
+            "The model's predictions are not numbers; give a function that returns probabilities "
+            "or scores."
         ) from None
     if values.ndim not in (1, 2) or len(values) != rows:
         raise ModelError(
-            f"The model answered {rows:,} rows with shape {values.shape}; it must give one prediction a row."
+            f"The model answered {rows:,} rows with shape {values.shape}; it must give one "
+            "prediction a row."
         )
     return values.reshape(rows, -1)
 
 
+def probabilities_of(margin: Any) -> np.ndarray:
+    """(rows, classes), from the log-odds of the second of two classes or from softmax scores."""
+    values = np.asarray(margin, dtype=np.float64).reshape(len(margin), -1)
+    if values.shape[1] == 1:
+        return expit(np.hstack([-values, values]))
+    return softmax(values, axis=1)
+
+
+def log_of(response: Any) -> Any:
+    """The logarithm, with no warning for a response that has none: the engine reports those."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(response)
+
+
 def plain_labels(labels: Any) -> tuple[Label, ...]:
     """Labels as Python's own types, which JSON can hold."""
-    items = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    return tuple(item if isinstance(item, str | int | float) else str(item) for item in items)
+    plain = []
+    for label in labels:
+        if isinstance(label, np.generic):
+            label = label.item()
+        if not isinstance(label, str | int | float):
+            label = str(label)
+        plain.append(label)
+    return tuple(plain)
 
 
-def parameter_text(value: Any, most: int = 200) -> str:
-    """A parameter's repr without memory addresses, which would differ from run to run."""
+def parameter_text(value: Any) -> str:
+    """A short description of a parameter's value, which is the same from run to run."""
     if hasattr(value, "get_params") and not isinstance(value, type):
-        return type(value).__name__  # its own repr could name the columns that a pipeline drops
+        return type(value).__name__  # its repr could name the columns that a pipeline drops
     if isinstance(value, list | tuple) and any(isinstance(item, tuple) for item in value):
-        return ", ".join(
-            parameter_text(item[-1] if isinstance(item, tuple) and item else item) for item in value
-        )[:most]
-    text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
-    return text if len(text) <= most else text[: most - 1] + "…"
+        # A list of (name, estimator) pairs is shown as its estimators.
+        items = [item[-1] if isinstance(item, tuple) and item else item for item in value]
+        return ", ".join(map(parameter_text, items))[:_LONGEST_PARAMETER]
+    text = " ".join(repr(value).split())
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)  # a memory address
+    if len(text) > _LONGEST_PARAMETER:
+        return text[: _LONGEST_PARAMETER - 1] + "…"
+    return text

@@ -1,67 +1,71 @@
-"""Anything with `predict`: scikit-learn's estimators, the boosters, and objects that imitate them."""
+"""The adapter for anything with `predict`: scikit-learn's estimators, boosters and their like."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from icereport.errors import ModelError
 from icereport.inputs.layout import Container
+from icereport.inputs.libraries.pipelines import fitted_parts, members, unwrap
+from icereport.inputs.libraries.registry import library_of
+from icereport.inputs.libraries.scikit_learn.columns import ColumnTrace
 from icereport.inputs.models.base import (
     SINGLE_PRECISION,
+    Link,
     Model,
     as_matrix,
+    log_of,
     parameter_text,
     plain_labels,
-)
-from icereport.inputs.models.library import (
-    Library,
-    comes_from,
-    is_scikit_learns_own,
     probabilities_of,
 )
-from icereport.inputs.models.structure import Trace, library_of, members, parts, unwrapped
 from icereport.inputs.requirements import ColumnValues, Requirement
 from icereport.inputs.table import Table
 
-_LOGARITHMS = (np.log, np.log2, np.log10)
+Answer = Literal[
+    "response", "log_response", "margin", "probabilities", "probabilities_by_target", "classes"
+]
 
 
 @dataclass(eq=False)
 class Estimator(Model):
-    answer: Literal["response", "probabilities", "margin", "classes"] = (
-        "response"  # what `call` asks for
-    )
+    """
+    An estimator that follows scikit-learn's conventions, alone or at the end of a pipeline.
+
+    Whatever differs from one library to the next is asked of `library`.
+    """
+
+    answer: Answer = "response"  # what `call` returns
 
     def __post_init__(self) -> None:
-        self.steps, self.final = unwrapped(self.estimator)
+        self.steps, self.final, _ = unwrap(self.estimator)
         self.library = library_of(self.final)
-        self._require_fitted()
-        self.columns, self.column_count = _inputs(self.estimator)
-        inside = list(parts(self.estimator))
-        self.replaces_spaces = not self.steps and any(
-            comes_from(part, "lightgbm") for part in inside
-        )
-        self.recodes_categories = comes_from(self.final, "lightgbm")
-        self.thread_safe = all(map(is_scikit_learns_own, inside))
-        self.uses_all_cores = any(map(_uses_all_cores, inside))
-        if any(library_of(part).is_single_precision for part in inside):
-            self.epsilon = SINGLE_PRECISION
-        self.notes += self.library.notes()
-        if len(inside) > 1:
-            self.ignored_positions = self._trace.unread
-            self.ignored_columns = frozenset(
-                self.columns[at] for at in self.ignored_positions if self.columns
+        if self.library.is_unfitted():
+            raise ModelError(
+                f"The {type(self.final).__name__} is not fitted; call its fit method first."
             )
+        self.columns, self.column_count = _fitted_columns(self.estimator)
+        self.recodes_categories = self.library.recodes_categories
+        self.notes += self.library.notes()
+
+        parts = [library_of(part) for part in fitted_parts(self.estimator)]
+        self.has_booster = any(part.is_booster for part in parts)
+        self.replaces_spaces = not self.steps and any(part.replaces_spaces for part in parts)
+        self.thread_safe = all(part.is_thread_safe() for part in parts)
+        self.uses_all_cores = any(part.uses_all_cores() for part in parts)
+        if any(part.is_single_precision for part in parts):
+            self.epsilon = SINGLE_PRECISION
+        if len(parts) > 1:
+            self.ignored_positions = self._trace.unread
+        if self.columns:
+            names = [self.columns[position] for position in self.ignored_positions]
+            self.ignored_columns = frozenset(names)
 
     @cached_property
-    def _trace(self) -> Trace:
-        return Trace.of(self.estimator, self.column_count or 0)
+    def _trace(self) -> ColumnTrace:
+        return ColumnTrace(self.estimator, self.column_count or 0)
 
     @property
     def name(self) -> str:
@@ -75,70 +79,49 @@ class Estimator(Model):
         }
 
     def containers(self, given: Container) -> list[Container]:
-        if self.library.is_booster and not self.steps:  # only pandas carries their categories
-            return ["pandas"] if self.columns is not None else ["numpy", "pandas"]
+        # Only pandas carries categories to a booster.
+        is_bare_booster = self.library.is_booster and not self.steps
         if self.columns is not None:
-            has_booster = any(library_of(part).is_booster for part in parts(self.estimator))
-            return (
-                ["polars", "pandas"]
-                if given == "polars" and not has_booster
-                else ["pandas", "polars"]
-            )
-        return ["numpy", given] if self.column_count is not None else [given]
+            if is_bare_booster:
+                return ["pandas"]
+            if given == "polars" and not self.has_booster:
+                return ["polars", "pandas"]
+            return ["pandas", "polars"]
+        if is_bare_booster:
+            return ["numpy", "pandas"]
+        if self.column_count is not None:
+            return ["numpy", given]
+        return [given]
 
     def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
         return self._trace.requirements(column_values)
 
     def conform(self, table: Table, names_levels: bool = True) -> Table:
-        if comes_from(self.final, "lightgbm") and not self.steps:
-            table = table.with_layout(
-                labels={}
-            )  # it goes by position, and a `fit` function expects the user's names
+        if self.library.ignores_column_names and not self.steps:
+            # Keep the user's names, which a `fit` function expects, in place of the model's.
+            table = table.with_layout(labels={})
         return super().conform(table, names_levels)
+
+    # Predicting
 
     def call(self, native: Any) -> Any:
         if self.answer == "margin":
             return self._margin(native)
         if self.answer == "probabilities":
-            return (
-                self._separate(self._probabilities(native))
-                if self.multi_label
-                else self._probabilities(native)
-            )
+            return self._probabilities(native)
+        if self.answer == "probabilities_by_target":
+            return _join_targets(self._probabilities(native))
         response = self._response(native)
         if self.answer == "classes":
             return np.asarray(response).reshape(-1, 1) == np.asarray(self.estimator.classes_)
-        if self.link != "log":
-            return response
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(response)
-
-    def detect_output(self, native: Any) -> None:
-        if hasattr(self.estimator, "predict_proba") or self.library.classes() is not None:
-            self._detect_probabilities(native)
-        elif getattr(self.estimator, "classes_", None) is not None and len(self.estimator.classes_):
-            self._detect_classes(native)
-        elif self.library.has_log_link():
-            self.link = "log"
-            if self.library.is_booster and _agree(
-                np.exp(self._margin(native)), self._response(native), 0
-            ):
-                self.answer = "margin"
-        elif type(self.final).__name__ == "TransformedTargetRegressor":
-            self._detect_transformed_target()
-        super().detect_output(native)
-
-    def _transformed(self, native: Any) -> Any:
-        for step in self.steps:
-            native = step.transform(native)
-        return native
+        if self.answer == "log_response":
+            return log_of(response)
+        return response
 
     def _response(self, native: Any) -> Any:
-        return (
-            self.library.predict(native)
-            if self.final is self.estimator
-            else self.estimator.predict(native)
-        )
+        if self.final is self.estimator:
+            return self.library.predict(native)
+        return self.estimator.predict(native)
 
     def _probabilities(self, native: Any) -> Any:
         if hasattr(self.estimator, "predict_proba"):
@@ -146,133 +129,144 @@ class Estimator(Model):
         return self._response(native)
 
     def _margin(self, native: Any) -> Any:
+        if not self.library.is_booster:
+            return self.estimator.decision_function(native)
+        for step in self.steps:
+            native = step.transform(native)
+        return self.library.margin(native)
+
+    # Finding what it predicts
+
+    def detect_output(self, native: Any) -> None:
+        if hasattr(self.estimator, "predict_proba") or self.library.classes() is not None:
+            self._detect_probabilities(native)
+        elif _is_filled(getattr(self.estimator, "classes_", None)):
+            self._detect_classes(native)
+        elif self.library.has_log_link():
+            self._detect_log_link(native)
+        elif self.library.log_shift():
+            self.log_shift = self.library.log_shift()
+            self.add_note(
+                f"The model was fitted to log({self.log_shift:g} + y), so that is the log scale "
+                "unless `scale` is given."
+            )
+        super().detect_output(native)
+
+    def _declare(self, link: Link, answer: Answer) -> None:
+        self.link = link
+        self.answer = answer
+
+    def _detect_log_link(self, native: Any) -> None:
+        self._declare("log", "log_response")
         if self.library.is_booster:
-            return self.library.margin(self._transformed(native))
-        return self.estimator.decision_function(native)
+            implied = np.exp(self._margin(native))
+            if _agree(implied, self._response(native), tolerance=0):
+                self._declare("log", "margin")
 
     def _detect_probabilities(self, native: Any) -> None:
-        self.link, self.answer = "probability", "probabilities"
         given = self._probabilities(native)
         if isinstance(given, list) and np.ndim(given[0]) == 2:
-            self._detect_several_targets(given)
+            self._detect_several_targets()
             return
+        self._declare("probability", "probabilities")
         probabilities = as_matrix(given, len(native))
         if probabilities.shape[1] == 1:
             probabilities = np.hstack([1 - probabilities, probabilities])
-        elif not np.allclose(probabilities.sum(axis=1), 1, atol=1e-4) and self._may_be_multi_label(
-            native
-        ):
-            self.multi_label, self.labels = True, tuple(range(probabilities.shape[1]))
+        elif self._is_multi_label(native, probabilities):
+            self.multi_label = True
+            self.labels = tuple(range(probabilities.shape[1]))
             return
-        classes = (
-            self.library.classes()
-            if self.library.classes() is not None
-            else getattr(self.estimator, "classes_", None)
-        )
-        self.labels = plain_labels(
-            range(probabilities.shape[1]) if classes is None or not len(classes) else classes
-        )
+        self.labels = plain_labels(self._classes(probabilities.shape[1]))
         if len(self.labels) < 2:
             raise ModelError(
-                f"The {self.name} was fitted on one class only; fit it on rows of two classes or more."
+                f"The {self.name} was fitted on one class only; fit it on rows of two classes or "
+                "more."
             )
-        has_margin = self.library.is_booster or hasattr(self.estimator, "decision_function")
-        if self.library.is_booster and np.abs(probabilities - 0.5).max() > 0.5 + 1e-6:
-            self.link, self.answer = (
-                "score",
-                "margin",
-            )  # with a custom objective, its "probabilities" are scores
-        # An SVM's or AdaBoost's decision function is not its log-odds, so a margin has to prove itself.
-        elif has_margin and _agree(probabilities_of(self._margin(native)), probabilities, 1e-6):
-            self.link, self.answer = "margin", "margin"
 
-    def _may_be_multi_label(self, native: Any) -> bool:
-        """One-against-all classifiers, too, give probabilities that do not sum to one, but only one class."""
+        if self.library.is_booster and np.abs(probabilities - 0.5).max() > 0.5 + 1e-6:
+            # With a custom objective, a booster's "probabilities" are scores.
+            self._declare("score", "margin")
+        elif self.library.is_booster or hasattr(self.estimator, "decision_function"):
+            # An SVM's or AdaBoost's decision function is not its log-odds, so check that it is.
+            implied = probabilities_of(self._margin(native))
+            if _agree(implied, probabilities, tolerance=1e-6):
+                self._declare("margin", "margin")
+
+    def _classes(self, count: int) -> Any:
+        classes = self.library.classes()
+        if classes is None:
+            classes = getattr(self.estimator, "classes_", None)
+        return classes if _is_filled(classes) else range(count)
+
+    def _is_multi_label(self, native: Any, probabilities: np.ndarray) -> bool:
+        if np.allclose(probabilities.sum(axis=1), 1, atol=1e-4):
+            return False
         if self.library.classes() is not None:
             return self.library.is_multi_label()
-        return not hasattr(self.estimator, "predict") or np.size(
-            self.estimator.predict(native)
-        ) > len(native)
+        if not hasattr(self.estimator, "predict"):
+            return True
+        # One-against-all probabilities do not sum to one either, but they choose one class a row.
+        return np.size(self.estimator.predict(native)) > len(native)
 
-    def _detect_several_targets(self, probabilities: list[Any]) -> None:
+    def _detect_several_targets(self) -> None:
+        """Name the columns that `_join_targets` keeps."""
+        self._declare("probability", "probabilities_by_target")
         self.multi_label = True
-        self.questions = [
-            (target, label if len(classes) > 2 or label not in (1, True) else None)
-            for target, classes in enumerate(map(plain_labels, self.estimator.classes_))
-            for label in (classes[1:] if len(classes) == 2 else classes)
-        ]
+        self.questions = []
+        for target, classes in enumerate(map(plain_labels, self.estimator.classes_)):
+            asked = classes[1:] if len(classes) == 2 else classes
+            for label in asked:
+                means_yes = len(classes) <= 2 and label == 1  # then the target's number says it all
+                self.questions.append((target, None if means_yes else label))
         self.labels = tuple(
             target if label is None else f"output {target} = {label}"
             for target, label in self.questions
         )
 
-    def _separate(self, probabilities: Any) -> Any:
-        """A column for the second of two classes, else for every class, of each target."""
-        if not isinstance(probabilities, list):
-            return probabilities
-        return np.hstack([part[:, 1:] if part.shape[1] == 2 else part for part in probabilities])
-
     def _detect_classes(self, native: Any) -> None:
+        """For a classifier that gives no probabilities."""
         if np.size(self._response(native)) > len(native):
             raise ModelError(
-                f"The {self.name} predicts several targets without probabilities; explain one of its estimators."
+                f"The {self.name} predicts several targets without probabilities; explain one of "
+                "its estimators."
             )
         self.labels = plain_labels(self.estimator.classes_)
         # Scores for pairs of classes are not scores for classes.
-        is_pairwise = (
-            len(self.labels) > 2 and getattr(self.final, "decision_function_shape", None) == "ovo"
-        )
-        has_score = hasattr(self.estimator, "decision_function") and not is_pairwise
-        self.link, self.answer = ("score", "margin") if has_score else ("label", "classes")
-
-    def _detect_transformed_target(self) -> None:
-        function = self.final.func or getattr(self.final.transformer, "func", None)
-        if function in _LOGARITHMS:
-            self.link = "log"
-        elif function is np.log1p:
-            self.log_shift = 1.0
-            self.add_note(
-                "The model was fitted to log(1 + y), so that is the log scale unless `scale` is given."
-            )
-        elif function is None and self.final.transformer is None:
-            self.link = (
-                "log" if library_of(unwrapped(self.final.regressor_)[1]).has_log_link() else "value"
-            )
-
-    def _require_fitted(self) -> None:
-        is_known = self.library.is_booster or is_scikit_learns_own(self.final)
-        try:
-            if hasattr(self.final, "is_fitted") and is_known and not self.final.is_fitted():
-                raise NotFittedError
-            if is_known and isinstance(self.final, BaseEstimator):
-                check_is_fitted(self.final)
-        except NotFittedError:
-            raise ModelError(
-                f"The {type(self.final).__name__} is not fitted; call its fit method first."
-            ) from None
+        is_one_against_one = getattr(self.final, "decision_function_shape", None) == "ovo"
+        scores_pairs = is_one_against_one and len(self.labels) > 2
+        if hasattr(self.estimator, "decision_function") and not scores_pairs:
+            self._declare("score", "margin")
+        else:
+            self._declare("label", "classes")
 
 
-def _inputs(estimator: Any) -> tuple[list[str] | None, int | None]:
-    """The names and the number of its columns, from the first part that a row meets."""
-    steps, final = unwrapped(estimator)
-    first: Library = library_of(steps[0] if steps else final)
-    inner = members(first.estimator)
-    names, count = first.names(), first.count()
-    if names is None and inner:
-        return _inputs(inner[0])
-    if names is None or all(
-        re.fullmatch(f"Column_{at}", str(name)) for at, name in enumerate(names)
-    ):
-        return None, count
-    return [str(name) for name in names], len(names)
+def _fitted_columns(estimator: Any) -> tuple[list[str] | None, int | None]:
+    """The names and the number of a model's columns, from the first part that a row meets."""
+    steps, final, _ = unwrap(estimator)
+    first = library_of(steps[0] if steps else final)
+    names = first.column_names()
+    if names is None:
+        inner = members(first.estimator)
+        if inner:
+            return _fitted_columns(inner[0])
+        return None, first.column_count()
+    names = [str(name) for name in names]
+    # LightGBM makes up these names for an array, and wrappers pass them on.
+    if names == [f"Column_{position}" for position in range(len(names))]:
+        return None, first.column_count()
+    return names, len(names)
 
 
-def _uses_all_cores(part: Any) -> bool:
-    has_threads = type(part).__name__.startswith("HistGradient") or library_of(part).is_booster
-    return has_threads or getattr(part, "n_jobs", None) == -1
+def _join_targets(by_target: list[np.ndarray]) -> np.ndarray:
+    """Each target's (rows, classes) probabilities side by side. Of two classes, only the second."""
+    return np.hstack([part[:, 1:] if part.shape[1] == 2 else part for part in by_target])
+
+
+def _is_filled(classes: Any) -> bool:
+    return classes is not None and len(classes) > 0
 
 
 def _agree(implied: Any, given: Any, tolerance: float) -> bool:
-    return np.shape(implied) == np.shape(given) and np.allclose(
-        implied, given, rtol=1e-5, atol=tolerance
-    )
+    if np.shape(implied) != np.shape(given):
+        return False
+    return np.allclose(implied, given, rtol=1e-5, atol=tolerance)

@@ -1,4 +1,4 @@
-"""scikit-learn's histogram gradient boosting."""
+"""Reads the trees of scikit-learn's histogram gradient boosting."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from icereport.inputs.libraries.readers.arrays import as_floats
+from icereport.inputs.libraries.tree_input import as_floats
 from icereport.inputs.tree_form import Ensemble, Nodes, Response, batches_of, codes_in
 
 MODELS = {"HistGradientBoostingRegressor", "HistGradientBoostingClassifier"}
@@ -19,11 +19,12 @@ _RESPONSES: dict[str, Response] = {
 
 
 def read(model: Any) -> Ensemble:
-    batches = [
-        batch
-        for output, trees in enumerate(zip(*model._predictors, strict=True))
-        for batch in batches_of(trees, [len(tree.nodes) for tree in trees], _nodes, output)
-    ]
+    """Read one of `MODELS`."""
+    batches = []
+    # Each round of boosting has a tree for each output.
+    for output, trees in enumerate(zip(*model._predictors, strict=True)):
+        sizes = [len(tree.nodes) for tree in trees]
+        batches += batches_of(trees, sizes, _nodes, output)
     # With categorical features it has an encoder of its own, which reorders the columns and turns
     # unknown levels into missing values.
     encoder = model._preprocessor
@@ -37,23 +38,30 @@ def read(model: Any) -> Ensemble:
 
 
 def _as_input(encoder: Any, table: Any) -> np.ndarray:
-    return as_floats(table if encoder is None else encoder.transform(table), np.float64)
+    if encoder is not None:
+        table = encoder.transform(table)
+    return as_floats(table, np.float64)
 
 
 def _nodes(trees: Sequence[Any]) -> Nodes:
     # Joined as bytes: NumPy is slow to compare the fields of many structured arrays.
-    nodes = np.frombuffer(
-        b"".join(tree.nodes.tobytes() for tree in trees), dtype=trees[0].nodes.dtype
-    )
+    content = b"".join(tree.nodes.tobytes() for tree in trees)
+    nodes = np.frombuffer(content, dtype=trees[0].nodes.dtype)
     sizes = np.array([len(tree.nodes) for tree in trees])
     is_split = nodes["is_leaf"] == 0
-    left, right = (
-        nodes["left"].astype(np.intp) * is_split,
-        nodes["right"].astype(np.intp) * is_split,
-    )
-    # A categorical split lists the codes that go left, so its sides are swapped.
+    left = np.where(is_split, nodes["left"].astype(np.intp), 0)
+    right = np.where(is_split, nodes["right"].astype(np.intp), 0)
+
+    # A categorical split lists the codes that go left. `Nodes` lists those that go right, so the
+    # sides of such a split are swapped.
     swapped = is_split & (nodes["is_categorical"] != 0)
-    tree_of, bitset_of = np.repeat(np.arange(len(trees)), sizes), nodes["bitset_idx"]
+    tree_of_node = np.repeat(np.arange(len(trees)), sizes)
+    bitset_of_node = nodes["bitset_idx"]
+    codes_right = {}
+    for node in np.flatnonzero(swapped).tolist():
+        bitsets = trees[tree_of_node[node]].raw_left_cat_bitsets
+        codes_right[node] = codes_in(bitsets[bitset_of_node[node]])
+
     return Nodes(
         sizes=sizes,
         left=np.where(swapped, right, left),
@@ -62,8 +70,5 @@ def _nodes(trees: Sequence[Any]) -> Nodes:
         threshold=nodes["num_threshold"],
         missing_right=(nodes["missing_go_to_left"] == 0) ^ swapped,
         values=nodes["value"][None],
-        codes_right={
-            node: codes_in(trees[tree_of[node]].raw_left_cat_bitsets[bitset_of[node]])
-            for node in np.flatnonzero(swapped).tolist()
-        },
+        codes_right=codes_right,
     )

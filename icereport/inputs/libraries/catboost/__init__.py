@@ -1,0 +1,135 @@
+"""CatBoost's estimators, its model files, and the plain CatBoost object that those load as."""
+
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from icereport.inputs.libraries.catboost.levels import level_requirements
+from icereport.inputs.libraries.library import Library
+from icereport.inputs.optional import require
+from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement
+
+_BINARY_SIGNATURE = b"CBM1"
+_MULTI_LABEL_LOSSES = ("MultiLogloss", "MultiCrossEntropy")
+_CLASS_LOSSES = (
+    "Logloss",
+    "CrossEntropy",
+    "MultiClass",
+    "MultiClassOneVsAll",
+    *_MULTI_LABEL_LOSSES,
+)
+_SHOWN_PARAMETERS = ("loss_function", "learning_rate", "depth", "l2_leaf_reg", "grow_policy")
+# These need a validation set, write files, or are other names for what a refit sets.
+_DROPPED_FOR_REFITS = (
+    "n_estimators",
+    "num_boost_round",
+    "num_trees",
+    "random_state",
+    "verbose",
+    "silent",
+    "verbose_eval",
+    "use_best_model",
+    "early_stopping_rounds",
+    "od_type",
+    "od_wait",
+    "od_pval",
+    "save_snapshot",
+)
+
+
+class CatBoost(Library):
+    """A plain CatBoost object, or an estimator such as CatBoostRegressor."""
+
+    is_booster = True
+
+    @cached_property
+    def _loss(self) -> str:
+        return str(self.estimator.get_all_params().get("loss_function", "")).partition(":")[0]
+
+    @property
+    def _is_plain(self) -> bool:
+        """The plain class has no `predict_proba`, and its `predict` gives a margin by default."""
+        return type(self.estimator).__name__ == "CatBoost"
+
+    @staticmethod
+    def recognises(file: Path, start: bytes) -> bool:
+        if not start.lstrip().startswith(b"{"):
+            return start.startswith(_BINARY_SIGNATURE)
+        content = file.read_bytes()
+        return b'"oblivious_trees"' in content or b'"features_info"' in content
+
+    @staticmethod
+    def load(file: Path) -> Any:
+        catboost = require("catboost", "A CatBoost model")
+        with file.open("rb") as stream:
+            is_binary = stream.read(len(_BINARY_SIGNATURE)) == _BINARY_SIGNATURE
+        return catboost.CatBoost().load_model(str(file), format="cbm" if is_binary else "json")
+
+    def parameters(self) -> dict[str, Any]:
+        found = self.estimator.get_all_params()
+        shown = {name: found.get(name) for name in _SHOWN_PARAMETERS}
+        return shown | {"trees": self.estimator.tree_count_}
+
+    def column_names(self) -> Any:
+        names = self.estimator.feature_names_
+        if names == [str(position) for position in range(len(names))]:
+            return None  # it was fitted on an array
+        return names
+
+    def column_count(self) -> int:
+        return len(self.estimator.feature_names_)
+
+    def requirements(
+        self, positions: Collection[int], column_values: ColumnValues
+    ) -> dict[int, Requirement]:
+        found = dict.fromkeys(range(self.column_count()), NUMBER)
+        found |= dict.fromkeys(self.estimator.get_text_feature_indices(), Requirement("text"))
+        return found | level_requirements(self.estimator, column_values)
+
+    def classes(self) -> Any:
+        if not self._is_plain or self._loss not in _CLASS_LOSSES:
+            return None
+        if len(self.estimator.classes_):
+            return self.estimator.classes_
+        return range(2)
+
+    def is_multi_label(self) -> bool:
+        return self._loss in _MULTI_LABEL_LOSSES
+
+    def has_log_link(self) -> bool:
+        return self._loss in ("Poisson", "Tweedie")
+
+    def predict(self, native: Any) -> Any:
+        if self.classes() is not None:
+            return self.estimator.predict(native, prediction_type="Probability")
+        if self._is_plain and self.has_log_link():
+            return self.estimator.predict(native, prediction_type="Exponent")
+        return self.estimator.predict(native)
+
+    def margin(self, native: Any) -> Any:
+        return self.estimator.predict(native, prediction_type="RawFormulaVal")
+
+    def for_refitting(self) -> Any:
+        fitted = self.estimator
+        parameters = {
+            name: value
+            for name, value in fitted.get_params().items()
+            if name not in _DROPPED_FOR_REFITS
+        }
+        parameters["iterations"] = fitted.tree_count_
+        # The automatic learning rate would change with the number of iterations.
+        parameters["learning_rate"] = fitted.learning_rate_
+        # The categorical columns may have been given to `fit`, and not as a parameter.
+        parameters["cat_features"] = tuple(fitted.get_cat_feature_indices()) or None
+        return type(fitted)(**parameters)
+
+    def refit_parameters(self, seed: int) -> dict[str, Any]:
+        # CatBoost refuses to be given one parameter under two of its names.
+        own = self.estimator.get_params(deep=False)
+        seed_name = "random_state" if "random_state" in own else "random_seed"
+        parameters: dict[str, Any] = {seed_name: seed, "thread_count": 1}
+        parameters["allow_writing_files"] = False
+        if "verbose" not in own and "silent" not in own:
+            parameters["logging_level"] = "Silent"
+        return parameters

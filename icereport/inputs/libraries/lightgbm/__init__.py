@@ -1,0 +1,142 @@
+"""LightGBM's Booster, its scikit-learn wrappers and its text files."""
+
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from icereport.inputs.libraries.library import Library, own_class_name
+from icereport.inputs.libraries.lightgbm import trees
+from icereport.inputs.libraries.lightgbm.levels import category_positions
+from icereport.inputs.optional import require
+from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
+from icereport.inputs.tree_form import Ensemble
+
+_TREE_MODELS = ("Booster", "LGBMModel", "LGBMRegressor", "LGBMClassifier", "LGBMRanker")
+_CLASS_OBJECTIVES = ("binary", "multiclass", "multiclassova")
+_LOG_OBJECTIVES = ("poisson", "gamma", "tweedie")
+_SHOWN_PARAMETERS = (
+    "objective",
+    "boosting",
+    "learning_rate",
+    "num_leaves",
+    "max_depth",
+    "min_data_in_leaf",
+)
+# LightGBM takes each of these three parameters under several names.
+_THREAD_ALIASES = ("num_threads", "num_thread", "nthread", "nthreads")
+_EARLY_STOPPING_ALIASES = (
+    "early_stopping_round",
+    "early_stopping_rounds",
+    "early_stopping",
+    "n_iter_no_change",
+)
+_ROUND_ALIASES = (
+    "num_iterations",
+    "num_iteration",
+    "n_iter",
+    "num_tree",
+    "num_trees",
+    "num_round",
+    "num_rounds",
+    "nrounds",
+    "num_boost_round",
+    "max_iter",
+)
+
+
+class LightGBM(Library):
+    """A Booster, or a wrapper such as LGBMRegressor."""
+
+    is_booster = True
+    replaces_spaces = True
+    recodes_categories = True
+    ignores_column_names = True
+
+    @property
+    def _is_wrapper(self) -> bool:
+        return hasattr(self.estimator, "fit")
+
+    @property
+    def _booster(self) -> Any:
+        return self.estimator.booster_ if self._is_wrapper else self.estimator
+
+    @cached_property
+    def _summary(self) -> dict[str, Any]:
+        return dict(self._booster.dump_model(num_iteration=1))
+
+    @property
+    def _objective(self) -> str:
+        return str(self._summary.get("objective", "custom")).split()[0]
+
+    @staticmethod
+    def recognises(file: Path, start: bytes) -> bool:
+        return start.startswith((b"tree\n", b"tree\r\n"))
+
+    @staticmethod
+    def load(file: Path) -> Any:
+        lightgbm = require("lightgbm", "A LightGBM model")
+        # Read as text: LightGBM cannot load its own file once Git has given it Windows line ends.
+        return lightgbm.Booster(model_str=file.read_text(encoding="utf-8"))
+
+    def name(self) -> str:
+        return super().name() if self._is_wrapper else "LightGBM Booster"
+
+    def parameters(self) -> dict[str, Any]:
+        if self._is_wrapper:
+            return super().parameters()
+        shown = {name: self._booster.params.get(name) for name in _SHOWN_PARAMETERS}
+        return shown | {"trees": self._booster.num_trees()}
+
+    def column_names(self) -> Any:
+        return self._booster.feature_name()
+
+    def column_count(self) -> int:
+        return int(self._booster.num_feature())
+
+    def requirements(
+        self, positions: Collection[int], column_values: ColumnValues
+    ) -> dict[int, Requirement]:
+        infos = [self._summary["feature_infos"].get(name) for name in self.column_names()]
+        found = {}
+        for position, info in enumerate(infos):
+            if info:
+                found[position] = Requirement("level") if info["values"] else NUMBER
+
+        level_lists = self._booster.pandas_categorical or []
+        categorical = category_positions(level_lists, infos, column_values)
+        for position, levels in zip(categorical, level_lists, strict=True):
+            # LightGBM splits an ordered category by its codes, as it would a number.
+            is_ordered = found.get(position) is NUMBER
+            found[position] = level_requirement(levels, as_category=True, ordered=is_ordered)
+        return found
+
+    def classes(self) -> Any:
+        if self._is_wrapper or self._objective not in _CLASS_OBJECTIVES:
+            return None
+        return range(max(2, self._summary["num_class"]))
+
+    def has_log_link(self) -> bool:
+        return self._objective in _LOG_OBJECTIVES
+
+    def margin(self, native: Any) -> Any:
+        return self.estimator.predict(native, raw_score=True)
+
+    def trees(self) -> Ensemble | None:
+        if own_class_name(self.estimator, "lightgbm") not in _TREE_MODELS:
+            return None
+        return trees.read(self._booster)
+
+    def for_refitting(self) -> Any:
+        parameters = self.estimator.get_params()
+        dropped = set(_EARLY_STOPPING_ALIASES)
+        if self.estimator.best_iteration_:
+            parameters["n_estimators"] = self.estimator.best_iteration_
+            dropped.update(_ROUND_ALIASES)
+        kept = {name: value for name, value in parameters.items() if name not in dropped}
+        return type(self.estimator)(**kept)
+
+    def refit_parameters(self, seed: int) -> dict[str, Any]:
+        own = self.estimator.get_params(deep=False)
+        threads = {name: 1 for name in _THREAD_ALIASES if name in own}
+        return {"random_state": seed, "n_jobs": 1, "verbosity": -1, **threads}

@@ -1,0 +1,188 @@
+"""ONNX models of tables, which take one matrix of features or one input for each column."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from icereport.errors import ModelError
+from icereport.inputs.layout import Container
+from icereport.inputs.libraries.library import Library
+from icereport.inputs.models.base import SINGLE_PRECISION, Model, plain_labels
+from icereport.inputs.optional import require
+from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement
+
+_DTYPES = {
+    "tensor(float)": np.float32,
+    "tensor(double)": np.float64,
+    "tensor(int64)": np.int64,
+    "tensor(int32)": np.int32,
+    "tensor(bool)": np.bool_,
+}
+_FLOAT_ELEMENT_TYPES = (1, 11)  # TensorProto.FLOAT and TensorProto.DOUBLE
+_LOG_ONLY_FATAL_ERRORS = 4
+
+
+class Onnx(Library):
+    """A ModelProto, and the .onnx file that holds one."""
+
+    @staticmethod
+    def recognises(file: Path, start: bytes) -> bool:
+        return file.suffix.lower() == ".onnx"  # the format has no signature
+
+    @staticmethod
+    def load(file: Path) -> Any:
+        return require("onnx", "An ONNX model").load(str(file))
+
+    def adapter(self) -> Model | None:
+        if type(self.estimator).__name__ != "ModelProto":
+            return None
+        return OnnxModel(self.estimator)
+
+
+class OnnxRuntime(Library):
+    """An InferenceSession, which is explained through the model that it was made from."""
+
+    def adapter(self) -> Model:
+        onnx = require("onnx", "An ONNX model")
+        session = self.estimator
+        content = session._model_bytes or Path(session._model_path).read_bytes()
+        return OnnxModel(onnx.load_from_string(content))
+
+
+@dataclass(eq=False)
+class OnnxModel(Model):
+    """The adapter for ONNX. `estimator` is a ModelProto, since a session cannot be pickled."""
+
+    answer: Literal["response", "probabilities", "classes"] = "response"  # what `call` returns
+
+    def __post_init__(self) -> None:
+        inputs = self._session.get_inputs()
+        if any(len(given.shape) > 2 for given in inputs):
+            raise ModelError(
+                "The ONNX model does not take a table; give a function that prepares its inputs."
+            )
+        widths = [given.shape[1] if len(given.shape) == 2 else 1 for given in inputs]
+        if len(inputs) > 1:
+            if set(widths) != {1}:
+                raise ModelError(
+                    "The ONNX model takes several blocks of columns; give a function that feeds "
+                    "them."
+                )
+            self.columns = [given.name for given in inputs]
+            self.replaces_spaces = True
+        if all(isinstance(width, int) for width in widths):  # a width may be left open
+            self.column_count = sum(widths)
+        self.epsilon = SINGLE_PRECISION
+        self.uses_all_cores = True
+
+    @cached_property
+    def _session(self) -> Any:
+        runtime = require("onnxruntime", "An ONNX model")
+        options = runtime.SessionOptions()
+        options.log_severity_level = _LOG_ONLY_FATAL_ERRORS
+        content = self.estimator.SerializeToString()
+        return runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_session"}
+
+    @property
+    def name(self) -> str:
+        return "ONNX model"
+
+    def parameters(self) -> dict[str, str]:
+        producer = f"{self.estimator.producer_name} {self.estimator.producer_version}"
+        return {"producer": producer.strip()}
+
+    def containers(self, given: Container) -> list[Container]:
+        return ["numpy" if self.columns is None else "pandas"]
+
+    def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
+        found = [
+            NUMBER if given.type in _DTYPES else Requirement("text")
+            for given in self._session.get_inputs()
+        ]
+        if self.columns is None:  # its one input holds every column
+            return dict.fromkeys(range(self.column_count or 0), found[0])
+        return dict(enumerate(found))
+
+    def call(self, native: Any) -> Any:
+        # A classifier's first output is the predicted class, and its last holds the scores.
+        outputs = self._run(native)
+        if self.answer == "classes":
+            return np.reshape(outputs[0], (-1, 1)) == np.array(self.labels)
+        if self.answer == "probabilities":
+            return self._scores(outputs[-1])
+        return outputs[0]
+
+    def detect_output(self, native: Any) -> None:
+        labels = _class_labels(self.estimator.graph)
+        if labels:
+            self.labels = plain_labels(labels)
+            if _are_probabilities(self._scores(self._run(native)[-1])):
+                self.link = "probability"
+                self.answer = "probabilities"
+            else:
+                self.link = "label"
+                self.answer = "classes"
+        super().detect_output(native)
+
+    def _scores(self, output: Any) -> np.ndarray:
+        if not isinstance(output, list):
+            return np.asarray(output)
+        rows = []
+        for by_label in output:  # for each row, a mapping from class to score
+            rows.append([by_label[label] for label in self.labels])
+        return np.array(rows, dtype=np.float32)
+
+    def _run(self, native: Any) -> list[Any]:
+        tensors = {}
+        for position, given in enumerate(self._session.get_inputs()):
+            values = native if self.columns is None else native.iloc[:, position]
+            tensors[given.name] = _tensor(values, given)
+        return list(self._session.run(None, tensors))
+
+
+def _tensor(values: Any, given: Any) -> np.ndarray:
+    """The values in the type and shape that one of the model's inputs takes."""
+    if given.type in _DTYPES:
+        dtype = np.dtype(_DTYPES[given.type])
+        array = np.asarray(values.astype(float))
+        if dtype.kind != "f" and not np.array_equal(array, np.round(array)):
+            raise ValueError(
+                f"its input {given.name!r} takes whole numbers only, none of them missing"
+            )
+        array = np.ascontiguousarray(array, dtype=dtype)
+    else:
+        array = np.asarray(values, dtype=object)
+        array = np.where(pd.isna(array), "", array).astype(str).astype(object)
+    if len(given.shape) == 2:
+        return array.reshape(len(array), -1)
+    return array.ravel()
+
+
+def _are_probabilities(scores: np.ndarray) -> bool:
+    if scores.ndim != 2 or scores.dtype.kind != "f":
+        return False
+    return scores.min() >= -1e-6 and np.allclose(scores.sum(axis=1), 1, atol=1e-4)
+
+
+def _class_labels(graph: Any) -> list[Any]:
+    """The classes of the last classifier in the graph, which is the one that answers, if any."""
+    first_type = graph.output[0].type.tensor_type.elem_type
+    if len(graph.output) == 1 and first_type in _FLOAT_ELEMENT_TYPES:
+        return []  # a regressor
+    numpy_helper = require("onnx.numpy_helper", "An ONNX model")
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    for node in reversed(graph.node):
+        for attribute in node.attribute:
+            if attribute.name.startswith("classlabels_") and (attribute.strings or attribute.ints):
+                return [text.decode() for text in attribute.strings] or list(attribute.ints)
+        # A classifier that is built of plain operators looks its class up in a stored array.
+        if node.op_type == "ArrayFeatureExtractor" and node.input[0] in stored:
+            return numpy_helper.to_array(stored[node.input[0]]).ravel().tolist()
+    return []

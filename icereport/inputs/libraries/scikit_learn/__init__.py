@@ -1,0 +1,119 @@
+"""scikit-learn's estimators and transformers."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import InconsistentVersionWarning
+
+from icereport.inputs.libraries.library import Library, fails_fitted_check, own_class_name
+from icereport.inputs.libraries.pipelines import members, unwrap
+from icereport.inputs.libraries.registry import library_of
+from icereport.inputs.libraries.scikit_learn import histogram_trees, trees
+from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
+from icereport.inputs.tree_form import Ensemble
+
+_LOGARITHMS = (np.log, np.log2, np.log10)
+# These do not say what their columns must hold.
+_WITHOUT_REQUIREMENTS = (
+    "ColumnTransformer",
+    "FunctionTransformer",
+    "SimpleImputer",
+    "MissingIndicator",
+    "DummyClassifier",
+    "DummyRegressor",
+)
+
+
+class ScikitLearn(Library):
+    """Anything that inherits from scikit-learn. Only its own classes are known in detail."""
+
+    @property
+    def _own_class(self) -> str:
+        """The name of the estimator's class, or "" for a subclass that is defined elsewhere."""
+        return own_class_name(self.estimator, "sklearn")
+
+    @staticmethod
+    def version_note(warning: Warning | str) -> str | None:
+        if not isinstance(warning, InconsistentVersionWarning):
+            return None
+        saved = warning.original_sklearn_version
+        loaded = warning.current_sklearn_version
+        return f"The model was saved with scikit-learn {saved} and loaded with {loaded}."
+
+    def is_unfitted(self) -> bool:
+        return bool(self._own_class) and fails_fitted_check(self.estimator)
+
+    def is_thread_safe(self) -> bool:
+        return bool(self._own_class)
+
+    def uses_all_cores(self) -> bool:
+        return self.name().startswith("HistGradient") or super().uses_all_cores()
+
+    def requirements(
+        self, positions: Collection[int], column_values: ColumnValues
+    ) -> dict[int, Requirement]:
+        estimator = self.estimator
+        name = self._own_class
+        if not name or name in _WITHOUT_REQUIREMENTS or members(estimator):
+            return {}
+        if name.endswith("Encoder") and hasattr(estimator, "categories_"):
+            return _encoder_levels(estimator)
+        if type(estimator).__module__ == "sklearn.feature_extraction.text":
+            return dict.fromkeys(positions, Requirement("text"))
+        if name.startswith("HistGradient") and estimator.is_categorical_ is not None:
+            return dict.fromkeys(positions, NUMBER) | _histogram_levels(estimator)
+        if hasattr(getattr(estimator, "estimator", None), "steps"):
+            return {}  # it wraps a pipeline, which may take anything
+        return dict.fromkeys(positions, NUMBER)
+
+    def has_log_link(self) -> bool:
+        if self._own_class != "TransformedTargetRegressor":
+            return super().has_log_link()
+        if self.estimator.func is None and self.estimator.transformer is None:
+            return library_of(unwrap(self.estimator.regressor_).final).has_log_link()
+        return self._target_function() in _LOGARITHMS
+
+    def log_shift(self) -> float:
+        if self._own_class == "TransformedTargetRegressor" and self._target_function() is np.log1p:
+            return 1.0
+        return 0.0
+
+    def _target_function(self) -> Any:
+        """The function that a TransformedTargetRegressor applies to its target, or None."""
+        return self.estimator.func or getattr(self.estimator.transformer, "func", None)
+
+    def trees(self) -> Ensemble | None:
+        if self._own_class in trees.FORESTS:
+            return trees.read_forest(self.estimator)
+        if self._own_class in trees.BOOSTERS:
+            return trees.read_boosting(self.estimator)
+        if self._own_class in histogram_trees.MODELS:
+            return histogram_trees.read(self.estimator)
+        return None
+
+    def may_refuse_negatives(self) -> bool:
+        if not isinstance(self.estimator, TransformedTargetRegressor):
+            return super().may_refuse_negatives()
+        is_box_cox = getattr(self.estimator.transformer, "method", None) == "box-cox"
+        return self.estimator.func is not None or is_box_cox
+
+
+def _encoder_levels(encoder: Any) -> dict[int, Requirement]:
+    is_ordered = not isinstance(encoder.categories, str)  # someone listed them, in place of "auto"
+    return {
+        position: level_requirement(levels, ordered=is_ordered)
+        for position, levels in enumerate(encoder.categories_)
+    }
+
+
+def _histogram_levels(model: Any) -> dict[int, Requirement]:
+    positions = np.flatnonzero(model.is_categorical_).tolist()
+    categories = model._preprocessor.named_transformers_["encoder"].categories_
+    # With "from_dtype", a refit finds the categorical columns by their dtype, so they must keep it.
+    by_dtype = isinstance(model.categorical_features, str)
+    return {
+        position: level_requirement(levels, as_category=by_dtype)
+        for position, levels in zip(positions, categories, strict=True)
+    }
