@@ -1,4 +1,4 @@
-"""The questions that each modelling library answers, and the test of which library a class is in."""
+"""The questions that each modelling library answers, and the test of a class's library."""
 
 from collections.abc import Collection
 from pathlib import Path

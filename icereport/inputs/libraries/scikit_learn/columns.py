@@ -32,7 +32,7 @@ _Columns = dict[int, _Origin]
 
 
 class ColumnTrace:
-    """The parts of a fitted model that read the table's columns, with the columns that each gets."""
+    """The parts of a fitted model that read the table's columns, and which columns each gets."""
 
     def __init__(self, estimator: Any, column_count: int) -> None:
         self._column_count = column_count
