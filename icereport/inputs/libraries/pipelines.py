@@ -28,7 +28,7 @@ class Unwrapped(NamedTuple):
 def unwrap(estimator: Any) -> Unwrapped:
     """Take apart pipelines, searches and frozen estimators, however they are nested."""
     steps = []
-    wrappers = []
+    wrappers: list[Any] = []
     while True:
         inner = delegate_of(estimator)
         if inner is None and isinstance(estimator, Pipeline):

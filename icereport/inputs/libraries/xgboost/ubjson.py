@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-_DTYPES = {
+_DTYPES: dict[bytes, np.dtype] = {
     b"i": np.dtype(">i1"),
     b"U": np.dtype(">u1"),
     b"I": np.dtype(">i2"),
