@@ -8,7 +8,7 @@ from icereport.errors import unknown_name
 
 Label = str | bool | int | float
 
-# What each scale is called when the output is a class.
+# What each scale is called. A number has other words for "response" and "log".
 SCALE_WORDS = {
     "response": "probability",
     "logodds": "log-odds",
@@ -55,13 +55,13 @@ class Output:
     def scale_word(self, scale: str | None = None) -> str:
         """The short name of `scale`, by default the output's own: "log-odds", "log", "response"."""
         scale = scale or self.scale
-        if self.is_class:
-            return SCALE_WORDS[scale]
-        return scale
+        if self._is_number_on(scale):
+            return scale
+        return SCALE_WORDS[scale]
 
     def subject_phrase(self) -> str:
         """What the curves show, as the subject of a sentence: "the log-odds of churn"."""
-        if self.is_class:
+        if not self._is_number_on(self.scale):
             return f"the {self.quantity()}"
         if self.scale == "log":
             return "the log of the prediction"
@@ -72,21 +72,26 @@ class Output:
         scale = scale or self.scale
         if unnamed:
             return replace(self, subject="").quantity(scale)
-        if not self.is_class and scale == "response":
-            return self._predicted(or_else="prediction")
-        if not self.is_class and scale == "log":
-            predicted = self._predicted(or_else="the prediction")
-            if self.shift:
-                return f"log of ({self.shift:g} + {predicted})"
-            return f"log of {predicted}"
+        if self._is_number_on(scale):
+            return self._number_quantity(scale)
         if self.subject:
             return f"{SCALE_WORDS[scale]} of {self.subject}"
         return SCALE_WORDS[scale]
 
-    def _predicted(self, or_else: str) -> str:
+    def _is_number_on(self, scale: str) -> bool:
+        return not self.is_class and scale in ("response", "log")
+
+    def _number_quantity(self, scale: str) -> str:
+        if scale == "response" and not self.subject:
+            return "prediction"
+        predicted = "the prediction"
         if self.subject:
-            return f"predicted {self.subject}"
-        return or_else
+            predicted = f"predicted {self.subject}"
+        if scale == "response":
+            return predicted
+        if self.shift:
+            return f"log of ({self.shift:g} + {predicted})"
+        return f"log of {predicted}"
 
 
 def index_of_label(labels: Sequence[Label], wanted: Any) -> int:

@@ -9,6 +9,7 @@ from icereport.inputs.kinds import kind_of
 from icereport.inputs.kinds.families import Multinomial, Normal, Poisson, indicators
 from icereport.inputs.models.base import Model
 from icereport.inputs.scales import choose_scale, other_scale
+from icereport.results.output import Output
 
 ETA = np.random.default_rng(0).normal(size=(50, 3))
 FIRST = ETA[:, :1]
@@ -66,3 +67,30 @@ def test_the_loss_of_classes_is_twice_the_log_loss(classes, eta):
 def test_the_variance_is_the_slope_of_the_mean(family):
     slope = (family.mean(FIRST + 1e-6) - family.mean(FIRST - 1e-6)) / 2e-6
     np.testing.assert_allclose(family.variance(family.mean(FIRST)), slope, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("output", "word", "quantity", "phrase"),
+    [
+        (Output("y", "response"), "response", "prediction", "the prediction"),
+        (Output("y", "response", False, "rent"), "response", "predicted rent", "the prediction"),
+        (Output("y", "log"), "log", "log of the prediction", "the log of the prediction"),
+        (
+            Output("y", "log", False, "rent", 1.0),
+            "log",
+            "log of (1 + predicted rent)",
+            "the log of the prediction",
+        ),
+        (Output(1, "response", True), "probability", "probability", "the probability"),
+        (
+            Output(1, "logodds", True, "sale"),
+            "log-odds",
+            "log-odds of sale",
+            "the log-odds of sale",
+        ),
+    ],
+)
+def test_an_output_gives_the_words_for_its_scale(output, word, quantity, phrase):
+    assert output.scale_word() == word
+    assert output.quantity() == quantity
+    assert output.subject_phrase() == phrase
