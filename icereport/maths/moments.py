@@ -1,29 +1,38 @@
-"""Weighted means and spreads down the rows of an array. `weights` is (n,) and sums to one."""
+"""
+Weighted variances and standard deviations.
+
+Each is taken over the rows of `values`, which is (n) or (n, G). `weights` is (n) and sums to one.
+"""
 
 import numpy as np
 
 
 def normalised(weights: np.ndarray | None, count: int) -> np.ndarray:
-    return np.full(count, 1 / count) if weights is None else weights / weights.sum()
+    """(count) `weights` scaled to sum to one, or equal weights if there are none."""
+    if weights is None:
+        return np.full(count, 1 / count)
+    return weights / weights.sum()
 
 
 def variance(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return weights @ (values - weights @ values) ** 2
+    """The population variance."""
+    mean = weights @ values
+    return weights @ (values - mean) ** 2
 
 
 def sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The population SD."""
     return np.sqrt(variance(values, weights))
 
 
 def sample_sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The SD with n - 1 in the denominator, for equal weights; zero for a single row."""
-    freedom = 1 - weights @ weights
-    return (
-        np.sqrt(variance(values, weights) / freedom)
-        if freedom > 1e-12
-        else np.zeros(values.shape[1:])
-    )
+    """The sample SD, which for equal weights has n - 1 in its denominator. Zero for one row."""
+    correction = 1 - weights @ weights  # (n - 1) / n for equal weights
+    if correction > 1e-12:
+        return np.sqrt(variance(values, weights) / correction)
+    return np.zeros(values.shape[1:])
 
 
 def rms(values: np.ndarray) -> float:
+    """The unweighted root mean square of all the values."""
     return float(np.sqrt(np.mean(np.square(values))))

@@ -1,4 +1,9 @@
-"""How much curves differ in shape. Curves are (n, G); `shares` (G,) and `weights` (n,) each sum to one."""
+"""
+Measures how much curves move, and how much they differ in shape.
+
+`curves` is (n, G): n rows at G grid points. `shares` (G) weights the grid points and `weights` (n)
+weights the rows. Each sums to one.
+"""
 
 import numpy as np
 
@@ -6,23 +11,33 @@ from icereport.maths import moments
 
 
 def shapes(curves: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Each curve less its own weighted mean."""
+    """(n, G) each curve less its own weighted mean."""
+    # Subtracting the first point first makes a flat curve exactly zero, whatever its level.
     from_first = curves - curves[:, :1]
     return from_first - (from_first @ shares)[:, None]
 
 
 def cice_spread(curves: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.sqrt(moments.variance(shapes(curves, shares), weights) @ shares))
+    """The SD between the centred curves, pooled over the grid. Zero if they are parallel."""
+    variances = moments.variance(shapes(curves, shares), weights)
+    return float(np.sqrt(variances @ shares))
 
 
 def importance(curves: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.sqrt(weights @ shapes(curves, shares) ** 2 @ shares))
+    """The SD along each curve, pooled over the rows. Zero if all the curves are flat."""
+    mean_squares = weights @ shapes(curves, shares) ** 2
+    return float(np.sqrt(mean_squares @ shares))
 
 
 def spread_on(
     cells: np.ndarray, curves: np.ndarray, shares: np.ndarray, weights: np.ndarray
 ) -> float:
-    """The spread on the true `cells` (n, G) alone, after a row level and a grid level fitted together."""
+    """
+    The spread on only those points where `cells` (n, G) is true.
+
+    It is the residual SD after a level for each row and a level for each grid point are fitted
+    together, by weighted least squares. With every cell true, that is `cice_spread`.
+    """
     mass = cells * shares * weights[:, None]
     if not mass.any():
         return 0.0
@@ -33,8 +48,11 @@ def spread_on(
         return values - (within_row * values).sum(axis=1, keepdims=True)
 
     # Taking out the average shape first leaves an additive model nothing for the solver to round.
-    departures = shapes(curves, shares)
-    departures = less_row_level(departures - weights @ departures)
+    centred = shapes(curves, shares)
+    departures = less_row_level(centred - weights @ centred)
+    # The normal equations for the G grid levels, with the row levels eliminated.
     system = np.diag(mass.sum(axis=0)) - mass.T @ within_row
-    grid_level = np.linalg.lstsq(system, (mass * departures).sum(axis=0), rcond=1e-12)[0]
-    return float(np.sqrt((mass * less_row_level(departures - grid_level) ** 2).sum() / mass.sum()))
+    totals = (mass * departures).sum(axis=0)
+    grid_levels = np.linalg.lstsq(system, totals, rcond=1e-12)[0]
+    residuals = less_row_level(departures - grid_levels)
+    return float(np.sqrt((mass * residuals**2).sum() / mass.sum()))

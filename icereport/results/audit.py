@@ -1,4 +1,4 @@
-"""A whole audit."""
+"""A whole audit: its results for each output, and the record of what was audited."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,22 +17,23 @@ from icereport.results.profiles import Profile
 
 # Every saved report has these. A setting recorded later must be read with a default.
 RECORDED_SETTINGS = (
-    "rows", "grid", "grid_spacing", "grid_range", "scale", "nominal", "one_hot", "smooth", "rank_by", "colour_by",
-    "row_values", "seed", "features", "output",
+    "rows", "grid", "grid_spacing", "grid_range", "scale", "nominal", "one_hot", "smooth",
+    "rank_by", "colour_by", "row_values", "seed", "features", "output",
 )  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
 class OutputResult:
+    """Everything found about one class or output of the model."""
+
     output: Output
     features: tuple[FeatureResult, ...]  # best first
     prediction_mean: float
     prediction_sd: float
-    response_range: (
-        float  # of the target where that is on the curves' scale, else of the predictions
-    )
+    response_range: float  # of the target if that is on the curves' scale, else of the predictions
     range_is_of_target: bool
-    additive_share: float | None = None  # None unless every feature was swept
+    # The share of the variance that an additive model reproduces. None unless all was swept.
+    additive_share: float | None = None
     unswept: int = 0  # features that vary but have no curves: left out, or the model broke on them
     predictions: np.ndarray | None = None  # (n)
     other_predictions: np.ndarray | None = None  # (n) on the features' other scale
@@ -45,19 +46,22 @@ class OutputResult:
 
     @cached_property
     def by_name(self) -> dict[str, FeatureResult]:
+        """The swept features by name, in the order of the ranking."""
         return {feature.name: feature for feature in self.features}
 
 
 @dataclass(frozen=True, eq=False)
 class About:
+    """The model, data and settings that an audit was made from."""
+
     model: str
     parameters: dict[str, str]
     model_hash: str  # of its class, parameters and predictions
     data_hash: str
     column_hashes: dict[str, str]  # lets a comparison check the features that two models share
-    total_rows: int
-    pool_rows: int
-    computed_rows: int
+    total_rows: int  # in the table
+    pool_rows: int  # the sample that describes the data; the computed rows are drawn from it
+    computed_rows: int  # those that have curves
     feature_names: tuple[str, ...]  # all that the model reads, swept or not
     path: str  # how the curves were computed
     settings: dict[str, Any]  # those that decide the results
@@ -69,26 +73,30 @@ class About:
     model_file_hash: str | None = None
     probability_floor: float | None = None
     model_version: str | None = None
-    # Of the names of columns that the model never reads: a check can tell those from misspellings.
+    # Lets a check tell a column that the model never reads from a misspelling, without naming it.
     unread_name_hashes: tuple[str, ...] = ()
 
     @property
     def weighted(self) -> bool:
+        """Whether the rows had weights."""
         return self.weights_hash is not None
 
     def __post_init__(self) -> None:
-        if lacking := [name for name in RECORDED_SETTINGS if name not in self.settings]:
-            raise ValueError(f"the setting {lacking[0]!r} is not recorded")
+        for name in RECORDED_SETTINGS:
+            if name not in self.settings:
+                raise ValueError(f"the setting {name!r} is not recorded")
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
+    """All that a report shows of one model on one table."""
+
     title: str
     about: About
     outputs: tuple[OutputResult, ...]
     columns: tuple[Column, ...] = ()  # row values, for dots, colours and profiles
-    skipped: dict[str, str] = field(default_factory=dict)
-    lineup_failures: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # the reason, by feature
+    lineup_failures: dict[str, str] = field(default_factory=dict)  # likewise
     notes: tuple[str, ...] = ()  # cautions, which head the page
     remarks: tuple[str, ...] = ()  # on how the table was read
     checks: tuple[CheckResult, ...] = ()
@@ -96,18 +104,22 @@ class Audit:
 
     def __post_init__(self) -> None:
         lengths = {len(column.values) for column in self.columns}
-        lengths |= {len(feature.rows) for result in self.outputs for feature in result.features}
+        for result in self.outputs:
+            lengths |= {len(feature.rows) for feature in result.features}
         if not self.outputs or lengths - {self.about.computed_rows}:
             raise ValueError("its parts do not cover the same rows")
 
     @property
     def has_row_values(self) -> bool:
+        """False if the audit was built with `row_values=False`."""
         return bool(self.about.settings.get("row_values", True))
 
     @cached_property
     def column_by_name(self) -> dict[str, Column]:
+        """The rows' values, by feature name."""
         return {column.name: column for column in self.columns}
 
 
 def name_hash(name: str) -> str:
+    """A short hash that recognises a column's name without showing it."""
     return sha256(name.encode()).hexdigest()[:12]

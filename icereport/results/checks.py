@@ -1,4 +1,4 @@
-"""The outcome of policy checks."""
+"""The outcome of holding an audit to a policy."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,6 +8,8 @@ Status = Literal["passed", "warning", "failed"]
 
 @dataclass(frozen=True)
 class CheckResult:
+    """How one feature or pair fared under one rule."""
+
     rule: str
     subject: str  # a feature, a pair, or "every feature"
     status: Status
@@ -20,7 +22,8 @@ class CheckResult:
 def overall(results: tuple[CheckResult, ...]) -> Status | None:
     """The worst status, or None if nothing was checked."""
     worst_first: tuple[Status, ...] = ("failed", "warning", "passed")
-    return next(
-        (status for status in worst_first if any(result.status == status for result in results)),
-        None,
-    )
+    statuses = {result.status for result in results}
+    for status in worst_first:
+        if status in statuses:
+            return status
+    return None

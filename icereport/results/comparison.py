@@ -1,4 +1,8 @@
-"""How models differ on the same rows, grid and scale. Tuples hold one entry a model, the oldest first."""
+"""
+How models differ on the same rows, grid and scale.
+
+A tuple of names, audits, results, curves or predictions has one entry a model, the oldest first.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,38 +11,48 @@ from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Axis
 from icereport.results.feature import FeatureResult
 
+EffectKind = Literal["reversed", "reshaped", "stronger", "weaker"]
+InteractionKind = Literal["appeared", "vanished", "stronger", "weaker"]
+REVISION = ("old", "new")  # the models' names when one is meant to replace the other
+
 
 @dataclass(frozen=True, eq=False)
 class FeatureChange:
+    """How one feature's curves differ between the models."""
+
     axis: Axis
     curves: tuple[FeatureResult | None, ...]  # on `axis`; None where a model lacks the feature
     # Both are the widest gap between any two models, as a share of the SD of the predictions.
     effect_change: float  # between average curves, levels aside
     curve_change: float  # between each row's own curves, levels aside
-    kind: (
-        Literal["reversed", "reshaped", "stronger", "weaker"] | None
-    )  # of a notable change in the average curve
+    kind: EffectKind | None  # None unless the average curve changed notably
 
     @property
     def name(self) -> str:
+        """The feature's name."""
         return self.axis.name
 
     @property
     def scores(self) -> list[float | None]:
+        """The feature's score under each model; None where it has none."""
         return [None if curves is None else curves.scores.score for curves in self.curves]
 
 
 @dataclass(frozen=True)
 class InteractionChange:
+    """A pair's strength, or one feature's spread, in the old model and the new."""
+
     feature: str
     partner: str | None  # None if no single feature explains it
     old: float
     new: float
-    kind: Literal["appeared", "vanished", "stronger", "weaker"]
+    kind: InteractionKind
 
 
 @dataclass(frozen=True)
 class RowChange:
+    """A row on which the models' predictions differ."""
+
     index: int  # among the computed rows
     row: int  # position in the table
     predictions: tuple[float, ...]
@@ -47,21 +61,21 @@ class RowChange:
 
 @dataclass(frozen=True, eq=False)
 class OutputChanges:
+    """How the models differ in one class or output."""
+
     results: tuple[OutputResult, ...]
     features: tuple[FeatureChange, ...]  # most changed first
-    interactions: tuple[
-        InteractionChange, ...
-    ]  # between the first model and the last, largest first
+    interactions: tuple[InteractionChange, ...]  # from the first model to the last, largest first
     added: tuple[str, ...]
     dropped: tuple[str, ...]
     rows: tuple[RowChange, ...]  # most affected first; none without row values
     level_shift: float  # of the mean prediction, first model to last
-    prediction_change: (
-        float | None
-    )  # root mean square over rows, as a share of the SD of the predictions
+    # The root mean square over rows, as a share of the SD of the predictions.
+    prediction_change: float | None  # None without row values
 
     @property
     def unchanged(self) -> bool:
+        """Whether the models agree on this output, but for rounding."""
         moved = any(change.curve_change or change.effect_change for change in self.features)
         return not (
             moved
@@ -75,6 +89,8 @@ class OutputChanges:
 
 @dataclass(frozen=True, eq=False)
 class Changes:
+    """A whole comparison."""
+
     names: tuple[str, ...]
     audits: tuple[Audit, ...]
     outputs: tuple[OutputChanges, ...]  # most changed first
@@ -83,12 +99,10 @@ class Changes:
 
     @property
     def unchanged(self) -> bool:
+        """Whether the models have the same outputs, and agree on them all."""
         return all(output.unchanged for output in self.outputs) and not self.unshared_outputs
 
     @property
     def is_revision(self) -> bool:
-        """An old model and a new one, rather than several rivals."""
+        """Whether these are an old model and a new one, rather than several rivals."""
         return self.names == REVISION
-
-
-REVISION = ("old", "new")

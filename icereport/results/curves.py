@@ -1,4 +1,4 @@
-"""One feature's curves for one output, and the views of them that need no model."""
+"""One feature's ICE curves for one output, and the views of them that need no model."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,10 +23,10 @@ class Dispersion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LevelSummary:
-    """What is kept of the curves' levels when no row may be traced: P is G, plus one for "missing"."""
+    """What `row_values=False` keeps of the curves' levels."""
 
-    average: np.ndarray  # (P)
-    sd: np.ndarray  # (G)
+    average: np.ndarray  # (G), then the "missing" position if the feature has one
+    sd: np.ndarray  # (G) between the curves
     deciles: np.ndarray  # (2, G) the first and the ninth
 
 
@@ -46,19 +46,23 @@ class Curves:
     summary: LevelSummary | None = None
 
     def __post_init__(self) -> None:
-        per_row = [part.shape for part in (self.missing, self.weights) if part is not None]
-        if self.ice.shape != (len(self.rows), len(self.grid)) or set(per_row) - {self.rows.shape}:
+        per_row = [part for part in (self.missing, self.weights) if part is not None]
+        rows_match = all(part.shape == self.rows.shape for part in per_row)
+        if not rows_match or self.ice.shape != (len(self.rows), len(self.grid)):
             raise ValueError(f"the curves of {self.name!r} do not match their rows and grid")
 
     def __repr__(self) -> str:
-        return f"<Curves of {self.name!r}: {len(self.rows)} rows x {len(self.grid)} points, {self.scale}>"
+        size = f"{len(self.rows)} rows x {len(self.grid)} points"
+        return f"<Curves of {self.name!r}: {size}, {self.scale}>"
 
     @property
     def name(self) -> str:
+        """The feature's name."""
         return self.axis.name
 
     @property
     def grid(self) -> np.ndarray:
+        """(G) the values that the feature was set to."""
         return self.axis.grid
 
     @cached_property
@@ -74,27 +78,38 @@ class Curves:
     @cached_property
     def average(self) -> np.ndarray:
         """`pdp`, followed by the average at the "missing" position if there is one."""
-        return self.row_shares @ self.with_missing if self.summary is None else self.summary.average
+        if self.summary is not None:
+            return self.summary.average
+        return self.row_shares @ self.with_missing
 
     @property
     def with_missing(self) -> np.ndarray:
         """`ice`, with the "missing" position as one more column if there is one."""
-        return self.ice if self.missing is None else np.column_stack([self.ice, self.missing])
+        if self.missing is None:
+            return self.ice
+        return np.column_stack([self.ice, self.missing])
 
     @property
     def position_shares(self) -> np.ndarray:
         """The share of rows at each column of `with_missing`."""
-        shares, missing = self.axis.shares, self.axis.missing_share
-        return shares if self.missing is None else np.append(shares * (1 - missing), missing)
+        if self.missing is None:
+            return self.axis.shares
+        missing_share = self.axis.missing_share
+        return np.append(self.axis.shares * (1 - missing_share), missing_share)
+
+    @property
+    def rounding_move(self) -> float:
+        """The most that rounding alone could move a curve: the worst of many errors of `noise`."""
+        return 8 * self.noise
 
     @cached_property
     def largest_move(self) -> float:
         """The most that the feature moves any row's prediction; zero if that is only rounding."""
         move = float(np.ptp(self.with_missing, axis=1).max())
-        return move if move > 8 * self.noise else 0.0
+        return move if move > self.rounding_move else 0.0
 
     def centered(self, at: Any = None) -> np.ndarray:
-        """(n, G) each curve less its value at the feature value `at`; the first grid point by default."""
+        """(n, G) each curve less its height at the feature value `at`, by default the first."""
         place = 0.0 if at is None else self._place_of(at)
         left = int(place)
         anchor = self.ice[:, left]
@@ -105,65 +120,70 @@ class Curves:
     @cached_property
     def parallel(self) -> bool:
         """Whether the curves share one shape at every grid point, but for rounding."""
-        even = moments.normalised(None, len(self.grid))
-        return (
-            spread.cice_spread(self.ice, even, moments.normalised(None, len(self.rows)))
-            <= self.noise
-        )
+        equal_shares = moments.normalised(None, len(self.grid))
+        equal_weights = moments.normalised(None, len(self.rows))
+        return spread.cice_spread(self.ice, equal_shares, equal_weights) <= self.noise
 
     @cached_property
     def derivative(self) -> np.ndarray | None:
         """(n, G) slopes, per day for dates; None for a nominal feature."""
         if self.axis.nominal:
             return None
-        curves = self.pdp[None, :] if self.parallel else self.ice
-        slopes = smoother.derivative(self.axis.positions, curves, self.smooth, self.noise)
-        return np.repeat(slopes, len(self.rows), axis=0) if self.parallel else slopes
+        x = self.axis.positions
+        if self.parallel:
+            # One slope for all, so that rounding does not show as a difference between rows.
+            slopes = smoother.derivative(x, self.pdp[None, :], self.smooth, self.noise)
+            return np.repeat(slopes, len(self.rows), axis=0)
+        return smoother.derivative(x, self.ice, self.smooth, self.noise)
 
     @cached_property
     def derivative_sd(self) -> np.ndarray | None:
         """(G) the SD of the slopes over rows, with n - 1."""
         if self.derivative is None:
             return None
+        # Subtracting one row makes the SD of equal slopes exactly zero.
         return moments.sample_sd(self.derivative - self.derivative[0], self.row_shares)
 
     @property
     def regions(self) -> list[tuple[float, float]]:
         """
-        Regions of interaction, as positions: stretches where the SD of the derivative is at least
-        half-way from its lowest to its highest value. An SD that never falls below half its peak
-        makes the whole grid one region.
+        The regions of interaction, each as the positions of its start and end.
+
+        A region is a stretch where the SD of the derivative is at least half-way from its lowest
+        to its highest value. If the SD never falls below half its peak, the whole grid is one.
         """
-        sd, x = self.derivative_sd, self.axis.positions
+        sd = self.derivative_sd
         if sd is None or not sd.any():
             return []
-        high = sd >= (0 if sd.min() >= sd.max() / 2 else (sd.min() + sd.max()) / 2)
+        threshold = (sd.min() + sd.max()) / 2
+        if sd.min() >= sd.max() / 2:
+            threshold = 0
+        # Each grid point stands for the stretch that reaches half-way to its neighbours.
+        x = self.axis.positions
         edges = np.concatenate([x[:1], (x[:-1] + x[1:]) / 2, x[-1:]])
-        changes = np.flatnonzero(np.diff(high, prepend=False, append=False))
-        return [(float(start), float(end)) for start, end in edges[changes].reshape(-1, 2)]
+        crossings = np.flatnonzero(np.diff(sd >= threshold, prepend=False, append=False))
+        return [(float(start), float(end)) for start, end in edges[crossings].reshape(-1, 2)]
 
     @property
     def dispersion(self) -> Dispersion:
-        sd = (
-            moments.sample_sd(self.ice, self.row_shares)
-            if self.summary is None
-            else self.summary.sd
-        )
+        """How far apart the uncentred curves lie."""
+        if self.summary is None:
+            sd = moments.sample_sd(self.ice, self.row_shares)
+        else:
+            sd = self.summary.sd
         return Dispersion(sd, float(sd.min()), float(np.median(sd)), float(sd.max()))
 
     def to_frame(self) -> pl.DataFrame:
         """One row a curve point: `feature`, `row`, `value`, `ice`, `centered`, `derivative`."""
-        count, points = self.ice.shape
+        row_count, point_count = self.ice.shape
         values = pl.Series(self.axis.levels if self.axis.nominal else self.grid)
-        slopes = (
-            pl.lit(None, pl.Float64)
-            if self.derivative is None
-            else pl.Series(self.derivative.ravel())
-        )
-        return pl.DataFrame({"row": np.repeat(self.rows, points)}).select(
+        slopes: pl.Expr | pl.Series = pl.lit(None, pl.Float64)
+        if self.derivative is not None:
+            slopes = pl.Series(self.derivative.ravel())
+        return pl.DataFrame({"row": np.repeat(self.rows, point_count)}).select(
             pl.lit(self.name).alias("feature"),
             "row",
-            value=values.gather(np.tile(np.arange(points), count)),
+            value=values.gather(np.tile(np.arange(point_count), row_count)),
             ice=pl.Series(self.ice.ravel()),
             centered=pl.Series(self.centered().ravel()),
             derivative=slopes,
@@ -177,24 +197,33 @@ class Curves:
                     return index
             raise unknown_name(f"level of {self.name!r}", at, self.axis.levels)
         try:
-            grid, value = _comparable(self.grid, at)
+            grid, value = _as_floats(self.grid, at)
         except (TypeError, ValueError):
-            grid, value = self.axis.positions, np.nan
+            raise self._off_the_grid(at) from None
         if not grid[0] <= value <= grid[-1]:
-            labels = self.axis.labels
-            raise SettingsError(
-                f"Centre {self.name!r} on a value from {labels[0]} to {labels[-1]}, not {at!r}."
-            )
+            raise self._off_the_grid(at)
         return float(np.interp(value, grid, np.arange(len(grid))))
 
-
-def _comparable(grid: np.ndarray, value: Any) -> tuple[np.ndarray, float]:
-    if grid.dtype.kind not in "mM":
-        return grid.astype(float), float(
-            grid.dtype.type(value) if grid.dtype.kind == "f" else value
+    def _off_the_grid(self, at: Any) -> SettingsError:
+        labels = self.axis.labels
+        return SettingsError(
+            f"Centre {self.name!r} on a value from {labels[0]} to {labels[-1]}, not {at!r}."
         )
-    import pandas as pd
 
-    moment = (pd.Timestamp(value) if grid.dtype.kind == "M" else pd.Timedelta(value)).to_numpy()
+
+def _as_floats(grid: np.ndarray, value: Any) -> tuple[np.ndarray, float]:
+    """A grid and a value that the user gave, as floats on one scale."""
+    if grid.dtype.kind == "f":
+        # Rounded as the grid is, so that 0.1 finds the float32 point 0.1.
+        return grid.astype(float), float(grid.dtype.type(value))
+    if grid.dtype.kind not in "mM":
+        return grid.astype(float), float(value)
+
+    import pandas as pd  # slow to import, and needed only to read a date or a duration
+
+    if grid.dtype.kind == "M":
+        time = pd.Timestamp(value).to_numpy()
+    else:
+        time = pd.Timedelta(value).to_numpy()
     second = np.timedelta64(1, "s")
-    return (grid - grid[0]) / second, float((moment - grid[0]) / second)
+    return (grid - grid[0]) / second, float((time - grid[0]) / second)

@@ -1,4 +1,4 @@
-"""Everything found about one feature, for one output."""
+"""Everything found about one feature, for one output: its curves, scores, partners and groups."""
 
 from dataclasses import dataclass, field
 
@@ -10,47 +10,56 @@ from icereport.results.curves import Curves
 
 @dataclass(frozen=True)
 class Scores:
-    """In prediction units, except `score` and the share. Rounding noise is stored as exactly zero."""
+    """
+    A feature's statistics, which docs/methods.md defines.
 
-    cice_spread: float
-    derivative_sd_area: float | None
-    score: float | None  # None if the rows' own predictions do not vary
-    score_low: float | None
+    They are in prediction units, except for the scores and the share. Rounding noise is stored as
+    exactly zero.
+    """
+
+    cice_spread: float  # the SD between the centred curves
+    derivative_sd_area: float | None  # the area under the SD of the slopes; None for levels
+    score: float | None  # `cice_spread` over the SD of the predictions; None if they do not vary
+    score_low: float | None  # the ends of the score's interval
     score_high: float | None
-    supported_spread: float
-    extrapolated_share: float
-    importance: float
-    average_importance: (
-        float  # the SD along the average curve: far below `importance` when groups cancel
-    )
+    supported_spread: float  # the spread on only the points that are near the data
+    extrapolated_share: float  # of the points that are not
+    importance: float  # the SD along each curve, pooled over rows
+    average_importance: float  # the SD along the average curve
     missing_spread: float = 0.0  # the SD over rows of the step from the curve's mean to "missing"
     spread_through_missing: float = 0.0  # that, weighted by the share of rows that are missing
     importance_with_missing: float = 0.0  # `importance` with "missing" as one more position
-    # At values that rows have beyond the grid: the largest step from its end, and the largest SD of one over rows.
-    beyond_move: float = 0.0
-    beyond_spread: float = 0.0
+    # Some rows have values outside the grid. These describe the step from the grid's end to them.
+    beyond_move: float = 0.0  # the largest such step
+    beyond_spread: float = 0.0  # the largest SD of one over rows
 
     @property
     def interacts(self) -> bool:
+        """Whether the curves differ in shape, on the grid or at "missing"."""
         return self.cice_spread > 0 or self.missing_spread > 0
 
     @property
     def is_additive(self) -> bool:
+        """Whether the feature acts alike on every row, outside the grid too."""
         return not (self.interacts or self.beyond_spread)
 
     @property
     def cancels(self) -> bool:
+        """Whether opposite effects leave the average curve much flatter than the rows' own."""
         return self.average_importance < self.importance / 3
 
     @property
     def mostly_extrapolated(self) -> bool:
+        """Whether less than half of the spread remains near the data."""
         return self.supported_spread < self.cice_spread / 2
 
 
 @dataclass(frozen=True)
 class Partner:
+    """Another feature whose value predicts the shape of this feature's curves."""
+
     name: str
-    share: float  # of the variance between shapes, on held-out rows, beyond the partners before it
+    share: float  # of the variance between shapes, on held-out rows, after the earlier partners
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +75,18 @@ class Group:
 
 @dataclass(frozen=True, eq=False)
 class Ale:
-    values: np.ndarray  # (G) accumulated local effects, at the level of the average curve
+    """Accumulated local effects: an average curve that uses only points near the data."""
+
+    values: np.ndarray  # (G) at the level of the average curve
     disagrees: bool  # with the average curve, by enough to matter
     widest_gap_at: int  # grid index
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FeatureResult(Curves):
-    extrapolated: np.ndarray  # (n, G) booleans
+    """A feature's curves, with all that the audit found in them."""
+
+    extrapolated: np.ndarray  # (n, G) whether each point is unlike any row of the data
     scores: Scores
     shape: str  # the average curve in words
     partners: tuple[Partner, ...] = ()
@@ -82,7 +95,7 @@ class FeatureResult(Curves):
     clusters: tuple[Group, ...] = ()
     ale: Ale | None = None
     other_scale: Curves | None = None  # probabilities beside log-odds, and so on
-    clipped_share: float = 0.0
+    clipped_share: float = 0.0  # of the points: probabilities of exactly 0 or 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -91,7 +104,14 @@ class FeatureResult(Curves):
 
     @property
     def partner(self) -> str | None:
+        """The name of the strongest partner, if there is one."""
         return self.partners[0].name if self.partners else None
 
+    @property
+    def is_unused(self) -> bool:
+        """Whether the feature moves no prediction, on its grid or outside it."""
+        return not (self.largest_move or self.scores.beyond_move)
+
     def to_frame(self) -> pl.DataFrame:
+        """The frame of `Curves.to_frame`, with the column `extrapolated` added."""
         return super().to_frame().with_columns(extrapolated=pl.Series(self.extrapolated.ravel()))

@@ -1,4 +1,4 @@
-"""What-if curves for single rows."""
+"""What-if curves for a single row: its prediction as each feature in turn is changed."""
 
 from dataclasses import dataclass
 
@@ -15,11 +15,14 @@ class Sweep:
 
     @property
     def effect(self) -> float:
+        """How far the feature can move this row's prediction."""
         return float(np.ptp(self.curve))
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
+    """One row's curves along every feature."""
+
     name: str  # "row 17", or "new row 1"
     prediction: float
-    sweeps: dict[str, Sweep]
+    sweeps: dict[str, Sweep]  # by feature

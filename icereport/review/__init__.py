@@ -1,1 +1,1 @@
-"""Judging audits: against a policy, and against one another."""
+"""Judges finished audits, against a policy or against each other. Nothing here calls a model."""

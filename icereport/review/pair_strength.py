@@ -1,4 +1,4 @@
-"""How strongly two named features interact, from what a saved report holds."""
+"""Finds how strongly two named features interact, from a saved report and without the model."""
 
 import numpy as np
 
@@ -7,46 +7,56 @@ from icereport.errors import SettingsError
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.feature import FeatureResult
 
-_ACCOUNTED_FOR = 0.9  # of the variance between a feature's shapes
+# Partners that explain this share of the variance between a feature's shapes rule out another.
+_ACCOUNTED_FOR = 0.9
 
 
 def pair_strength(
     audit: Audit, result: OutputResult, first: FeatureResult, second: FeatureResult
 ) -> tuple[float, str]:
-    """The strength, and how it is known."""
+    """The strength in prediction units, and words for how it is known. Raises if it is not."""
     if first.scores.is_additive or second.scores.is_additive:
         return 0.0, "since one of them interacts with nothing"
     for pair in result.pairs:
         if set(pair.names) == {first.name, second.name}:
             return pair.row_strength, "measured row by row"
-    if audit.has_row_values and first.scores.interacts and second.scores.interacts:
+
+    # An estimate needs the rows' values, and curves that differ on the grid.
+    if audit.columns and first.scores.interacts and second.scores.interacts:
         search = PartnerSearch(audit.columns, audit.about.settings["seed"])
-        readings = _reading(search, first, second.name), _reading(search, second, first.name)
-        # A correlate of a true partner shows in one direction only.
-        if min(readings):
-            return max(readings), "estimated from the curves"
-        for feature, reading in zip((first, second), readings, strict=True):
-            if not reading and sum(partner.share for partner in feature.partners) >= _ACCOUNTED_FOR:
-                return (
-                    0.0,
-                    f"estimated from the curves: other features account for those of {feature.name}",
-                )
+        from_first = _estimate(search, first, second.name)
+        from_second = _estimate(search, second, first.name)
+        # A true pair shows in both features' curves; a correlate of a partner shows in only one.
+        if from_first and from_second:
+            return max(from_first, from_second), "estimated from the curves"
+        for feature, estimate in ((first, from_first), (second, from_second)):
+            explained = sum(partner.share for partner in feature.partners)
+            if not estimate and explained >= _ACCOUNTED_FOR:
+                reason = f"other features account for those of {feature.name}"
+                return 0.0, f"estimated from the curves: {reason}"
+
     raise SettingsError(
-        f"This report cannot tell whether {first.name!r} and {second.name!r} interact; build it with this rule "
-        f"configured, or with --pairs {first.name}:{second.name}."
+        f"This report cannot tell whether {first.name!r} and {second.name!r} interact; "
+        f"build it with this rule configured, or with --pairs {first.name}:{second.name}."
     )
 
 
-def _reading(search: PartnerSearch, feature: FeatureResult, other: str) -> float:
-    """What `other` explains of the feature's shapes, on held-out rows, beyond its stronger partners."""
+def _estimate(search: PartnerSearch, feature: FeatureResult, other: str) -> float:
+    """
+    The SD of the feature's shapes that `other` explains on held-out rows, after stronger partners.
+
+    It is zero if chance or rounding could explain as much.
+    """
     shapes = Shapes.of(feature)
-    left, names = shapes.components, [partner.name for partner in feature.partners]
-    for name in names[: names.index(other)] if other in names else names:
-        left = search.without(left, shapes.weights, search.names.index(name))
-    gain = float(search.explained(left, shapes.weights)[search.names.index(other)])
-    remaining = float(shapes.weights @ (left**2).sum(axis=1))
-    return (
-        float(np.sqrt(gain))
-        if gain > max(search.by_chance(shapes.weights) * remaining, feature.noise**2)
-        else 0.0
-    )
+    residuals = shapes.components
+    for partner in feature.partners:
+        if partner.name == other:
+            break
+        residuals = search.without(residuals, shapes.weights, search.names.index(partner.name))
+
+    explained = float(search.explained(residuals, shapes.weights)[search.names.index(other)])
+    residual_variance = float(shapes.weights @ (residuals**2).sum(axis=1))
+    by_chance = search.by_chance(shapes.weights) * residual_variance
+    if explained > max(by_chance, feature.noise**2):
+        return float(np.sqrt(explained))
+    return 0.0
