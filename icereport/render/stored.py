@@ -1,4 +1,4 @@
-"""A report as JSON, and back without loss."""
+"""Saves audits as JSON, and reads them back without loss."""
 
 import zlib
 from math import prod
@@ -14,6 +14,7 @@ from icereport.settings.limits import MOST_SAVED_BYTES
 
 FORMAT = "icereport"
 VERSION = 1
+_HEADER_BYTES = 200  # the name of the format is within this distance of an end of the file
 
 
 class _Header(msgspec.Struct):
@@ -41,7 +42,8 @@ class _Packed(msgspec.Struct):
 
 
 def to_json(audits: tuple[Audit, ...], compared: tuple[str, ...] = ()) -> bytes:
-    encoded = msgspec.json.encode(_File(FORMAT, VERSION, audits, compared), enc_hook=_encoded)
+    """The file for one audit or, with the models' names in `compared`, for a comparison."""
+    encoded = msgspec.json.encode(_File(FORMAT, VERSION, audits, compared), enc_hook=_pack_array)
     if len(encoded) > MOST_SAVED_BYTES:
         raise LimitError(
             f"The report would be past the limit of {_limit()}; lower `rows` or `grid`."
@@ -73,30 +75,30 @@ def read_audits(path: Path) -> tuple[tuple[Audit, ...], tuple[str, ...]]:
 
 
 def is_saved_report(path: Path) -> bool:
-    """Tells a report from a model that is also kept as JSON."""
+    """Whether a file looks like a saved report, and not like a model that is kept as JSON."""
     if path.suffix.lower() != ".json" or not path.is_file():
         return False
     with path.open("rb") as file:
-        start = file.read(200)
-        file.seek(
-            max(0, path.stat().st_size - 200)
-        )  # a formatter that sorts keys moves the format to the end
-        return f'"{FORMAT}"'.encode() in start + file.read()
+        start = file.read(_HEADER_BYTES)
+        # A formatter that sorts keys moves the name of the format to the end.
+        file.seek(max(0, path.stat().st_size - _HEADER_BYTES))
+        end = file.read()
+    return f'"{FORMAT}"'.encode() in start + end
 
 
 def _require_known_format(text: str, path: Path) -> None:
     try:
         header = msgspec.json.decode(text, type=_Header)
     except msgspec.DecodeError:
-        if f'"{FORMAT}"' in text[:200]:
-            raise
+        if f'"{FORMAT}"' in text[:_HEADER_BYTES]:
+            raise  # it began as a report, so the caller reports it as damaged
         raise _not_a_report(path) from None
     if header.format != FORMAT or header.format_version < 1:
         raise _not_a_report(path)
     if header.format_version > VERSION:
         raise FileError(
-            f"{path} is in format version {header.format_version}, newer than this icereport reads ({VERSION}); "
-            "upgrade icereport."
+            f"{path} is in format version {header.format_version}, "
+            f"newer than this icereport reads ({VERSION}); upgrade icereport."
         )
 
 
@@ -110,7 +112,8 @@ def _limit() -> str:
     return f"{MOST_SAVED_BYTES / 2**30:g} GiB for a saved report"
 
 
-def _encoded(value: Any) -> Any:
+def _pack_array(value: Any) -> Any:
+    """Turn the NumPy values that msgspec cannot write into ones that it can."""
     if isinstance(value, np.generic):
         return value.item()
     if not isinstance(value, np.ndarray):
@@ -121,7 +124,7 @@ def _encoded(value: Any) -> Any:
 
 
 class _Unpacker:
-    """Decodes arrays, and refuses a file whose arrays claim more memory than any real report needs."""
+    """Decodes a file's arrays, and refuses to give them more memory than any real report needs."""
 
     def __init__(self) -> None:
         self.bytes_left = 4 * MOST_SAVED_BYTES
@@ -136,6 +139,7 @@ class _Unpacker:
         if dtype.kind not in "biufmM" or size < 0 or self.bytes_left < 0:
             raise ValueError("an array has an impossible type or size")
         inflater = zlib.decompressobj()
+        # One byte more than is claimed shows an overlong array without inflating all of it.
         data = inflater.decompress(packed.data, size + 1)
         if len(data) != size or not inflater.eof:
             raise ValueError("an array is cut short")

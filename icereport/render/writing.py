@@ -1,4 +1,4 @@
-"""Writing files so that a failed run leaves the old ones whole."""
+"""Writes files so that a failed run leaves the old ones whole."""
 
 import os
 import uuid
@@ -9,7 +9,7 @@ from icereport.errors import FileError, SettingsError
 
 
 def check_destination(path: Path, suffixes: Collection[str]) -> None:
-    """Find out before the work starts that it could not be saved."""
+    """Raise now, before the work starts, if `path` has the wrong suffix or cannot be written."""
     if path.suffix.lower() not in suffixes:
         raise SettingsError(
             f"Cannot tell what to write to {path}; end its name with {', '.join(suffixes)}."
@@ -25,6 +25,7 @@ def check_destination(path: Path, suffixes: Collection[str]) -> None:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Write a draft beside `path`, then rename it, so that no reader sees half a file."""
     target = path.resolve()  # a link keeps pointing at the report
     draft = _draft_beside(target)
     try:
@@ -47,9 +48,7 @@ def _draft_beside(path: Path) -> Path:
 
 
 def _cannot_write(path: Path, error: OSError) -> FileError:
-    remedy = (
-        "create its folder first"
-        if isinstance(error, FileNotFoundError)
-        else "choose another place"
-    )
+    remedy = "choose another place"
+    if isinstance(error, FileNotFoundError):
+        remedy = "create its folder first"
     return FileError(f"Cannot write {path}: {error.strerror}; {remedy}.")

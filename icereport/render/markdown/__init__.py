@@ -1,1 +1,1 @@
-"""Summaries for a pull request comment."""
+"""Writes Markdown summaries that fit in a pull request comment."""

@@ -1,1 +1,1 @@
-"""Saved reports as a static site."""
+"""Publishes saved reports as a static site."""

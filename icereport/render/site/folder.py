@@ -1,4 +1,4 @@
-"""Writing a site into a folder that may hold other people's files."""
+"""Writes a site into a folder that may also hold other people's files."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -8,55 +8,67 @@ import msgspec
 from icereport.errors import FileError
 from icereport.render.writing import write_atomically
 
-MANIFEST = ".icereport-site.json"
+MANIFEST = ".icereport-site.json"  # the hash of each file that the last run wrote
+NO_JEKYLL = ".nojekyll"  # GitHub Pages needs only that it exists, so anyone's copy will do
 
 
 def write_folder(folder: Path, files: dict[str, bytes]) -> None:
-    """Only a file that an earlier run wrote, and that nobody has changed since, is replaced or removed."""
+    """
+    Write `files`, given by relative path, and remove those of an earlier run that are now unused.
+
+    A file is replaced or removed only if an earlier run wrote it and nobody has changed it since.
+    """
     try:
-        ours = _untouched(folder)
+        ours = _unchanged_since_last_run(folder)
+        _require_nothing_in_the_way(folder, files, ours)
         for name, content in files.items():
             path = folder / name
-            if (
-                name not in ours
-                and name != ".nojekyll"
-                and path.exists()
-                and path.read_bytes() != content
-            ):
-                raise FileError(
-                    f"{path} was not written by icereport, or was edited since; move it, or use another folder."
-                )
-        for name, content in files.items():
-            if name == ".nojekyll" and (folder / name).exists():
+            if name == NO_JEKYLL and path.exists():
                 continue
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(folder / name, content)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, content)
         for name in ours - files.keys():
             (folder / name).unlink()
     except FileError:
-        raise
+        raise  # it is an OSError too, and already has its remedy
     except OSError as error:
         raise FileError(
             f"Cannot write the site to {folder}: {error.strerror}; choose another folder."
         ) from None
-    digests = {name: sha256(content).hexdigest() for name, content in files.items()}
+    digests = {name: _digest(content) for name, content in files.items()}
     write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(digests)))
 
 
-def _untouched(folder: Path) -> set[str]:
-    if not (folder / MANIFEST).is_file():
+def _require_nothing_in_the_way(folder: Path, files: dict[str, bytes], ours: set[str]) -> None:
+    for name, content in files.items():
+        if name in ours or name == NO_JEKYLL:
+            continue
+        path = folder / name
+        if path.exists() and path.read_bytes() != content:
+            raise FileError(
+                f"{path} was not written by icereport, or was edited since; "
+                "move it, or use another folder."
+            )
+
+
+def _unchanged_since_last_run(folder: Path) -> set[str]:
+    manifest = folder / MANIFEST
+    if not manifest.is_file():
         return set()
     try:
-        digests = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict[str, str])
+        digests = msgspec.json.decode(manifest.read_bytes(), type=dict[str, str])
     except msgspec.DecodeError:
-        raise FileError(
-            f"{folder / MANIFEST} is damaged; write the site to an empty folder."
-        ) from None
-    paths = {name: folder / name for name in digests}
-    return {
-        name
-        for name, path in paths.items()
-        if path.resolve().is_relative_to(folder.resolve())
-        and path.is_file()
-        and sha256(path.read_bytes()).hexdigest() == digests[name]
-    }
+        raise FileError(f"{manifest} is damaged; write the site to an empty folder.") from None
+
+    unchanged = set()
+    for name, digest in digests.items():
+        path = folder / name
+        # An edited manifest must not be able to have a file elsewhere removed.
+        is_inside = path.resolve().is_relative_to(folder.resolve())
+        if is_inside and path.is_file() and _digest(path.read_bytes()) == digest:
+            unchanged.add(name)
+    return unchanged
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()

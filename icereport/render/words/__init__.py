@@ -1,1 +1,1 @@
-"""Numbers put into sentences, for the page, Markdown and the terminal alike."""
+"""Puts results into sentences, which the page, Markdown and the terminal share."""

@@ -1,8 +1,7 @@
-"""What changed between models, in sentences."""
+"""Says what changed between models: a one-line verdict, findings, and labels for a table."""
 
 from collections.abc import Iterator
 
-from icereport.render.words.dependence import subject_of
 from icereport.render.words.sentence import (
     Name,
     Sentence,
@@ -16,7 +15,7 @@ from icereport.results.axis import number_text
 from icereport.results.comparison import Changes, FeatureChange, InteractionChange, OutputChanges
 
 _MOST_OF_A_KIND = 3
-_NOTABLE_PREDICTIONS = 0.05
+_NOTABLE_PREDICTION_CHANGE = 0.05  # of the SD of the predictions
 _PAIR_TEMPLATES = {
     "appeared": "An interaction appeared between {} and {}",
     "vanished": "The interaction between {} and {} vanished",
@@ -38,70 +37,73 @@ _EFFECT_WORDS = {
 
 
 def verdict(changes: Changes, output: OutputChanges) -> Sentence:
-    """The largest change, in a line."""
-    if output.unchanged and changes.unshared_outputs:
-        return say(
-            "Not every report has {}; the outputs that they share are the same.",
-            name_list(changes.unshared_outputs),
-        )
-    if output.unchanged and len(changes.outputs) > 1 and not changes.unchanged:
-        return say("No change in this output, though another has changed.")
+    """The largest change in one output, in a line."""
     if output.unchanged:
-        return say("No change: the models’ predictions and curves are the same.")
+        return _no_change(changes)
     if not changes.is_revision:
         return next(_disagreements(changes, output), say("The models differ only in level."))
     if output.interactions:
         return say("{}.", _interaction(output.interactions[0]))
-    if changed := [change for change in output.features if change.kind]:
-        largest = max(changed, key=lambda change: change.effect_change)
-        return say("The effect of {} {}.", Name(largest.name), _EFFECT_WORDS[largest.kind or ""])
-    if (moved := output.prediction_change or 0) >= _NOTABLE_PREDICTIONS and not (
-        output.added or output.dropped
-    ):
+    effects = _changed_effects(output)
+    if effects:
+        return say("The effect of {} {}.", Name(effects[0].name), _effect_words(effects[0]))
+    if output.added or output.dropped:
+        return next(_added_and_dropped(output))
+    prediction_change = output.prediction_change or 0
+    if prediction_change >= _NOTABLE_PREDICTION_CHANGE:
         return say(
             "Predictions moved by {} of their SD, though no one effect changed notably.",
-            percent(moved),
+            percent(prediction_change),
         )
-    return next(_roster(output), say("No interaction or average effect changed notably."))
+    return say("No interaction or average effect changed notably.")
 
 
 def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
-    if output.unchanged:
+    """The changes in one output that deserve a sentence, the most important first."""
+    if changes.unchanged:
         rows = counted(changes.audits[-1].about.computed_rows, "row")
-        same = say(
-            "No change on {} and {}.",
-            rows,
-            counted(len(output.features), "feature"),
-            link="#features",
-        )
-        return (
-            [same] if changes.unchanged else [say("{}", verdict(changes, output), link="#features")]
-        )
+        features = counted(len(output.features), "feature")
+        return [say("No change on {} and {}.", rows, features, link="#features")]
+    if output.unchanged:
+        return [say("{}", _no_change(changes), link="#features")]
     if not changes.is_revision:
-        return [*_disagreements(changes, output), *_rows(changes, output)]
-    changed = sorted(
-        (change for change in output.features if change.kind),
-        key=lambda change: -change.effect_change,
-    )
-    return [
-        *(_with_strengths(change) for change in output.interactions[:_MOST_OF_A_KIND]),
-        *(_effect(change, output) for change in changed[:_MOST_OF_A_KIND]),
-        *_roster(output),
-        *_rows(changes, output),
-    ]
+        return [*_disagreements(changes, output), *_prediction_change(changes, output)]
+
+    interactions = output.interactions[:_MOST_OF_A_KIND]
+    effects = _changed_effects(output)[:_MOST_OF_A_KIND]
+    sentences = [_interaction_with_sizes(change) for change in interactions]
+    sentences += [_effect(change, output) for change in effects]
+    sentences += _added_and_dropped(output)
+    sentences += _prediction_change(changes, output)
+    return sentences
 
 
 def change_label(change: FeatureChange, output: OutputChanges) -> str:
-    """A few words for a table's cell."""
-    words = ["added"] * (change.name in output.added) + ["dropped"] * (
-        change.name in output.dropped
-    )
-    kinds = [
-        found.kind for found in output.interactions if change.name in (found.feature, found.partner)
-    ]
-    words += [f"interaction {kinds[0]}"] if kinds else []
-    words += [f"effect {_EFFECT_WORDS[change.kind]}"] if change.kind else []
+    """What happened to one feature, in a few words for a table's cell."""
+    words = []
+    if change.name in output.added:
+        words.append("added")
+    if change.name in output.dropped:
+        words.append("dropped")
+    for interaction in output.interactions:
+        if change.name in (interaction.feature, interaction.partner):
+            words.append(f"interaction {interaction.kind}")
+            break
+    if change.kind:
+        words.append(f"effect {_effect_words(change)}")
     return ", ".join(words) or "–"
+
+
+def _no_change(changes: Changes) -> Sentence:
+    """The verdict on an unchanged output, which must not hide a change in another."""
+    if changes.unshared_outputs:
+        return say(
+            "Not every report has {}; the outputs that they share are the same.",
+            name_list(changes.unshared_outputs),
+        )
+    if not changes.unchanged:
+        return say("No change in this output, though another has changed.")
+    return say("No change: the models’ predictions and curves are the same.")
 
 
 def _interaction(change: InteractionChange) -> Sentence:
@@ -110,28 +112,44 @@ def _interaction(change: InteractionChange) -> Sentence:
     return say(_PAIR_TEMPLATES[change.kind], Name(change.feature), Name(change.partner))
 
 
-def _with_strengths(change: InteractionChange) -> Sentence:
-    measure, sizes = (
-        "spread" if change.partner is None else "strength",
-        map(number_text, (change.old, change.new)),
-    )
+def _interaction_with_sizes(change: InteractionChange) -> Sentence:
+    measure = "spread" if change.partner is None else "strength"
     return say(
         "{}: its {} went from {} to {}.",
         _interaction(change),
         measure,
-        *sizes,
+        number_text(change.old),
+        number_text(change.new),
         link=feature_link(change.feature),
     )
 
 
+def _changed_effects(output: OutputChanges) -> list[FeatureChange]:
+    """The features whose average curve changed notably, the largest change first."""
+    changed = [change for change in output.features if change.kind]
+    return sorted(changed, key=lambda change: -change.effect_change)
+
+
+def _effect_words(change: FeatureChange) -> str:
+    assert change.kind is not None
+    return _EFFECT_WORDS[change.kind]
+
+
 def _effect(change: FeatureChange, output: OutputChanges) -> Sentence:
-    old, new = (curves.shape if curves else "" for curves in change.curves)
-    what = _EFFECT_WORDS[change.kind or ""], subject_of(output.results[0].output), old, new
-    template = "The effect of {} {}: in the old model {} {}; in the new one it {}."
-    return say(template, Name(change.name), *what, link=feature_link(change.name))
+    old, new = change.curves
+    assert old is not None and new is not None  # a change has a kind only if both have curves
+    return say(
+        "The effect of {} {}: in the old model {} {}; in the new one it {}.",
+        Name(change.name),
+        _effect_words(change),
+        output.results[0].output.subject_phrase(),
+        old.shape,
+        new.shape,
+        link=feature_link(change.name),
+    )
 
 
-def _roster(output: OutputChanges) -> Iterator[Sentence]:
+def _added_and_dropped(output: OutputChanges) -> Iterator[Sentence]:
     if output.added:
         yield say("The new model adds {}.", name_list(output.added), link="#features")
     if output.dropped:
@@ -139,47 +157,57 @@ def _roster(output: OutputChanges) -> Iterator[Sentence]:
 
 
 def _disagreements(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
-    by_effect = sorted(output.features, key=lambda change: -change.effect_change)
-    for place, change in enumerate(change for change in by_effect[:2] if change.effect_change):
-        template = "The models disagree {} about {}: average curves are up to {} of the predictions’ SD apart."
-        values = "next most" if place else "most", Name(change.name), percent(change.effect_change)
-        yield say(template, *values, link=feature_link(change.name))
-    additive = [
-        name
-        for name, r in zip(changes.names, output.results, strict=True)
-        if not any(f.scores.interacts for f in r.features)
-    ]
-    if 0 < len(additive) < len(changes.names):
+    """Findings for rival models, none of which is the old one or the new."""
+    differing = [change for change in output.features if change.effect_change]
+    differing.sort(key=lambda change: -change.effect_change)
+    for degree, change in zip(("most", "next most"), differing, strict=False):
+        yield say(
+            "The models disagree {} about {}: "
+            "average curves are up to {} of the predictions’ SD apart.",
+            degree,
+            Name(change.name),
+            percent(change.effect_change),
+            link=feature_link(change.name),
+        )
+
+    additive_models = []
+    for name, result in zip(changes.names, output.results, strict=True):
+        if not any(feature.scores.interacts for feature in result.features):
+            additive_models.append(name)
+    if 0 < len(additive_models) < len(changes.names):
         yield say(
             "Only in {} does every feature act alike on all rows.",
-            name_list(additive),
+            name_list(additive_models),
             link="#features",
         )
 
 
-def _rows(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
+def _prediction_change(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
+    """How far predictions moved: by row if the reports keep rows, or else in summary."""
     if output.rows and output.prediction_change is not None:
         worst = output.rows[0]
-        ends = (
-            worst.predictions
-            if changes.is_revision
-            else (min(worst.predictions), max(worst.predictions))
-        )
-        template = "Predictions typically differ by {} of their SD. Row {} is the most affected: from {} to {}."
+        if changes.is_revision:
+            start, end = worst.predictions
+        else:
+            start = min(worst.predictions)
+            end = max(worst.predictions)
         yield say(
-            template,
+            "Predictions typically differ by {} of their SD. "
+            "Row {} is the most affected: from {} to {}.",
             percent(output.prediction_change),
             str(worst.row),
-            *map(number_text, ends),
+            number_text(start),
+            number_text(end),
             link="#rows",
         )
     elif output.level_shift:
-        yield say(
-            "The mean prediction moved by {}.", number_text(output.level_shift), link="#features"
-        )
+        shift = number_text(output.level_shift)
+        yield say("The mean prediction moved by {}.", shift, link="#features")
     elif output.features and output.features[0].curve_change:
-        most = output.features[0]
-        template = "The curves of {} changed most, by {} of the predictions’ SD."
+        most_changed = output.features[0]
         yield say(
-            template, Name(most.name), percent(most.curve_change), link=feature_link(most.name)
+            "The curves of {} changed most, by {} of the predictions’ SD.",
+            Name(most_changed.name),
+            percent(most_changed.curve_change),
+            link=feature_link(most_changed.name),
         )

@@ -1,8 +1,8 @@
-"""The three to five sentences that head a report."""
+"""Writes the headline of a report, and the three to five findings beneath it."""
 
 from collections.abc import Iterator
 
-from icereport.render.words.dependence import dependence, subject_of
+from icereport.render.words.dependence import dependence
 from icereport.render.words.sentence import (
     Name,
     Sentence,
@@ -14,166 +14,185 @@ from icereport.render.words.sentence import (
 )
 from icereport.results.audit import OutputResult
 from icereport.results.feature import FeatureResult
-from icereport.results.output import SCALE_WORDS, Output
+from icereport.results.output import Output
 
 _MOST_FINDINGS = 5
 _SLIGHT_SCORE = 0.1
-_NOTABLE_BESIDE_LEAD = 0.25  # of the leading spread
+_NEARLY_ADDITIVE = 1 - 4 * _SLIGHT_SCORE**2  # as a share of the variance
+_NOTABLE_SHARE_OF_WIDEST = 0.25  # an interaction's spread, beside the widest
 _NOTABLE_EXTRAPOLATION = 0.05
 
 
 def headline(result: OutputResult) -> str:
+    """One line on how far the model is from additive."""
     if not result.features:
         return "No feature could be swept."
-    if not any(feature.scores.interacts for feature in result.features):
+    swept = counted(len(result.features), "feature")
+    interacting = sum(feature.scores.interacts for feature in result.features)
+    if not interacting:
         if result.unswept:
-            swept = counted(len(result.features), "feature")
             return f"No interactions found in the {swept} swept; {result.unswept:,} not swept."
-        is_whole = all(feature.scores.is_additive for feature in result.features)
-        return (
-            "No interactions found." if is_whole else "No interactions found over the ranges swept."
-        )
+        if all(feature.scores.is_additive for feature in result.features):
+            return "No interactions found."
+        return "No interactions found over the ranges swept."
     if result.additive_share is None:
-        interacting = sum(feature.scores.interacts for feature in result.features)
-        return f"Interactions found in {interacting:,} of {counted(len(result.features), 'feature')} swept."
-    return f"An additive model reproduces {percent(min(result.additive_share, 0.999))} of this model’s variance."
+        return f"Interactions found in {interacting:,} of {swept} swept."
+    # Something interacts, so the share must not read as 100%.
+    share = percent(min(result.additive_share, 0.999))
+    return f"An additive model reproduces {share} of this model’s variance."
 
 
 def findings(result: OutputResult) -> list[Sentence]:
+    """What a reviewer should know of one output, the most important first."""
     if not result.features:
         return [say("Every feature was skipped, each for a stated reason.", link="#about")]
     interacting = [feature for feature in result.features if feature.scores.interacts]
-    leading = (
-        list(_interactions(result, interacting)) if interacting else [_no_interactions(result)]
-    )
-    unseen = [
-        feature
-        for feature in result.features
-        if not (feature.scores.interacts or feature.scores.is_additive)
-    ]
-    # Worth a sentence if it is all there is, or as large as the leading interaction.
-    widest = max(feature.scores.cice_spread for feature in result.features)
-    beyond = [
-        dependence(feature, result.output)
-        for feature in unseen
-        if feature.scores.beyond_spread > widest
-    ][:1]
-    return [*leading, *beyond, *_context(result, bool(interacting))][:_MOST_FINDINGS]
+    if interacting:
+        sentences = list(_interactions(result, interacting))
+    else:
+        sentences = [_no_interactions(result)]
+    sentences += _interaction_off_the_grid(result)
+    sentences += _context(result, has_interactions=bool(interacting))
+    return sentences[:_MOST_FINDINGS]
 
 
-def cautions(feature: FeatureResult) -> Iterator[Sentence]:
-    """Ways in which a feature's charts could mislead."""
-    name, link, scores = Name(feature.name), feature_link(feature.name), feature.scores
+def cautions(feature: FeatureResult) -> dict[str, Sentence]:
+    """The ways in which a feature's charts could mislead, by kind."""
+    name = Name(feature.name)
+    link = feature_link(feature.name)
+    scores = feature.scores
+    found = {}
     if scores.cancels:
-        yield say(
-            "The average curve of {} is nearly flat because opposite effects cancel.",
+        template = "The average curve of {} is nearly flat because opposite effects cancel."
+        found["cancels"] = say(template, name, link=link)
+    if scores.mostly_extrapolated:
+        found["extrapolated"] = say(
+            "The interaction of {} lies mostly where there is no data: "
+            "{} of its spread remains near the data.",
             name,
+            percent(scores.supported_spread / scores.cice_spread),
             link=link,
         )
-    if scores.mostly_extrapolated:
-        left = percent(scores.supported_spread / scores.cice_spread)
-        template = "The interaction of {} lies mostly where there is no data: {} of its spread remains near the data."
-        yield say(template, name, left, link=link)
+    return found
 
 
 def _interactions(result: OutputResult, interacting: list[FeatureResult]) -> Iterator[Sentence]:
     widest = max(interacting, key=lambda feature: feature.scores.cice_spread)
-    is_nearly_additive = (result.additive_share or 0) > 1 - 4 * _SLIGHT_SCORE**2
-    if is_nearly_additive and widest.scores.score and widest.scores.score < _SLIGHT_SCORE:
-        template = (
-            "Interactions are slight: the largest, in {}, is {} of the SD of the predictions."
-        )
+    score = widest.scores.score
+    if (result.additive_share or 0) > _NEARLY_ADDITIVE and score and score < _SLIGHT_SCORE:
         yield say(
-            template,
+            "Interactions are slight: the largest, in {}, is {} of the SD of the predictions.",
             Name(widest.name),
-            percent(widest.scores.score),
+            percent(score),
             link=feature_link(widest.name),
         )
-    notable = [
-        f
-        for f in interacting
-        if f.scores.cice_spread >= _NOTABLE_BESIDE_LEAD * widest.scores.cice_spread
-    ]
-    by_pair: dict[frozenset[str | None], FeatureResult] = {}
-    for feature in notable:
-        by_pair.setdefault(frozenset({feature.name, feature.partner}), feature)
-    # One of each kind: the two features of a pair usually earn the same one.
-    by_kind = {
-        caution.parts[0]: caution
-        for feature in reversed(notable[:3])
-        for caution in cautions(feature)
-    }
-    warnings = list(by_kind.values())
-    if all(
-        feature.other_scale is not None and feature.other_scale.parallel for feature in interacting
-    ):
-        words = SCALE_WORDS[widest.other_scale.scale] if widest.other_scale else ""
-        words = (
-            words
-            if result.output.is_class
-            else "log"
-            if result.output.scale == "response"
-            else "response"
-        )
+
+    parallel_scale = _scale_without_interactions(interacting)
+    if parallel_scale is not None:
         yield say(
             "Curves differ only through the scale: on the {} scale they are parallel.",
-            words,
+            result.output.scale_word(parallel_scale),
             link="#ranking",
         )
-    for feature in list(by_pair.values())[: 2 if warnings else 3]:
+
+    least_spread = _NOTABLE_SHARE_OF_WIDEST * widest.scores.cice_spread
+    notable = [feature for feature in interacting if feature.scores.cice_spread >= least_spread]
+    # The two features of a pair usually earn the same caution, so keep one of each kind.
+    # Going in reverse lets the best-ranked feature's caution replace the others.
+    warnings: dict[str, Sentence] = {}
+    for feature in reversed(notable[:3]):
+        warnings |= cautions(feature)
+
+    most_pairs = 2 if warnings else 3
+    for feature in _one_of_each_pair(notable)[:most_pairs]:
         yield dependence(feature, result.output)
-    yield from warnings
+    yield from warnings.values()
+
+
+def _scale_without_interactions(interacting: list[FeatureResult]) -> str | None:
+    """The features' other scale, if all their curves are parallel on it."""
+    scale = None
+    for feature in interacting:
+        if feature.other_scale is None or not feature.other_scale.parallel:
+            return None
+        scale = feature.other_scale.scale
+    return scale
+
+
+def _one_of_each_pair(features: list[FeatureResult]) -> list[FeatureResult]:
+    """Of two features that are each other's partner, keep the first."""
+    by_pair: dict[frozenset[str | None], FeatureResult] = {}
+    for feature in features:
+        by_pair.setdefault(frozenset({feature.name, feature.partner}), feature)
+    return list(by_pair.values())
 
 
 def _no_interactions(result: OutputResult) -> Sentence:
-    rows, quantity = counted(len(result.features[0].rows), "row"), result.output.quantity()
-    template = (
-        "No interactions found: over {}, each feature swept changes the {} alike in every row."
+    return say(
+        "No interactions found: over {}, each feature swept changes the {} alike in every row.",
+        counted(len(result.features[0].rows), "row"),
+        result.output.quantity(),
+        link="#ranking",
     )
-    return say(template, rows, quantity, link="#ranking")
+
+
+def _interaction_off_the_grid(result: OutputResult) -> list[Sentence]:
+    """One feature that interacts only outside its grid, if it outdoes all that the charts show."""
+    widest = max(feature.scores.cice_spread for feature in result.features)
+    for feature in result.features:
+        if not feature.scores.interacts and feature.scores.beyond_spread > widest:
+            return [dependence(feature, result.output)]
+    return []
 
 
 def _context(result: OutputResult, has_interactions: bool) -> Iterator[Sentence]:
-    strongest = max(result.features, key=lambda feature: feature.scores.importance_with_missing)
-    most_marked = max(result.features, key=lambda feature: feature.scores.extrapolated_share)
-    additive = [f.name for f in result.features if f.largest_move and f.scores.is_additive]
-    unused = [f.name for f in result.features if not (f.largest_move or f.scores.beyond_move)]
+    """Findings other than interactions, to fill the places that are left."""
+    features = result.features
+    strongest = max(features, key=lambda feature: feature.scores.importance_with_missing)
     has_average_effect = strongest.scores.importance_with_missing and not strongest.scores.cancels
-    if has_average_effect and not (has_interactions and strongest is result.features[0]):
-        yield _effect("{} moves the prediction most: on average, {} {}.", strongest, result.output)
+    is_already_named = has_interactions and strongest is features[0]
+    additive = [
+        feature.name for feature in features if feature.largest_move and feature.scores.is_additive
+    ]
+    unused = [feature.name for feature in features if feature.is_unused]
+
+    if has_average_effect and not is_already_named:
+        yield _strongest_effect(strongest, "moves", result.output)
     if has_interactions and additive:
         verb = "acts" if len(additive) == 1 else "act"
-        yield say(
-            "{} {} alike on every row.", name_list(additive), verb, link=feature_link(additive[0])
-        )
-    share, link = most_marked.scores.extrapolated_share, feature_link(most_marked.name)
-    if share >= _NOTABLE_EXTRAPOLATION:
-        template = (
-            "Read {} with care: {} of its curve points are combinations unlike any in the data."
-        )
-        yield say(template, Name(most_marked.name), percent(share), link=link)
-    else:
-        yield say(
-            "The curves stay near the data: no feature has 5% of its points marked as extrapolation.",
-            link="#ranking",
-        )
+        link = feature_link(additive[0])
+        yield say("{} {} alike on every row.", name_list(additive), verb, link=link)
+    yield _extrapolation(result)
     if unused:
-        yield say(
-            "Changing {} changes no prediction.", name_list(unused), link=feature_link(unused[0])
-        )
-    elif (
-        has_average_effect and has_interactions and strongest is result.features[0] and not additive
-    ):
-        yield _effect(
-            "{} also moves the prediction most: on average, {} {}.", strongest, result.output
-        )
+        link = feature_link(unused[0])
+        yield say("Changing {} changes no prediction.", name_list(unused), link=link)
+    elif has_average_effect and is_already_named and not additive:
+        yield _strongest_effect(strongest, "also moves", result.output)
 
 
-def _effect(template: str, feature: FeatureResult, output: Output) -> Sentence:
+def _strongest_effect(feature: FeatureResult, verb: str, output: Output) -> Sentence:
     return say(
-        template,
+        "{} {} the prediction most: on average, {} {}.",
         Name(feature.name),
-        subject_of(output),
+        verb,
+        output.subject_phrase(),
         feature.shape,
         link=feature_link(feature.name),
+    )
+
+
+def _extrapolation(result: OutputResult) -> Sentence:
+    worst = max(result.features, key=lambda feature: feature.scores.extrapolated_share)
+    share = worst.scores.extrapolated_share
+    if share >= _NOTABLE_EXTRAPOLATION:
+        return say(
+            "Read {} with care: {} of its curve points are combinations unlike any in the data.",
+            Name(worst.name),
+            percent(share),
+            link=feature_link(worst.name),
+        )
+    return say(
+        f"The curves stay near the data: no feature has {_NOTABLE_EXTRAPOLATION:.0%} of its points "
+        "marked as extrapolation.",
+        link="#ranking",
     )

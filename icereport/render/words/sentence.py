@@ -1,4 +1,9 @@
-"""A sentence that remembers which of its parts are names, so that each format can set them apart safely."""
+"""
+Builds sentences that remember which of their parts are names.
+
+Names come from the user's data. Keeping them apart lets HTML and Markdown each escape and style
+them in their own way.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +18,8 @@ class Name(str):
 
 @dataclass(frozen=True)
 class Sentence:
+    """Pieces of text, of which some may be a `Name`."""
+
     parts: tuple[str, ...]
     link: str = ""  # the fragment of the page that holds the evidence
 
@@ -20,33 +27,47 @@ class Sentence:
         return "".join(self.parts)
 
 
-def say(template: str, *values: "str | Sentence", link: str = "") -> Sentence:
+def say(template: str, *values: str | Sentence, link: str = "") -> Sentence:
     """Fill each {} of our own `template` with a value, which may be anyone's text."""
     pieces = template.split("{}")
     parts = [pieces[0]]
     for value, piece in zip(values, pieces[1:], strict=True):
-        parts += [*value.parts, piece] if isinstance(value, Sentence) else [value, piece]
+        if isinstance(value, Sentence):
+            parts.extend(value.parts)
+        else:
+            parts.append(value)
+        parts.append(piece)
     return Sentence(tuple(part for part in parts if part), link)
 
 
 def name_list(names: Sequence[str]) -> Sentence:
-    """ "a, b and c", or "a, b, c and 9 others"."""
+    """One or more names, as in "a, b and c" or "a, b, c and 9 others"."""
     shown: list[str] = [Name(name) for name in names]
     if len(shown) > _MOST_NAMED:
-        shown[_MOST_NAMED - 1 :] = [f"{len(shown) - _MOST_NAMED + 1:,} others"]
-    return say(" and ".join(filter(None, [", ".join(["{}"] * (len(shown) - 1)), "{}"])), *shown)
+        shown = shown[: _MOST_NAMED - 1]
+        shown.append(f"{len(names) - len(shown):,} others")
+    if len(shown) == 1:
+        return say("{}", shown[0])
+    all_but_last = ", ".join(["{}"] * (len(shown) - 1))
+    return say(all_but_last + " and {}", *shown)
 
 
 def feature_link(name: str) -> str:
+    """The fragment of the page that shows a feature."""
     return f"#feature={quote(name, safe='')}"
 
 
 def percent(share: float) -> str:
-    """Never rounds a little to none, or nearly all to all."""
+    """A share as a whole percentage. It never rounds a little to none, or nearly all to all."""
     if 0 < share < 0.005:
         return "under 1%"
-    return "over 99%" if 0.995 <= share < 1 else f"{share:,.0%}"
+    if 0.995 <= share < 1:
+        return "over 99%"
+    return f"{share:,.0%}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun, as in "1 row" or "1,200 rows"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
