@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's table, or a message that names the cause."""
 
+import csv
 import gzip
 from datetime import date
 
@@ -125,7 +126,10 @@ FORMS = {
     "month first": with_dates("%m/%d/%y"),
     "month names": with_dates("%d %b %Y"),
     "midnight": with_dates("%Y-%m-%dT00:00:00"),
-    "capital truths": CLEAN.replace("True", "TRUE").replace("False", "FALSE"),
+    "quoted throughout": "\ufeff"
+    + "\n".join('"' + line.replace(",", '","') + '"' for line in LINES),
+    "mixed line endings": CLEAN.replace("1\n", "1\r").replace("0\n", "0\r\n"),
+    "capital booleans": CLEAN.replace("True", "TRUE").replace("False", "FALSE"),
 }
 
 
@@ -167,7 +171,7 @@ def test_gzip(form, saved, assert_as_clean):
         (CLEAN.replace(",", "~"), "--separator", {"separator": "~"}),
     ],
 )
-def test_a_doubt_is_named_and_its_flag_settles_it(
+def test_an_ambiguity_is_named_and_its_flag_resolves_it(
     content, message, reading, saved, read, model, assert_as_clean
 ):
     with pytest.raises(icereport.DataError, match=message):
@@ -213,12 +217,26 @@ def test_a_doubtful_column_without_a_model_to_ask(content, message, reading, val
         ("a,b\n", "no rows"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Row 3 has 3 fields"),
         ('a,b\n1,2\n3,"4\n5,6\n', "Row 3 has a stray or unclosed quotation mark"),
+        ('a,b\n"x\ny",2\n\n3\n', "Row 4 has 1 fields"),
         ("a,a\n1,2\n", "--column"),
     ],
 )
 def test_a_broken_file_is_refused(content, message, saved, read):
     with pytest.raises(icereport.DataError, match=message):
         read(saved(content))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_text_in_a_cell_is_read_as_it_was_written(seed, tmp_path, read):
+    rng = np.random.default_rng(seed)
+    pieces = ["a", "é", " ", ",", ";", "\t", '"', "\n", "\r\n", "#", "\\"]
+    cells = ["x^" + "".join(rng.choice(pieces, rng.integers(4))) for _ in range(60)]
+    rows = list(zip(cells[:30], cells[30:], strict=True))
+    separator = ",;\t"[seed % 3]
+    with (tmp_path / "data.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([("a", "b"), *rows])
+    table = read(tmp_path / "data.csv", separator=separator, column_type=["a=text", "b=text"])
+    assert table.frame.rows() == rows
 
 
 def test_changes_to_a_file_are_noted(saved, read):
@@ -232,10 +250,8 @@ def test_a_file_without_a_header_loses_no_row(saved, read):
     named = Ridge().fit(pd.DataFrame({"a": [0, 1], "b": [1, 3]}), [0, 1])
     with pytest.raises(icereport.DataError, match="--header-row 0"):
         read(saved("1.5,2\n3,4\n"), named)
-    assert list(icereport.ice(named, read(saved("1.5,2\n3,4\n"), named, header_row=0))) == [
-        "a",
-        "b",
-    ]
+    table = read(saved("1.5,2\n3,4\n"), named, header_row=0)
+    assert list(icereport.ice(named, table)) == ["a", "b"]
 
 
 def test_spreadsheet_day_numbers_are_dates_when_declared(saved, read):
@@ -252,14 +268,8 @@ def test_changing_offsets_need_their_zone(saved, read):
     file = saved("at\n2024-01-03 10:00:00+01:00\n2024-07-03 11:00:00+02:00\n")
     with pytest.raises(icereport.DataError, match=r"row 3.*--time-zone"):
         read(file)
-    assert list(
-        icereport.ice(lambda rows: rows["at"].dt.hour, read(file, time_zone="Europe/Paris"))[
-            "at"
-        ].pdp
-    ) == [
-        10,
-        11,
-    ]
+    table = read(file, time_zone="Europe/Paris")
+    assert list(icereport.ice(lambda rows: rows["at"].dt.hour, table)["at"].pdp) == [10, 11]
 
 
 def test_a_model_fitted_on_what_read_csv_gave(saved, read):
@@ -292,9 +302,8 @@ def test_a_model_without_names_gets_all_but_the_index_and_the_target(saved, read
     file = saved(",id,a,y,b\n0,p,1,9,2\n1,q,3,9,5\n")
     with pytest.raises(icereport.DataError, match="--drop"):
         bind(model, read(file, model, ["y"]), "y", icereport.Settings())
-    assert bind(model, read(file, model, ["y"], drop=["id"]), "y", icereport.Settings())[
-        1
-    ].frame.columns == ["a", "b"]
+    _, table = bind(model, read(file, model, ["y"], drop=["id"]), "y", icereport.Settings())
+    assert table.frame.columns == ["a", "b"]
 
 
 def test_one_table_serves_two_models(saved):

@@ -5,6 +5,7 @@ from sklearn.linear_model import Ridge
 
 import icereport
 from icereport.inputs import sampling
+from icereport.inputs.files import delimited
 from icereport.inputs.predictor import bind
 
 ROWS, POOL = 20_000, 1_000
@@ -33,6 +34,20 @@ def test_every_source_gives_the_same_unbiased_pool(kind, rising, tmp_path, read,
     assert (table.frame.height, table.total_rows) == (POOL, ROWS)
     np.testing.assert_array_equal(table.frame["at"], table.positions)
     assert np.histogram(table.positions, 4, (0, ROWS))[0] == pytest.approx(POOL / 4, abs=50)
+
+
+def test_an_untidy_long_file_gives_the_same_pool(rising, tmp_path, read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BATCH_FIELDS", 600)
+    endings = [",plain\n", ',"two\nlines"\n', ',5" disk\r\n', ",then an empty row\n\n"]
+    lines = [f"{row}{endings[row % 4]}" for row in range(ROWS)]
+    file = tmp_path / "data.csv"
+    file.write_text("at,note\n" + "".join(lines), newline="")
+    settings = icereport.Settings(seed=4, rows=10)
+    table = read(file, settings=settings)
+    assert table.total_rows == ROWS
+    np.testing.assert_array_equal(table.frame["at"], sampling.pool_positions((ROWS, 2), settings))
+    notes = ["plain", "two\nlines", '5" disk', "then an empty row"]
+    assert table.frame["note"].to_list() == [notes[row % 4] for row in table.positions]
 
 
 def test_arrays_of_targets_and_weights_follow_the_rows_of_a_lazy_frame(rising):

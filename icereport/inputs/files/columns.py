@@ -1,189 +1,171 @@
-"""Which of a file's columns to read, what to call them, and what each should hold."""
+"""Chooses which of a file's columns to read, and what to call them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-
-import polars as pl
 
 from icereport.errors import DataError, listing, suggestion
 from icereport.inputs.files.source import Source
 from icereport.inputs.models.base import Model
 from icereport.inputs.names import candidates, name_key
-from icereport.inputs.requirements import NUMBER, Requirement, either, level_requirement
 from icereport.settings.reading import Reading
 
-Choice = dict[str, int]  # the table's name for a column -> its position in the file
-
-_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_INDEX_HEADER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")  # as pandas names an index
 
 
 def expected_names(
     models: Sequence[Model], extra_columns: Sequence[str], reading: Reading
 ) -> list[str]:
-    return [*_wanted(models, extra_columns), *reading.column.values()]
+    """The names that the file's header should hold, by which it can be told from a title."""
+    return [*_wanted_names(models, extra_columns), *reading.column.values()]
 
 
 def choose_columns(
     source: Source, models: Sequence[Model], extra_columns: Sequence[str], reading: Reading
-) -> Choice:
-    headers = [
-        header if header.strip() else f"Unnamed: {at}" for at, header in enumerate(source.headers)
-    ]
-    mapped = {
-        name: _position(header, headers, "--column") for name, header in reading.column.items()
-    }
-    for name, at in mapped.items():
-        headers[at] = name
-    wanted = _wanted(models, extra_columns) if source.named else list(extra_columns)
-    found = _find(wanted, headers, set(mapped.values()))
-    if absent := [name for name in wanted if name not in found]:
-        raise _lacks(
-            absent,
-            [header for at, header in enumerate(headers) if at not in found.values()],
-            bool(found),
-        )
+) -> dict[str, int]:
+    """Map the table's name for each column to its position in the file, in the file's order."""
+    headers, renamed = _renamed_headers(source.headers, reading)
+    wanted = list(extra_columns)
+    if source.named:
+        wanted = _wanted_names(models, extra_columns)
+    found = _find(wanted, headers, renamed)
     if not source.named and reading.header_row is None and any(model.columns for model in models):
         raise DataError(
-            "The data file has no header; if it holds the model's columns in order, give --header-row 0."
+            "The data file has no header; "
+            "if it holds the model's columns in order, give --header-row 0."
         )
-    altered = {name for model in models if model.replaces_spaces for name in model.columns or ()}
-    # Reversed, so that the first model's spelling stands when two models name one column.
-    spelling = {
-        at: _spelling(name, headers[at]) if name in altered else name
-        for name, at in reversed(found.items())
-    }
-    unnamed = [model for model in models if model.columns is None or not source.named]
-    if unnamed:
-        dropped = {_position(name, headers, "--drop") for name in reading.drop}
-        set_aside = {found[name] for name in extra_columns}
-        others = _features(headers, dropped | set_aside, unnamed[0].column_count)
-        spelling = {at: headers[at].strip() for at in others} | spelling
-    names = [spelling[at] for at in sorted(spelling)]
-    if repeated := [name for at, name in spelling.items() if names.count(name) > 1]:
-        raise _ambiguous(
-            repeated[0], [at for at in spelling if spelling[at] == repeated[0]], headers
-        )
-    return dict(zip(names, sorted(spelling), strict=True))
+
+    names: dict[int, str] = {}
+    by_position = [model for model in models if model.columns is None or not source.named]
+    if by_position:
+        set_aside = {_flag_position(name, headers, "--drop") for name in reading.drop}
+        set_aside.update(found[name] for name in extra_columns)
+        for position in _feature_positions(headers, set_aside, by_position[0].column_count):
+            names[position] = headers[position].strip()
+    names.update(_models_spellings(found, headers, models))
+    _refuse_repeated(names, headers)
+    return {names[position]: position for position in sorted(names)}
 
 
-def column_needs(
-    pool: pl.DataFrame,
-    models: Sequence[Model],
-    targets: Sequence[str],
-    extra_columns: Sequence[str],
-    named: bool,
-) -> dict[str, Requirement]:
-    extra = {name: places[0] for name, places in candidates(extra_columns, pool.columns).items()}
-    needs = {pool.columns[at]: NUMBER for name, at in extra.items() if name not in targets}
+def _wanted_names(models: Sequence[Model], extra_columns: Sequence[str]) -> list[str]:
+    names: list[str] = []
     for model in models:
-        if (need := _target_need(model)) is not None and len(targets) == 1:
-            needs[pool.columns[extra[targets[0]]]] = need
-        if model.columns is not None and named:
-            places = [
-                next(iter(found), None)
-                for found in candidates(model.columns, pool.columns).values()
-            ]
-        else:
-            places = [at for at in range(pool.width) if at not in extra.values()]
-            if len(places) != (model.column_count or len(places)):
-                continue  # binding says what is wrong
-        for name, need in _model_needs(model, pool, places).items():
-            needs[name] = either(needs[name], need) if name in needs else need
-    return needs
+        names.extend(name for name in model.columns or () if name not in model.ignored_columns)
+    names.extend(extra_columns)
+    return list(dict.fromkeys(names))
 
 
-def _model_needs(
-    model: Model, pool: pl.DataFrame, places: Sequence[int | None]
-) -> dict[str, Requirement]:
-    columns = {index: pool.to_series(at) for index, at in enumerate(places) if at is not None}
-    needs = model.requirements(
-        lambda index: columns[index].unique(maintain_order=True) if index in columns else ()
-    )
-    return {columns[index].name: need for index, need in needs.items() if index in columns}
+def _renamed_headers(written: list[str], reading: Reading) -> tuple[list[str], set[int]]:
+    """The headers after --column, and the positions that it renamed. Blank ones get a name."""
+    headers = list(written)
+    for position, header in enumerate(written):
+        if not header.strip():
+            headers[position] = f"Unnamed: {position}"
+    renamed = {
+        name: _flag_position(header, headers, "--column") for name, header in reading.column.items()
+    }
+    for name, position in renamed.items():
+        headers[position] = name
+    return headers, set(renamed.values())
 
 
-def _target_need(model: Model) -> Requirement | None:
-    classes = getattr(model.estimator, "classes_", None)
-    if getattr(classes, "ndim", 0) != 1 or not len(classes):  # type: ignore[arg-type]
-        return None
-    return level_requirement(model.estimator.classes_)
+def _flag_position(header: str, headers: list[str], flag: str) -> int:
+    """The position of the column that a flag names by its header, or as #3 for the third."""
+    matches = [position for position, name in enumerate(headers) if name == header]
+    if not matches and re.fullmatch(r"#\d+", header) and 1 <= int(header[1:]) <= len(headers):
+        return int(header[1:]) - 1
+    if not matches:
+        matches = candidates([header], headers)[header]
+    if not matches:
+        raise DataError(
+            f"{flag} names {header!r}, which is not in the data file; {suggestion(header, headers)}"
+        )
+    if len(matches) > 1:
+        raise DataError(
+            f"{flag} names {header!r}, which heads several columns; "
+            f"write #{matches[0] + 1} for the first."
+        )
+    return matches[0]
 
 
-def _wanted(models: Sequence[Model], extra_columns: Sequence[str]) -> list[str]:
-    used = (
-        name
-        for model in models
-        for name in model.columns or ()
-        if name not in model.ignored_columns
-    )
-    return list(dict.fromkeys((*used, *extra_columns)))
-
-
-def _find(wanted: Sequence[str], headers: list[str], mapped: set[int]) -> dict[str, int]:
+def _find(wanted: Sequence[str], headers: list[str], renamed: set[int]) -> dict[str, int]:
+    """The position of every wanted name. A column that the user `renamed` wins over others."""
+    position_of_key = {name_key(header): position for position, header in enumerate(headers)}
     found = {}
-    alone = {name_key(header): at for at, header in enumerate(headers)}
-    for name, places in candidates(wanted, headers).items():
-        places = [at for at in places if at in mapped] or places
-        if len(places) > 1:
-            raise _ambiguous(name, places, headers)
-        if places or name_key(name) in alone:  # the second: two models spell one column differently
-            found[name] = places[0] if places else alone[name_key(name)]
+    for name, matches in candidates(wanted, headers).items():
+        users_choice = [position for position in matches if position in renamed]
+        matches = users_choice or matches
+        if len(matches) > 1:
+            raise _ambiguous_error(name, matches, headers)
+        if matches:
+            found[name] = matches[0]
+        elif name_key(name) in position_of_key:
+            # Two models spell one column differently, and the other's spelling is exact.
+            found[name] = position_of_key[name_key(name)]
+    absent = [name for name in wanted if name not in found]
+    if absent:
+        raise _absent_error(absent, headers, set(found.values()))
     return found
 
 
-def _spelling(name: str, header: str) -> str:
+def _feature_positions(headers: list[str], set_aside: set[int], count: int | None) -> list[int]:
+    """The columns for a model that names none. An index is one only if `count` needs it."""
+    rest = [position for position in range(len(headers)) if position not in set_aside]
+    if len(rest) == count:
+        return rest
+    return [position for position in rest if not _INDEX_HEADER.fullmatch(headers[position])]
+
+
+def _models_spellings(
+    found: dict[str, int], headers: list[str], models: Sequence[Model]
+) -> dict[int, str]:
+    """What to call each column that was found by name."""
+    underscored: set[str] = set()
+    for model in models:
+        if model.replaces_spaces:
+            underscored.update(model.columns or ())
+    names = {}
+    # Reversed, so that the first model's spelling stands when two models name one column.
+    for name, position in reversed(found.items()):
+        names[position] = name
+        if name in underscored:
+            names[position] = _with_spaces_restored(name, headers[position])
+    return names
+
+
+def _with_spaces_restored(name: str, header: str) -> str:
     """The model's spelling, with the spaces that its library turned into underscores."""
     written = " ".join(header.split())
     if name == header or len(written) != len(name):
         return name
-    return "".join(
-        " " if (ours, theirs) == ("_", " ") else ours
-        for ours, theirs in zip(name, written, strict=True)
-    )
+    characters = list(name)
+    for index, character in enumerate(name):
+        if character == "_" and written[index] == " ":
+            characters[index] = " "
+    return "".join(characters)
 
 
-def _features(headers: list[str], set_aside: set[int], count: int | None) -> list[int]:
-    """For a model that names no columns: all the rest, less an index unless the model's count needs it."""
-    rest = [at for at in range(len(headers)) if at not in set_aside]
-    return rest if len(rest) == count else [at for at in rest if not _INDEX.fullmatch(headers[at])]
+def _refuse_repeated(names: dict[int, str], headers: list[str]) -> None:
+    for name, count in Counter(names.values()).items():
+        if count > 1:
+            positions = [position for position in names if names[position] == name]
+            raise _ambiguous_error(name, positions, headers)
 
 
-def _position(header: str, headers: list[str], flag: str) -> int:
-    if (
-        header not in headers
-        and re.fullmatch(r"#\d+", header)
-        and 1 <= int(header[1:]) <= len(headers)
-    ):
-        return int(header[1:]) - 1
-    places = [at for at, name in enumerate(headers) if name == header] or candidates(
-        [header], headers
-    )[header]
-    if not places:
-        raise DataError(
-            f"{flag} names {header!r}, which is not in the data file; {suggestion(header, headers)}"
-        )
-    if len(places) > 1:
-        raise DataError(
-            f"{flag} names {header!r}, which heads several columns; write #{places[0] + 1} for the first."
-        )
-    return places[0]
-
-
-def _ambiguous(name: str, places: Sequence[int], headers: list[str]) -> DataError:
-    columns = " and ".join(f"{headers[at]!r} (column {at + 1})" for at in places)
+def _ambiguous_error(name: str, positions: Sequence[int], headers: list[str]) -> DataError:
+    columns = [f"{headers[position]!r} (column {position + 1})" for position in positions]
     return DataError(
-        f"{columns} all match {name!r}; choose one, as in --column '{name}=#{places[0] + 1}'."
+        f"{' and '.join(columns)} all match {name!r}; "
+        f"choose one, as in --column '{name}=#{positions[0] + 1}'."
     )
 
 
-def _lacks(absent: list[str], spare: list[str], found_some: bool) -> DataError:
-    others = f" (its other columns are {listing(spare)})" if spare else ""
-    layout = (
-        ""
-        if found_some
-        else ", or give --separator, --header-row or --encoding if the header was misread"
-    )
-    return DataError(
-        f"The data file has no column {listing(absent)}{others}; "
-        f"add it, or point to it with --column '{absent[0]}=HEADER'{layout}."
-    )
+def _absent_error(absent: list[str], headers: list[str], found: set[int]) -> DataError:
+    message = f"The data file has no column {listing(absent)}"
+    others = [header for position, header in enumerate(headers) if position not in found]
+    if others:
+        message += f" (its other columns are {listing(others)})"
+    message += f"; add it, or point to it with --column '{absent[0]}=HEADER'"
+    if not found:
+        message += ", or give --separator, --header-row or --encoding if the header was misread"
+    return DataError(f"{message}.")

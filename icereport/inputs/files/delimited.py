@@ -1,13 +1,18 @@
-"""CSV and its relatives, as columns of text."""
+"""Reads CSV and its relatives as columns of text.
 
-import codecs
+polars parses the rows, but it fills a short row without a word, stops at the quotation mark in
+`5" disk`, and names no row when it fails. So the file is gone through twice, a line at a time:
+once to check and count its rows, and once to hand the sampled ones to polars in standard form.
+"""
+
 import csv
 import gzip
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import io
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,184 +20,189 @@ import polars as pl
 
 from icereport.errors import DataError
 from icereport.inputs.files.header import HEAD_ROWS, Header, find_header
-from icereport.inputs.files.source import Source, numbered, without_empty_rows
+from icereport.inputs.files.source import ROW, Source, empty_rows_notes
+from icereport.inputs.sampling import Pool, check_unchanged, pool_positions
+from icereport.settings import Settings
 from icereport.settings.reading import Reading
 
 _SEPARATORS = ",;\t|"
 _HEAD_LINES = 5 * HEAD_ROWS  # a quoted field may span lines
 _LONGEST_FIELD = 2**31 - 1
-_BATCH_ROWS = 20_000
+_BATCH_FIELDS = 1_000_000
+
+# A row's number in the file, and its line. A line that had to be split to be checked is given as
+# its fields, and an empty row has none.
+_Row = tuple[int, str | list[str]]
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _TextFile:
+    """A file, and how its table is laid out."""
+
+    path: Path
+    reading: Reading
     separator: str
     header: Header
     lines_above_data: int
+    # The header's names, with an empty one in front if the rows have names.
     headers: list[str]
 
-    @property
-    def schema(self) -> dict[str, Any]:
-        return {f"column_{index + 1}": pl.String for index in range(len(self.headers))}
 
-
-def open_delimited(file: Path, expected: Sequence[str], reading: Reading) -> Source:
+def open_delimited(path: Path, expected: Sequence[str], reading: Reading) -> Source:
+    """Find a text file's separator and header, and check every row."""
     csv.field_size_limit(_LONGEST_FIELD)
-    with _lines(file, reading) as lines:
-        head = list(islice(lines, _HEAD_LINES))
-    shape = _shape(head, expected, reading)
-    is_regular, may_have_empty_rows = _survey(file, head, shape, reading)
-    rows = _scan(file, shape) if is_regular else _row_by_row(file, shape, reading)
-    rows = numbered(rows, shape.header.rows_above_data + 1)
-    rows, notes = without_empty_rows(rows) if may_have_empty_rows else (rows, ())
-    usual_decimal = None if shape.separator == ";" else "point"
+    file = _find_layout(path, expected, reading)
+    total_rows = 0
+    empty_rows = 0
+    for _, row in _checked_rows(file):
+        if row:
+            total_rows += 1
+        else:
+            empty_rows += 1
+
+    usual_decimal: str | None = "point"
+    if file.separator == ";":
+        usual_decimal = None  # semicolons are usual where the decimal mark is a comma
     return Source(
-        rows,
-        shape.headers,
-        "text",
-        shape.header.named,
-        usual_decimal,
-        (*shape.header.notes, *notes),
+        partial(_read_pool, file, total_rows),
+        file.headers,
+        cells="text",
+        named=file.header.named,
+        usual_decimal=usual_decimal,
+        notes=file.header.notes + empty_rows_notes(empty_rows),
     )
 
 
-@contextmanager
-def _lines(file: Path, reading: Reading) -> Iterator[Iterable[str]]:
-    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    """The file's lines with their endings, less any byte-order mark."""
+    opener: Any = open
+    if path.suffix.lower() == ".gz":
+        opener = gzip.open
     try:
-        with opener(
-            file, "rt", encoding="utf-8-sig" if _is_utf8(reading) else reading.encoding, newline=""
-        ) as text:
-            yield text
+        with opener(path, "rt", encoding=encoding, newline="") as text:
+            yield text.readline().removeprefix("\ufeff")
+            yield from text
     except UnicodeError:
         raise DataError(
-            f"{file} is not {reading.encoding} text; name its encoding with --encoding, such as cp1252 or utf-16."
+            f"{path} is not {encoding} text; "
+            "name its encoding with --encoding, such as cp1252 or utf-16."
         ) from None
 
 
-def _is_utf8(reading: Reading) -> bool:
-    return codecs.lookup(reading.encoding).name.startswith("utf-8")
-
-
-def _shape(head: list[str], expected: Sequence[str], reading: Reading) -> _Shape:
-    separator = reading.separator or max(
-        _SEPARATORS, key=lambda mark: _fit(head, mark, expected, reading)
-    )
+def _find_layout(path: Path, expected: Sequence[str], reading: Reading) -> _TextFile:
+    head = list(islice(_lines(path, reading.encoding), _HEAD_LINES))
+    separator = reading.separator
+    if separator is None:
+        separator = max(_SEPARATORS, key=partial(_separator_score, head, expected, reading))
     header = find_header(_first_records(head, separator), expected, reading.header_row)
+
     records = csv.reader(head, delimiter=separator)
-    list(islice(records, header.rows_above_data))
-    lines_above, body = (
-        records.line_num,
-        [record for record in islice(records, HEAD_ROWS) if record],
-    )
-    # R's write.table gives the row names no header, not even an empty one.
-    has_row_names = body and all(len(record) == len(header.names) + 1 for record in body)
-    has_row_names = (
-        has_row_names and any(record[-1].strip() for record in body) and _are_row_names(body)
-    )
-    return _Shape(
-        separator, header, lines_above, ["", *header.names] if has_row_names else header.names
-    )
-
-
-def _are_row_names(body: list[list[str]]) -> bool:
-    return all(record[0] == str(number) for number, record in enumerate(body, 1)) and len(body) > 1
+    for _ in range(header.rows_above_data):
+        next(records)
+    lines_above_data = records.line_num
+    body = [record for record in islice(records, HEAD_ROWS) if record]
+    headers = header.names
+    if _has_row_names(body, len(headers)):
+        headers = ["", *headers]
+    return _TextFile(path, reading, separator, header, lines_above_data, headers)
 
 
 def _first_records(head: list[str], separator: str) -> list[list[str]]:
     return list(islice(csv.reader(head, delimiter=separator), HEAD_ROWS))
 
 
-def _fit(
-    head: list[str], separator: str, expected: Sequence[str], reading: Reading
+def _separator_score(
+    head: list[str], expected: Sequence[str], reading: Reading, separator: str
 ) -> tuple[int, bool, float, int]:
-    """A separator is right if it shows the expected names, or else splits every row as it does the header."""
+    """The best separator shows the expected names, or else splits every row like the header."""
     records = _first_records(head, separator)
     header = find_header(records, expected, reading.header_row)
     width = len(header.names)
-    widths = Counter(
-        len(record) for record in records[max(0, header.rows_above_data - 1) :] if record
+    from_header = records[max(0, header.rows_above_data - 1) :]
+    as_wide = sum(1 for record in from_header if record and len(record) == width)
+    not_blank = sum(1 for record in records if record)
+    return header.matches, width > 1, as_wide / not_blank, width
+
+
+def _has_row_names(body: list[list[str]], width: int) -> bool:
+    """R's write.table numbers the rows in a column that has no header, not even an empty one."""
+    if len(body) < 2 or any(len(record) != width + 1 for record in body):
+        return False
+    if not any(record[-1].strip() for record in body):
+        return False  # the extra field comes from a separator at the end of each line
+    return all(record[0] == str(number) for number, record in enumerate(body, 1))
+
+
+def _checked_rows(file: _TextFile) -> Iterator[_Row]:
+    """Each row under the header. One that does not fit the header is refused by its number."""
+    separator = file.separator
+    separators_in_a_row = len(file.headers) - 1
+    is_blank = re.compile(rf"[\s{re.escape(separator)}]*").fullmatch
+    lines = islice(_lines(file.path, file.reading.encoding), file.lines_above_data, None)
+    for number, line in enumerate(lines, file.header.rows_above_data + 1):
+        if '"' not in line and line.count(separator) == separators_in_a_row and not is_blank(line):
+            yield number, line
+            continue
+        try:
+            # The reader takes further lines if a quoted field runs on into them.
+            fields = next(csv.reader(chain([line], lines), delimiter=separator, strict=True))
+        except csv.Error as error:
+            raise DataError(
+                f"Row {number:,} has a stray or unclosed quotation mark ({error}); mend that row."
+            ) from None
+        yield number, _fitted_to_header(fields, number, file)
+
+
+def _fitted_to_header(fields: list[str], number: int, file: _TextFile) -> list[str]:
+    """One field for each header, or none for an empty row."""
+    if not any(map(str.strip, fields)):
+        return []
+    width = len(file.headers)
+    if len(fields) == width:
+        return fields
+    # A separator at the end of a line makes a blank field or a blank header, which is harmless.
+    has_extra_values = any(map(str.strip, fields[width:]))
+    lacks_values = any(map(str.strip, file.headers[len(fields) :]))
+    if len(fields) < width and not any(map(str.strip, file.headers)):
+        lacks_values = True
+    if has_extra_values:
+        remedy = "check --separator"
+    elif lacks_values and not file.reading.short_rows:
+        remedy = "give --short-rows if its last values are missing"
+    else:
+        return fields[:width] + [""] * (width - len(fields))
+    raise DataError(
+        f"Row {number:,} has {len(fields)} fields and the header has {width}; "
+        f"mend or delete that row, or {remedy}."
     )
-    return (
-        header.matches,
-        width > 1,
-        widths[width] / max(1, len(list(filter(None, records)))),
-        width,
-    )
 
 
-def _survey(file: Path, head: list[str], shape: _Shape, reading: Reading) -> tuple[bool, bool]:
-    """
-    Whether every line is a whole row, and whether any may be empty.
-    polars fills a short row without a word, so it is given only files that have none.
-    """
-    first = head[shape.lines_above_data : shape.lines_above_data + 1]
-    if (
-        not _is_utf8(reading)
-        or not first
-        or not first[0].strip()
-        or any(line.endswith("\r") for line in head)
-    ):
-        return False, True
-    mark = f"\\x{ord(shape.separator):02x}"
-    field = f'(?:"(?:[^"]|"")*"|[^"\\r{mark}]*)'
-    line = pl.first()
-    odd_line = pl.when(line.str.contains('["\r]')).then(line)
-    separators = line.str.replace_all('"[^"]*"', "").str.count_matches(
-        shape.separator, literal=True
-    )
-    checks = {
-        "well_quoted": odd_line.str.contains(f"^{field}(?:{mark}{field})*$").all(),
-        "whole": (separators == len(shape.headers) - 1).all(),
-        "filled": line.str.contains(f'[^\\s"{mark}]').fill_null(False).all(),
-    }
-    lines = _scan(file, shape, separator="\0", quote_char=None, schema={"column_1": pl.String})
-    try:
-        well_quoted, whole, filled = lines.select(**checks).collect(engine="streaming").row(0)
-    except pl.exceptions.PolarsError:
-        return False, True
-    return well_quoted and whole, not filled
+def _read_pool(
+    file: _TextFile, total_rows: int, columns: Sequence[int], settings: Settings
+) -> Pool:
+    """Parse the sampled rows in batches, so that columns that are not wanted are never all held."""
+    width = len(file.headers)
+    positions = pool_positions((total_rows, width), settings)
+    wanted = set(positions.tolist())
+    filled = (row for row in _checked_rows(file) if row[1])
+    sampled = (row for position, row in enumerate(filled) if position in wanted)
+    batches = []
+    while batch := list(islice(sampled, max(1, _BATCH_FIELDS // width))):
+        batches.append(_parse(batch, file, columns))
+    check_unchanged(sum(batch.height for batch in batches), positions)
+    return Pool(pl.concat(batches), positions, total_rows)
 
 
-def _scan(file: Path, shape: _Shape, **changes: Any) -> pl.LazyFrame:
-    options: dict[str, Any] = {"separator": shape.separator, "schema": shape.schema, **changes}
-    return pl.scan_csv(
-        file, has_header=False, skip_lines=shape.lines_above_data, glob=False, **options
-    )
-
-
-def _row_by_row(file: Path, shape: _Shape, reading: Reading) -> pl.LazyFrame:
-    batches = [pl.DataFrame(schema=shape.schema)]
-    with _lines(file, reading) as lines:
-        records = _whole_records(islice(lines, shape.lines_above_data, None), shape, reading)
-        while batch := list(islice(records, _BATCH_ROWS)):
-            batches.append(pl.DataFrame(batch, schema=shape.schema, orient="row"))
-    return pl.concat(batches).lazy()
-
-
-def _whole_records(lines: Iterable[str], shape: _Shape, reading: Reading) -> Iterator[list[str]]:
-    width, row = len(shape.headers), shape.header.rows_above_data
-    named_width = max(
-        (at + 1 for at, name in enumerate(shape.headers) if name.strip()), default=width
-    )
-    try:
-        for record in csv.reader(lines, delimiter=shape.separator, strict=True):
-            row += 1
-            is_short = (
-                len(record) < named_width and not reading.short_rows and "".join(record).strip()
-            )
-            if is_short or "".join(record[width:]).strip():
-                remedy = (
-                    "give --short-rows if its last values are missing"
-                    if is_short
-                    else "check --separator"
-                )
-                raise DataError(
-                    f"Row {row:,} has {len(record)} fields and the header has {width}; "
-                    f"mend or delete that row, or {remedy}."
-                )
-            yield record[:width] + [""] * (width - len(record))
-    except csv.Error as error:
-        raise DataError(
-            f"Row {row + 1:,} has a stray or unclosed quotation mark ({error}); mend that row."
-        ) from None
+def _parse(rows: list[_Row], file: _TextFile, columns: Sequence[int]) -> pl.DataFrame:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=file.separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(range(len(file.headers)))  # the real headers may be empty or repeated
+    for _, row in rows:
+        if isinstance(row, str):
+            text.write(row.rstrip("\r\n") + "\n")
+        else:
+            writer.writerow(row)
+    cells = pl.scan_csv(text.getvalue().encode(), separator=file.separator, infer_schema=False)
+    chosen = cells.select([str(position) for position in columns]).collect()
+    numbers = pl.Series(ROW, [number for number, _ in rows])
+    return pl.DataFrame([*chosen, numbers])

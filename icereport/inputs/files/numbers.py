@@ -1,61 +1,81 @@
-"""Numbers as they are written in different countries."""
+"""Reads numbers as they are written in different countries."""
 
 from collections.abc import Iterable
 
 import polars as pl
 
-from icereport.inputs.files.cells import Cells, blanked
+from icereport.inputs.files.cells import Cells, null_where
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
-_OTHER_THOUSANDS = " \u00a0\u202f'\u2019"
-
-
-def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:
-    """Null where a cell is not a number. Whole numbers stay integers."""
-    mark, thousands = _MARKS[decimal]
-    plain = text
-    if decimal == "comma" or text.cast(pl.Float64, strict=False).null_count() > text.null_count():
-        plain = text.str.replace("\u2212", "-", literal=True)
-        gap = f"[{thousands}{_OTHER_THOUSANDS}]"
-        is_grouped = plain.str.contains(
-            rf"^[+-]?[1-9]\d{{0,2}}(?:{gap}\d{{2,3}})*{gap}\d{{3}}(?:[{mark}]\d*)?$"
-        )
-        plain = plain.str.replace_all(gap, "").zip_with(is_grouped.fill_null(False), plain)
-        plain = blanked(plain, plain.str.contains(thousands, literal=True)).str.replace(
-            mark, ".", literal=True
-        )
-    floats, integers = plain.cast(pl.Float64, strict=False), plain.cast(pl.Int64, strict=False)
-    return integers if integers.count() == floats.count() > 0 else floats
-
-
-def shown_decimal(columns: Iterable[Cells]) -> str | None:
-    """The decimal mark that these columns of numbers show beyond doubt, if they agree on one."""
-    shown = {mark for cells in columns if (mark := _own_decimal(cells))}
-    return shown.pop() if len(shown) == 1 else None
+_OTHER_THOUSANDS_MARKS = " \u00a0\u202f'\u2019"
 
 
 def read_numbers(
     cells: Cells, chosen: str | None, shown: str | None, usual: str | None
 ) -> pl.Series:
-    """The decimal mark is the user's choice, else what the column shows, else what the file shows."""
-    if decimal := chosen or _own_decimal(cells) or shown:
-        return parse_numbers(cells.values, decimal)
-    point, comma = parse_numbers(cells.values, "point"), parse_numbers(cells.values, "comma")
-    doubtful = (point != comma).fill_null(False)
+    """A column as numbers, with null where a cell is not one.
+
+    The decimal mark is the one `chosen` by the user, or else the one that the column shows, or
+    else the one `shown` by the rest of the file. Failing those, 1,234 is refused as ambiguous,
+    and so is 1.234 unless a point is `usual` in this kind of file.
+    """
+    decimal = chosen or _column_decimal(cells) or shown
+    if decimal:
+        return _parse(cells.values, decimal)
+    with_point = _parse(cells.values, "point")
+    with_comma = _parse(cells.values, "comma")
+    is_ambiguous = (with_point != with_comma).fill_null(False)
     if usual == "point":
-        doubtful &= cells.values.str.contains(",", literal=True)
-    if doubtful.any() and point.count() > cells.count / 2:
+        is_ambiguous &= cells.values.str.contains(",", literal=True)
+    if is_ambiguous.any() and with_point.count() > cells.count / 2:
         raise cells.error(
-            doubtful, "whose mark may be for decimals or thousands; give --decimal point or comma"
+            is_ambiguous,
+            "whose mark may be for decimals or thousands; give --decimal point or comma",
         )
-    return point
+    return with_point
 
 
-def _own_decimal(cells: Cells) -> str | None:
-    marked = cells.marked
-    if marked.is_empty():
+def shown_decimal(columns: Iterable[Cells]) -> str | None:
+    """The decimal mark that these columns of numbers show beyond doubt, if they agree on one."""
+    shown = {_column_decimal(cells) for cells in columns} - {None}
+    if len(shown) != 1:
         return None
-    point, comma = (parse_numbers(marked, decimal).count() for decimal in _MARKS)
-    if point == comma or max(point, comma) <= len(marked) / 2:
+    return shown.pop()
+
+
+def _column_decimal(cells: Cells) -> str | None:
+    """The decimal mark under which more of the column parses, if most of it does."""
+    text = cells.with_point_or_comma
+    if text.is_empty():
         return None
-    return "point" if point > comma else "comma"
+    with_point = _parse(text, "point").count()
+    with_comma = _parse(text, "comma").count()
+    if with_point == with_comma or max(with_point, with_comma) <= len(text) / 2:
+        return None
+    if with_point > with_comma:
+        return "point"
+    return "comma"
+
+
+def _parse(text: pl.Series, decimal: str) -> pl.Series:
+    """Null where a cell is not a number. Whole numbers stay integers."""
+    if decimal == "comma" or text.cast(pl.Float64, strict=False).count() < text.count():
+        text = _in_standard_form(text, decimal)
+    floats = text.cast(pl.Float64, strict=False)
+    integers = text.cast(pl.Int64, strict=False)
+    if integers.count() == floats.count() > 0:
+        return integers
+    return floats
+
+
+def _in_standard_form(text: pl.Series, decimal: str) -> pl.Series:
+    """Rewrite 1.200,5 or 1 200.5 as 1200.5. A misplaced thousands mark gives null."""
+    decimal_mark, thousands_mark = _MARKS[decimal]
+    text = text.str.replace("\u2212", "-", literal=True)
+    gap = f"[{thousands_mark}{_OTHER_THOUSANDS_MARKS}]"
+    # Inner groups may have two digits, as in India's 12,34,567.
+    grouped = rf"^[+-]?[1-9]\d{{0,2}}(?:{gap}\d{{2,3}})*{gap}\d{{3}}(?:[{decimal_mark}]\d*)?$"
+    is_grouped = text.str.contains(grouped).fill_null(False)
+    text = text.str.replace_all(gap, "").zip_with(is_grouped, text)
+    text = null_where(text, text.str.contains(thousands_mark, literal=True))
+    return text.str.replace(decimal_mark, ".", literal=True)

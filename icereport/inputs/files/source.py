@@ -1,35 +1,58 @@
-"""An opened file, before its columns are chosen or typed."""
+"""Describes an opened file of any format, before its columns are chosen or typed."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
+from icereport.inputs.sampling import Pool, streamed_pool
+from icereport.settings import Settings
+
+# The column of row numbers, as someone reading the file counts them. No header has this name.
 ROW = "\0row"
+
+# Takes the positions of the columns to read. The pool's frame has those columns, then ROW.
+PoolReader = Callable[[Sequence[int], Settings], Pool]
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    rows: (
-        pl.LazyFrame
-    )  # a column for each header, then ROW: the row's number as someone reading the file counts
-    headers: list[str]  # as written, so they may be empty or repeated
-    cells: Literal["text", "json", "typed"]  # JSON has types for all but dates
-    named: bool = True  # False if the file has no header
-    usual_decimal: str | None = (
-        "point"  # what 1.234 has for a decimal mark, if nothing else in the file tells
-    )
+    """A file's headers, and a way to read its rows."""
+
+    read_pool: PoolReader
+    # As written, so they may be empty or repeated.
+    headers: list[str]
+    # How much the format says of a cell's type. JSON has types for all but dates.
+    cells: Literal["text", "json", "typed"]
+    # False if the file has no header.
+    named: bool = True
+    # The decimal mark to assume in 1.234, if nothing else in the file tells.
+    usual_decimal: str | None = "point"
     notes: tuple[str, ...] = ()
 
 
 def numbered(rows: pl.LazyFrame, first: int) -> pl.LazyFrame:
+    """Add ROW as the last column, counting from `first`."""
     return rows.with_row_index(ROW, first).select(pl.exclude(ROW), ROW)
 
 
-def without_empty_rows(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, tuple[str, ...]]:
-    """Also returns the note that says how many there were."""
-    is_empty = pl.all_horizontal(pl.exclude(ROW).str.strip_chars().fill_null("") == "")
-    count = rows.select(is_empty.sum()).collect(engine="streaming").item()
+def lazy_reader(rows: pl.LazyFrame, can_seek: bool = False) -> PoolReader:
+    """The reader of a lazy frame that is already numbered."""
+    return partial(_lazy_pool, rows, can_seek)
+
+
+def empty_rows_notes(count: int) -> tuple[str, ...]:
+    """The note that says how many empty rows were left out, if any were."""
     if not count:
-        return rows, ()
-    return rows.filter(~is_empty), (f"Empty rows in the data file were passed over ({count:,}).",)
+        return ()
+    return (f"Empty rows in the data file were passed over ({count:,}).",)
+
+
+def _lazy_pool(
+    rows: pl.LazyFrame, can_seek: bool, columns: Sequence[int], settings: Settings
+) -> Pool:
+    # By position, because polars reads some names, such as `*`, as patterns.
+    chosen = [pl.nth(position).alias(str(index)) for index, position in enumerate(columns)]
+    return streamed_pool(rows.select(*chosen, ROW), settings, can_seek)

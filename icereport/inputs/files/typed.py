@@ -1,4 +1,7 @@
-"""Giving a file's columns their types: what the user says, else what the model needs, else what the cells show."""
+"""Gives a file's columns their types.
+
+A type that the user declares comes first, then what the model requires, then what the cells show.
+"""
 
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -10,205 +13,241 @@ import pandas as pd
 import polars as pl
 
 from icereport.errors import listing
-from icereport.inputs.files.cells import MISSING_WORDS, Cells, blanked, without
+from icereport.inputs.files.cells import MISSING_WORDS, Cells, null_where, null_words
 from icereport.inputs.files.dates import read_dates
 from icereport.inputs.files.numbers import read_numbers, shown_decimal
 from icereport.inputs.files.source import Source
 from icereport.inputs.frames import from_polars
+from icereport.inputs.levels import are_numbers
 from icereport.inputs.names import resolve_name
 from icereport.inputs.requirements import NUMBER, Requirement, known_spellings, level_key
 from icereport.inputs.table import Table
 from icereport.settings.reading import Reading
 
 _TRIED_CELLS = 200
+_LOOKS_LIKE_A_NUMBER = r"(?i)^[-+\u2212]?(?:[\d.,'\u2019\s]+(?:e[-+]?\d+)?|inf|infinity)$"
 
 
 def typed_table(
     pool: pl.DataFrame,
-    rows: np.ndarray,
-    needs: dict[str, Requirement],
+    row_numbers: np.ndarray,
+    requirements: dict[str, Requirement],
     source: Source,
     reading: Reading,
 ) -> Table:
+    """Convert the rows read from a file to a table. `row_numbers` are their rows in the file."""
     texts = {
-        column.name: Cells(column, rows, reading.missing)
+        column.name: Cells(column, row_numbers, reading.missing)
         for column in pool
         if column.dtype == pl.String
     }
-    declared = {
-        resolve_name(name, pool.columns, "column"): kind
-        for name, kind in reading.column_type.items()
+    declared_types = {
+        resolve_name(name, pool.columns, "column"): declared
+        for name, declared in reading.column_type.items()
     }
-    typer = _Typer(texts, rows, needs, source, reading)
-    columns = [typer.filled(typer.typed(column, declared.get(column.name))) for column in pool]
+    converter = _Converter(texts, row_numbers, requirements, source, reading)
+    columns = []
+    for column in pool:
+        converted = converter.convert(column, declared_types.get(column.name))
+        columns.append(converter.fill_missing_level(converted))
+
     table = from_polars(pl.DataFrame(columns), np.arange(pool.height), pool.height)
     table = table.with_layout(
         container="pandas",
-        pandas_dtypes=table.layout.pandas_dtypes | typer.pandas_dtypes,
-        written_dates=typer.written_dates,
+        pandas_dtypes=table.layout.pandas_dtypes | converter.pandas_dtypes,
+        written_dates=converter.written_dates,
     )
-    return replace(table, notes=(*source.notes, *typer.notes()))
+    return replace(table, notes=(*source.notes, *converter.notes()))
 
 
 @dataclass(eq=False)
-class _Typer:
+class _Converter:
+    """Converts the columns of one file, and records what the layout and the notes must know."""
+
     texts: dict[str, Cells]
-    rows: np.ndarray
-    needs: dict[str, Requirement]
+    row_numbers: np.ndarray
+    requirements: dict[str, Requirement]
     source: Source
     reading: Reading
     pandas_dtypes: dict[str, Any] = field(default_factory=dict)
     written_dates: dict[str, pl.DataFrame] = field(default_factory=dict)
-    with_missing_words: list[str] = field(default_factory=list)
-    trimmed: list[str] = field(default_factory=list)
+    had_missing_words: list[str] = field(default_factory=list)
+    had_outer_spaces: list[str] = field(default_factory=list)
+
+    def convert(self, column: pl.Series, declared: str | None) -> pl.Series:
+        """The column in its type. `declared` is the user's --column-type for it."""
+        if column.dtype.is_numeric() and declared == "date":
+            column = column.cast(pl.String)
+            self.texts[column.name] = Cells(column, self.row_numbers, self.reading.missing)
+        if column.dtype == pl.String:
+            return self._convert_text(self.texts[column.name], declared)
+        column = self._without_missing_codes(column)
+        if declared == "text":
+            return column.cast(pl.String)
+        return column
+
+    def fill_missing_level(self, column: pl.Series) -> pl.Series:
+        """Fill gaps with the user's --missing-level, if the model takes no missing levels."""
+        level = self.reading.missing_level
+        requirement = self.requirements.get(column.name)
+        if level is not None and requirement and requirement.refuses_missing and column.has_nulls():
+            return column.cast(pl.String).fill_null(level)
+        return column
 
     def notes(self) -> list[str]:
-        said = {
-            "Words such as NA were read as missing values in {}.": self.with_missing_words,
-            "Spaces around the text were removed in {}.": self.trimmed,
-        }
-        return [note.format(listing(names)) for note, names in said.items() if names]
+        """Sentences that tell the report's reader what was changed."""
+        notes = []
+        if self.had_missing_words:
+            names = listing(self.had_missing_words)
+            notes.append(f"Words such as NA were read as missing values in {names}.")
+        if self.had_outer_spaces:
+            names = listing(self.had_outer_spaces)
+            notes.append(f"Spaces around the text were removed in {names}.")
+        return notes
 
-    def typed(self, column: pl.Series, declared: str | None) -> pl.Series:
-        if column.dtype.is_numeric() and declared == "date":
-            self.texts[column.name] = Cells(
-                column := column.cast(pl.String), self.rows, self.reading.missing
-            )
-        if column.dtype != pl.String:
-            column = self._without_missing_codes(column)
-            return column.cast(pl.String) if declared == "text" else column
-        cells, need = self.texts[column.name], self.needs.get(column.name)
-        if declared == "text" or (declared is None and need and need.kind == "text"):
-            return blanked(column, cells.stripped.is_null())
-        if declared == "date" and (dates := self._dates(cells, required=True)) is not None:
+    def _convert_text(self, cells: Cells, declared: str | None) -> pl.Series:
+        requirement = self.requirements.get(cells.name)
+        kind = declared
+        if kind is None and requirement is not None:
+            kind = requirement.kind
+        if kind == "text":
+            return null_where(cells.written, cells.stripped.is_null())
+        if kind == "date":
+            dates = self._dates(cells, required=True)
+            assert dates is not None  # a required column gives dates or an error
             return dates
-        if declared == "number" or (need and need.kind == "number"):
+        if kind == "number":
             return self._numbers(cells, is_certain=True)
         if self.source.cells == "typed":
-            return without(column, self.reading.missing)
-        if need and need.levels:
-            return self._levels(cells, need.levels)
-        if need and need.refuses_missing:
+            return null_words(cells.written, self.reading.missing)
+        if requirement and requirement.levels:
+            return self._levels(cells, requirement.levels)
+        if requirement and requirement.refuses_missing:
             return cells.stripped
-        if self.source.cells == "json" and column.str.contains(r"^\d+$").all():
-            return column  # digits in quotation marks are codes
-        return self._inferred(cells, is_nominal=need is not None)
-
-    def filled(self, column: pl.Series) -> pl.Series:
-        need, level = self.needs.get(column.name), self.reading.missing_level
-        if level is None or need is None or not need.refuses_missing or not column.has_nulls():
-            return column
-        return column.cast(pl.String).fill_null(level)
-
-    def _without_missing_codes(self, column: pl.Series) -> pl.Series:
-        """--missing -999 also holds where the file has real numbers."""
-        codes = [
-            float(key) for key in map(level_key, self.reading.missing) if isinstance(key, Decimal)
-        ]
-        return (
-            blanked(column, column.cast(pl.Float64).is_in(codes))
-            if codes and column.dtype.is_numeric()
-            else column
-        )
+        if self.source.cells == "json" and cells.written.str.contains(r"^\d+$").all():
+            return cells.written  # digits in quotation marks are codes
+        return self._inferred(cells, is_nominal=requirement is not None)
 
     def _inferred(self, cells: Cells, is_nominal: bool) -> pl.Series:
+        """Booleans, numbers, dates or words, whichever the cells show first."""
         if not cells.count:
             words = self._words(cells)
-            return words if words.count() else words.cast(pl.Float64)
-        if (truths := _truths(cells)) is not None:
-            return truths
-        sample = cells.values.drop_nulls().gather_every(max(1, cells.count // _TRIED_CELLS))
-        is_numeric = sample.str.contains(
-            r"(?i)^[-+\u2212]?(?:[\d.,'\u2019\s]+(?:e[-+]?\d+)?|inf|infinity)$"
-        )
-        has_codes = cells.values.str.contains(r"^0\d+$").any()  # 00501 is no number
-        if is_numeric.sum() > len(sample) / 2 and not has_codes:
-            count = self._parsed(cells).count()
-            if count == cells.count or (count > cells.count / 2 and not is_nominal):
+            if words.count():
+                return words
+            return words.cast(pl.Float64)
+        booleans = _booleans(cells)
+        if booleans is not None:
+            return booleans
+        if _looks_numeric(cells):
+            parsed = self._parse_numbers(cells).count()
+            # A few words among numbers are mistakes to point out, unless the model takes levels.
+            if parsed == cells.count or (parsed > cells.count / 2 and not is_nominal):
                 return self._numbers(cells, is_certain=False)
-        dates = None if is_nominal else self._dates(cells)
-        return self._words(cells) if dates is None else dates
-
-    @cached_property
-    def _shown_decimal(self) -> str | None:
-        numeric = (
-            cells
-            for name, cells in self.texts.items()
-            if self.needs.get(name, NUMBER).kind == "number"
-        )
-        return shown_decimal(numeric)
-
-    def _parsed(self, cells: Cells) -> pl.Series:
-        return read_numbers(
-            cells, self.reading.decimal, self._shown_decimal, self.source.usual_decimal
-        )
+        if not is_nominal:
+            dates = self._dates(cells)
+            if dates is not None:
+                return dates
+        return self._words(cells)
 
     def _numbers(self, cells: Cells, is_certain: bool) -> pl.Series:
-        if (truths := _truths(cells)) is not None:
-            return truths
-        numbers = self._parsed(cells)
-        if (failed := cells.failures(numbers)).any():
+        """Numbers or booleans. `is_certain` if the user or the model says that it is numeric."""
+        booleans = _booleans(cells)
+        if booleans is not None:
+            return booleans
+        numbers = self._parse_numbers(cells)
+        failed = cells.failures(numbers)
+        if failed.any():
             word = cells.values.filter(failed)[0]
-            as_text = (
-                ""
-                if is_certain
-                else f", or --column-type '{cells.name}=text' if the column is not numeric"
-            )
-            raise cells.error(
-                failed,
-                f"which is not a number; mend it, or give --missing={word!r:.60} if it means no value{as_text}",
-            )
+            remedy = f"mend it, or give --missing={word!r:.60} if it means no value"
+            if not is_certain:
+                remedy += f", or --column-type '{cells.name}=text' if the column is not numeric"
+            raise cells.error(failed, f"which is not a number; {remedy}")
         return self._without_missing_codes(numbers)
 
+    def _parse_numbers(self, cells: Cells) -> pl.Series:
+        return read_numbers(
+            cells, self.reading.decimal, self._file_decimal, self.source.usual_decimal
+        )
+
+    @cached_property
+    def _file_decimal(self) -> str | None:
+        return shown_decimal(
+            cells
+            for name, cells in self.texts.items()
+            if self.requirements.get(name, NUMBER).kind == "number"
+        )
+
+    def _without_missing_codes(self, column: pl.Series) -> pl.Series:
+        """Apply --missing=-999 by value, so that it also finds -999.0 and Parquet's numbers."""
+        keys = map(level_key, self.reading.missing)
+        codes = [float(key) for key in keys if isinstance(key, Decimal)]
+        if not codes or not column.dtype.is_numeric():
+            return column
+        return null_where(column, column.cast(pl.Float64).is_in(codes))
+
     def _dates(self, cells: Cells, required: bool = False) -> pl.Series | None:
-        if (dates := read_dates(cells, self.reading, required)) is None:
+        dates = read_dates(cells, self.reading, required)
+        if dates is None:
             return None
-        # The unit that pandas would have given the model when it read this file.
-        usual = pd.to_datetime(["2000-01-01 00:00:00"])
+        # The model gets the time unit that this version of pandas gives to parsed text.
+        example = pd.to_datetime(["2000-01-01 00:00:00"])
         zone = dates.offset or getattr(dates.values.dtype, "time_zone", None)
-        self.pandas_dtypes[cells.name] = (usual.tz_localize(zone) if zone else usual).dtype
+        self.pandas_dtypes[cells.name] = example.tz_localize(zone).dtype
         pairs = pl.DataFrame({"date": dates.values, "text": cells.values}).drop_nulls()
         self.written_dates[cells.name] = pairs.unique("date", keep="first", maintain_order=True)
         return dates.values
 
     def _words(self, cells: Cells) -> pl.Series:
-        words = without(cells.stripped, () if self.source.cells == "json" else MISSING_WORDS)
+        words = cells.stripped
+        if self.source.cells != "json":  # JSON has null for a missing value
+            words = null_words(words, MISSING_WORDS)
         if words.count() < cells.stripped.count():
-            self.with_missing_words.append(cells.name)
+            self.had_missing_words.append(cells.name)
         if (words != cells.written).any():
-            self.trimmed.append(cells.name)
+            self.had_outer_spaces.append(cells.name)
         return words
 
     def _levels(self, cells: Cells, known: tuple[Any, ...]) -> pl.Series:
-        """Text that spells a level of the model's is that level, even NA, None or 00501."""
+        """Text that spells one of the model's `known` levels is that level, even NA or 00501."""
+        if are_numbers(known):
+            return self._numbers(cells, is_certain=True)
         if not any(isinstance(level, str) for level in known):
-            if all(isinstance(level, int | float) for level in known):
-                return self._numbers(cells, is_certain=True)
             return self._inferred(cells, is_nominal=False)
+
         written = cells.written.fill_null("")
-        spelt = known_spellings(without(written, cells.missing_words).drop_nulls().unique(), known)
-        if (
-            not spelt
-            and any(map(_is_iso_date, known))
-            and (dates := read_dates(cells, self.reading))
-        ):
-            return dates.values.dt.to_string("iso")
-        levels = (
-            written.replace({text: str(level) for text, level in spelt.items()})
-            if spelt
-            else written
-        )
-        return levels.zip_with(
-            written.is_in(pl.Series(list(spelt), dtype=pl.String).implode()), cells.values
-        )
+        distinct = null_words(written, cells.missing_words).drop_nulls().unique()
+        level_of = known_spellings(distinct, known)
+        if not level_of and any(map(_is_iso_date, known)):
+            # The model's levels are dates as text, which the file spells in another way.
+            dates = read_dates(cells, self.reading)
+            if dates is not None:
+                return dates.values.dt.to_string("iso")
+        if not level_of:
+            return cells.values
+        levels = written.replace({text: str(level) for text, level in level_of.items()})
+        is_known = written.is_in(pl.Series(list(level_of), dtype=pl.String).implode())
+        return levels.zip_with(is_known, cells.values)
 
 
-def _truths(cells: Cells) -> pl.Series | None:
+def _booleans(cells: Cells) -> pl.Series | None:
+    """None unless every value is true or false, in any case."""
+    # The first value rules out most columns at no cost.
     if not cells.count or cells.values.drop_nulls()[0].lower() not in ("true", "false"):
         return None
     lower = cells.values.str.to_lowercase()
-    return lower == "true" if lower.is_in(["true", "false"]).all() else None
+    if not lower.is_in(["true", "false"]).all():
+        return None
+    return lower == "true"
+
+
+def _looks_numeric(cells: Cells) -> bool:
+    """A quick test on a sample of the cells, which spares parsing a column of words."""
+    sample = cells.values.drop_nulls().gather_every(max(1, cells.count // _TRIED_CELLS))
+    if sample.str.contains(_LOOKS_LIKE_A_NUMBER).sum() <= len(sample) / 2:
+        return False
+    return not cells.values.str.contains(r"^0\d+$").any()  # 00501 is a code, not a number
 
 
 def _is_iso_date(level: Any) -> bool:
-    return str(level)[:10].replace("-", "").isdecimal() and str(level)[4:8:3] == "--"
+    day = str(level)[:10]
+    return day[4:5] == "-" and day[7:8] == "-" and day.replace("-", "").isdecimal()

@@ -1,4 +1,4 @@
-"""Spreadsheets, as columns of text. People mix numbers and words in a column, so no type is taken on trust."""
+"""Reads a spreadsheet as columns of text, since people mix numbers and words in one column."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,40 +8,52 @@ import polars as pl
 
 from icereport.errors import DataError, listing, one_line, unknown_name
 from icereport.inputs.files.header import HEAD_ROWS, Header, find_header
-from icereport.inputs.files.source import Source, numbered, without_empty_rows
+from icereport.inputs.files.source import ROW, Source, empty_rows_notes, lazy_reader, numbered
 from icereport.inputs.optional import require
 from icereport.settings.reading import Reading
 
 
 def open_workbook(file: Path, expected: Sequence[str], reading: Reading) -> Source:
+    """Open the sheet that the user named, or else the one with the most `expected` names."""
     fastexcel = require("fastexcel", "Reading a workbook", DataError)
     try:
         book = fastexcel.read_excel(file)
-        sheet, header = _sheet(book, expected, reading)
-        cells = _exact(_cells(book, sheet, "string"), _cells(book, sheet, "float"))
+        sheet, header = _find_sheet(book, expected, reading)
+        cells = _with_every_digit(_load(book, sheet, "string"), _load(book, sheet, "float"))
     except fastexcel.FastExcelError as error:
         raise DataError(
             f"{file} could not be read as a workbook ({one_line(error)}); save it again."
         ) from None
-    rows, notes = without_empty_rows(
-        numbered(cells[header.rows_above_data :].lazy(), header.rows_above_data + 1)
+    body = cells[header.rows_above_data :]
+    rows = numbered(body.lazy(), header.rows_above_data + 1)
+    is_empty = pl.all_horizontal(pl.exclude(ROW).str.strip_chars().fill_null("") == "")
+    filled = rows.filter(~is_empty).collect()
+    return Source(
+        lazy_reader(filled.lazy()),
+        header.names,
+        cells="text",
+        named=header.named,
+        notes=header.notes + empty_rows_notes(body.height - filled.height),
     )
-    return Source(rows, header.names, "text", header.named, notes=(*header.notes, *notes))
 
 
-def _sheet(book: Any, expected: Sequence[str], reading: Reading) -> tuple[str, Header]:
-    if reading.sheet is not None and reading.sheet not in book.sheet_names:
-        raise unknown_name("sheet", reading.sheet, book.sheet_names)
+def _find_sheet(book: Any, expected: Sequence[str], reading: Reading) -> tuple[str, Header]:
+    sheets = book.sheet_names
+    if reading.sheet is not None:
+        if reading.sheet not in sheets:
+            raise unknown_name("sheet", reading.sheet, sheets)
+        sheets = [reading.sheet]
     headers = {}
-    for name in book.sheet_names if reading.sheet is None else [reading.sheet]:
-        if (head := _cells(book, name, "string").head(HEAD_ROWS)).width:
-            headers[name] = find_header(head.fill_null("").rows(), expected, reading.header_row)
+    for sheet in sheets:
+        head = _load(book, sheet, "string").head(HEAD_ROWS)
+        if head.width:
+            headers[sheet] = find_header(head.fill_null("").rows(), expected, reading.header_row)
     if not headers:
         raise DataError(
             "The sheet is empty; give it some rows to explain, or name another with --sheet."
         )
-    most = max(header.matches for header in headers.values())
-    best = [name for name, header in headers.items() if header.matches == most]
+    most_matches = max(header.matches for header in headers.values())
+    best = [sheet for sheet, header in headers.items() if header.matches == most_matches]
     if len(best) > 1:
         raise DataError(
             f"The table could be on any of the sheets {listing(best)}; choose one with --sheet."
@@ -49,19 +61,18 @@ def _sheet(book: Any, expected: Sequence[str], reading: Reading) -> tuple[str, H
     return best[0], headers[best[0]]
 
 
-def _cells(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
-    # fastexcel itself, since polars.read_excel retypes columns and would shift the rows' numbers.
+def _load(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
+    # Not polars.read_excel, which retypes columns and would shift the rows' numbers.
     loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-    return pl.DataFrame(loaded) if loaded.width and loaded.height else pl.DataFrame()
+    if not loaded.width or not loaded.height:
+        return pl.DataFrame()
+    return pl.DataFrame(loaded)
 
 
-def _exact(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
+def _with_every_digit(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     """A number read as text is cut to nine decimals, so its other digits are put back."""
-    return pl.DataFrame(
-        [
-            number.cast(pl.String).zip_with(
-                (text.cast(pl.Float64, strict=False) != number).fill_null(False), text
-            )
-            for text, number in zip(texts, numbers, strict=True)
-        ]
-    )
+    columns = []
+    for text, number in zip(texts, numbers, strict=True):
+        was_cut = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+        columns.append(number.cast(pl.String).zip_with(was_cut, text))
+    return pl.DataFrame(columns)

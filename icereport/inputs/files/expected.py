@@ -1,0 +1,70 @@
+"""Asks the models what each of a file's columns should hold: numbers, levels or text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+
+from icereport.inputs.models.base import Model
+from icereport.inputs.names import candidates
+from icereport.inputs.requirements import NUMBER, Requirement, either, level_requirement
+
+
+def column_requirements(
+    pool: pl.DataFrame,
+    models: Sequence[Model],
+    targets: Sequence[str],
+    extra_columns: Sequence[str],
+    named: bool,
+) -> dict[str, Requirement]:
+    """The requirement of each column that has one, by name.
+
+    `extra_columns` are the `targets` and the weights. `named` is False if there is no header.
+    """
+    extra = {}
+    requirements = {}
+    for name, matches in candidates(extra_columns, pool.columns).items():
+        extra[name] = pool.columns[matches[0]]
+        if name not in targets:
+            requirements[extra[name]] = NUMBER
+
+    for model in models:
+        classes: Any = getattr(model.estimator, "classes_", None)
+        if len(targets) == 1 and getattr(classes, "ndim", 0) == 1 and len(classes):
+            requirements[extra[targets[0]]] = level_requirement(classes)
+        if model.columns is not None and named:
+            columns = _columns_by_name(pool, model.columns)
+        else:
+            features = [column for column in pool if column.name not in extra.values()]
+            columns = dict(enumerate(features))
+            if model.column_count and len(columns) != model.column_count:
+                continue  # the error comes when the table is matched to the model
+        for name, requirement in _model_requirements(model, columns).items():
+            if name in requirements:
+                requirement = either(requirements[name], requirement)
+            requirements[name] = requirement
+    return requirements
+
+
+def _columns_by_name(pool: pl.DataFrame, names: Sequence[str]) -> dict[int, pl.Series]:
+    """The pool's columns by their positions in `names`. Those the model ignores are absent."""
+    columns = {}
+    for index, matches in enumerate(candidates(names, pool.columns).values()):
+        if matches:
+            columns[index] = pool.to_series(matches[0])
+    return columns
+
+
+def _model_requirements(model: Model, columns: dict[int, pl.Series]) -> dict[str, Requirement]:
+    """One model's requirements, by name. `columns` is keyed by position in the model's input."""
+
+    def distinct_values(index: int) -> Iterable[Any]:
+        if index not in columns:
+            return ()
+        return columns[index].unique(maintain_order=True)
+
+    return {
+        columns[index].name: requirement
+        for index, requirement in model.requirements(distinct_values).items()
+        if index in columns
+    }
