@@ -1,4 +1,4 @@
-"""Giving a table the levels and dtypes that a model was fitted on."""
+"""Gives a table the levels and dtypes that a model was fitted on."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,32 +8,38 @@ import numpy as np
 import pandas as pd
 
 from icereport.errors import DataError, listing
-from icereport.inputs.levels import Levels, codes_of
+from icereport.inputs.levels import Levels, are_numbers, codes_of
 from icereport.inputs.requirements import Requirement, is_blank, known_spellings
 from icereport.inputs.table import Table
 
-_NAMED_LEVELS = 3
+_MOST_NAMED_LEVELS = 3
 
 
 def distinct_values(table: Table, position: int) -> list[Any]:
+    """The values of the column at `position`, each once, as the model would get them."""
     column = table.frame.to_series(position)
     levels = table.layout.levels.get(column.name)
-    return column.drop_nulls().unique().to_list() if levels is None else list(levels.values)
+    if levels is None:
+        return column.drop_nulls().unique().to_list()
+    return list(levels.values)
 
 
-def conformed(table: Table, needs: Mapping[int, Requirement], names_levels: bool) -> Table:
-    """`needs` is by position. `names_levels` lets the notes name levels, which are values from rows."""
+def conformed(table: Table, requirements: Mapping[int, Requirement], names_levels: bool) -> Table:
+    """The table, changed to meet a model's `requirements`, which are keyed by column position.
+
+    `names_levels` lets notes and errors name levels, which are values from rows.
+    """
     names = table.frame.columns
-    for position, need in needs.items():
+    for position, requirement in requirements.items():
         name = names[position]
         levels = table.layout.levels.get(name)
         if name in table.unread or (levels is not None and levels.opaque):
             continue
-        if need.as_category and (need.levels is not None or levels is not None):
+        if requirement.as_category and (requirement.levels is not None or levels is not None):
             table = replace(table, needs_pandas=True)
-        if need.kind == "level":
-            table = _with_model_levels(table.as_nominal(name), name, need, names_levels)
-        elif need.kind == "number" and levels is not None:
+        if requirement.kind == "level":
+            table = _as_levels(table, name, requirement, names_levels)
+        elif requirement.kind == "number" and levels is not None:
             table = _as_plain_numbers(table, name, levels)
     return table
 
@@ -41,158 +47,196 @@ def conformed(table: Table, needs: Mapping[int, Requirement], names_levels: bool
 def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
     """Boosters refuse a category, or booleans with gaps, where they were fitted on numbers."""
     dtype = table.layout.pandas_dtypes.get(name)
-    is_gappy = dtype is None and table.frame.get_column(name).has_nulls()
-    if all(isinstance(value, int | float) for value in levels.values) and (
-        is_gappy or dtype == "category"
-    ):
+    would_be_objects = dtype is None and table.frame.get_column(name).has_nulls()
+    if are_numbers(levels.values) and (would_be_objects or dtype == "category"):
         return table.with_pandas_dtype(name, np.dtype(float))
     return table
 
 
-def _with_model_levels(table: Table, name: str, need: Requirement, names_levels: bool) -> Table:
-    if need.refuses_missing and table.frame.get_column(name).has_nulls():
-        table = _filled(table, name, need.stand_in)
-    levels, codes = table.layout.levels[name], codes_of(table.frame.get_column(name))
-    if need.levels is None:
-        if need.as_category:
-            return _with_guessed_categories(table, name, levels)
-        return _as_whole(table, name, levels) if need.refuses_missing else table
-    spelt = known_spellings(levels.values, need.levels)
-    values = [spelt.get(value, value) for value in levels.values]
-    present = {values[code] for code in np.unique(codes[codes >= 0])}
-    known = tuple(level for level in need.levels if level in present or level not in need.fillers)
-    is_text = bool(known) and all(isinstance(level, str) for level in known)
-    if is_text:  # encoders cannot sort a mixture of text and numbers
-        values = [value if is_blank(value) else str(value) for value in values]
-    ours = _relevelled(levels, values, known, need)
-    own_codes = np.array([*(ours.code_of[value] for value in values), -1])[codes]
-    table = table.with_column(ours.column(name, own_codes), ours)
-    if _changes_type(levels.values, values):
-        table = _retyped(table, name, bool(spelt))
-    elif need.refuses_missing and any(isinstance(value, float) for value in levels.values):
-        table = _retyped(table, name, False)  # CatBoost takes the code 1 but not 1.0
-    if need.as_category:
-        table = table.with_pandas_dtype(
-            name, pd.CategoricalDtype(list(need.levels), ordered=need.ordered)
-        )
-    elif isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
-        table = table.with_all_categories(name)
-    elif ours.missing is None and is_text:
-        table = table.with_pandas_dtype(
-            name, np.dtype(object)
-        )  # pandas' own text dtype would turn None into NaN
-    return _noting_unseen(table, name, own_codes, need, names_levels)
+def _as_levels(table: Table, name: str, requirement: Requirement, names_levels: bool) -> Table:
+    table = table.as_nominal(name)
+    if requirement.refuses_missing and table.frame.get_column(name).has_nulls():
+        table = _with_gaps_filled(table, name, requirement.stand_in)
+    if requirement.levels is not None:
+        table = _with_model_levels(table, name, requirement)
+        return _check_unseen_levels(table, name, requirement, names_levels)
+    if requirement.as_category:
+        return _check_unrecorded_levels(table, name)
+    if requirement.refuses_missing:
+        return _with_integer_codes(table, name)
+    return table
 
 
-def _filled(table: Table, name: str, stand_in: str | None) -> Table:
+def _with_gaps_filled(table: Table, name: str, stand_in: str | None) -> Table:
+    """Put the level `stand_in` in place of missing values."""
     codes = codes_of(table.frame.get_column(name))
     if stand_in is None:
+        first_gap = table.positions[np.argmin(codes)]
         raise DataError(
-            f"Column {name!r} has no value at row position {table.positions[np.argmin(codes)]}, and the model takes "
-            "no missing levels; fill the gaps as they were filled for its fit (in a file, with --missing-level)."
+            f"Column {name!r} has no value at row position {first_gap}, and the model takes no "
+            "missing levels; fill the gaps as they were filled for its fit (in a file, with "
+            "--missing-level)."
         )
     levels = table.layout.levels[name].extended([stand_in])
-    table = table.with_column(
-        levels.column(name, np.where(codes < 0, levels.code_of[stand_in], codes)), levels
-    )
-    note = (
+    codes = np.where(codes < 0, levels.code_of[stand_in], codes)
+    table = table.with_column(levels.column(name, codes), levels)
+    table = table.with_pandas_dtype(name, np.dtype(object))
+    return table.with_note(
         f"The model takes no missing levels, so gaps in {name!r} were given the level {stand_in!r}."
     )
-    return table.with_pandas_dtype(name, np.dtype(object)).with_note(note)
 
 
-def _as_whole(table: Table, name: str, levels: Levels) -> Table:
-    """Codes that a file wrote as 1.0 are still the integers that the model was fitted on."""
-    if table.frame.get_column(name).has_nulls() or not all(
-        isinstance(value, float) and value.is_integer() for value in levels.values
-    ):
-        return table
-    whole = replace(levels, values=tuple(map(int, levels.values)))
-    return table.with_column(table.frame.get_column(name), whole).with_pandas_dtype(
-        name, np.dtype(np.int64)
+def _with_model_levels(table: Table, name: str, requirement: Requirement) -> Table:
+    """Spell the column's levels as the model does, and add those that no row has."""
+    model_levels = requirement.levels or ()
+    old = table.layout.levels[name]
+    old_codes = codes_of(table.frame.get_column(name))
+    spellings = known_spellings(old.values, model_levels)
+    values = [spellings.get(value, value) for value in old.values]
+
+    # A level that an imputer may have made up counts only if some row has it.
+    present = {values[code] for code in np.unique(old_codes[old_codes >= 0])}
+    known = tuple(
+        level for level in model_levels if level in present or level not in requirement.fillers
     )
+    is_text = bool(known) and all(isinstance(level, str) for level in known)
+    if is_text:  # encoders cannot sort a mixture of text and numbers
+        values = [_as_text(value) for value in values]
+
+    new = _merged_levels(old, values, known, requirement)
+    # The last entry keeps a missing value's code, which is -1.
+    new_code_of = np.array([new.code_of[value] for value in values] + [-1])
+    table = table.with_column(new.column(name, new_code_of[old_codes]), new)
+
+    if _any_changed(old.values, values):
+        table = _without_dtypes(table, name)
+        if spellings:
+            table = table.with_note(
+                f"Values of {name!r} were matched to the model's levels, "
+                "which differ from them in type or spacing."
+            )
+    elif requirement.refuses_missing and any(isinstance(value, float) for value in old.values):
+        table = _without_dtypes(table, name)  # CatBoost takes the code 1 but not 1.0
+
+    if requirement.as_category:
+        category = pd.CategoricalDtype(list(model_levels), ordered=requirement.ordered)
+        return table.with_pandas_dtype(name, category)
+    if isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
+        return table.with_all_categories(name)
+    if new.missing is None and is_text:
+        # pandas' own text dtype would turn None into NaN.
+        return table.with_pandas_dtype(name, np.dtype(object))
+    return table
 
 
-def _relevelled(
-    levels: Levels, values: list[Any], known: tuple[Any, ...], need: Requirement
+def _as_text(value: Any) -> Any:
+    if is_blank(value):
+        return value
+    return str(value)
+
+
+def _merged_levels(
+    old: Levels, values: list[Any], known: tuple[Any, ...], requirement: Requirement
 ) -> Levels:
-    """The order that someone chose wins: the model's, else the table's."""
-    is_numeric = all(isinstance(level, int | float) for level in known)
-    takes_models_order = need.ordered or (is_numeric and values == sorted(values, key=_sort_key))
-    order = (*known, *values) if takes_models_order else (*values, *known)
+    """The table's `values` and the model's `known` levels, in any order that someone chose."""
+    are_rising_numbers = are_numbers(known) and values == sorted(values, key=_numbers_first)
+    takes_models_order = requirement.ordered or are_rising_numbers
+    order = (*values, *known)
+    if takes_models_order:
+        order = (*known, *values)
+
+    # If the model was fitted on one spelling of a missing value, it gets that one.
+    missing = old.missing
+    if requirement.blanks == (None,):
+        missing = None
+    elif len(requirement.blanks) == 1:
+        missing = np.nan
     return replace(
-        levels,
+        old,
         values=tuple(dict.fromkeys(order)),
-        declared=levels.declared or takes_models_order,
-        unranked=levels.unranked and not need.ordered,
+        declared=old.declared or takes_models_order,
+        unranked=old.unranked and not requirement.ordered,
         known=known,
-        missing=None
-        if need.blanks == (None,)
-        else np.nan
-        if len(need.blanks) == 1
-        else levels.missing,
+        missing=missing,
     )
 
 
-def _sort_key(value: Any) -> float:
-    return value if isinstance(value, int | float) else np.inf
+def _numbers_first(value: Any) -> float:
+    if isinstance(value, int | float):
+        return value
+    return np.inf
 
 
-def _changes_type(before: tuple[Any, ...], after: list[Any]) -> bool:
+def _any_changed(before: tuple[Any, ...], after: list[Any]) -> bool:
     return any(old != new for old, new in zip(before, after, strict=True) if not is_blank(old))
 
 
-def _retyped(table: Table, name: str, is_matched: bool) -> Table:
-    layout = table.layout
-    table = table.with_layout(
-        pandas_dtypes={key: dtype for key, dtype in layout.pandas_dtypes.items() if key != name},
-        polars_dtypes={key: dtype for key, dtype in layout.polars_dtypes.items() if key != name},
-        array_dtype=None,
+def _without_dtypes(table: Table, name: str) -> Table:
+    """Forget the dtype that a column came in, so that its levels decide the one it goes out in."""
+    pandas_dtypes = dict(table.layout.pandas_dtypes)
+    pandas_dtypes.pop(name, None)
+    polars_dtypes = dict(table.layout.polars_dtypes)
+    polars_dtypes.pop(name, None)
+    return table.with_layout(
+        pandas_dtypes=pandas_dtypes, polars_dtypes=polars_dtypes, array_dtype=None
     )
-    note = f"Values of {name!r} were matched to the model's levels, which differ from them in type or spacing."
-    return table.with_note(note) if is_matched else table
 
 
-def _with_guessed_categories(table: Table, name: str, levels: Levels) -> Table:
-    """The model reads a category's codes and has not kept the levels they stand for."""
-    are_codes = all(isinstance(value, int | float) for value in levels.values)
-    if are_codes or isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype):
+def _with_integer_codes(table: Table, name: str) -> Table:
+    """Codes that a file wrote as 1.0 are still the integers that the model was fitted on."""
+    column = table.frame.get_column(name)
+    levels = table.layout.levels[name]
+    are_whole = all(isinstance(value, float) and value.is_integer() for value in levels.values)
+    if column.has_nulls() or not are_whole:
+        return table
+    integers = replace(levels, values=tuple(map(int, levels.values)))
+    return table.with_column(column, integers).with_pandas_dtype(name, np.dtype(np.int64))
+
+
+def _check_unrecorded_levels(table: Table, name: str) -> Table:
+    """Note or refuse a column whose codes the model reads without knowing what they stand for."""
+    is_category = isinstance(table.layout.pandas_dtypes.get(name), pd.CategoricalDtype)
+    if is_category or are_numbers(table.layout.levels[name].values):
         return table.with_note(
-            f"The model does not record the levels of {name!r}, so its curves are right only if the table's "
-            "categories are those it was fitted on, in the same order."
+            f"The model does not record the levels of {name!r}, so its curves are right only if "
+            "the table's categories are those it was fitted on, in the same order."
         )
     raise DataError(
-        f"The model does not record the levels of {name!r}, so text cannot be matched to them; give a pandas "
-        "category with the levels it was fitted on, or fit it with XGBoost 3.1 or later."
+        f"The model does not record the levels of {name!r}, so text cannot be matched to them; "
+        "give a pandas category with the levels it was fitted on, or fit it with XGBoost 3.1 or "
+        "later."
     )
 
 
-def _noting_unseen(
-    table: Table, name: str, codes: np.ndarray, need: Requirement, names_levels: bool
+def _check_unseen_levels(
+    table: Table, name: str, requirement: Requirement, names_levels: bool
 ) -> Table:
+    """Note levels that the model was not fitted on, or refuse them if it cannot predict them."""
     levels = table.layout.levels[name]
-    counts, known = (
-        np.bincount(codes[codes >= 0], minlength=len(levels.values)),
-        set(levels.known or ()),
-    )
-    unseen = [
-        code
-        for code in np.argsort(-counts, kind="stable")
-        if counts[code] and levels.values[code] not in known and not is_blank(levels.values[code])
-    ]
+    codes = codes_of(table.frame.get_column(name))
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels.values))
+    known = set(levels.known or ())
+    unseen = []  # their codes, the most frequent first
+    for code in np.argsort(-counts, kind="stable"):
+        value = levels.values[code]
+        if counts[code] and value not in known and not is_blank(value):
+            unseen.append(code)
     if not unseen:
         return table
-    named = (
-        f" ({listing((levels.labels[code] for code in unseen), _NAMED_LEVELS)})"
-        if names_levels
-        else ""
-    )
-    many = "1 level" if len(unseen) == 1 else f"{len(unseen):,} levels"
-    rows = f"{counts[unseen].sum():,} of {len(codes):,} rows"
-    fact = f"{name!r} has {many} that the model was not fitted on{named}, in {rows}"
-    if need.refuses_unseen:
+
+    how_many = f"{len(unseen):,} levels"
+    if len(unseen) == 1:
+        how_many = "1 level"
+    fact = f"{name!r} has {how_many} that the model was not fitted on"
+    if names_levels:
+        labels = [levels.labels[code] for code in unseen]
+        fact += f" ({listing(labels, _MOST_NAMED_LEVELS)})"
+    fact += f", in {counts[unseen].sum():,} of {len(codes):,} rows"
+    if requirement.refuses_unseen:
         raise DataError(
             f"{fact}; the model cannot predict those rows, so mend them or leave them out."
         )
-    note = f"{fact}; the model takes such a value as missing." if need.as_category else f"{fact}."
+    if requirement.as_category:
+        fact += "; the model takes such a value as missing"
+    note = f"{fact}."
     return replace(table.with_note(note), unseen=(*table.unseen, note))

@@ -1,4 +1,4 @@
-"""Frames and arrays become a `Table`. Rows are sampled before anything is converted."""
+"""Converts frames and arrays to a `Table`. Rows are sampled before anything is converted."""
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -21,68 +21,71 @@ from icereport.settings import Settings
 
 
 def as_table(X: Any, settings: Settings, wanted: Collection[str] | None = None) -> Table:
-    """With `wanted`, only the columns of a frame that may be those are read."""
+    """Convert a pandas, polars or Arrow table, or a two-dimensional array.
+
+    With `wanted`, only the columns of a frame that may match those names are read.
+    """
     if isinstance(X, Table):
         return X
-    table = _converted(X, settings, wanted)
-    names = X.collect_schema() if isinstance(X, pl.LazyFrame) else getattr(X, "columns", ())
-    return replace(table, given_names=table.given_names or tuple(map(str, names)))
-
-
-def _converted(X: Any, settings: Settings, wanted: Collection[str] | None) -> Table:
     if isinstance(X, pd.DataFrame):
-        places = _places(X.columns, wanted)
-        return _from_pandas(X if len(places) == X.shape[1] else X.iloc[:, places], settings)
-    if isinstance(X, pl.DataFrame):
-        positions = pool_positions(X.shape, settings)
-        columns = map(X.to_series, _places(X.columns, wanted))
-        return from_polars(
-            pl.DataFrame({column.name: column for column in columns})[positions],
-            positions,
-            X.height,
-        )
-    if isinstance(X, pl.LazyFrame):
-        return _from_lazy(X, settings, wanted)
-    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "column_names"):
+        table = _from_pandas_frame(X, settings, wanted)
+        names = list(X.columns)
+    elif isinstance(X, pl.DataFrame):
+        table = _from_polars_frame(X, settings, wanted)
+        names = X.columns
+    elif isinstance(X, pl.LazyFrame):
+        table = _from_lazy_frame(X, settings, wanted)
+        names = X.collect_schema().names()
+    elif hasattr(X, "__arrow_c_stream__") and hasattr(X, "column_names"):
         return as_table(pl.DataFrame(X), settings, wanted).with_layout(container="arrow")
-    return _from_array(X, settings)
+    else:
+        return _from_array(X, settings)
+    return replace(table, given_names=tuple(map(str, names)))
 
 
-def _places(names: Iterable[Any], wanted: Collection[str] | None) -> list[int]:
+def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:
+    """Convert `pool`, which holds the rows at `positions` of a table of `total_rows`."""
+    labels: dict[str, Hashable] = {safe_name(name): name for name in pool.columns}
+    pool = pl.DataFrame([column.alias(safe_name(column.name)) for column in pool])
+    converted = [_from_polars_column(column) for column in pool]
+    categories = {}
+    for column, levels in converted:
+        if levels is not None and pool.schema[column.name] in (pl.Enum, pl.Categorical):
+            categories[column.name] = pd.CategoricalDtype(list(levels.values))
+    layout = Layout("polars", labels, pandas_dtypes=categories, polars_dtypes=dict(pool.schema))
+    return _assemble(converted, layout, positions, total_rows)
+
+
+def _columns_to_read(names: Iterable[Any], wanted: Collection[str] | None) -> list[int]:
     keys = [name_key(name) for name in names]
     wanted_keys = {name_key(name) for name in wanted or ()}
-    # With a name unmatched, all are kept, so that the message can suggest one.
-    keeps_all = not wanted_keys or not wanted_keys <= set(keys)
-    return [at for at, key in enumerate(keys) if keeps_all or key in wanted_keys]
+    # If a wanted name is absent, all are kept, so that the error can suggest one.
+    if not wanted_keys or not wanted_keys.issubset(keys):
+        return list(range(len(keys)))
+    return [position for position, key in enumerate(keys) if key in wanted_keys]
 
 
-def _from_lazy(X: pl.LazyFrame, settings: Settings, wanted: Collection[str] | None) -> Table:
+def _from_polars_frame(
+    X: pl.DataFrame, settings: Settings, wanted: Collection[str] | None
+) -> Table:
+    positions = pool_positions(X.shape, settings)
+    columns = map(X.to_series, _columns_to_read(X.columns, wanted))
+    frame = pl.DataFrame({column.name: column for column in columns})
+    return from_polars(frame[positions], positions, X.height)
+
+
+def _from_lazy_frame(X: pl.LazyFrame, settings: Settings, wanted: Collection[str] | None) -> Table:
     try:
         # By position, because polars reads some names, such as `*`, as patterns.
-        return from_polars(
-            *streamed_pool(X.select(pl.nth(_places(X.collect_schema(), wanted))), settings)
-        )
+        rows = X.select(pl.nth(_columns_to_read(X.collect_schema(), wanted)))
+        return from_polars(*streamed_pool(rows, settings))
     except (OSError, pl.exceptions.PolarsError) as error:
         raise DataError(
             f"The LazyFrame could not be collected ({one_line(error)}); mend its query."
         ) from None
 
 
-def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:
-    """`pool` holds the rows at `positions` of a table of `total_rows`."""
-    labels: dict[str, Hashable] = {safe_name(name): name for name in pool.columns}
-    pool = pl.DataFrame([column.alias(safe_name(column.name)) for column in pool])
-    converted = [_polars_column(column) for column in pool]
-    categories = {
-        column.name: pd.CategoricalDtype(list(levels.values))
-        for column, levels in converted
-        if levels is not None and pool.schema[column.name] in (pl.Enum, pl.Categorical)
-    }
-    layout = Layout("polars", labels, pandas_dtypes=categories, polars_dtypes=dict(pool.schema))
-    return _assemble(converted, layout, positions, total_rows)
-
-
-def _polars_column(column: pl.Series) -> tuple[pl.Series, Levels | None]:
+def _from_polars_column(column: pl.Series) -> tuple[pl.Series, Levels | None]:
     dtype = column.dtype
     if dtype.is_numeric() or dtype in (pl.Date, pl.Datetime, pl.Duration):
         return column, None
@@ -94,13 +97,23 @@ def _polars_column(column: pl.Series) -> tuple[pl.Series, Levels | None]:
     return coded(column)
 
 
-def _from_pandas(X: pd.DataFrame, settings: Settings) -> Table:
+def _from_pandas_frame(
+    X: pd.DataFrame, settings: Settings, wanted: Collection[str] | None
+) -> Table:
+    columns = _columns_to_read(X.columns, wanted)
+    if len(columns) < X.shape[1]:
+        X = X.iloc[:, columns]
     positions = pool_positions(X.shape, settings)
-    pool = X if len(positions) == len(X) else X.iloc[positions]
-    names = _distinct([safe_name(label) for label in X.columns])
-    converted = [
-        from_pandas(name, column) for name, (_, column) in zip(names, pool.items(), strict=True)
-    ]
+    pool = X
+    if len(positions) < len(X):
+        pool = X.iloc[positions]
+    names = [safe_name(label) for label in X.columns]
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise DataError(
+            f"More than one column is named {listing(repeated)}; rename or drop the extra ones."
+        )
+    converted = [from_pandas(safe_name(label), column) for label, column in pool.items()]
     layout = Layout(
         "pandas",
         labels=dict(zip(names, X.columns, strict=True)),
@@ -110,27 +123,41 @@ def _from_pandas(X: pd.DataFrame, settings: Settings) -> Table:
 
 
 def _from_array(X: Any, settings: Settings) -> Table:
-    array = X.tocsr() if sparse.issparse(X) else X
-    if isinstance(X, list | tuple):
-        array = pd.DataFrame(list(X)).to_numpy()
-    if not (isinstance(array, np.ndarray) or sparse.issparse(array)) or array.ndim != 2:
-        shape = f" of shape {X.shape}" if hasattr(X, "shape") else ""
-        raise DataError(
-            f"X must be a pandas or polars frame or a two-dimensional array, not a {type(X).__name__}{shape}."
-        )
+    array = _as_matrix(X)
+    total_rows, width = array.shape
     positions = pool_positions(array.shape, settings)
-    pool = array[positions].toarray() if sparse.issparse(array) else np.asarray(array[positions])
-    names = [
-        safe_name(name)
-        for name in settings.feature_names or (f"x{index}" for index in range(pool.shape[1]))
-    ]
-    if len(names) != pool.shape[1]:
+    pool = array[positions]
+    if sparse.issparse(pool):
+        pool = pool.toarray()
+    pool = np.asarray(pool)
+    labels = settings.feature_names or [f"x{index}" for index in range(width)]
+    if len(labels) != width:
         raise DataError(
-            f"X has {pool.shape[1]} columns, so `feature_names` needs as many, not {len(names)}."
+            f"X has {width} columns, so `feature_names` needs as many, not {len(labels)}."
         )
-    converted = [from_pandas(name, pd.Series(pool[:, index])) for index, name in enumerate(names)]
-    table = _assemble(converted, Layout("numpy", array_dtype=pool.dtype), positions, array.shape[0])
+    converted = [
+        from_pandas(safe_name(label), pd.Series(pool[:, index]))
+        for index, label in enumerate(labels)
+    ]
+    table = _assemble(converted, Layout("numpy", array_dtype=pool.dtype), positions, total_rows)
     return replace(table, named=False)
+
+
+def _as_matrix(X: Any) -> Any:
+    """A two-dimensional array, dense or sparse, whose rows can be picked by position."""
+    array = X
+    if sparse.issparse(X):
+        array = X.tocsr()
+    elif isinstance(X, list | tuple):
+        array = pd.DataFrame(list(X)).to_numpy()  # NumPy would turn numbers among text into text
+    if (isinstance(array, np.ndarray) or sparse.issparse(array)) and array.ndim == 2:
+        return array
+    given = type(X).__name__
+    if hasattr(X, "shape"):
+        given += f" of shape {X.shape}"
+    raise DataError(
+        f"X must be a pandas or polars frame or a two-dimensional array, not a {given}."
+    )
 
 
 def _assemble(
@@ -142,11 +169,3 @@ def _assemble(
     frame = pl.DataFrame([column for column, _ in converted]).rechunk()
     levels = {column.name: levels for column, levels in converted if levels is not None}
     return Table(frame, replace(layout, levels=levels), positions, total_rows)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise DataError(
-            f"More than one column is named {listing(repeated)}; rename or drop the extra ones."
-        )
-    return names

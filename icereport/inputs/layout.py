@@ -1,4 +1,4 @@
-"""Turning rows of the polars table into the container, names and dtypes that the model expects."""
+"""Turns rows of the polars table into the container, names and dtypes that the model expects."""
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,105 +8,103 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from icereport.inputs.levels import Levels, codes_of
+from icereport.inputs.levels import Levels, are_numbers, codes_of
 from icereport.inputs.pandas_edge import to_pandas
 
 Container = Literal["pandas", "polars", "numpy", "arrow"]
-_BY_COLUMN = ("labels", "levels", "pandas_dtypes", "polars_dtypes", "written_dates")
+_FIELDS_BY_COLUMN = ("labels", "levels", "pandas_dtypes", "polars_dtypes", "written_dates")
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Each mapping is keyed by the table's column names, which are the user's spelling."""
+    """The form in which a model takes its rows. Each mapping is keyed by the table's names."""
 
     container: Container
-    labels: dict[str, Hashable] = field(
-        default_factory=dict
-    )  # the model's spelling, where it differs
+    # The model's name for a column, where it differs from the table's.
+    labels: dict[str, Hashable] = field(default_factory=dict)
+    # The real values of each nominal column.
     levels: dict[str, Levels] = field(default_factory=dict)
+    # The dtype to give a column in each kind of container, where it is known.
     pandas_dtypes: dict[str, Any] = field(default_factory=dict)
     polars_dtypes: dict[str, Any] = field(default_factory=dict)
     array_dtype: Any = None
-    written_dates: dict[str, pl.DataFrame] = field(
-        default_factory=dict
-    )  # each `date` and its `text` in the file
-    dates_as_text: bool = False  # the model was fitted on a file whose dates were never parsed
+    # For dates read from a file: a frame of each `date` and its `text` there.
+    written_dates: dict[str, pl.DataFrame] = field(default_factory=dict)
+    # The model was fitted on a file whose dates were never parsed.
+    dates_as_text: bool = False
 
     def renamed(self, names: Mapping[str, str]) -> "Layout":
-        """For the columns in `names` only, under their new names."""
-        changes: dict[str, Any] = {
-            part: {
-                names[name]: value for name, value in getattr(self, part).items() if name in names
-            }
-            for part in _BY_COLUMN
-        }
+        """The layout of the columns in `names` only, under their new names."""
+        changes: dict[str, Any] = {}
+        for field_name in _FIELDS_BY_COLUMN:
+            entries = getattr(self, field_name).items()
+            changes[field_name] = {names[name]: value for name, value in entries if name in names}
         return replace(self, **changes)
 
     def without(self, names: Collection[str]) -> "Layout":
-        return self.renamed(
-            {name: name for part in _BY_COLUMN for name in getattr(self, part) if name not in names}
-        )
+        """The layout of every column but those in `names`."""
+        changes: dict[str, Any] = {}
+        for field_name in _FIELDS_BY_COLUMN:
+            entries = getattr(self, field_name).items()
+            changes[field_name] = {name: value for name, value in entries if name not in names}
+        return replace(self, **changes)
 
     def build(self, frame: pl.DataFrame) -> Any:
-        """A fresh object each time, so that a model that changes its input harms nothing."""
+        """The model's input. It is new each time, so a model that changes it harms nothing."""
         if self.dates_as_text:
-            return self._with_written_dates(frame)
-        if self.container in ("pandas", "numpy") and self._is_one_block(frame):
-            return self._block(frame)
+            return self._build_with_written_dates(frame)
+        if self.container in ("pandas", "numpy") and self._is_float_matrix(frame):
+            return self._build_float_matrix(frame)
         if self.container == "pandas":
-            return self._pandas(frame)
+            return self._build_pandas(frame)
         if self.container == "numpy":
-            return self._numpy(frame)
-        native = pl.DataFrame({column.name: column for column in map(self._polars_column, frame)})
-        return native.to_arrow() if self.container == "arrow" else native
+            return self._build_numpy(frame)
+        built = pl.DataFrame({column.name: column for column in map(self._polars_column, frame)})
+        if self.container == "arrow":
+            return built.to_arrow()
+        return built
 
-    def _is_one_block(self, frame: pl.DataFrame) -> bool:
-        """Floats of one width, which need no work column by column: on a wide table that work is most of the time."""
-        for polars_dtype, dtype in ((pl.Float64, np.float64), (pl.Float32, np.float32)):
-            if frame.dtypes == [polars_dtype] * frame.width:
-                wanted = (
-                    [self.pandas_dtypes.get(name) for name in frame.columns]
-                    if self.container == "pandas"
-                    else [self.array_dtype]
-                )
-                return all(one is None or one == dtype for one in wanted)
+    def _is_float_matrix(self, frame: pl.DataFrame) -> bool:
+        """Floats of one width can skip the work on each column, which is slow on a wide table."""
+        for polars_dtype, numpy_dtype in ((pl.Float64, np.float64), (pl.Float32, np.float32)):
+            if frame.dtypes != [polars_dtype] * frame.width:
+                continue
+            wanted = [self.array_dtype]
+            if self.container == "pandas":
+                wanted = [self.pandas_dtypes.get(name) for name in frame.columns]
+            return all(dtype is None or dtype == numpy_dtype for dtype in wanted)
         return False
 
-    def _block(self, frame: pl.DataFrame) -> Any:
+    def _build_float_matrix(self, frame: pl.DataFrame) -> Any:
         array = frame.to_numpy(order="fortran", writable=True)
+        if self.container == "numpy":
+            return array
         labels = [self.labels.get(name, name) for name in frame.columns]
-        return (
-            array if self.container == "numpy" else pd.DataFrame(array, columns=labels, copy=False)
-        )
+        return pd.DataFrame(array, columns=labels, copy=False)
 
-    def _with_written_dates(self, frame: pl.DataFrame) -> Any:
+    def _build_with_written_dates(self, frame: pl.DataFrame) -> Any:
         texts = [
             _as_written(column, self.written_dates[column.name])
             for column in frame
             if column.name in self.written_dates
         ]
-        return replace(
-            self.without(self.written_dates), labels=self.labels, dates_as_text=False
-        ).build(frame.with_columns(texts))
+        layout = replace(self.without(self.written_dates), labels=self.labels, dates_as_text=False)
+        return layout.build(frame.with_columns(texts))
 
-    def _pandas(self, frame: pl.DataFrame) -> pd.DataFrame:
-        columns = {
-            self.labels.get(name, name): to_pandas(
-                column, self.levels.get(name), self.pandas_dtypes.get(name)
-            )
-            for name, column in frame.to_dict().items()
-        }
+    def _build_pandas(self, frame: pl.DataFrame) -> pd.DataFrame:
+        columns = {}
+        for name, column in frame.to_dict().items():
+            label = self.labels.get(name, name)
+            columns[label] = to_pandas(column, self.levels.get(name), self.pandas_dtypes.get(name))
         return pd.DataFrame(columns, copy=False)
 
-    def _numpy(self, frame: pl.DataFrame) -> np.ndarray:
+    def _build_numpy(self, frame: pl.DataFrame) -> np.ndarray:
         columns = [self._numpy_column(column) for column in frame]
-        kinds = {column.dtype.kind for column in columns}
-        dtype = (
-            np.result_type(*{column.dtype for column in columns})
-            if kinds <= set("iufb")
-            else object
-        )
-        # An integer array is widened when the grid holds fractions, and text is never cut to a fixed width.
+        dtypes = {column.dtype for column in columns}
+        dtype: Any = object
+        if all(one.kind in "iufb" for one in dtypes):
+            dtype = np.result_type(*dtypes)
+        # The array's own dtype is kept unless it would cut fractions to integers or shorten text.
         if self.array_dtype is not None and np.can_cast(dtype, self.array_dtype, "same_kind"):
             dtype = self.array_dtype
         array = np.empty((frame.height, frame.width), dtype=dtype, order="F")
@@ -115,31 +113,33 @@ class Layout:
         return array
 
     def _numpy_column(self, column: pl.Series) -> np.ndarray:
-        if (levels := self.levels.get(column.name)) is None:
-            return (
-                column.cast(pl.Float64).to_numpy()
-                if column.dtype.is_decimal()
-                else column.to_numpy()
-            )
-        distinct = levels.objects if column.has_nulls() else levels.objects[:-1]
-        if all(isinstance(value, int | float) for value in distinct):
-            distinct = np.array(distinct.tolist())
-        return distinct[codes_of(column)]
+        levels = self.levels.get(column.name)
+        if levels is None:
+            if column.dtype.is_decimal():
+                column = column.cast(pl.Float64)
+            return column.to_numpy()
+        values = levels.objects
+        if not column.has_nulls():
+            values = values[:-1]  # the missing value would turn integers into floats
+        if are_numbers(values):
+            values = np.array(values.tolist())
+        return values[codes_of(column)]
 
     def _polars_column(self, column: pl.Series) -> pl.Series:
         label = str(self.labels.get(column.name, column.name))
-        if (levels := self.levels.get(column.name)) is None:
+        levels = self.levels.get(column.name)
+        if levels is None:
             return column.alias(label)
         dtype = self.polars_dtypes.get(column.name)
         if isinstance(dtype, pl.Enum):
-            dtype = pl.Enum(list(dict.fromkeys((*dtype.categories, *levels.labels))))
-        return pl.Series(label, list(levels.values), dtype=dtype, strict=False).gather(
-            column.to_physical()
-        )
+            categories = dict.fromkeys((*dtype.categories, *levels.labels))
+            dtype = pl.Enum(list(categories))
+        values = pl.Series(label, list(levels.values), dtype=dtype, strict=False)
+        return values.gather(column.to_physical())
 
 
 def _as_written(dates: pl.Series, written: pl.DataFrame) -> pl.Series:
-    """A date that the file does not hold is spelt the ISO way."""
+    """Each date as the file spelt it. One that the file does not hold is spelt the ISO way."""
     text = dates.replace_strict(
         written["date"], written["text"], default=None, return_dtype=pl.String
     )

@@ -1,4 +1,7 @@
-"""Nominal columns. polars holds each as an Enum of labels; `Levels` remembers the real values."""
+"""Holds nominal columns: polars has each as an Enum of labels, and `Levels` has the real values.
+
+A level's code is its position in `Levels.values`. The code of a missing value is -1.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,6 +15,8 @@ import polars as pl
 
 @dataclass(frozen=True, eq=False)
 class Levels:
+    """The distinct values of a nominal column, which may be of any type."""
+
     values: tuple[Any, ...]  # as the model gets them
     declared: bool = False  # their order was chosen by someone
     unranked: bool = False  # that order is only for listing them, as in an unordered category
@@ -23,62 +28,72 @@ class Levels:
     def labels(self) -> list[str]:
         """Distinct text for each value; 1 and "1" in one column are told apart."""
         if self.opaque:
-            return [str(index) for index in range(len(self.values))]
+            return [str(code) for code in range(len(self.values))]
         labels = [_label(value) for value in self.values]
         counts = Counter(labels)
-        return [
-            label if counts[label] == 1 else f"{label} ({index + 1})"
-            for index, label in enumerate(labels)
-        ]
+        for code, label in enumerate(labels):
+            if counts[label] > 1:
+                labels[code] = f"{label} ({code + 1})"
+        return labels
 
     @cached_property
     def dtype(self) -> pl.Enum:
+        """The dtype of the column in the table."""
         return pl.Enum(self.labels)
 
     @cached_property
     def code_of(self) -> dict[Any, int]:
+        """The code of each value."""
         return {value: code for code, value in enumerate(self.values)}
 
     @cached_property
     def objects(self) -> np.ndarray:
-        """The values, then the missing value, so that code -1 finds it."""
+        """The values, then the missing value, so that code -1 finds it. Shape (levels + 1,)."""
         return np.fromiter((*self.values, self.missing), dtype=object)
 
     def column(self, name: str, codes: np.ndarray) -> pl.Series:
-        """The Enum column for `codes`, in which -1 is a missing value."""
-        places = pl.Series(np.asarray(codes, dtype=np.int64)).replace(-1, None)
-        return pl.Series(name, self.labels, dtype=self.dtype).gather(places)
+        """The Enum column for `codes`, of shape (rows,)."""
+        indices = pl.Series(np.asarray(codes, dtype=np.int64)).replace(-1, None)
+        return pl.Series(name, self.labels, dtype=self.dtype).gather(indices)
 
     def extended(self, values: Iterable[Any]) -> "Levels":
+        """These levels, followed by any of `values` that are new. No code changes."""
         new = [value for value in dict.fromkeys(values) if value not in self.code_of]
-        return replace(self, values=(*self.values, *new)) if new else self
+        if not new:
+            return self
+        return replace(self, values=(*self.values, *new))
 
 
-BOOLEANS = Levels(
-    (False, True), declared=True
-)  # both, so that a one-hot column of False alone can be set
+# Always both levels, so that a one-hot column that is False in every row can be set to True.
+BOOLEANS = Levels((False, True), declared=True)
 
 
 def codes_of(column: pl.Series) -> np.ndarray:
-    """An Enum column's codes, with -1 for a missing value."""
+    """An Enum column's codes, of shape (rows,)."""
     return column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def coded(column: pl.Series) -> tuple[pl.Series, Levels]:
-    """Turn any flat polars column into an Enum."""
+    """Turn any polars column that is not nested into an Enum and its levels."""
     if isinstance(column.dtype, pl.Enum):
         return column, Levels(tuple(column.dtype.categories), declared=True)
-    if column.dtype == pl.Categorical:
-        column = column.cast(pl.String)
     if column.dtype == pl.Boolean:
         return BOOLEANS.column(column.name, codes_of(column)), BOOLEANS
-    levels = Levels(tuple(column.drop_nulls().unique().sort()), declared=column.dtype != pl.String)
-    ranks = column.to_frame("value").select(
-        pl.col("value").rank("dense").cast(pl.Int64).fill_null(0)
-    )
-    return levels.column(column.name, ranks.to_series().to_numpy() - 1), levels
+    if column.dtype == pl.Categorical:
+        column = column.cast(pl.String)
+    values = tuple(column.drop_nulls().unique().sort())
+    levels = Levels(values, declared=column.dtype != pl.String)
+    code = pl.col("value").rank("dense").cast(pl.Int64).fill_null(0) - 1
+    codes = column.to_frame("value").select(code).to_series().to_numpy()
+    return levels.column(column.name, codes), levels
+
+
+def are_numbers(values: Iterable[Any]) -> bool:
+    """Whether every level is a number or a boolean."""
+    return all(isinstance(value, int | float) for value in values)
 
 
 def _label(value: Any) -> str:
-    is_whole_float = isinstance(value, float) and value.is_integer()
-    return str(int(value)) if is_whole_float else str(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)

@@ -1,4 +1,4 @@
-"""Column names as people spell them."""
+"""Compares column names that people spell in slightly different ways."""
 
 import re
 import unicodedata
@@ -10,38 +10,57 @@ from typing import Any
 from icereport.errors import unknown_name
 
 UNNAMED = "Unnamed: 0"  # what pandas calls a first column that has no header
+_BYTE_ORDER_MARK = "\ufeff"
+_ZERO_WIDTH_SPACE = "\u200b"
 
 
 def name_key(name: object) -> str:
-    """Equal for names that differ in case or spaces. LightGBM and ONNX write a space as an underscore."""
-    visible = unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").replace("\u200b", "")
-    return re.sub(r"\s+", "_", visible.strip() or UNNAMED).casefold()
+    """A key that is equal for names that differ only in case or spaces.
+
+    A space also equals an underscore, since LightGBM and ONNX write it as one.
+    """
+    text = unicodedata.normalize("NFC", str(name))
+    text = text.replace(_BYTE_ORDER_MARK, "").replace(_ZERO_WIDTH_SPACE, "")
+    text = text.strip() or UNNAMED
+    return re.sub(r"\s+", "_", text).casefold()
 
 
 def safe_name(label: object) -> str:
-    """polars renames an empty name and reads `*` or `^a$` as a pattern, which an invisible space prevents."""
+    """A column name that polars takes literally.
+
+    polars renames an empty name. It reads `*` and `^a$` as patterns, which an invisible space at
+    the end prevents.
+    """
     name = str(label) or UNNAMED
-    return f"{name}\u200b" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return name + _ZERO_WIDTH_SPACE
+    return name
 
 
 def candidates(wanted: Sequence[str], names: Sequence[str]) -> dict[str, list[int]]:
-    """For each wanted name, the positions in `names` that could be it. Another's exact spelling is not one."""
-    by_key = defaultdict(list)
+    """For each wanted name, the positions in `names` that could be it.
+
+    A name that spells one wanted name exactly is no candidate for another.
+    """
+    positions_of_key = defaultdict(list)
     for position, name in enumerate(names):
-        by_key[name_key(name)].append(position)
-    taken = set(wanted)
-    return {
-        name: [
-            at
-            for at in by_key.get(name_key(name), [])
-            if names[at] == name or names[at] not in taken
+        positions_of_key[name_key(name)].append(position)
+    exact = set(wanted)
+    found = {}
+    for name in wanted:
+        found[name] = [
+            position
+            for position in positions_of_key[name_key(name)]
+            if names[position] == name or names[position] not in exact
         ]
-        for name in wanted
-    }
+    return found
 
 
 def resolve_name(wanted: Any, names: Sequence[str], what: str) -> str:
-    """A name as given, the one at a position, or the only one spelt nearly so."""
+    """The one of `names` that the user means: exactly, by position, or spelt nearly so.
+
+    `what` is the word for such a name in the error, such as "column" or "feature".
+    """
     if str(wanted) in names:
         return str(wanted)
     if isinstance(wanted, Integral) and 0 <= int(wanted) < len(names):

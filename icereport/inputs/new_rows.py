@@ -1,4 +1,4 @@
-"""Rows from outside the table, coded as the table's own are."""
+"""Encodes rows from outside the table, such as a row to profile, as the table's own rows are."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,13 +18,16 @@ from icereport.settings import Settings
 
 
 def encode_rows(table: Table, rows: Any) -> tuple[Table, pl.DataFrame]:
-    """`table` is bound to a model. It comes back with any new levels added, and its codes unchanged."""
-    new = as_table(_tabular(rows), Settings(rows=None))
-    used = [name for name in table.frame.columns if name not in table.unread]
+    """Give `rows` the columns and dtypes of `table`, which is already matched to a model.
+
+    Returns the table, with any new levels added and its codes unchanged, and the encoded rows.
+    """
+    new = as_table(_as_frame_or_array(rows), Settings(rows=None))
     if new.named:
-        theirs = matched_names(used, new.frame.columns, "A row to profile")
+        used = [name for name in table.frame.columns if name not in table.unread]
+        new_name_of = matched_names(used, new.frame.columns, "A row to profile")
     elif new.frame.width == table.frame.width:
-        theirs = dict(zip(table.frame.columns, new.frame.columns, strict=True))
+        new_name_of = dict(zip(table.frame.columns, new.frame.columns, strict=True))
     else:
         raise DataError(
             f"A row to profile has {new.frame.width} values; give the model's {table.frame.width}."
@@ -32,88 +35,108 @@ def encode_rows(table: Table, rows: Any) -> tuple[Table, pl.DataFrame]:
     columns = []
     for own in table.frame:
         if own.name in table.unread:
-            columns.append(own.gather([0] * new.frame.height))
+            column = own.gather([0] * new.frame.height)  # the constant that stands in for it
         elif own.name in table.layout.levels:
-            table, column = _as_levels(table, own.name, _values(new, theirs[own.name]))
-            columns.append(column)
+            table, column = _as_levels(table, own.name, _values(new, new_name_of[own.name]))
         else:
-            columns.append(_like(own, new, theirs[own.name]).alias(own.name))
+            column = _in_dtype_of(own, new, new_name_of[own.name])
+        columns.append(column.alias(own.name))
     return table, pl.DataFrame(columns)
 
 
-def _tabular(rows: Any) -> Any:
+def _as_frame_or_array(rows: Any) -> Any:
+    """Take one row or several, given as mappings, Series, lists or arrays."""
     if isinstance(rows, pd.Series):
         rows = rows.to_dict()
     if isinstance(rows, Mapping):
         are_columns = all(np.ndim(value) == 1 for value in rows.values())
-        if are_columns and len({len(value) for value in rows.values()}) > 1:
+        if not are_columns:
+            return pd.DataFrame([dict(rows)])
+        if len({len(value) for value in rows.values()}) > 1:
             raise DataError(
-                "The rows to profile have columns of different lengths; give each a value for every row."
+                "The rows to profile have columns of different lengths; "
+                "give each a value for every row."
             )
-        return pd.DataFrame(dict(rows) if are_columns else [dict(rows)])
-    if (
-        isinstance(rows, list | tuple)
-        and rows
-        and all(isinstance(row, Mapping | pd.Series) for row in rows)
-    ):
-        return pd.DataFrame([dict(row) for row in rows])
-    if isinstance(rows, list | tuple) and rows and np.ndim(rows[0]) == 0:
-        return [rows]
-    return rows[np.newaxis] if isinstance(rows, np.ndarray) and rows.ndim == 1 else rows
+        return pd.DataFrame(dict(rows))
+    if isinstance(rows, list | tuple) and rows:
+        if all(isinstance(row, Mapping | pd.Series) for row in rows):
+            return pd.DataFrame([dict(row) for row in rows])
+        if np.ndim(rows[0]) == 0:
+            return [rows]
+    if isinstance(rows, np.ndarray) and rows.ndim == 1:
+        return rows[np.newaxis]
+    return rows
 
 
 def _values(table: Table, name: str) -> list[Any]:
-    column, levels = table.frame.get_column(name), table.layout.levels.get(name)
-    return column.to_list() if levels is None else levels.objects[codes_of(column)].tolist()
+    column = table.frame.get_column(name)
+    levels = table.layout.levels.get(name)
+    if levels is None:
+        return column.to_list()
+    return levels.objects[codes_of(column)].tolist()
 
 
 def _as_levels(table: Table, name: str, values: list[Any]) -> tuple[Table, pl.Series]:
     if table.layout.levels[name].opaque:
         raise DataError(
-            f"New rows cannot be profiled, since {name!r} holds lists or objects; give row positions."
+            f"New rows cannot be profiled, since {name!r} holds lists or objects; "
+            "give row positions."
         )
     present = [value for value in values if not is_blank(value)]
-    spelt = known_spellings(present, table.layout.levels[name].values)
-    table = table.with_levels(name, (value for value in present if value not in spelt))
+    spellings = known_spellings(present, table.layout.levels[name].values)
+    table = table.with_levels(name, [value for value in present if value not in spellings])
     levels = table.layout.levels[name]
-    if levels.known is not None and any(
-        spelt.get(value, value) not in levels.known for value in present
-    ):
+
+    codes = np.full(len(values), -1)
+    has_unseen = False
+    for row, value in enumerate(values):
+        if is_blank(value):
+            continue
+        level = spellings.get(value, value)
+        codes[row] = levels.code_of[level]
+        if levels.known is not None and level not in levels.known:
+            has_unseen = True
+    if has_unseen:
         table = table.with_note(
             f"A profiled row has a level of {name!r} that the model was not fitted on."
         )
-    codes = [-1 if is_blank(value) else levels.code_of[spelt.get(value, value)] for value in values]
-    return table, levels.column(name, np.array(codes))
+    return table, levels.column(name, codes)
 
 
-def _like(own: pl.Series, new: Table, name: str) -> pl.Series:
-    """In the dtype of `own`, except that a fraction is never cut to an integer."""
+def _in_dtype_of(own: pl.Series, new: Table, name: str) -> pl.Series:
+    """The column `name` of `new` in the dtype of `own`, but with no fraction cut to an integer."""
     column = new.frame.get_column(name)
+    if not column.count():
+        return own.clear(len(column))
     try:
-        if not column.count():
-            return own.clear(len(column))
         if own.dtype.is_temporal():
-            return _times_like(own, _values(new, name))
+            return _as_times(own, _values(new, name))
         if not column.dtype.is_numeric():
-            column = from_pandas(
-                name, pd.to_numeric(pd.Series(_values(new, name), dtype=object)).astype(float)
-            )[0]
+            objects = pd.Series(_values(new, name), dtype=object)
+            column, _ = from_pandas(name, pd.to_numeric(objects).astype(float))
         cast = column.cast(own.dtype, strict=False)
-        survives = not own.dtype.is_integer() or cast.cast(pl.Float64).equals(
-            column.cast(pl.Float64)
-        )
-        return cast if survives else column.cast(pl.Float64)
+        if own.dtype.is_integer() and not cast.cast(pl.Float64).equals(column.cast(pl.Float64)):
+            return column.cast(pl.Float64)
+        return cast
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(
-            f"A row to profile has a value of {own.name!r} unlike the table's ({one_line(error)}); mend it."
+            f"A row to profile has a value of {own.name!r} unlike the table's "
+            f"({one_line(error)}); mend it."
         ) from None
 
 
-def _times_like(own: pl.Series, values: list[Any]) -> pl.Series:
+def _as_times(own: pl.Series, values: list[Any]) -> pl.Series:
+    """A time without a zone is taken to be in the zone of the table's column, `own`."""
     if any(isinstance(value, int | float) and not is_blank(value) for value in values):
         raise ValueError("a number in place of a time")
     if own.dtype == pl.Duration:
-        return from_pandas(own.name, pd.Series(pd.to_timedelta(values)))[0].cast(own.dtype)
-    moments, zone = pd.to_datetime(values, format="ISO8601"), getattr(own.dtype, "time_zone", None)
-    moments = moments.tz_convert(zone) if zone and moments.tz else moments.tz_localize(zone)
-    return from_pandas(own.name, pd.Series(moments))[0].cast(own.dtype)
+        times = pd.to_timedelta(values)
+    else:
+        times = pd.to_datetime(values, format="ISO8601")
+        zone = getattr(own.dtype, "time_zone", None)
+        if zone and times.tz:
+            times = times.tz_convert(zone)
+        else:
+            times = times.tz_localize(zone)
+    column, _ = from_pandas(own.name, pd.Series(times))
+    return column.cast(own.dtype)

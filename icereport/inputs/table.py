@@ -1,4 +1,4 @@
-"""The user's data, as the rest of icereport sees it."""
+"""Defines `Table`, the user's data as the rest of icereport sees it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,80 +17,97 @@ __all__ = ["Table", "resolve_name"]
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """
-    The pool: every row of X, or a seeded sample of a long table, in X's order.
-    Columns are numbers, dates or durations, or Enums described in `layout.levels`.
+    """Every row of X, or a seeded sample of a long table, in X's order. These rows are the pool.
+
+    Columns are numbers, dates or durations, or Enums that are described in `layout.levels`.
     """
 
     frame: pl.DataFrame
     layout: Layout
-    positions: np.ndarray  # of the pool's rows in X
+    # Where the pool's rows are in X, of shape (rows,).
+    positions: np.ndarray
     total_rows: int
-    named: bool = True  # False for an array, whose columns can only be matched by position
-    target: np.ndarray | None = None  # (rows,) or (rows, outputs)
+    # False for an array, whose columns can only be matched by position.
+    named: bool = True
+    # Of shape (rows,) or (rows, outputs).
+    target: np.ndarray | None = None
     target_names: tuple[str, ...] = ()
     weights: np.ndarray | None = None
-    notes: tuple[str, ...] = ()  # things a reader of the report should know
-    given_names: tuple[
-        str, ...
-    ] = ()  # of every column in X or the file, read or not; never to be published
-    needs_pandas: bool = False  # the model reads the codes of pandas categories
-    unread: frozenset[str] = (
-        frozenset()
-    )  # columns that the model wants but never reads; they hold a constant
-    unseen: tuple[str, ...] = ()  # those of the notes that tell of levels the model does not know
+    # Things that a reader of the report should know.
+    notes: tuple[str, ...] = ()
+    # The name of every column in X or the file, read or not. They must never be published.
+    given_names: tuple[str, ...] = ()
+    # The model reads the codes of pandas categories.
+    needs_pandas: bool = False
+    # Columns that the model wants but never reads. They hold a constant.
+    unread: frozenset[str] = frozenset()
+    # Those of the notes that tell of levels that the model was not fitted on.
+    unseen: tuple[str, ...] = ()
 
     def column_name(self, wanted: Any, what: str = "column") -> str:
+        """The column that the user means by a name or a position."""
         return resolve_name(wanted, self.frame.columns, what)
 
     def select(self, names: Sequence[str]) -> "Table":
+        """A copy with only these columns, in this order."""
         return replace(self, frame=pl.DataFrame([self.frame.get_column(name) for name in names]))
 
     def with_layout(self, **changes: Any) -> "Table":
+        """A copy with these fields of its layout changed."""
         return replace(self, layout=replace(self.layout, **changes))
 
     def with_note(self, note: str) -> "Table":
+        """A copy with one more note."""
         return replace(self, notes=(*self.notes, note))
 
     def with_column(self, column: pl.Series, levels: Levels) -> "Table":
+        """A copy with a nominal column and its levels put in."""
         changed = self.with_layout(levels={**self.layout.levels, column.name: levels})
         return replace(changed, frame=self.frame.with_columns(column))
+
+    def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
+        """A copy that gives a column this dtype when the model takes pandas."""
+        return self.with_layout(pandas_dtypes={**self.layout.pandas_dtypes, name: dtype})
 
     def as_nominal(self, name: str) -> "Table":
         """Treat a column's values as levels. The model still gets them in their own dtype."""
         if name in self.layout.levels:
             return self
         column = self.frame.get_column(name)
-        column = column.fill_nan(None) if column.dtype.is_float() else column
-        typed = self.with_layout(polars_dtypes={name: column.dtype, **self.layout.polars_dtypes})
-        return typed.with_column(*coded(column))
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+        table = self.with_layout(polars_dtypes={name: column.dtype, **self.layout.polars_dtypes})
+        return table.with_column(*coded(column))
 
     def with_levels(self, name: str, values: Iterable[Any]) -> "Table":
         """Let a nominal column take values that none of its rows has."""
         levels = self.layout.levels[name].extended(values)
-        table = self.with_column(levels.column(name, codes_of(self.frame.get_column(name))), levels)
-        return table if self.needs_pandas else table.with_all_categories(name)
+        codes = codes_of(self.frame.get_column(name))
+        table = self.with_column(levels.column(name, codes), levels)
+        if self.needs_pandas:
+            return table  # the categories must stay those that the model was fitted on
+        return table.with_all_categories(name)
 
     def with_all_categories(self, name: str) -> "Table":
-        """A pandas category would turn a level that it lacks into a missing value."""
+        """Add every level to a pandas category, which would make one that it lacks missing."""
         dtype = self.layout.pandas_dtypes.get(name)
         if not isinstance(dtype, pd.CategoricalDtype):
             return self
-        added = [
-            value for value in self.layout.levels[name].values if value not in dtype.categories
-        ]
+        values = self.layout.levels[name].values
+        added = [value for value in values if value not in dtype.categories]
         if not added:
             return self
-        return self.with_pandas_dtype(
-            name, pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
-        )
-
-    def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
-        return self.with_layout(pandas_dtypes={**self.layout.pandas_dtypes, name: dtype})
+        wider = pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
+        return self.with_pandas_dtype(name, wider)
 
     def sample(self, count: int | None, seed: int, shuffled: bool = False) -> np.ndarray:
-        """Indices of a seeded sample of the pool, rising unless `shuffled`. Rows of zero weight are drawn last."""
+        """Indices of a seeded sample of the pool, rising unless `shuffled`.
+
+        Rows of zero weight are drawn last. A `count` of None takes every row.
+        """
         order = np.random.default_rng([seed, 1]).permutation(self.frame.height)
         if self.weights is not None:
             order = order[np.argsort(self.weights[order] == 0, kind="stable")]
-        return order[:count] if shuffled else np.sort(order[:count])
+        if shuffled:
+            return order[:count]
+        return np.sort(order[:count])
