@@ -1,4 +1,7 @@
-"""Four kinds of model of daily bike rentals, laid over each other. The data is the demo's, summed by day."""
+"""Four kinds of model of daily bike rentals, laid over each other.
+
+The data is the demo's, summed by day.
+"""
 
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor

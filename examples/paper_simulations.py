@@ -1,4 +1,4 @@
-"""The three simulations of Goldstein, Kapelner, Bleich and Pitkin (2015), with 1,000 rows each."""
+"""The three simulations of Goldstein, Kapelner, Bleich and Pitkin (2015), each of 1,000 rows."""
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ def additive(**settings):
     rng = np.random.default_rng(0)
     X = uniform(rng, 2)
     y = (X.x1**2 + X.x2 + rng.normal(0, 1, ROWS)).rename("y")
-    # Products of the splines leave the model free to find an interaction, as the paper's model was.
+    # Products of the splines leave the model free to find an interaction, as in the paper.
     model = make_pipeline(
         SplineTransformer(n_knots=3), PolynomialFeatures(interaction_only=True), Ridge(3)
     )

@@ -1,4 +1,7 @@
-"""A SIMULATED two-arm trial, in which the better treatment depends on being married. No patient is real."""
+"""A SIMULATED two-arm trial, in which the better treatment depends on being married.
+
+No patient is real.
+"""
 
 import numpy as np
 import pandas as pd
@@ -21,9 +24,9 @@ def report(**settings):
         }
     )
     effect = 3 * (X.medication - 0.5) * (2 * X.married - 1)
-    y = (
-        0.6 * X.intake_score + 0.5 * X.earlier_episodes + effect + rng.normal(0, 2.5, PATIENTS)
-    ).rename("depression score")
+    noise = rng.normal(0, 2.5, PATIENTS)
+    y = 0.6 * X.intake_score + 0.5 * X.earlier_episodes + effect + noise
+    y = y.rename("depression score")
     model = GradientBoostingRegressor(
         n_estimators=80, max_depth=3, subsample=0.5, min_samples_leaf=10, random_state=0
     )

@@ -12,7 +12,7 @@ from icereport.errors import (
     SettingsError,
     UnknownNameError,
 )
-from icereport.settings import Settings
+from icereport.settings import Keywords, Settings
 
 if TYPE_CHECKING:
     from icereport.api.compare import compare
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from icereport.api.site import write_site
     from icereport.results.curves import Curves
 
-# Imported on first use, so that `icereport --help` does not wait for NumPy and friends.
-_HOMES = {
+# Imported on first use, so that `icereport --help` does not wait for NumPy and polars.
+_MODULE_OF = {
     "Comparison": "api.comparison",
     "CurveSet": "api.curve_set",
     "Curves": "results.curves",
@@ -46,6 +46,7 @@ __all__ = [
     "DataError",
     "FileError",
     "IceReportError",
+    "Keywords",
     "LimitError",
     "ModelError",
     "Report",
@@ -63,9 +64,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'icereport' has no attribute {name!r}")
-    return getattr(import_module(f"icereport.{_HOMES[name]}"), name)
+    return getattr(import_module(f"icereport.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,12 +1,13 @@
-"""The demo: hourly bike rentals, and a boosted model of them."""
+"""Builds the demo: a report on a boosted model of hourly bike rentals."""
 
 from importlib.resources import files
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from icereport.api.report import Report, explain
+from icereport.settings import Keywords
 
 _MONTHS = [
     "Jan",
@@ -23,9 +24,13 @@ _MONTHS = [
     "Dec",
 ]
 _WEATHER = ["clear", "cloudy/misty", "light rain/snow", "heavy rain/snow"]
-# Each repeats another column, which would make most what-ifs impossible: a working Sunday, a July in winter.
+# Each of these repeats another column. Keeping them would make most what-ifs impossible, such as
+# a working Sunday or a July in winter.
 NEAR_COPIES = ["season", "day", "weekday", "atemp"]
-CREDIT = "Data: Capital Bikeshare, 2011; Fanaee-T and Gama (2013), UCI Machine Learning Repository, CC BY 4.0."
+CREDIT = (
+    "Data: Capital Bikeshare, 2011; Fanaee-T and Gama (2013), "
+    "UCI Machine Learning Repository, CC BY 4.0."
+)
 
 
 def bike_rentals() -> tuple[pd.DataFrame, pd.Series]:
@@ -36,7 +41,8 @@ def bike_rentals() -> tuple[pd.DataFrame, pd.Series]:
     return table.drop(columns="bikers"), table["bikers"]
 
 
-def demo_report(**settings: Any) -> Report:
+def demo_report(**settings: Unpack[Keywords]) -> Report:
+    """Fit the demo's model and audit it. Takes the keywords of `explain`."""
     X, y = bike_rentals()
     X = X.drop(columns=NEAR_COPIES)
     model = HistGradientBoostingRegressor(
@@ -46,12 +52,8 @@ def demo_report(**settings: Any) -> Report:
         categorical_features="from_dtype",
         random_state=0,
     )
-    description = (
-        f"Boosted trees predict the bikes rented in Washington, D.C. in each hour. {CREDIT}"
-    )
-    return explain(
-        model.fit(X, y),
-        X,
-        y,
-        **{"title": "Hourly bike rentals", "description": description} | settings,
-    )
+    model.fit(X, y)
+    summary = "Boosted trees predict the bikes rented in Washington, D.C. in each hour."
+    settings.setdefault("title", "Hourly bike rentals")
+    settings.setdefault("description", f"{summary} {CREDIT}")
+    return explain(model, X, y, **settings)

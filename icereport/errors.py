@@ -1,4 +1,4 @@
-"""What icereport raises. Each message names the cause and the remedy."""
+"""The errors that icereport raises, and helpers for messages that give a cause and a remedy."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -39,8 +39,10 @@ class UnknownNameError(IceReportError, KeyError, ValueError):
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Quote names for a message, cutting a long list short."""
     quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    shown = ", ".join(quoted[:most])
+    if len(quoted) > most:
+        return f"{shown} and {len(quoted) - most:,} more"
+    return shown
 
 
 def suggestion(name: object, known: Iterable[object]) -> str:
@@ -49,14 +51,19 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     close = get_close_matches(str(name), [str(choice) for choice in choices], n=1)
     if close:
         return f"did you mean {close[0]!r}?"
-    return f"choose from {listing(choices)}." if choices else "there are none to choose from."
+    if choices:
+        return f"choose from {listing(choices)}."
+    return "there are none to choose from."
 
 
 def unknown_name(what: str, name: object, known: Iterable[object]) -> UnknownNameError:
+    """The error for a name that is not among `known`. `what` is its kind, such as "feature"."""
     return UnknownNameError(f"There is no {what} named {name!r}; {suggestion(name, known)}")
 
 
 def one_line(error: BaseException, most: int = 240) -> str:
     """Another library's error, short enough to quote inside a sentence."""
     text = " ".join(str(error).split()).rstrip(".")
-    return f"{type(error).__name__}: {text[:most]}{'…' if len(text) > most else ''}"
+    if len(text) > most:
+        text = text[:most] + "…"
+    return f"{type(error).__name__}: {text}"

@@ -11,18 +11,21 @@ HERE = Path(__file__).resolve().parent
 
 
 def build(folder: Path, wine: Path | None) -> Path:
+    """Run each example that gallery.toml lists, write the site, and return its index page."""
+    gallery = tomllib.loads((HERE / "gallery.toml").read_text(encoding="utf-8"))
     reports = []
-    for page in tomllib.loads((HERE / "gallery.toml").read_text(encoding="utf-8"))["page"]:
-        if page.get("needs_wine") and wine is None:
-            print(f"Leaving out “{page['title']}”: it needs --wine.")
-            continue
+    for page in gallery["page"]:
+        arguments = []
+        if page.get("needs_wine"):
+            if wine is None:
+                print(f"Leaving out “{page['title']}”: it needs --wine.")
+                continue
+            arguments.append(wine)
         print(page["title"])
-        make = runpy.run_path(str(HERE.parent / "examples" / page["script"]))[
-            page.get("function", "report")
-        ]
-        data = [wine] if page.get("needs_wine") else []
-        words = {"title": page["title"], "description": " ".join(page["paragraph"].split())}
-        reports.append(make(*data, **words))
+        example = runpy.run_path(str(HERE.parent / "examples" / page["script"]))
+        make_report = example[page.get("function", "report")]
+        description = " ".join(page["paragraph"].split())
+        reports.append(make_report(*arguments, title=page["title"], description=description))
     return icereport.write_site(reports, folder, title="Gallery")
 
 

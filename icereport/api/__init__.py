@@ -1,1 +1,1 @@
-"""The Python interface: wires the stages together."""
+"""The public functions and the objects that they return."""

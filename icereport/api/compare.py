@@ -1,9 +1,9 @@
-"""`compare`: audit several models on the same rows, grid and scale."""
+"""`compare` audits several models on the same rows, grid and scale."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -21,171 +21,260 @@ from icereport.results.comparison import REVISION
 from icereport.results.output import Output
 from icereport.review.aligning import data_difference
 from icereport.review.changes import changes_between
-from icereport.settings import Settings
+from icereport.settings import Keywords, Settings
+from icereport.settings.signatures import shows_keywords
 
-_DECIDE_THE_CURVES = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")
+# Curves can be compared only if these settings agree, so a saved report's values are used.
+_TAKEN_FROM_SAVED = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")
+_OWN_DEFAULTS = {"lineups": 0}
 
 
-def compare(old: Any, new: Any, X: Any = None, y: Any = None, **settings: Any) -> Comparison:
+@shows_keywords(Settings, Keywords, **_OWN_DEFAULTS)
+def compare(
+    old: Any, new: Any, X: Any = None, y: Any = None, **settings: Unpack[Keywords]
+) -> Comparison:
+    """Say how models differ, by auditing them on the same rows, grid and scale.
+
+    `compare(old, new, X, y)` says what changed from one model to the next.
+    `compare({"name": model, ...}, X, y)` lays any number of models over each other.
+
+    Parameters
+    ----------
+    old : model, Report, path or mapping
+        The old model. In its place you may give its report, or the JSON file that the report
+        was saved to; the report's rows, grid and scale are then used.
+    new : model
+        The new model.
+    X : pandas or polars frame, or array of shape (rows, columns)
+        The table. With an old report, it must be the table that the report was built on.
+    y : array of shape (rows,) or str, optional
+        The target, or the name of its column in `X`. It adds each model's fit quality.
+
+    Returns
+    -------
+    Comparison
+        `changed` and `findings` say what differs, the frames `features`, `interactions` and
+        `rows` say where, and `save` writes a file.
+
+    Examples
+    --------
+    >>> import icereport, numpy as np, pandas as pd
+    >>> X = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
+    >>> old = lambda rows: rows.a + rows.b
+    >>> new = lambda rows: rows.a + 3 * rows.b
+    >>> comparison = icereport.compare(old, new, X)
+    >>> comparison.changed
+    True
+    >>> comparison.features["feature"][0]  # the most changed
+    'b'
     """
-    `compare(old, new, X)` says what changed. `old` may be a model, a `Report`, or the path of a saved one,
-    whose rows, grid and scale are then used. `compare({"name": model, ...}, X)` overlays any number of models.
-    Takes the keywords of `explain`.
-    """
-    chosen = Settings.of({"lineups": 0} | settings)
+    chosen = Settings.of({**_OWN_DEFAULTS, **settings})
     if isinstance(old, Mapping):
-        if len(old) < 2:
-            raise SettingsError(
-                "A comparison needs at least two models; give a mapping of names to models."
-            )
-        names, audits = (
-            [str(name) for name in old],
-            _audit_alike(list(old.values()), new, y if X is None else X, chosen),
-        )
-    elif X is None:
+        # In compare(models, X, y), the table and the target each arrive one place early.
+        if X is not None:
+            y = X
+        return _compare_named(old, new, y, chosen)
+    if X is None:
         raise DataError("Give the table to compare the models on: compare(old, new, X).")
-    elif isinstance(old, Report | str | PathLike):
+    if isinstance(old, Report | str | PathLike):
         saved = as_report(old).audit
-        names, audits = list(REVISION), [saved, _audit_like(saved, new, X, y, chosen)]
+        audits = [saved, _audit_like_saved(saved, new, X, y, chosen)]
     else:
-        names, audits = list(REVISION), _audit_alike([old, new], X, y, chosen)
-    return Comparison(changes_between(names, audits))
+        audits = _audit_together([old, new], X, y, chosen)
+    return Comparison(changes_between(list(REVISION), audits))
 
 
 def settings_like(saved: Audit, settings: Settings) -> Settings:
-    """The settings that give the saved report's rows, grid and scale."""
-    recorded, output = saved.about.settings, saved.outputs[0].output
+    """Change the settings so that they give the saved report's rows, grid and scale."""
+    recorded = saved.about.settings
+    output = saved.outputs[0].output
     if saved.has_row_values and not settings.row_values:
         raise SettingsError(
             "The old report holds row values; build it again with `row_values` off, as this one is."
         )
     if settings.scale not in ("auto", output.scale, recorded["scale"]):
         raise SettingsError(
-            f"The old report is on the {output.scale} scale; build it again with scale {settings.scale!r}."
+            f"The old report is on the {output.scale} scale; "
+            f"build it again with scale {settings.scale!r}."
         )
-    weights = saved.about.weights_column if settings.weights is None else settings.weights
+
+    changes = {name: recorded[name] for name in _TAKEN_FROM_SAVED}
+    changes["weights"] = _weights_like(saved, settings)
+    changes["scale"] = output.scale
+    if output.scale == "margin":  # only "auto" leads to this scale
+        changes["scale"] = "auto"
+    explains_one_class = len(saved.outputs) == 1 and output.is_class
+    if explains_one_class and recorded["output"] is not None and settings.output is None:
+        changes["output"] = output.label
+    if not settings.nominal:
+        changes["nominal"] = tuple(recorded["nominal"])
+    if settings.one_hot is True:
+        changes["one_hot"] = recorded["one_hot"]
+    return replace(settings, **changes)
+
+
+def _weights_like(saved: Audit, settings: Settings) -> Any:
+    weights = settings.weights
+    if weights is None:
+        weights = saved.about.weights_column
     if saved.about.weighted != (weights is not None):
         had = "with" if saved.about.weighted else "without"
         raise SettingsError(f"The old report was built {had} `weights`; compare {had} them too.")
-    is_one_of_many = len(saved.outputs) == 1 and output.is_class and recorded["output"] is not None
-    return replace(
-        settings,
-        **{name: recorded[name] for name in _DECIDE_THE_CURVES},
-        scale="auto" if output.scale == "margin" else output.scale,
-        output=output.label if is_one_of_many and settings.output is None else settings.output,
-        weights=weights,
-        nominal=settings.nominal or tuple(recorded["nominal"]),
-        one_hot=recorded["one_hot"] if settings.one_hot is True else settings.one_hot,
-    )
+    return weights
 
 
-def _audit_alike(models: list[Any], X: Any, y: Any, settings: Settings) -> list[Audit]:
-    bound_models = [_prepared_for(model, X, y, settings) for model in models]
+def _compare_named(models: Mapping[Any, Any], X: Any, y: Any, settings: Settings) -> Comparison:
+    if len(models) < 2:
+        raise SettingsError(
+            "A comparison needs at least two models; give a mapping of names to models."
+        )
+    audits = _audit_together(list(models.values()), X, y, settings)
+    return Comparison(changes_between([str(name) for name in models], audits))
+
+
+def _audit_together(models: list[Any], X: Any, y: Any, settings: Settings) -> list[Audit]:
+    bound_models = [_bind(model, X, y, settings) for model in models]
     if len({(bound.scale.name, bound.scale.shift) for bound in bound_models}) > 1:
-        # A log link in one model and none in another: the response is the scale that all have.
-        bound_models = [
-            _prepared_for(model, X, y, replace(settings, scale="response")) for model in models
-        ]
-    _require_one_scale([next(iter(bound.outputs)) for bound in bound_models])
-    _require_known_names(
-        settings,
-        [
-            name
-            for bound in bound_models
-            for name in (*bound.catalogue.names, *bound.table.frame.columns)
-        ],
-    )
+        # One model may have a log link and another none. Every model has the response scale.
+        on_response = replace(settings, scale="response")
+        bound_models = [_bind(model, X, y, on_response) for model in models]
+    _require_one_scale([_first_output(bound) for bound in bound_models])
+    known = []
+    for bound in bound_models:
+        known += _names_in(bound)
+    _require_known_names(settings, known)
     return [run_audit(bound) for bound in bound_models]
 
 
-def _audit_like(saved: Audit, model: Any, X: Any, y: Any, settings: Settings) -> Audit:
-    asked, settings = settings, settings_like(saved, settings)
-    bound = _prepared_for(model, X, y, settings)
-    if differs := data_difference(
-        saved.about, bound.table.total_rows, column_hashes(bound), weights_hash(bound)
-    ):
-        raise DataError(
-            f"{differs}; compare on the data it was built from, or build it again on this data."
-        )
-    _require_known_names(
-        settings, [*bound.catalogue.names, *bound.table.frame.columns, *saved.about.feature_names]
-    )
-    _require_one_scale([saved.outputs[0].output, next(iter(bound.outputs))])
-    features, own = saved.outputs[0].features, bound.catalogue.features
-    axes = [
-        feature.axis
-        for feature in features
-        if feature.name in own and not own[feature.name].axis.nominal
-    ]
-    is_exact = [axis for axis in axes if not axis.nominal and (saved.has_row_values or axis.given)]
-    if any(not np.array_equal(axis.positions, own[axis.name].axis.positions) for axis in is_exact):
-        bound = _prepared_for(
-            model, X, y, replace(settings, grid={axis.name: _values(axis) for axis in is_exact})
-        )
-    if (
-        features
-        and saved.has_row_values
-        and not np.array_equal(features[0].rows, bound.table.positions[bound.sample])
-    ):
-        raise DataError(
-            "The old report's rows cannot be drawn again from this data; build it again on this data."
-        )
+def _audit_like_saved(saved: Audit, model: Any, X: Any, y: Any, asked: Settings) -> Audit:
+    """Audit a model on the rows, grid and scale of a saved report."""
+    settings = settings_like(saved, asked)
+    bound = _bind(model, X, y, settings)
+    _require_same_data(saved, bound)
+    _require_known_names(settings, [*_names_in(bound), *saved.about.feature_names])
+    _require_one_scale([saved.outputs[0].output, _first_output(bound)])
+
+    axes = _axes_to_match(saved, bound)
+    own = bound.catalogue.features
+    if any(not np.array_equal(axis.positions, own[axis.name].axis.positions) for axis in axes):
+        grids = {axis.name: _grid_values(axis) for axis in axes}
+        bound = _bind(model, X, y, replace(settings, grid=grids))
+    _require_same_rows(saved, bound)
     audit = run_audit(bound)
-    # A site groups versions by title, but a default title names a kind of model, which may have changed.
-    if not settings.title and (
-        audit.about.model == saved.about.model or not has_default_title(saved)
-    ):
+
+    # A site groups versions by title, so the old title is kept. The exception is a default title,
+    # which names the kind of model, when that kind has changed.
+    title_still_fits = audit.about.model == saved.about.model or not has_default_title(saved)
+    if not settings.title and title_still_fits:
         audit = replace(audit, title=saved.title)
-    overruled = [
-        n
-        for n in _DECIDE_THE_CURVES
-        if getattr(asked, n) not in (getattr(Settings, n), getattr(settings, n))
+    return replace(audit, notes=(*audit.notes, *_overruled_notes(asked, settings)))
+
+
+def _axes_to_match(saved: Audit, bound: BoundModel) -> list[Axis]:
+    """The saved numeric axes of the model's features, where their exact values are known."""
+    own = bound.catalogue.features
+    axes = []
+    for feature in saved.outputs[0].features:
+        if feature.name not in own or own[feature.name].axis.nominal or feature.axis.nominal:
+            continue
+        # A report without row values rounds its grids, unless the user gave them.
+        if saved.has_row_values or feature.axis.given:
+            axes.append(feature.axis)
+    return axes
+
+
+def _grid_values(axis: Axis) -> list[Any]:
+    if axis.zone:
+        return list(pd.to_datetime(axis.grid, utc=True))
+    return list(axis.grid)
+
+
+def _overruled_notes(asked: Settings, used: Settings) -> list[str]:
+    """A note that names the settings which the user chose and the saved report overruled."""
+    overruled = []
+    for name in _TAKEN_FROM_SAVED:
+        default = getattr(Settings, name)
+        if getattr(asked, name) not in (default, getattr(used, name)):
+            overruled.append(name)
+    if not overruled:
+        return []
+    return [
+        f"The old report's {listing(overruled)} were used, not those asked for, "
+        "so that the curves can be compared."
     ]
-    note = f"The old report's {listing(overruled)} were used, not those asked for, so that the curves can be compared."
-    return replace(audit, notes=(*audit.notes, note)) if overruled else audit
 
 
-def _prepared_for(model: Any, X: Any, y: Any, settings: Settings) -> BoundModel:
-    """A setting may name a feature that only another of the models has."""
-    plain = replace(settings, features=None, grid=2, nominal=(), one_hot=settings.one_hot is True)
-    bound = bind_model(model, X, y, plain)
-    has = {*bound.catalogue.names, *bound.table.frame.columns}
+def _bind(model: Any, X: Any, y: Any, settings: Settings) -> BoundModel:
+    """Bind one of the models. The settings may name features that only the others have."""
+    # A first, cheap binding with no names in its settings tells which features this model has.
+    unnamed = replace(settings, features=None, grid=2, nominal=(), one_hot=settings.one_hot is True)
+    known = set(_names_in(bind_model(model, X, y, unnamed)))
+    return bind_model(model, X, y, _without_other_names(settings, known))
+
+
+def _without_other_names(settings: Settings, known: set[str]) -> Settings:
+    """Take every feature that is not in `known` out of the settings."""
+    changes: dict[str, Any] = {}
     if isinstance(settings.one_hot, dict):
-        groups = {
+        changes["one_hot"] = {
             name: columns
             for name, columns in settings.one_hot.items()
-            if has.issuperset(map(str, columns))
+            if known.issuperset(map(str, columns))
         }
-        settings, has = replace(settings, one_hot=groups), has | set(groups)
+        known = known | set(changes["one_hot"])
 
-    def own(names: Any) -> tuple[Any, ...]:
-        return tuple(name for name in names if str(name) in has)
+    def among_known(names: Iterable[Any]) -> tuple[Any, ...]:
+        return tuple(name for name in names if str(name) in known)
 
-    grids = {name: settings.given_grids[name] for name in own(settings.given_grids)}
-    return bind_model(
-        model,
-        X,
-        y,
-        replace(
-            settings,
-            features=settings.features and (own(settings.features) or settings.features),
-            grid=grids or settings.grid_points,
-            nominal=own(settings.nominal),
-            pairs=settings.pairs
-            if isinstance(settings.pairs, int)
-            else tuple(p for p in settings.pairs if own(p) == p),
-            colour_by=settings.colour_by if own([settings.colour_by]) else None,
-        ),
+    # If the model has none of the features, they all stay, so that binding reports them.
+    if settings.features and among_known(settings.features):
+        changes["features"] = among_known(settings.features)
+    grids = {name: settings.given_grids[name] for name in among_known(settings.given_grids)}
+    changes["grid"] = grids or settings.grid_points
+    changes["nominal"] = among_known(settings.nominal)
+    if not isinstance(settings.pairs, int):
+        changes["pairs"] = tuple(pair for pair in settings.pairs if among_known(pair) == pair)
+    if str(settings.colour_by) not in known:
+        changes["colour_by"] = None
+    return replace(settings, **changes)
+
+
+def _names_in(bound: BoundModel) -> list[str]:
+    return [*bound.catalogue.names, *bound.table.frame.columns]
+
+
+def _first_output(bound: BoundModel) -> Output:
+    return next(iter(bound.outputs))
+
+
+def _require_same_data(saved: Audit, bound: BoundModel) -> None:
+    difference = data_difference(
+        saved.about, bound.table.total_rows, column_hashes(bound), weights_hash(bound)
     )
+    if difference:
+        raise DataError(
+            f"{difference}; compare on the data it was built from, or build it again on this data."
+        )
+
+
+def _require_same_rows(saved: Audit, bound: BoundModel) -> None:
+    features = saved.outputs[0].features
+    if not features or not saved.has_row_values:
+        return
+    if not np.array_equal(features[0].rows, bound.table.positions[bound.sample]):
+        raise DataError(
+            "The old report's rows cannot be drawn again from this data; "
+            "build it again on this data."
+        )
 
 
 def _require_known_names(settings: Settings, known: list[str]) -> None:
-    paired = (
-        []
-        if isinstance(settings.pairs, int)
-        else [name for pair in settings.pairs for name in pair]
-    )
-    for name in (*(settings.features or ()), *settings.given_grids, *settings.nominal, *paired):
+    """Each feature that the settings name must belong to at least one of the models."""
+    named = [*(settings.features or ()), *settings.given_grids, *settings.nominal]
+    if not isinstance(settings.pairs, int):
+        for pair in settings.pairs:
+            named += pair
+    for name in named:
         if str(name) not in known:
             raise unknown_name("feature", name, known)
 
@@ -196,7 +285,3 @@ def _require_one_scale(outputs: list[Output]) -> None:
         raise SettingsError(
             f"The models' curves share no scale ({scales}); build both with one `scale`."
         )
-
-
-def _values(axis: Axis) -> list[Any]:
-    return list(pd.to_datetime(axis.grid, utc=True)) if axis.zone else list(axis.grid)

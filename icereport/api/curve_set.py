@@ -1,39 +1,48 @@
-"""`ice`: only the curves."""
+"""`ice` computes the curves alone, without the statistics and the page of a report."""
 
+import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from dataclasses import fields
+from typing import Any, TypeVar, Unpack
 
 import polars as pl
 
-from icereport.errors import UnknownNameError, unknown_name
+from icereport.errors import UnknownNameError, listing, unknown_name
 from icereport.results.curves import Curves
 from icereport.results.output import Label, Output, index_of_label
-from icereport.settings import Settings
+from icereport.settings import Keywords, Settings
+from icereport.settings.audit import CurveKeywords
+from icereport.settings.signatures import shows_keywords
 
 Found = TypeVar("Found")
 
 
 class CurveSet(Mapping[str, Curves]):
-    """Feature name -> `Curves`. With several outputs it shows the first; `select` gives another."""
+    """A mapping from each feature's name to its `Curves`.
+
+    With several outputs it shows the first, and `select` gives another.
+    """
 
     def __init__(
         self, by_output: dict[Output, dict[str, Curves]], skipped: dict[str, str], path: str
     ) -> None:
         self._by_output = by_output
         self._curves = next(iter(by_output.values()))
-        self.skipped = skipped
-        self.path = path
+        self.skipped = skipped  # features without curves, each with the reason
+        self.path = path  # how the curves were computed, such as "tree sweep"
 
     @property
     def outputs(self) -> list[Label]:
+        """The labels of the classes or outputs."""
         return [output.label for output in self._by_output]
 
     def select(self, label: Any) -> "CurveSet":
+        """The curves of one class or output."""
         output = list(self._by_output)[index_of_label(self.outputs, label)]
         return CurveSet({output: self._by_output[output]}, self.skipped, self.path)
 
     def to_frame(self) -> pl.DataFrame:
-        """Every feature's curves as one tidy frame; see `tidy`."""
+        """A frame with a row for each point of each curve."""
         return tidy(list(self._curves.values()))
 
     def __getitem__(self, name: Any) -> Curves:
@@ -49,46 +58,117 @@ class CurveSet(Mapping[str, Curves]):
         return f"<CurveSet of {len(self)} features, outputs {self.outputs}>"
 
 
-def ice(model: Any, X: Any, **settings: Any) -> CurveSet:
-    """
-    Compute ICE curves for a fitted model, or a plain function, on the table `X`.
+@shows_keywords(Settings, Keywords)
+def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
+    """Compute ICE curves: each row's prediction as one feature varies and the others stay fixed.
 
-    Takes the keywords of `icereport.Settings`: `features`, `rows`, `grid`, `scale`, `output`, `seed`,
-    `jobs`, `progress`, `weights` and the rest. A feature that cannot be swept is in `.skipped`.
+    This takes the keywords of `explain`. Those that shape only a report (its ranking, colours,
+    pairs, profiles, lineups and title) do nothing here, and give a warning. So does
+    `row_values=False`, which cannot make curves private.
+
+    Parameters
+    ----------
+    model : fitted model or function
+        A function takes a table like `X` and returns a prediction for each row.
+    X : pandas or polars frame, or array of shape (rows, columns)
+        The table.
+
+    Returns
+    -------
+    CurveSet
+        A mapping from each feature's name to its `Curves`. A feature that cannot be swept is in
+        `skipped`, with the reason.
+
+    Examples
+    --------
+    >>> import icereport, pandas as pd
+    >>> X = pd.DataFrame({"a": [1.0, 2.0], "b": [10.0, 20.0]})
+    >>> curves = icereport.ice(lambda rows: rows.a * rows.b, X, grid={"a": [0, 1, 2]})
+    >>> curves["a"].ice.tolist()  # a curve for each row
+    [[0.0, 10.0, 20.0], [0.0, 20.0, 40.0]]
+    >>> curves["a"].pdp.tolist()  # their average
+    [0.0, 15.0, 30.0]
     """
+    # Imported here so that opening a saved report does not wait for scikit-learn.
     from icereport.engine.bound import bind_model
     from icereport.engine.swept import sweep_features
 
-    bound = bind_model(model, X, None, Settings.of(settings), chosen_only=True)
+    chosen = Settings.of(settings)
+    _warn_of_report_settings(chosen)
+    bound = bind_model(model, X, None, chosen, chosen_only=True)
     swept = sweep_features(bound)
-    curves = {name: swept.curves(name) for name in swept.raw}
-    by_output = {
-        output: {name: curves[name][output] for name in curves} for output in bound.outputs
-    }
+    by_output: dict[Output, dict[str, Curves]] = {output: {} for output in bound.outputs}
+    for name in swept.raw:
+        for output, curves in swept.curves(name).items():
+            by_output[output][name] = curves
     return CurveSet(by_output, swept.skipped, bound.sweeper.path)
 
 
+def _warn_of_report_settings(settings: Settings) -> None:
+    """Warn the caller of `ice` about settings that only a report can honour."""
+    changed = []
+    for setting in fields(settings):
+        if setting.name in CurveKeywords.__annotations__:
+            continue
+        value = getattr(settings, setting.name)
+        # The types are compared first, since == on a table of profiles gives no single answer.
+        is_default = type(value) is type(setting.default) and value == setting.default
+        if not is_default:
+            changed.append(setting.name)
+
+    if "row_values" in changed:
+        changed.remove("row_values")
+        warnings.warn(
+            "`row_values=False` does not make the result of `ice` private: it still holds each "
+            "row's curve and position, and values from the table. The only effect on the curves "
+            "is that some grid values which one or two rows have are rounded. "
+            "Use `explain` for a report without row values.",
+            stacklevel=3,
+        )
+    if changed:
+        warnings.warn(
+            f"`ice` computes only curves, so it ignores {listing(changed, len(changed))}; "
+            "use `explain` for a report.",
+            stacklevel=3,
+        )
+
+
 def look_up(name: Any, found: Mapping[str, Found], skipped: Mapping[str, str]) -> Found:
-    if str(name) in skipped:
-        raise UnknownNameError(f"{str(name)!r} has no curves: {skipped[str(name)].rstrip('.')}.")
-    if str(name) not in found and f"x{name}" in found:
-        return found[f"x{name}"]  # an array's column, by its position
-    if str(name) not in found:
-        raise unknown_name("feature", name, found)
-    return found[str(name)]
+    """What `found` holds for a feature. For a skipped feature, the error gives the reason."""
+    key = str(name)
+    if key in skipped:
+        raise UnknownNameError(f"{key!r} has no curves: {skipped[key].rstrip('.')}.")
+    if key in found:
+        return found[key]
+    if f"x{name}" in found:
+        return found[f"x{name}"]  # an array's column, given by its position
+    raise unknown_name("feature", name, found)
 
 
 def tidy(curves: list[Any]) -> pl.DataFrame:
-    """One row a curve point. `value` holds numbers, and `level` holds levels and dates as text."""
-    frames = []
-    for frame in (one.to_frame() for one in curves):
-        value, is_number = pl.col("value"), frame.schema["value"].is_numeric()
-        number = (value if is_number else pl.lit(None)).cast(pl.Float64)
-        text = value.dt.to_string() if frame.schema["value"].is_temporal() else value
-        level = (pl.lit(None) if is_number else text).cast(pl.String)
-        frames.append(
-            frame.select(
-                "feature", "row", number.alias("value"), level.alias("level"), *frame.columns[3:]
-            )
-        )
-    return pl.concat(frames) if frames else pl.DataFrame()
+    """Stack several features' curves in one frame, with a row for each point of each curve.
+
+    A column has one type, so numbers go in `value`, and levels and dates go in `level` as text.
+    """
+    if not curves:
+        return pl.DataFrame()
+    return pl.concat([_with_value_and_level(one.to_frame()) for one in curves])
+
+
+def _with_value_and_level(frame: pl.DataFrame) -> pl.DataFrame:
+    dtype = frame.schema["value"]
+    number = pl.lit(None)
+    text = pl.lit(None)
+    if dtype.is_numeric():
+        number = pl.col("value")
+    elif dtype.is_temporal():
+        text = pl.col("value").dt.to_string()
+    else:
+        text = pl.col("value")
+    return frame.select(
+        "feature",
+        "row",
+        number.cast(pl.Float64).alias("value"),
+        text.cast(pl.String).alias("level"),
+        pl.exclude("feature", "row", "value"),
+    )

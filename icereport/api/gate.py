@@ -1,39 +1,50 @@
-"""`check`: hold a report to a policy."""
+"""`check` holds a report to a set of rules, and returns a verdict."""
 
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from icereport.api.comparison import Comparison
-from icereport.api.loading import as_document, as_report
+from icereport.api.loading import DocumentOrPath, as_document, as_report
 from icereport.api.report import Report
-from icereport.errors import IceReportError
+from icereport.errors import IceReportError, SettingsError
 from icereport.results.audit import Audit
 from icereport.results.checks import CheckResult
 from icereport.review.checks import run_checks
 from icereport.settings.config import read_config
-from icereport.settings.policy import Policy
+from icereport.settings.policy import CheckKeywords, Policy
+from icereport.settings.signatures import shows_keywords
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """True if no rule failed; warnings do not count."""
+    """The outcome of `check`. It is true if no rule failed; warnings do not count."""
 
     results: tuple[CheckResult, ...]
     report: Report | Comparison  # what was checked, now showing these results
 
+    def __post_init__(self) -> None:
+        # With no results there are no failures, which would read as a pass.
+        if not self.results:
+            raise SettingsError(
+                "No rule gave a result, so nothing was checked; "
+                "set a rule that applies to a feature of this report."
+            )
+
     @property
     def failures(self) -> tuple[CheckResult, ...]:
+        """The results that failed."""
         return tuple(result for result in self.results if result.status == "failed")
 
     @property
     def passed(self) -> bool:
+        """Whether no rule failed."""
         return not self.failures
 
     def assert_passed(self) -> None:
-        """For a test: raises an AssertionError that names each failure."""
-        __tracebackhide__ = True
+        """For use in a test: raise an AssertionError that names each failure."""
+        __tracebackhide__ = True  # pytest then points at the caller
         if self.failures:
             raise AssertionError("\n".join(map(str, self.failures)))
 
@@ -44,42 +55,89 @@ class Verdict:
         return "\n".join(map(str, self.failures or self.results))
 
 
-def check(report: Any, config: str | PathLike[str] | None = None, **rules: Any) -> Verdict:
+@shows_keywords(Policy, CheckKeywords)
+def check(
+    report: DocumentOrPath,
+    config: str | PathLike[str] | None = None,
+    **rules: Unpack[CheckKeywords],
+) -> Verdict:
+    """Hold a report to rules, such as "this feature must not interact".
+
+    A rule that cannot be judged raises an error. It never passes.
+
+    Parameters
+    ----------
+    report : Report, Comparison or path
+        What to judge, or the JSON file that it was saved to. In a comparison, the newest model
+        is judged.
+    config : path, optional
+        A TOML file whose [tool.icereport.check] table holds rules. A keyword wins over the file.
+        With neither a file nor a keyword, the rules come from ./pyproject.toml.
+
+    Returns
+    -------
+    Verdict
+        True if no rule failed. `results` has the outcome of each rule, and `report` is a copy
+        of the report that shows them.
+
+    Examples
+    --------
+    >>> import icereport, numpy as np, pandas as pd
+    >>> X = pd.DataFrame(np.random.default_rng(0).random((200, 3)), columns=["a", "b", "c"])
+    >>> report = icereport.explain(lambda rows: rows.a * rows.b + rows.c, X)
+    >>> icereport.check(report, additive=["c"], increasing=["a"]).passed
+    True
+    >>> [failure.subject for failure in icereport.check(report, additive=["a", "c"]).failures]
+    ['a']
     """
-    Judge a report, a comparison's newest model, or the path of either. The rules are the keywords, on top of
-    `[tool.icereport.check]` in `config`. With neither, that table of ./pyproject.toml is used.
-    """
-    if config is not None or not rules:
-        rules = (read_config(None if config is None else Path(config)).check or {}) | rules
-    policy, document = Policy.of(rules), as_document(report)
-    baseline = None if policy.max_score_rise is None else _baseline(document, policy.baseline)
+    configured = None
+    if config is not None:
+        configured = read_config(Path(config)).check
+    elif not rules:
+        configured = read_config(None).check
+    policy = Policy.of({**(configured or {}), **rules})
+
+    document = as_document(report)
+    baseline = None
+    if policy.max_score_rise is not None:
+        baseline = _baseline(document, policy.baseline)
     results = run_checks(as_report(document).audit, policy, baseline)
     return Verdict(results, with_checks(document, results))
 
 
-def shown_with_checks(document: Any, rules: dict[str, Any]) -> Report | Comparison:
-    """Rules that cannot be judged yet, for want of a baseline say, must not cost the report that was just built."""
+def shown_with_checks(document: Report | Comparison, rules: dict[str, Any]) -> Report | Comparison:
+    """Check a report that was just built, and return a copy that shows the results.
+
+    Rules that cannot be judged, for want of a baseline say, show as a failure. Raising an error
+    here would lose the report.
+    """
     try:
         return check(document, **rules).report
     except IceReportError as error:
-        unjudged = CheckResult(
-            "policy", "[tool.icereport.check]", "failed", f"It could not be judged. {error}"
-        )
+        detail = f"It could not be judged. {error}"
+        unjudged = CheckResult("policy", "[tool.icereport.check]", "failed", detail)
         return with_checks(document, (unjudged,))
-
-
-def _baseline(document: Report | Comparison, named: Any) -> Audit | None:
-    """A comparison stands for its oldest model here."""
-    source = document if named is None else as_document(named)
-    if isinstance(source, Comparison):
-        return source.changes.audits[0]
-    return None if named is None else source.audit
 
 
 def with_checks(
     document: Report | Comparison, results: tuple[CheckResult, ...]
 ) -> Report | Comparison:
+    """A copy that shows these results. In a comparison they belong to the newest model."""
     checked = replace(as_report(document).audit, checks=results)
     if isinstance(document, Report):
         return Report(checked)
-    return Comparison(replace(document.changes, audits=(*document.changes.audits[:-1], checked)))
+    older = document.changes.audits[:-1]
+    return Comparison(replace(document.changes, audits=(*older, checked)))
+
+
+def _baseline(document: Report | Comparison, named: DocumentOrPath | None) -> Audit | None:
+    """The audit to measure changes against. As a baseline, a comparison means its oldest model."""
+    if named is not None:
+        source = as_document(named)
+    elif isinstance(document, Comparison):
+        source = document
+    else:
+        return None
+    if isinstance(source, Comparison):
+        return source.changes.audits[0]
+    return source.audit

@@ -1,8 +1,7 @@
-"""Opening what was saved."""
+"""Opens saved reports and comparisons."""
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from icereport.api.comparison import Comparison
 from icereport.api.report import Report
@@ -10,23 +9,31 @@ from icereport.errors import SettingsError
 from icereport.render.stored import read_audits
 from icereport.review.changes import changes_between
 
-
-def load(path: str | PathLike[str]) -> Any:
-    """Open a `Report`, or a `Comparison`, that was saved as JSON. Loading runs no code from the file."""
-    audits, compared = read_audits(Path(path).expanduser())
-    return Comparison(changes_between(compared, audits)) if compared else Report(audits[0])
+DocumentOrPath = Report | Comparison | str | PathLike[str]
 
 
-def as_document(given: Any) -> Report | Comparison:
-    document = load(given) if isinstance(given, str | PathLike) else given
-    if not isinstance(document, Report | Comparison):
-        raise SettingsError(
-            f"Expected a report or the path of a saved one, not a {type(given).__name__}."
-        )
-    return document
+def load(path: str | PathLike[str]) -> Report | Comparison:
+    """Open a report or a comparison that was saved as JSON. No code from the file is run."""
+    audits, compared_names = read_audits(Path(path).expanduser())
+    if compared_names:
+        return Comparison(changes_between(compared_names, audits))
+    return Report(audits[0])
 
 
-def as_report(given: Any) -> Report:
-    """A comparison stands for its newest model."""
+def as_document(given: object) -> Report | Comparison:
+    """The report or comparison that was given, loaded first if it was given as a path."""
+    if isinstance(given, str | PathLike):
+        return load(given)
+    if isinstance(given, Report | Comparison):
+        return given
+    raise SettingsError(
+        f"Expected a report or the path of a saved one, not a {type(given).__name__}."
+    )
+
+
+def as_report(given: object) -> Report:
+    """Like `as_document`, but a comparison gives the report of its newest model."""
     document = as_document(given)
-    return document if isinstance(document, Report) else Report(document.changes.audits[-1])
+    if isinstance(document, Comparison):
+        return Report(document.changes.audits[-1])
+    return document

@@ -1,8 +1,8 @@
-"""`explain`, and the report that it returns."""
+"""`explain` audits a model, and `Report` is what it returns."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -19,18 +19,20 @@ from icereport.results.checks import CheckResult
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
 from icereport.results.output import Label, index_of_label
-from icereport.settings import Settings
+from icereport.settings import Keywords, Settings
+from icereport.settings.signatures import shows_keywords
 
 
 class Report(ReportCharts, Document):
-    """
-    A finished audit. It holds no model. With several outputs, its tables, curves and charts are those of
-    the first, `select` gives another, and its files hold them all.
+    """A finished audit. It holds no model.
+
+    With several outputs, its tables, curves and charts are those of the first, and `select` gives
+    another. Its files hold them all.
     """
 
     @property
     def ranking(self) -> pl.DataFrame:
-        """A row a feature, best first. With several outputs, an `output` column says whose it is."""
+        """A row for each feature, best first. With several outputs, `output` names this one."""
         return self._labelled(ranking_frame(self._result))
 
     @property
@@ -40,23 +42,30 @@ class Report(ReportCharts, Document):
 
     @property
     def lineups(self) -> dict[str, Lineup]:
+        """The lineups, by feature."""
         return dict(self._result.lineups)
 
     @property
     def findings(self) -> list[str]:
+        """The main findings, as sentences."""
         return [str(sentence) for sentence in findings(self._result)]
 
     @property
     def additive_share(self) -> float | None:
-        """The share of the model's variance that an additive model reproduces; None unless every feature was swept."""
+        """The share of the model's variance that an additive model reproduces.
+
+        It is None unless every feature was swept.
+        """
         return self._result.additive_share
 
     @property
     def outputs(self) -> list[Label]:
+        """The labels of the classes or outputs."""
         return [result.output.label for result in self.audit.outputs]
 
     @property
     def scale(self) -> str:
+        """The scale of the curves, such as "response" or "logodds"."""
         return self._result.output.scale
 
     @property
@@ -66,35 +75,40 @@ class Report(ReportCharts, Document):
 
     @property
     def notes(self) -> list[str]:
+        """What a reader should know about how the model and the table were read."""
         return list(self.audit.notes)
 
     @property
     def about(self) -> About:
+        """What was audited and how: hashes, versions and settings."""
         return self.audit.about
 
     @property
     def checks(self) -> tuple[CheckResult, ...]:
+        """The results of the rules, if the report was checked."""
         return self.audit.checks
 
     def select(self, label: Any) -> "Report":
         """The same view of one class or output."""
-        return Report(
-            replace(self.audit, outputs=(self.audit.outputs[index_of_label(self.outputs, label)],))
-        )
+        result = self.audit.outputs[index_of_label(self.outputs, label)]
+        return Report(replace(self.audit, outputs=(result,)))
 
     def to_frame(self) -> pl.DataFrame:
-        """Every curve point of every feature, as one tidy frame."""
+        """A frame with a row for each point of each curve."""
         return self._labelled(tidy(list(self._result.features)))
 
     def to_html(self) -> str:
+        """The report as one self-contained page."""
         from icereport.render.page.report import report_page
 
         return report_page(self.audit)
 
     def to_markdown(self) -> str:
+        """A short summary, as for a pull request comment."""
         return report_markdown(self.audit)
 
     def to_json(self) -> bytes:
+        """The whole report, in the form that `icereport.load` opens."""
         return to_json((self.audit,))
 
     def __getitem__(self, name: Any) -> FeatureResult:
@@ -110,24 +124,54 @@ class Report(ReportCharts, Document):
         return len(self._result.features)
 
     def __repr__(self) -> str:
-        return f"<Report {self.audit.title!r}: {counted(len(self), 'feature')}. {headline(self._result)}>"
+        features = counted(len(self), "feature")
+        return f"<Report {self.audit.title!r}: {features}. {headline(self._result)}>"
 
     def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return (
-            frame if len(self.outputs) == 1 else frame.with_columns(output=pl.lit(self.outputs[0]))
-        )
+        """With several outputs, add a column that says which one the frame describes."""
+        if len(self.outputs) == 1:
+            return frame
+        return frame.with_columns(output=pl.lit(self.outputs[0]))
 
 
-def explain(model: Any, X: Any, y: Any = None, **settings: Any) -> Report:
+@shows_keywords(Settings, Keywords)
+def explain(model: Any, X: Any, y: Any = None, **settings: Unpack[Keywords]) -> Report:
+    """Audit a model: find the features that act differently on different rows, and for whom.
+
+    This computes ICE curves for every feature, and ranks the features by how much their curves
+    differ in shape. In a notebook, the report displays itself.
+
+    Parameters
+    ----------
+    model : fitted model or function
+        A model from scikit-learn, LightGBM, XGBoost, CatBoost, statsmodels or ONNX, or a function
+        that takes a table like `X` and returns a prediction for each row.
+    X : pandas or polars frame, or array of shape (rows, columns)
+        The table.
+    y : array of shape (rows,) or str, optional
+        The target, or the name of its column in `X`. It adds fit quality and the lineup quiz,
+        which refits the model many times; `lineups=0` leaves the quiz out.
+
+    Returns
+    -------
+    Report
+        `findings` are sentences, `ranking` and `pairs` are polars frames, `report[name]` is one
+        feature's curves, `chart` draws them, and `save` writes a file.
+
+    Examples
+    --------
+    >>> import icereport, numpy as np, pandas as pd
+    >>> X = pd.DataFrame(np.random.default_rng(0).random((200, 3)), columns=["a", "b", "c"])
+    >>> report = icereport.explain(lambda rows: rows.a * rows.b + rows.c, X, grid=20)
+    >>> report["a"].partner  # the effect of a depends on b
+    'b'
+    >>> report["a"].ice.shape  # rows x grid points
+    (200, 20)
+    >>> report.save("audit.html")
     """
-    Audit a fitted model, or a plain function, on the table `X`.
-
-    `y` is the target, or the name of its column in `X`; it adds fit quality and the lineup quiz.
-    Takes the keywords of `icereport.Settings`: `features`, `rows`, `grid`, `scale`, `output`, `seed`,
-    `jobs`, `progress`, `weights`, `lineups` and the rest.
-    """
-    # Opening a saved report should not have to wait for scikit-learn.
+    # Imported here so that opening a saved report does not wait for scikit-learn.
     from icereport.analysis.audit import run_audit
     from icereport.engine.bound import bind_model
 
-    return Report(run_audit(bind_model(model, X, y, Settings.of(settings))))
+    bound = bind_model(model, X, y, Settings.of(settings))
+    return Report(run_audit(bound))

@@ -1,4 +1,4 @@
-"""What reports and comparisons share: files by suffix, and display in a notebook."""
+"""Saves a report or a comparison to a file, and displays it in a notebook."""
 
 from abc import ABC, abstractmethod
 from os import PathLike
@@ -11,10 +11,13 @@ from icereport.settings.limits import SUFFIXES
 
 
 class Document(ABC):
+    """What reports and comparisons have in common."""
+
     def save(self, path: str | PathLike[str], feature: Any = None) -> None:
-        """
-        Write a .html, .json or .md file: the suffix decides. A .png or .svg file gets the chart of
-        `feature`, or of the leading one. A failed write leaves the old file whole.
+        """Write a file, in the format that its suffix names: .html, .json, .md, .png or .svg.
+
+        An image shows the chart of `feature`, or by default that of the leading feature.
+        A failed write leaves the old file whole.
         """
         path = Path(path).expanduser()
         check_destination(path, SUFFIXES)
@@ -29,20 +32,26 @@ class Document(ABC):
             from icereport.render.charts.images import image
 
             return image(self.chart(feature), suffix)
-        return (self.to_markdown() if suffix == ".md" else self.to_html()).encode()
+        if suffix == ".md":
+            return self.to_markdown().encode()
+        return self.to_html().encode()
 
     @abstractmethod
-    def to_html(self) -> str: ...
+    def to_html(self) -> str:
+        """One self-contained page."""
 
     @abstractmethod
-    def to_markdown(self) -> str: ...
+    def to_markdown(self) -> str:
+        """A short summary."""
 
     @abstractmethod
-    def to_json(self) -> bytes: ...
+    def to_json(self) -> bytes:
+        """Everything, in the form that `icereport.load` opens."""
 
     @abstractmethod
-    def chart(self, feature: Any = None) -> Any: ...
+    def chart(self, feature: Any = None) -> Any:
+        """The Altair chart of one feature."""
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and ids apart from the notebook's.
+        # An iframe keeps the page's styles and ids apart from the notebook's.
         return environment().get_template("notebook.html").render(page=self.to_html())

@@ -1,4 +1,4 @@
-"""The `icereport` command. Heavy imports wait inside each command, so that `--help` answers at once."""
+"""The `icereport` command."""
 
 import sys
 
@@ -9,6 +9,7 @@ BAD_INPUT = 2
 
 
 def main() -> None:
+    """Run the command. Bad input prints one message, with no traceback."""
     for stream in (sys.stdout, sys.stderr):
         # A name that the terminal cannot spell must not end the run.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -1,4 +1,8 @@
-"""The commands' arguments and help."""
+"""Defines each command, with its arguments and help.
+
+Heavy imports wait inside each command, so that `--help` answers at once. They also come after the
+output paths are checked, so that a bad path is reported at once.
+"""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -9,7 +13,10 @@ import typer
 from icereport.cli.flags import with_setting_flags
 
 CHECK_FAILED = 1
-_MODEL_HELP = "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, module:function, or file.py:function."
+_MODEL_HELP = (
+    "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, "
+    "module:function, or file.py:function."
+)
 _OUT_HELP = "File to write: .html, .json, .md, .png or .svg. Repeat for more."
 
 Data = Annotated[
@@ -68,7 +75,10 @@ def _icereport(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """See where a model treats rows differently. Exit status: 0 done, 1 a check failed, 2 bad input."""
+    """See where a model treats rows differently.
+
+    Exit status: 0 done, 1 a check failed, 2 bad input.
+    """
 
 
 @app.command()
@@ -94,12 +104,16 @@ def build(
     scheduler: Scheduler = None,
     **flags: Any,
 ) -> None:
-    """Audit a model on a table. Loading a pickle or joblib file runs its code: load only files that you trust."""
+    """Audit a model on a table.
+
+    Loading a pickle or joblib file runs its code: load only files that you trust.
+    """
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
     destinations = Destinations(out, chart, sources=[model, data])
-    destinations.write(Job.of(config, target, scheduler, flags).build(model, data))
+    job = Job.of(config, target, scheduler, flags)
+    destinations.write(job.build(model, data))
 
 
 @app.command()
@@ -122,7 +136,8 @@ def compare(
     from icereport.cli.job import Job
 
     destinations = Destinations(out, chart, sources=[old, new, data])
-    destinations.write(Job.of(config, target, scheduler, flags).compare(old, new, data))
+    job = Job.of(config, target, scheduler, flags)
+    destinations.write(job.compare(old, new, data))
 
 
 @app.command()
@@ -142,9 +157,9 @@ def render(
     from icereport.api.loading import as_report, load
 
     document = load(report)
-    destinations.write(
-        document if checks_from is None else with_checks(document, as_report(checks_from).checks)
-    )
+    if checks_from is not None:
+        document = with_checks(document, as_report(checks_from).checks)
+    destinations.write(document)
 
 
 @app.command()
@@ -163,7 +178,9 @@ def check(
     from icereport.settings.config import read_config
 
     destinations = Destinations(out or [])
-    rules = (read_config(config).check or {}) | ({} if baseline is None else {"baseline": baseline})
+    rules = read_config(config).check or {}
+    if baseline is not None:
+        rules["baseline"] = baseline
     verdict = gate.check(report, config, **rules)
     destinations.write(verdict.report, summarise=False)
     print_checks(verdict.results)
@@ -186,4 +203,5 @@ def site(
     """Turn saved reports into a static site."""
     from icereport.api.site import write_site
 
-    print(f"Wrote {write_site(reports, out, title=title)}")
+    index = write_site(reports, out, title=title)
+    print(f"Wrote {index}")

@@ -1,4 +1,4 @@
-"""The files that a command writes."""
+"""Checks and writes the files that a command was asked for."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,23 +14,25 @@ if TYPE_CHECKING:
 
 
 class Destinations:
-    """Checked when made, which is before the work starts."""
+    """A command's output paths. They are checked here, before the long work starts."""
 
     def __init__(
         self, paths: Sequence[Path], chart: str | None = None, sources: Sequence[str] = ()
     ) -> None:
-        self.paths, self.chart = paths, chart
+        self.paths = paths
+        self.chart = chart  # the feature that an image shows
         for path in paths:
             check_destination(path, SUFFIXES)
             if path.resolve() in (Path(source).resolve() for source in sources):
                 raise FileError(f"{path} is one of the inputs; write to another file.")
         if any(path.suffix.lower() == ".html" for path in paths):
-            start_bundling()
+            start_bundling()  # prepares the page's scripts while the audit runs
 
     def write(self, document: "Document", summarise: bool = True) -> None:
+        """Write the document to every path, and print what was done."""
         from icereport.cli.terminal import print_summary
 
-        # All are made before any is written, so that a failure leaves every old file as it was.
+        # Every file is made before any is written, so that a failure leaves the old ones whole.
         contents = [document.to_bytes(path.suffix, self.chart) for path in self.paths]
         for path, content in zip(self.paths, contents, strict=True):
             write_atomically(path, content)

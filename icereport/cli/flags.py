@@ -1,4 +1,4 @@
-"""Flags made from the settings' one definition."""
+"""Makes a command-line flag for each setting, from the setting's own definition."""
 
 import inspect
 from collections.abc import Callable
@@ -9,52 +9,64 @@ import typer
 
 from icereport.settings import Options, Settings
 from icereport.settings.reading import Reading
+from icereport.settings.signatures import replace_var_keyword
 
-_PANELS: dict[type[Options], str] = {Settings: "Audit", Reading: "Reading the data file"}
+_HELP_HEADINGS: dict[type[Options], str] = {Settings: "Audit", Reading: "Reading the data file"}
+# Values arrive as text, and each setting's own check parses them.
 _TYPES: dict[str, Any] = {"value": str | None, "repeat": list[str] | None, "switch": bool | None}
 
 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `**flags` by a flag for each setting. One that was not given arrives as None."""
-    signature = inspect.signature(command)
-    own = [
-        parameter
-        for parameter in signature.parameters.values()
-        if parameter.kind is not parameter.VAR_KEYWORD
-    ]
-    added = [
-        _flag(setting, panel)
-        for group, panel in _PANELS.items()
-        for setting in fields(group)
-        if setting.metadata["flag"] != "none"
-    ]
-    command.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
-    command.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
+    """Replace a command's `**flags` by a flag for each setting. A flag not given is None."""
+    parameters = []
+    for group, heading in _HELP_HEADINGS.items():
+        for setting in fields(group):
+            if setting.metadata["flag"] != "none":
+                parameters.append(_flag(setting, heading))
+    # Typer reads both the signature and the annotations.
+    replace_var_keyword(command, parameters)
+    command.__annotations__ |= {parameter.name: parameter.annotation for parameter in parameters}
     return command
 
 
-def _flag(setting: Field[Any], panel: str) -> inspect.Parameter:
-    kind, name = setting.metadata["flag"], setting.name.replace("_", "-")
-    default = setting.default
-    shown = (
-        ",".join(map(str, default))
-        if isinstance(default, tuple)
-        else ""
-        if default is None
-        else str(default)
-    )
-    if isinstance(default, bool):
-        shown = "" if kind != "switch" else "on" if default else "off"
+def _flag(setting: Field[Any], heading: str) -> inspect.Parameter:
+    kind = setting.metadata["flag"]
+    name = setting.name.replace("_", "-")
+    spelling = f"--{name}"
+    if kind == "switch":
+        spelling += f"/--no-{name}"
     option = typer.Option(
-        f"--{name}/--no-{name}" if kind == "switch" else f"--{name}",
-        help=setting.metadata["meaning"]
-        + " Repeat for more." * (kind == "repeat")
-        + f" Default: {shown}." * bool(shown),
+        spelling,
+        help=_help(setting),
         metavar=setting.metadata["metavar"] or None,
         show_default=False,
-        rich_help_panel=panel,
+        rich_help_panel=heading,
     )
     annotation = Annotated[_TYPES[kind], option]  # type: ignore[valid-type]
     return inspect.Parameter(
         setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
+
+
+def _help(setting: Field[Any]) -> str:
+    sentences = [setting.metadata["meaning"]]
+    if setting.metadata["flag"] == "repeat":
+        sentences.append("Repeat for more.")
+    default = _default_text(setting)
+    if default:
+        sentences.append(f"Default: {default}.")
+    return " ".join(sentences)
+
+
+def _default_text(setting: Field[Any]) -> str:
+    """The default as a user would type it, or "" if it cannot be typed."""
+    default = setting.default
+    if default is None:
+        return ""
+    if isinstance(default, tuple):
+        return ",".join(map(str, default))
+    if not isinstance(default, bool):
+        return str(default)
+    if setting.metadata["flag"] != "switch":
+        return ""
+    return "on" if default else "off"

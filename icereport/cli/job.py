@@ -1,4 +1,7 @@
-"""From flags, configuration and file names to a report or a comparison."""
+"""Turns a command's flags, configuration and file names into a report or a comparison.
+
+Heavy imports wait inside the methods, so that a bad flag is reported at once.
+"""
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -13,20 +16,23 @@ from icereport.settings.policy import Policy
 from icereport.settings.reading import Reading
 
 if TYPE_CHECKING:
-    from icereport.api.saving import Document
+    from icereport.api.comparison import Comparison
+    from icereport.api.report import Report
     from icereport.inputs.models.base import Model
 
-_NAME_LISTS = ("features", "nominal", "lineups")
+_COMMA_SEPARATED = ("features", "nominal", "lineups")
 
 
 @dataclass(frozen=True)
 class Job:
-    given: dict[str, Any]  # keywords for `explain`
-    settings: Settings
+    """What `icereport build` or `icereport compare` was asked to do."""
+
+    given: dict[str, Any]  # the keywords for `explain`, as the user wrote them
+    settings: Settings  # the same, checked and with their defaults
     reading: Reading
     target: list[str]
     rules: dict[str, Any] | None
-    scheduler: str | None
+    scheduler: str | None  # the address of a Dask cluster
 
     @classmethod
     def of(
@@ -36,30 +42,33 @@ class Job:
         scheduler: str | None,
         flags: dict[str, Any],
     ) -> "Job":
-        """A flag wins over the configuration."""
-        found = read_config(config)
-        given = found.settings | {
-            name: value for name, value in flags.items() if value not in (None, [])
-        }
-        configured = given.pop("target", [])
-        reading = Reading.of({name: given.pop(name) for name in Reading.names() if name in given})
-        if found.check:
-            given["also_pairs"] = Policy.of(found.check).forbidden_pairs
-        targets = target or [
-            str(name) for name in (configured if isinstance(configured, list) else [configured])
-        ]
-        return cls(given, Settings.of(given), reading, targets, found.check, scheduler)
+        """Join the configuration file and the flags. A flag wins."""
+        configured = read_config(config)
+        given_flags = {name: value for name, value in flags.items() if value not in (None, [])}
+        given = configured.settings | given_flags
 
-    def build(self, model_spec: str, data: str) -> "Document":
+        configured_target = given.pop("target", [])
+        if not target:
+            target = [str(name) for name in _as_list(configured_target)]
+        reading = Reading.of({name: given.pop(name) for name in Reading.names() if name in given})
+        if configured.check:
+            # A rule about a pair can be judged only if the pair was measured.
+            given["also_pairs"] = Policy.of(configured.check).forbidden_pairs
+        return cls(given, Settings.of(given), reading, target, configured.check, scheduler)
+
+    def build(self, model_spec: str, data: str) -> "Report | Comparison":
+        """Audit a model. `model_spec` is a file or `module:function`, and `data` is a file."""
         from icereport.api.report import explain
         from icereport.inputs.model_files import load_model
 
         model = load_model(model_spec)
-        table, keywords = self._inputs(data, [model], self.settings)
+        table, keywords = self._table_and_keywords(data, [model], self.settings)
         with self._cluster():
-            return self._checked(explain(model, table, self.target or None, **keywords))
+            report = explain(model, table, self.target or None, **keywords)
+        return self._with_checks(report)
 
-    def compare(self, old_spec: str, new_spec: str, data: str) -> "Document":
+    def compare(self, old_spec: str, new_spec: str, data: str) -> "Report | Comparison":
+        """Compare a new model with an old model, or with the old model's saved report."""
         from icereport.api.compare import compare, settings_like
         from icereport.api.loading import as_report
         from icereport.inputs.model_files import load_model
@@ -69,56 +78,56 @@ class Job:
             raise SettingsError(
                 f"{new_spec} is a saved report, but NEW must be a model; only OLD may be a report."
             )
-        saved = as_report(old_spec) if is_saved_report(Path(old_spec)) else None
-        models = [
-            load_model(spec) for spec in ([old_spec, new_spec] if saved is None else [new_spec])
-        ]
-        table, keywords = self._inputs(
-            data,
-            models,
-            self.settings if saved is None else settings_like(saved.audit, self.settings),
-        )
+        old: Report | Model
+        if is_saved_report(Path(old_spec)):
+            old = as_report(old_spec)
+            new = load_model(new_spec)
+            models = [new]
+            settings = settings_like(old.audit, self.settings)
+        else:
+            old = load_model(old_spec)
+            new = load_model(new_spec)
+            models = [old, new]
+            settings = self.settings
+        table, keywords = self._table_and_keywords(data, models, settings)
         with self._cluster():
-            return self._checked(
-                compare(
-                    models[0] if saved is None else saved,
-                    models[-1],
-                    table,
-                    self.target or None,
-                    **keywords,
-                )
-            )
+            comparison = compare(old, new, table, self.target or None, **keywords)
+        # A comparison is measured against its own old model, not the configured baseline.
+        return self._with_checks(comparison, baseline=None)
 
-    def _inputs(
+    def _table_and_keywords(
         self, data: str, models: "list[Model]", settings: Settings
     ) -> tuple[Any, dict[str, Any]]:
+        """Read the data file, and finish the keywords that depend on it."""
         from icereport.inputs.files import read_table
 
         if settings.weights is not None and not isinstance(settings.weights, str):
             raise SettingsError("`weights` must be the name of a column of the data file.")
-        table = read_table(
-            data, models, [*self.target, *filter(None, [settings.weights])], settings, self.reading
-        )
-        given = self.given | {
-            key: _split(self.given[key], table.frame.columns)
-            for key in _NAME_LISTS
-            if key in self.given
-        }
-        wanted = (
-            settings.profiles
-            if isinstance(settings.profiles, list)
-            else [settings.profiles] * (settings.profiles is not None)
-        )
-        if any(
-            isinstance(item, dict) for item in wanted
-        ):  # new rows, written out in the configuration
-            return table, given
+        extra_columns = list(self.target)
+        if settings.weights:
+            extra_columns.append(settings.weights)
+        table = read_table(data, models, extra_columns, settings, self.reading)
+
+        keywords = dict(self.given)
+        for name in _COMMA_SEPARATED:
+            if isinstance(keywords.get(name), list):
+                keywords[name] = _split_at_commas(keywords[name], table.frame.columns)
+        if settings.profiles is not None:
+            keywords["profiles"] = self._profiles(models, settings)
+        return table, keywords
+
+    def _profiles(self, models: "list[Model]", settings: Settings) -> Any:
+        """The rows of interest, which may be positions, a file, or rows written out in TOML."""
+        from icereport.inputs.files import read_table
+
+        wanted = _as_list(settings.profiles)
+        if any(isinstance(item, dict) for item in wanted):
+            return settings.profiles
         if all(is_whole(item) for item in wanted):
-            return table, given | {"profiles": [int(item) for item in wanted] or None}
+            return [int(item) for item in wanted] or None
         if len(wanted) > 1:
             raise SettingsError("`profiles` takes row positions, or one file of rows.")
-        rows = read_table(str(wanted[0]), models, [], replace(settings, rows=None), self.reading)
-        return table, given | {"profiles": rows}
+        return read_table(str(wanted[0]), models, [], replace(settings, rows=None), self.reading)
 
     def _cluster(self) -> AbstractContextManager[Any]:
         if self.scheduler is None:
@@ -127,24 +136,29 @@ class Job:
 
         return on_cluster(self.scheduler)
 
-    def _checked(self, document: "Document") -> "Document":
-        """The results go into the files; only `icereport check` fails on them."""
+    def _with_checks(
+        self, document: "Report | Comparison", **overrides: Any
+    ) -> "Report | Comparison":
+        """Show the configured rules' results. Only `icereport check` fails because of them."""
         from icereport.api.gate import shown_with_checks
 
         if not self.rules:
             return document
-        # A comparison is measured against its own old model.
-        return shown_with_checks(
-            document, self.rules | ({"baseline": None} if hasattr(document, "changes") else {})
-        )
+        return shown_with_checks(document, self.rules | overrides)
 
 
-def _split(listed: Any, columns: list[str]) -> Any:
-    """`--features a,b` means two names, unless a column is called just that."""
-    if not isinstance(listed, list):
-        return listed
-    parts = (
-        [name] if name in columns or not isinstance(name, str) else name.split(",")
-        for name in listed
-    )
-    return [name for some in parts for name in some]
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+def _split_at_commas(listed: list[Any], columns: list[str]) -> list[Any]:
+    """`--features a,b` means two names, unless a column is called "a,b"."""
+    names = []
+    for name in listed:
+        if isinstance(name, str) and name not in columns:
+            names.extend(name.split(","))
+        else:
+            names.append(name)
+    return names

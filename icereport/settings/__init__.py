@@ -1,6 +1,6 @@
-"""One definition of each setting, serving keywords, flags and the `[tool.icereport]` table."""
+"""Defines each setting once, for keywords, flags and the `[tool.icereport]` table."""
 
-from icereport.settings.audit import Settings
+from icereport.settings.audit import Keywords, Settings
 from icereport.settings.options import Options, option
 
-__all__ = ["Options", "Settings", "option"]
+__all__ = ["Keywords", "Options", "Settings", "option"]

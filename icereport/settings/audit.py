@@ -1,12 +1,19 @@
-"""The settings of an audit."""
+"""The settings of an audit.
+
+`Settings` defines each one: its default, check, meaning and flag. The flags, the configuration
+keys and the text of `help` are all made from that. Type checkers and editors can read keywords
+only from a TypedDict, so `Keywords` lists the names again, each with the type that a caller may
+pass. A test holds the two lists equal.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, TypedDict, get_args
 
 from icereport.settings.limits import MOST_GRID_POINTS
 from icereport.settings.options import (
+    Check,
     Options,
     anything,
     is_whole,
@@ -21,42 +28,108 @@ from icereport.settings.options import (
 )
 
 DEFAULT_GRID_POINTS = 50
-SCALES = ("auto", "response", "logodds", "centered_logodds", "probit", "log")
+
+Name = str | int  # a column's name, or its position
+Names = Name | Iterable[Name]
+Pairs = Iterable[Iterable[Name]]  # [("a", "b")] or ["a:b"]
+GridSpacing = Literal["quantile", "even", "observed"]
+ScaleName = Literal["auto", "response", "logodds", "centered_logodds", "probit", "log"]
+RankBy = Literal["cice_spread", "derivative_sd_area"]
+LineupPlot = Literal["ice", "cice", "dice"]
+LineupResiduals = Literal["flip", "permute"]
+
+SCALES = get_args(ScaleName)
+
+
+class CurveKeywords(TypedDict, total=False):
+    """The keywords that `ice` acts on. It warns about the others."""
+
+    features: Names | None
+    rows: int | Literal["all"] | None
+    grid: int | Mapping[Any, Iterable[Any]]
+    grid_spacing: GridSpacing
+    grid_range: Iterable[float]
+    scale: ScaleName
+    output: Any
+    weights: Any
+    nominal: Names
+    one_hot: bool | Mapping[str, Names]
+    feature_names: Iterable[str] | None
+    smooth: bool
+    tree_sweep: bool
+    seed: int
+    jobs: int | None
+    progress: bool | None
+
+
+class Keywords(CurveKeywords, total=False):
+    """Every keyword of `explain` and `compare`: those of the curves, and those of a report."""
+
+    rank_by: RankBy
+    colour_by: Name | None
+    pairs: int | Pairs
+    also_pairs: Pairs
+    profiles: Any
+    lineups: Names | None
+    lineup_panels: int
+    lineup_rows: int
+    lineup_plot: LineupPlot
+    lineup_colour: Name | None
+    lineup_residuals: LineupResiduals
+    fit: Callable[[Any, Any], Any] | None
+    row_values: bool
+    title: str | None
+    description: str | None
+    model_version: str | int | None
+
+
+def _choice(default: str, choices: Any, meaning: str) -> Any:
+    """Declare a setting that takes one of the words in a `Literal`."""
+    words = get_args(choices)
+    return option(default, one_of(*words), meaning, metavar="|".join(words))
 
 
 def _grid(value: Any) -> int | dict[Any, Any]:
     if not isinstance(value, Mapping):
         return int(whole(2, MOST_GRID_POINTS)(value))
-    if any(
-        isinstance(values, str) or not isinstance(values, Iterable) for values in value.values()
-    ):
-        raise ValueError("a number of points, or a list of values for each name")
+    for values in value.values():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise ValueError("a number of points, or a list of values for each name")
     return {name: list(values) for name, values in value.items()}
 
 
 def _quantile_range(value: Any) -> tuple[float, float]:
+    expected = "two rising quantiles from 0 to 1, such as 0.05,0.95"
+    if isinstance(value, str):
+        value = value.split(",")
     try:
-        low, high = map(float, value.split(",") if isinstance(value, str) else value)
+        low, high = map(float, value)
     except (TypeError, ValueError):
-        low = high = 0.0
+        raise ValueError(expected) from None
     if not 0 <= low < high <= 1:
-        raise ValueError("two rising quantiles from 0 to 1, such as 0.05,0.95")
+        raise ValueError(expected)
     return low, high
 
 
 def _jobs(value: Any) -> int:
-    return -1 if str(value) == "-1" else int(whole(1)(value))
+    if str(value) == "-1":  # joblib's spelling of "all cores"
+        return -1
+    return int(whole(1)(value))
 
 
-def _count_or(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def either(value: Any) -> Any:
+def _count_or(check: Check) -> Check:
+    """Let a check also accept a count."""
+
+    def check_unless_count(value: Any) -> Any:
+        if isinstance(value, Integral):
+            return whole(0)(int(value))
         # A repeatable flag delivers a count as a list of one string.
-        single = value[0] if isinstance(value, list) and len(value) == 1 else None
-        if isinstance(single, str) and is_whole(single):
-            return int(single)
-        return whole(0)(int(value)) if isinstance(value, Integral) else check(value)
+        is_one_string = isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
+        if is_one_string and is_whole(value[0]):
+            return int(value[0])
+        return check(value)
 
-    return either
+    return check_unless_count
 
 
 def _one_hot(value: Any) -> bool | dict[str, tuple[Any, ...]]:
@@ -64,14 +137,15 @@ def _one_hot(value: Any) -> bool | dict[str, tuple[Any, ...]]:
         return value
     if value == ["none"]:
         return False
+    if isinstance(value, Mapping):
+        return {str(name): names(columns) for name, columns in value.items()}
     if isinstance(value, list) and all(isinstance(group, str) and "=" in group for group in value):
-        value = {
-            name: columns.split(",")
-            for name, _, columns in (group.partition("=") for group in value)
-        }
-    if not isinstance(value, Mapping):
-        raise ValueError("true, false, or the columns of each group, such as colour=red,green")
-    return {str(name): names(columns) for name, columns in value.items()}
+        groups = {}
+        for group in value:
+            name, _, columns = group.partition("=")
+            groups[name] = names(columns.split(","))
+        return groups
+    raise ValueError("true, false, or the columns of each group, such as colour=red,green")
 
 
 def _function(value: Any) -> Any:
@@ -82,78 +156,202 @@ def _function(value: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Settings(Options):
-    """Keywords of `explain` and `ice`, and flags of `icereport build`."""
+    """The checked settings of an audit. `help(icereport.explain)` says what each one means."""
 
-    # fmt: off
+    # Callers may pass these by position, so a new setting goes at the end.
     features: tuple[Any, ...] | None = option(
-        None, optional(names), "Features to sweep; the model still gets every column.", "repeat", "NAME")
+        default=None,
+        check=optional(names),
+        meaning="Features to sweep; all by default. The model still gets every column.",
+        flag="repeat",
+        metavar="NAME",
+    )
     rows: int | None = option(
-        1000, optional(whole(1), "all"), "Curves to compute: a seeded sample, or all.", metavar="N|all")
+        default=1000,
+        check=optional(whole(1), "all"),
+        meaning="How many rows get a curve, as a seeded sample, or 'all'.",
+        metavar="N|all",
+    )
     grid: int | dict[Any, Any] = option(
-        DEFAULT_GRID_POINTS, _grid, "Most grid points a feature.", metavar="N")
-    grid_spacing: str = option(
-        "quantile", one_of("quantile", "even", "observed"),
-        "Grid points at quantiles, evenly spaced, or at every observed value.",
-        metavar="quantile|even|observed")
+        default=DEFAULT_GRID_POINTS,
+        check=_grid,
+        meaning="The most grid points for a feature. In Python or TOML, also values by feature.",
+        metavar="N",
+    )
+    grid_spacing: str = _choice(
+        "quantile", GridSpacing, "Grid points at quantiles, evenly spaced, or at every value."
+    )
     grid_range: tuple[float, float] = option(
-        (0.01, 0.99), _quantile_range, "Quantiles at which the grid starts and ends.", metavar="LOW,HIGH")
-    scale: str = option(
-        "auto", one_of(*SCALES), f"Scale of the curves: {', '.join(SCALES)}.", metavar="SCALE")
+        default=(0.01, 0.99),
+        check=_quantile_range,
+        meaning="Quantiles at which the grid starts and ends.",
+        metavar="LOW,HIGH",
+    )
+    scale: str = _choice("auto", ScaleName, "The scale on which predictions are shown and scored.")
     output: Any = option(
-        None, anything, "A class label (never a position) or an output's name.", metavar="LABEL")
-    weights: Any = option(None, anything, "Row weights, for averages and scores.", metavar="COLUMN")
+        default=None,
+        check=anything,
+        meaning="What to explain: a class label (never a position) or an output's name.",
+        metavar="LABEL",
+    )
+    weights: Any = option(
+        default=None,
+        check=anything,
+        meaning="Row weights for averages and scores: a column's name or, in Python, an array.",
+        metavar="COLUMN",
+    )
     nominal: tuple[Any, ...] = option(
-        (), names, "Numeric columns that hold codes, to treat as levels.", "repeat", "NAME")
+        default=(),
+        check=names,
+        meaning="Numeric columns that hold codes, to treat as levels.",
+        flag="repeat",
+        metavar="NAME",
+    )
     one_hot: bool | dict[str, tuple[Any, ...]] = option(
-        True, _one_hot, "Columns to sweep as one feature; none also stops the search for such groups.",
-        "repeat", "NAME=COL,COL|none")
+        default=True,
+        check=_one_hot,
+        meaning="Named groups of one-hot columns, each swept as one feature. By default they are "
+        "found in the data; False (as a flag, 'none') turns that off.",
+        flag="repeat",
+        metavar="NAME=COL,COL|none",
+    )
     feature_names: tuple[Any, ...] | None = option(
-        None, optional(names), "Names for the columns of an array.", "none")
-    smooth: bool = option(True, switch, "Smooth curves before taking their derivative.", "switch")
-    rank_by: str = option(
-        "cice_spread", one_of("cice_spread", "derivative_sd_area"),
-        "Order of the ranking: cice_spread or derivative_sd_area.", metavar="MEASURE")
+        default=None,
+        check=optional(names),
+        meaning="Names for the columns of an array.",
+        flag="none",
+    )
+    smooth: bool = option(
+        default=True,
+        check=switch,
+        meaning="Smooth curves before taking their derivative.",
+        flag="switch",
+    )
+    rank_by: str = _choice("cice_spread", RankBy, "The measure that orders the ranking.")
     colour_by: Any = option(
-        None, anything, "Feature that colours the curves at first, in place of each one's partner.",
-        metavar="NAME")
+        default=None,
+        check=anything,
+        meaning="What colours the curves at first: a feature, the target's name or 'prediction'. "
+        "By default, each feature's strongest partner.",
+        metavar="NAME",
+    )
     pairs: int | tuple[tuple[Any, ...], ...] = option(
-        5, _count_or(name_pairs), "How many of the strongest pairs get a two-way plot, or the pairs.",
-        "repeat", "N|A:B")
+        default=5,
+        check=_count_or(name_pairs),
+        meaning="How many of the strongest pairs get a two-way plot, or the pairs themselves.",
+        flag="repeat",
+        metavar="N|A:B",
+    )
     also_pairs: tuple[tuple[Any, ...], ...] = option(
-        (), name_pairs, "Pairs to measure besides those, if the model has both features.", "none")
+        default=(),
+        check=name_pairs,
+        meaning="Pairs to measure besides `pairs`, if the model has both features.",
+        flag="none",
+    )
     profiles: Any = option(
-        None, anything, "Rows of interest to profile: positions in the table, or a table of new rows.",
-        "repeat", "ROW|FILE")
+        default=None,
+        check=anything,
+        meaning="Rows of interest to profile: positions in the table, or a table of new rows.",
+        flag="repeat",
+        metavar="ROW|FILE",
+    )
     lineups: int | tuple[Any, ...] | None = option(
-        None, optional(_count_or(names)),
-        "How many top features get a lineup, or their names; 3 when there is a target.", "repeat", "N|NAME")
-    lineup_panels: int = option(20, whole(2, 100), "Panels in a lineup.", metavar="K")
-    lineup_rows: int = option(1000, whole(30), "Rows that a lineup's models are fitted on.", metavar="N")
-    lineup_plot: str = option(
-        "cice", one_of("ice", "cice", "dice"), "What a lineup's panels show.", metavar="ice|cice|dice")
-    lineup_colour: Any = option(None, anything, "Feature that colours a lineup's curves.", metavar="NAME")
-    lineup_residuals: str = option(
-        "flip", one_of("flip", "permute"), "Flip the residuals' signs, or permute them.",
-        metavar="flip|permute")
+        default=None,
+        check=optional(_count_or(names)),
+        meaning="How many top features get a lineup, or their names. Unless told, an audit with "
+        "a target makes 3 and a comparison makes none.",
+        flag="repeat",
+        metavar="N|NAME",
+    )
+    lineup_panels: int = option(
+        default=20,
+        check=whole(2, 100),
+        meaning="Panels in a lineup.",
+        metavar="K",
+    )
+    lineup_rows: int = option(
+        default=1000,
+        check=whole(30),
+        meaning="Rows that a lineup's models are fitted on.",
+        metavar="N",
+    )
+    lineup_plot: str = _choice(
+        "cice", LineupPlot, "What a lineup's panels show: plain, centred or derivative curves."
+    )
+    lineup_colour: Any = option(
+        default=None,
+        check=anything,
+        meaning="Feature that colours a lineup's curves.",
+        metavar="NAME",
+    )
+    lineup_residuals: str = _choice(
+        "flip", LineupResiduals, "Make a lineup's null data by flipping or permuting residuals."
+    )
     fit: Callable[..., Any] | None = option(
-        None, optional(_function), "A function (X, y) that returns a fitted model, for lineups.", "none")
+        default=None,
+        check=optional(_function),
+        meaning="A function (X, y) that returns a fitted model, for lineups.",
+        flag="none",
+    )
     row_values: bool = option(
-        True, switch, "Keep individual rows' values in the report, for dots, colours and profiles.", "switch")
-    title: str | None = option(None, optional(text), "Title of the report.", metavar="TEXT")
-    description: str | None = option(None, optional(text), "A paragraph to stand under the title.", metavar="TEXT")
+        default=True,
+        check=switch,
+        meaning="Keep individual rows' values in the report, for dots, colours and profiles.",
+        flag="switch",
+    )
+    title: str | None = option(
+        default=None,
+        check=optional(text),
+        meaning="Title of the report.",
+        metavar="TEXT",
+    )
+    description: str | None = option(
+        default=None,
+        check=optional(text),
+        meaning="A paragraph to stand under the title.",
+        metavar="TEXT",
+    )
     model_version: str | None = option(
-        None, optional(str), "The model's version; a site shows reports of one title as its history.", metavar="TEXT")
-    tree_sweep: bool = option(True, switch, "Read tree models' curves straight off their trees.", "switch")
-    seed: int = option(0, whole(0, 2**32 - 1), "Seed of every random choice.", metavar="N")
-    jobs: int | None = option(None, optional(_jobs), "Workers; all cores by default.", metavar="N")
+        default=None,
+        check=optional(str),
+        meaning="The model's version. A site shows reports with one title as a model's history.",
+        metavar="TEXT",
+    )
+    tree_sweep: bool = option(
+        default=True,
+        check=switch,
+        meaning="Read a tree model's curves from its trees, which is faster than predicting.",
+        flag="switch",
+    )
+    seed: int = option(
+        default=0,
+        check=whole(0, 2**32 - 1),
+        meaning="Seed of every random choice.",
+        metavar="N",
+    )
+    jobs: int | None = option(
+        default=None,
+        check=optional(_jobs),
+        meaning="How many workers to use; all cores by default.",
+        metavar="N",
+    )
     progress: bool | None = option(
-        None, optional(switch), "Show progress bars; on a terminal by default.", "switch")
-    # fmt: on
+        default=None,
+        check=optional(switch),
+        meaning="Show progress bars; by default, only on a terminal.",
+        flag="switch",
+    )
 
     @property
     def grid_points(self) -> int:
-        return self.grid if isinstance(self.grid, int) else DEFAULT_GRID_POINTS
+        """The most grid points for a feature whose values the user did not give."""
+        if isinstance(self.grid, int):
+            return self.grid
+        return DEFAULT_GRID_POINTS
 
     @property
     def given_grids(self) -> dict[Any, Any]:
-        return {} if isinstance(self.grid, int) else self.grid
+        """The grid values that the user gave, by feature."""
+        if isinstance(self.grid, int):
+            return {}
+        return self.grid

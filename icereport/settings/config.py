@@ -1,4 +1,4 @@
-"""`[tool.icereport]` in pyproject.toml, or in another TOML file."""
+"""Reads the `[tool.icereport]` table of pyproject.toml, or of another TOML file."""
 
 import tomllib
 from dataclasses import dataclass, field
@@ -12,43 +12,48 @@ from icereport.settings.reading import Reading
 
 @dataclass(frozen=True)
 class Config:
+    """What a configuration file holds. The values are checked later, where they are used."""
+
     settings: dict[str, Any] = field(default_factory=dict)
-    check: dict[str, Any] | None = None
+    check: dict[str, Any] | None = None  # the [tool.icereport.check] table
 
 
 def read_config(path: Path | None) -> Config:
-    """Without a path, ./pyproject.toml is read if it is there."""
+    """Read a configuration file. Without a path, ./pyproject.toml is read if it is there."""
     source = path or Path("pyproject.toml")
     if path is None and not source.is_file():
         return Config()
-    tools = _document(source).get("tool")
-    table = tools.get("icereport") if isinstance(tools, dict) else None
-    if not isinstance(table, dict):
-        if path is not None:
-            raise SettingsError(
-                f"{source} has no [tool.icereport] table; put the settings under that heading."
-            )
-        return Config()
+    table = _icereport_table(source)
+    if table is None:
+        if path is None:
+            return Config()
+        raise SettingsError(
+            f"{source} has no [tool.icereport] table; put the settings under that heading."
+        )
+
     settings = _with_underscores(table)
-    check, known = (
-        settings.pop("check", None),
-        ["target", "check", *Settings.names(), *Reading.names()],
-    )
+    known = ["target", "check", *Settings.names(), *Reading.names()]
     for name in settings:
         if name not in known:
-            raise SettingsError(
-                f"{source} has no setting named {name!r}; {suggestion(name, known)}"
-            )
-    return Config(settings, None if check is None else _rules(check, source))
+            remedy = suggestion(name, known)
+            raise SettingsError(f"{source} has no setting named {name!r}; {remedy}")
+    check = settings.pop("check", None)
+    if check is None:
+        return Config(settings)
+    return Config(settings, _rules(check, source))
 
 
-def _document(source: Path) -> dict[str, Any]:
+def _icereport_table(source: Path) -> dict[str, Any] | None:
     try:
-        return tomllib.loads(source.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(source.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SettingsError(f"Cannot read {source}: {error.strerror}; check the path.") from None
     except ValueError as error:
         raise SettingsError(f"{source} is not valid TOML in UTF-8 ({error}); correct it.") from None
+    tools = document.get("tool")
+    if isinstance(tools, dict) and isinstance(tools.get("icereport"), dict):
+        return tools["icereport"]
+    return None
 
 
 def _rules(table: Any, source: Path) -> dict[str, Any]:
@@ -56,10 +61,11 @@ def _rules(table: Any, source: Path) -> dict[str, Any]:
         raise SettingsError(f"`check` in {source} must be a table: [tool.icereport.check].")
     rules = _with_underscores(table)
     if isinstance(rules.get("baseline"), str):
+        # A path in the file is relative to the file, wherever the command is run.
         rules["baseline"] = source.parent / rules["baseline"]
     return rules
 
 
 def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:
-    """Keys may be spelt as the flags are."""
+    """Keys may be spelt with hyphens, as the flags are."""
     return {name.replace("-", "_"): value for name, value in table.items()}

@@ -1,4 +1,4 @@
-"""Stated limits. Work past one is refused before it starts."""
+"""The stated limits. Work that would pass one is refused before it starts."""
 
 MOST_FEATURES = 5_000
 MOST_GRID_POINTS = 5_000

@@ -1,4 +1,7 @@
-"""How a setting is declared and checked. Imports nothing heavy, so that `--help` answers at once."""
+"""Declares settings and checks their values.
+
+Nothing heavy is imported here, so that `--help` answers at once.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -7,78 +10,95 @@ from typing import Any, Literal, Self
 
 from icereport.errors import SettingsError, listing, suggestion
 
-# A check returns the value in its normal form, or raises ValueError saying what the value must be.
-# It also takes the text that a flag delivers.
+# A check takes a Python value, or the text that a flag delivers, and returns the value in its
+# normal form. For a bad value it raises a ValueError whose text completes "`rows` must be ...".
 Check = Callable[[Any], Any]
+
+# The command line takes a setting as `--name VALUE`, as that repeated, as `--name/--no-name`,
+# or not at all.
 Flag = Literal["value", "repeat", "switch", "none"]
 
 
 def option(
     default: Any, check: Check, meaning: str, flag: Flag = "value", metavar: str = ""
 ) -> Any:
-    """Declare a setting. `flag` says how the command line takes it."""
+    """Declare a setting, as a field of an `Options` dataclass.
+
+    `meaning` is shown by `help` and by `--help`, and `metavar` names the flag's value there.
+    """
     metadata = {"check": check, "meaning": meaning, "flag": flag, "metavar": metavar}
     return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """Base of a group of settings: checks each value on construction."""
+    """The base of a group of settings. Each value is checked when the group is made."""
 
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
             try:
-                object.__setattr__(self, setting.name, setting.metadata["check"](value))
+                checked = setting.metadata["check"](value)
             except ValueError as error:
-                raise SettingsError(
-                    f"`{setting.name}` must be {error}, not {value!r:.80}."
-                ) from None
+                message = f"`{setting.name}` must be {error}, not {value!r:.80}."
+                raise SettingsError(message) from None
+            object.__setattr__(self, setting.name, checked)  # the dataclass is frozen
 
     @classmethod
     def names(cls) -> list[str]:
+        """The names of the settings, in the order declared."""
         return [setting.name for setting in fields(cls)]
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
+        """Make the group from a user's keywords. A misspelt name is an error with a suggestion."""
+        known = cls.names()
         for name in given:
-            if name not in cls.names():
-                raise SettingsError(
-                    f"There is no setting named {name!r}; {suggestion(name, cls.names())}"
-                )
+            if name not in known:
+                remedy = suggestion(name, known)
+                raise SettingsError(f"There is no setting named {name!r}; {remedy}")
         return cls(**given)
 
 
 def anything(value: Any) -> Any:
+    """Accept any value. For settings that can be checked only against the table or the model."""
     return value
 
 
 def is_whole(value: Any) -> bool:
+    """Whether this is an integer, or text made of digits. True and False are not."""
     if isinstance(value, str):
         return value.isdecimal()
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def whole(least: int, most: int | None = None) -> Check:
+    """A check for a whole number from `least` to `most`."""
+
     def check(value: Any) -> int:
         if is_whole(value) and int(value) >= least and (most is None or int(value) <= most):
             return int(value)
-        bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
-        raise ValueError(f"a whole number {bounds}")
+        if most is None:
+            raise ValueError(f"a whole number of at least {least}")
+        raise ValueError(f"a whole number from {least} to {most:,}")
 
     return check
 
 
 def optional(check: Check, word: str | None = None) -> Check:
-    """Also take None, which a flag or a TOML file spells as `word`."""
+    """Let a check also accept None, which a flag or a TOML file spells as `word`."""
 
-    def either(value: Any) -> Any:
-        return None if value is None or (isinstance(value, str) and value == word) else check(value)
+    def check_unless_none(value: Any) -> Any:
+        if value is None or (isinstance(value, str) and value == word):
+            return None
+        return check(value)
 
-    return either
+    return check_unless_none
 
 
 def one_of(*choices: str) -> Check:
+    """A check for one of these words."""
+
     def check(value: Any) -> str:
         if isinstance(value, str) and value in choices:
             return value
@@ -88,28 +108,40 @@ def one_of(*choices: str) -> Check:
 
 
 def switch(value: Any) -> bool:
+    """Accept True or False."""
     if isinstance(value, bool):
         return value
     raise ValueError("true or false")
 
 
 def text(value: Any) -> str:
+    """Accept a string."""
     if isinstance(value, str):
         return value
     raise ValueError("text")
 
 
 def names(value: Any) -> tuple[Any, ...]:
-    """One name or several. A name may also be a column's position."""
-    listed = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    """Accept one name or several, and drop repeats. A name may also be a column's position."""
+    listed = _as_list(value)
     if not all(isinstance(name, str | Integral | tuple) for name in listed):
         raise ValueError("a list of names")
     return tuple(dict.fromkeys(listed))
 
 
 def name_pairs(value: Any) -> tuple[tuple[Any, ...], ...]:
-    listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    pairs = tuple(names(pair.split(":") if isinstance(pair, str) else pair) for pair in listed)
+    """Accept pairs of names, each written as ("a", "b") or as "a:b"."""
+    pairs = []
+    for pair in _as_list(value):
+        if isinstance(pair, str):
+            pair = pair.split(":")
+        pairs.append(names(pair))
     if any(len(pair) != 2 for pair in pairs):
         raise ValueError("pairs of different names such as [('a', 'b')] or a:b")
-    return pairs
+    return tuple(pairs)
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [value]
+    return list(value)

@@ -1,4 +1,4 @@
-"""How to read a data file, where the file itself leaves room for doubt."""
+"""The settings that say how to read a data file, where the file itself leaves room for doubt."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,14 +10,10 @@ COLUMN_TYPES = ("number", "text", "date")
 
 
 def _separator(value: Any) -> str:
-    character = "\t" if value in ("tab", "\\t") else value
-    if (
-        isinstance(character, str)
-        and len(character) == 1
-        and character.isascii()
-        and character not in '"\r\n'
-    ):
-        return character
+    if value in ("tab", "\\t"):
+        return "\t"
+    if isinstance(value, str) and len(value) == 1 and value.isascii() and value not in '"\r\n':
+        return value
     raise ValueError("one character, or tab")
 
 
@@ -34,12 +30,16 @@ def _words(value: Any) -> tuple[str, ...]:
 
 
 def _assignments(value: Any) -> dict[str, str]:
+    """Accept a TOML table, or flags written NAME=VALUE."""
     if isinstance(value, Mapping):
         return {str(name): str(given) for name, given in value.items()}
-    pairs = [str(pair).rpartition("=") for pair in names(value)]
-    if not all(name and given for name, _, given in pairs):
-        raise ValueError("pairs written NAME=VALUE")
-    return {name: given for name, _, given in pairs}
+    assigned = {}
+    for pair in names(value):
+        name, _, given = str(pair).rpartition("=")
+        if not name or not given:
+            raise ValueError("pairs written NAME=VALUE")
+        assigned[name] = given
+    return assigned
 
 
 def _types(value: Any) -> dict[str, str]:
@@ -51,34 +51,87 @@ def _types(value: Any) -> dict[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class Reading(Options):
-    """Flags of the commands that read a data file."""
+    """The flags of the commands that read a data file."""
 
-    # fmt: off
     separator: str | None = option(
-        None, optional(_separator), "Character between the fields of a text file.", metavar="CHAR|tab")
+        default=None,
+        check=optional(_separator),
+        meaning="Character between the fields of a text file.",
+        metavar="CHAR|tab",
+    )
     decimal: str | None = option(
-        None, optional(one_of("point", "comma")), "Decimal mark, which decides what 1,234 and 1.234 mean.",
-        metavar="point|comma")
+        default=None,
+        check=optional(one_of("point", "comma")),
+        meaning="Decimal mark, which decides what 1,234 and 1.234 mean.",
+        metavar="point|comma",
+    )
     date_format: str | None = option(
-        None, optional(text), "Spelling of dates, such as %d/%m/%Y.", metavar="FORMAT")
+        default=None,
+        check=optional(text),
+        meaning="Spelling of dates, such as %d/%m/%Y.",
+        metavar="FORMAT",
+    )
     time_zone: str | None = option(
-        None, optional(text), "Zone of times that carry a UTC offset, such as Europe/Paris.", metavar="ZONE")
+        default=None,
+        check=optional(text),
+        meaning="Zone of times that carry a UTC offset, such as Europe/Paris.",
+        metavar="ZONE",
+    )
     missing: tuple[str, ...] = option(
-        (), _words, "A word that means a missing value, besides NA, NaN, null and the like.", "repeat", "WORD")
+        default=(),
+        check=_words,
+        meaning="A word that means a missing value, besides NA, NaN, null and the like.",
+        flag="repeat",
+        metavar="WORD",
+    )
     missing_level: str | None = option(
-        None, optional(text), "Level to give empty cells, for a model that takes no missing levels.", metavar="TEXT")
-    encoding: str = option("utf-8", _encoding, "Encoding of a text file.", metavar="NAME")
-    sheet: str | None = option(None, optional(str), "Name of the sheet in a workbook.", metavar="NAME")
+        default=None,
+        check=optional(text),
+        meaning="Level to give empty cells, for a model that takes no missing levels.",
+        metavar="TEXT",
+    )
+    encoding: str = option(
+        default="utf-8",
+        check=_encoding,
+        meaning="Encoding of a text file.",
+        metavar="NAME",
+    )
+    sheet: str | None = option(
+        default=None,
+        check=optional(str),
+        meaning="Name of the sheet in a workbook.",
+        metavar="NAME",
+    )
     header_row: int | None = option(
-        None, optional(whole(0)), "Row that holds the column names, from 1; 0 if there is none.", metavar="N")
+        default=None,
+        check=optional(whole(0)),
+        meaning="Row that holds the column names, from 1; 0 if there is none.",
+        metavar="N",
+    )
     short_rows: bool = option(
-        False, switch, "Read a row with too few fields as ending in missing values.", "switch")
+        default=False,
+        check=switch,
+        meaning="Read a row with too few fields as ending in missing values.",
+        flag="switch",
+    )
     column: dict[str, str] = option(
-        (), _assignments, "The file's column for one of the model's names: its header, or #3 for the third.",
-        "repeat", "NAME=HEADER")
+        default=(),
+        check=_assignments,
+        meaning="The file's column for one of the model's names: its header, or #3 for the third.",
+        flag="repeat",
+        metavar="NAME=HEADER",
+    )
     column_type: dict[str, str] = option(
-        (), _types, "Read a column as numbers, as dates, or as the text it holds.",
-        "repeat", "NAME=number|text|date")
+        default=(),
+        check=_types,
+        meaning="Read a column as numbers, as dates, or as the text it holds.",
+        flag="repeat",
+        metavar="NAME=number|text|date",
+    )
     drop: tuple[str, ...] = option(
-        (), _words, "A column to leave out, for a model that does not name its own.", "repeat", "NAME")
-    # fmt: on
+        default=(),
+        check=_words,
+        meaning="A column to leave out, for a model that does not name its own.",
+        flag="repeat",
+        metavar="NAME",
+    )

@@ -1,5 +1,6 @@
 """The manual's examples run, and it mentions every setting."""
 
+import dataclasses
 import re
 import shlex
 from pathlib import Path
@@ -66,6 +67,13 @@ def test_links_lead_somewhere(page):
             )
             assert heading in [title.lower().replace(" ", "-") for title in titles]
     assert page.name == "README.md" or f"(docs/{page.name})" in text_of("README.md")
+
+
+def test_the_reference_names_the_settings_that_have_no_flag():
+    [line] = re.findall(r"have no flag: (.*)", text_of("reference.md"))
+    settings = dataclasses.fields(icereport.Settings)
+    without = [setting.name for setting in settings if setting.metadata["flag"] == "none"]
+    assert re.findall(r"`(\w+)`", line) == without
 
 
 def test_every_setting_is_documented():
