@@ -19,7 +19,10 @@ from icereport.review.profiles import aligned_profiles
 
 
 class Comparison(Document):
-    """Two or more models on the same rows, grid and scale. With several outputs, tables show the most changed."""
+    """
+    Two or more models on the same rows, grid and scale. With several outputs, tables show the most
+    changed.
+    """
 
     def __init__(self, changes: Changes) -> None:
         self.changes = changes
@@ -97,7 +100,10 @@ class Comparison(Document):
         return Comparison(changes_between(self.changes.names, audits))
 
     def chart(self, feature: Any = None) -> Any:
-        """The models' average curves laid over each other, for one feature or for the twelve most changed."""
+        """
+        The models' average curves laid over each other, for one feature or for the twelve most
+        changed.
+        """
         from icereport.render.charts.multiples import Panel, panels_chart
 
         by_name = {change.name: change for change in self._output.features}
