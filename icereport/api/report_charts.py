@@ -1,4 +1,6 @@
-"""A report's single charts. Each method returns an Altair chart; Altair is imported on first use."""
+"""
+A report's single charts. Each method returns an Altair chart; Altair is imported on first use.
+"""
 
 from typing import Any
 
@@ -24,8 +26,10 @@ class ReportCharts:
         self, feature: Any = None, kind: str = "all", *, colour_by: Any = True, at: Any = None
     ) -> Any:
         """
-        A feature's chart; the leading feature's by default. `kind` is "all", "ice", "cice", "dice", "ale",
-        "subgroups" or "clusters". `colour_by` is a feature, the target's name, "prediction", True for the
+        A feature's chart; the leading feature's by default. `kind` is "all", "ice", "cice", "dice",
+        "ale",
+        "subgroups" or "clusters". `colour_by` is a feature, the target's name, "prediction", True
+        for the
         partner, or None. `at` is the value that "cice" is centred on.
         """
         from icereport.render.charts.feature import FeatureCharts
@@ -105,7 +109,8 @@ class ReportCharts:
     def _feature(self, name: Any) -> FeatureResult:
         if name is None and not self._result.features:
             raise SettingsError(
-                "No feature could be swept, so there is no chart; see the report's skipped features."
+                "No feature could be swept, so there is no chart; "
+                "see the report's skipped features."
             )
         return (
             self._result.features[0]

@@ -1,4 +1,7 @@
-"""A feature's axis laid out from 0 to 1, with its ticks and the data's distribution. Every chart shares it."""
+"""
+A feature's axis laid out from 0 to 1, with its ticks and the data's distribution. Every chart
+shares it.
+"""
 
 from dataclasses import dataclass
 
@@ -61,7 +64,10 @@ def lay_out(axis: Axis, has_missing: bool, by_quantile: bool = False) -> AxisLay
 
 
 def places(axis: Axis, values: np.ndarray) -> np.ndarray:
-    """Positions as fractional grid indices: G for missing, half a step out for beyond the grid, NaN for no place."""
+    """
+    Positions as fractional grid indices: G for missing, half a step out for beyond the grid, NaN
+    for no place.
+    """
     count = len(axis.grid)
     found = np.interp(values, axis.positions, np.arange(count), left=-0.5, right=count - 0.5)
     if axis.nominal:

@@ -1,4 +1,7 @@
-"""Which colour each row gets. Colours are named here; the style sheet gives each a light and a dark value."""
+"""
+Which colour each row gets. Colours are named here; the style sheet gives each a light and a dark
+value.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise

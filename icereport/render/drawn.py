@@ -6,7 +6,8 @@ from icereport.results.audit import Audit
 
 MOST_DRAWN = 200
 _FEWEST_DRAWN = 20
-# Packed values that a page may hold, at about a byte each. Many features or outputs mean fewer lines.
+# Packed values that a page may hold, at about a byte each. Many features or outputs mean fewer
+# lines.
 _VALUES_A_PAGE = 1_100_000
 _VALUES_A_FEATURE = 25_000
 _MOST_VALUES = 20_000_000

@@ -1,4 +1,7 @@
-"""A two-way plot as classes of colour and contour lines. Cells are one unit wide, centred on whole numbers."""
+"""
+A two-way plot as classes of colour and contour lines. Cells are one unit wide, centred on whole
+numbers.
+"""
 
 from dataclasses import dataclass
 

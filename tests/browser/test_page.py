@@ -113,7 +113,8 @@ def test_the_whole_page_is_accessible_and_fits(scheme, width, visit, saved, clas
 def test_the_keyboard_reaches_every_control(visit, saved, classes):
     page = visit(saved(classes))
     show_all(page)
-    controls = "select, button:enabled, summary, input:not([type=radio]), a:not(.scatter a), .chart[tabindex]"
+    controls = "select, button:enabled, summary, input:not([type=radio]), "
+    controls += "a:not(.scatter a), .chart[tabindex]"
     page.evaluate(
         "document.addEventListener('focusin', (event) => (event.target.dataset.reached = ''))"
     )

@@ -35,7 +35,8 @@ class FeatureCharts:
             and getattr(self.feature, "derivative" if kind == "dice" else "ale") is None
         ):
             raise SettingsError(
-                f"{self.feature.name!r} has levels, or no rows along its grid; choose another `kind`."
+                f"{self.feature.name!r} has levels, or no rows along its grid; "
+                "choose another `kind`."
             )
         builders = {
             "ice": self._ice,

@@ -108,7 +108,10 @@ def _panel(panel: Panel, colour: alt.Color, width: int, near: float) -> tuple[An
 
 
 def _cover_counts(panel: Panel, near: float) -> list[int]:
-    """How many later curves, up to three, lie on each one all the way. It is drawn wider so as to show beneath them."""
+    """
+    How many later curves, up to three, lie on each one all the way. It is drawn wider so as to show
+    beneath them.
+    """
     curves = [sweep.curve[: len(panel.axis.grid)] for sweep in panel.sweeps.values()]
     return [
         min(3, sum(bool(np.abs(later - curve).max() <= near) for later in curves[index + 1 :]))

@@ -1,4 +1,7 @@
-"""What the single charts share. Users' text goes into data, titles and parameters, never into an expression."""
+"""
+What the single charts share. Users' text goes into data, titles and parameters, never into an
+expression.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -66,7 +69,9 @@ def data(records: list[Record]) -> alt.Chart:
 
 
 def lines(records: list[Record]) -> alt.Chart:
-    """Each record is a whole line, with lists under `x` and `y`: far smaller than a record a point."""
+    """
+    Each record is a whole line, with lists under `x` and `y`: far smaller than a record a point.
+    """
     numbered = [record | {"id": index} for index, record in enumerate(records)]
     return data(numbered).transform_flatten(["x", "y"]).encode(detail="id:N")
 

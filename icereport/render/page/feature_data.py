@@ -57,7 +57,10 @@ def axis_data(axis: Axis, has_missing: bool) -> dict[str, Any]:
 
 
 def colour_data(column: Column, drawn: np.ndarray) -> dict[str, Any]:
-    """The same feature in shades and, if it is a number with more than two values, split at its median."""
+    """
+    The same feature in shades and, if it is a number with more than two values, split at its
+    median.
+    """
 
     def one(at_median: bool) -> dict[str, Any]:
         found = colouring(column, at_median)

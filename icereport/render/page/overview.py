@@ -1,4 +1,7 @@
-"""The parts of a report that read without JavaScript: the ranking, its scatter, and the matrix of pairs."""
+"""
+The parts of a report that read without JavaScript: the ranking, its scatter, and the matrix of
+pairs.
+"""
 
 from dataclasses import dataclass
 
@@ -79,7 +82,9 @@ def ranking_rows(result: OutputResult, seed: int) -> list[RankingRow]:
 
 
 def scatter(result: OutputResult) -> Scatter | None:
-    """Both axes are square roots, so that one strong feature does not push the rest into a corner."""
+    """
+    Both axes are square roots, so that one strong feature does not push the rest into a corner.
+    """
     importance, spread = (
         np.array([getattr(f.scores, name) for f in result.features])
         for name in ("importance", "cice_spread")

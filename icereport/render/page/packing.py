@@ -16,7 +16,10 @@ def packed(value: Any) -> str:
 
 
 def quantised(curves: np.ndarray, steps: int, noise: float = 0.0) -> dict[str, Any]:
-    """(n, P) curves as a level each, one common shape, and small whole steps away from it, which deflate well."""
+    """
+    (n, P) curves as a level each, one common shape, and small whole steps away from it, which
+    deflate well.
+    """
     from_first = curves - curves[:, :1]
     step = max(float(np.ptp(from_first)) / steps, 8 * noise) or 1.0
     common = np.round(from_first.mean(axis=0) / step)

@@ -1,4 +1,6 @@
-"""The data of a report's page: a small index, and packed parts that are unpacked when first needed."""
+"""
+The data of a report's page: a small index, and packed parts that are unpacked when first needed.
+"""
 
 from typing import Any
 
@@ -38,7 +40,10 @@ def report_data(audit: Audit, drawn: np.ndarray) -> dict[str, Any]:
 
 
 def shown_lineups(audit: Audit) -> list[tuple[OutputResult, Lineup]]:
-    """One quiz a feature. With several outputs, it is for the one where the feature's spread is largest."""
+    """
+    One quiz a feature. With several outputs, it is for the one where the feature's spread is
+    largest.
+    """
     shown = []
     for name in dict.fromkeys(name for result in audit.outputs for name in result.lineups):
         having = [result for result in audit.outputs if name in result.lineups]
@@ -120,7 +125,8 @@ def _pair(pair: Pair) -> dict[str, Any]:
         "counts": pair.counts.tolist(),
         "joint": drawn(False),
         "interaction": drawn(True),
-        "summary": f"Strength {number_text(pair.strength)}. The interaction is {percent(pair.h2)} of "
+        "summary": f"Strength {number_text(pair.strength)}. "
+        f"The interaction is {percent(pair.h2)} of "
         "the pair’s variance (Friedman’s H²).",
     }
 
@@ -155,11 +161,13 @@ def drawn_plot(lineup: Lineup) -> str:
 def lineup_curves(lineup: Lineup) -> tuple[np.ndarray, float]:
     """(K x n, G) what the panels draw, and the size of its rounding error."""
     axis, plot, panels = lineup.axis, drawn_plot(lineup), lineup.panels.astype(float)
-    # The null's average curve is never quite the real one, and would give the answer away with no interaction at all.
+    # The null's average curve is never quite the real one, and would give the answer away with no
+    # interaction at all.
     averages = panels.mean(axis=1, keepdims=True)
     curves = (panels - averages + averages[lineup.answer]).reshape(-1, len(axis.grid))
     if plot == "dice":
         slopes = smoother.derivative(axis.positions, curves, noise=lineup.noise)
         return slopes, lineup.noise / (float(np.ptp(axis.positions)) or 1)
-    # Centred on each curve's mean, as the spread is: the widest panel is then the one that the test ranks first.
+    # Centred on each curve's mean, as the spread is: the widest panel is then the one that the test
+    # ranks first.
     return shapes(curves, axis.shares) if plot == "cice" else curves, lineup.noise

@@ -1,5 +1,6 @@
 """
-Each kind of chart on a page, as Vega-Lite with no data. The script binds records to the named data sets, and
+Each kind of chart on a page, as Vega-Lite with no data. The script binds records to the named data
+sets, and
 limits and labels to the parameters, so no user's text is ever a field, a key or an expression.
 """
 
@@ -185,6 +186,7 @@ def _config() -> alt.Config:
         labelOverlap=False,
         aria=False,
     )
-    # Every record is valid, and testing each through the expression interpreter would slow every chart.
+    # Every record is valid, and testing each through the expression interpreter would slow every
+    # chart.
     marks = alt.MarkConfig(aria=False, invalid=None)
     return alt.Config(axis=axis, view=alt.ViewConfig(stroke=None), aria=False, mark=marks)
