@@ -9,6 +9,7 @@ import numpy as np
 
 from icereport.results.axis import Column
 from icereport.results.checks import CheckResult
+from icereport.results.evidence import Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
 from icereport.results.output import Output
@@ -101,6 +102,9 @@ class Audit:
     remarks: tuple[str, ...] = ()  # on how the table was read
     checks: tuple[CheckResult, ...] = ()
     description: str | None = None
+    testing: Testing | None = None  # None in a report that was saved before there were verdicts
+    # Why the curves cannot be trusted, such as predictions that do not repeat. No rule then passes.
+    unreliable: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         lengths = {len(column.values) for column in self.columns}

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from icereport.results.curves import Curves
+from icereport.results.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class FeatureResult(Curves):
     ale: Ale | None = None
     other_scale: Curves | None = None  # probabilities beside log-odds, and so on
     clipped_share: float = 0.0  # of the points: probabilities of exactly 0 or 1
+    evidence: Evidence | None = None  # None if its interaction was not tested
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,10 +1,12 @@
 """The interaction of two features, as measured on a two-way grid or estimated from curves."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from icereport.results.axis import Axis
+from icereport.results.evidence import Evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Pair:
     strength: float  # the interaction's SD over the data
     h2: float  # Friedman's H squared
     row_strength: float  # the strength taken row by row, so that opposite ones do not cancel
+    evidence: Evidence | None = None  # None if it was not tested
 
     def __post_init__(self) -> None:
         shapes = {self.dependence.shape, self.interaction.shape, self.counts.shape}
@@ -44,8 +47,18 @@ class Pair:
 
 @dataclass(frozen=True)
 class PairEstimate:
-    """A pair's strength as read from the one-way curves, which costs no prediction."""
+    """
+    The size of a pair's interaction, for a pair that need not have a two-way plot.
+
+    `source` says how it was found:
+
+    - "two-way": it is the measured `Pair.strength`.
+    - "screen": from predictions with the two features swapped between rows. It is zero only if
+      they do not interact, and is otherwise about one to two times the measured strength.
+    - "partners": from the one-way curves, in reports of format 1. It can be many times too low.
+    """
 
     feature: str
     partner: str
     strength: float
+    source: Literal["partners", "screen", "two-way"] = "partners"

@@ -6,6 +6,7 @@ only from a TypedDict, so `Keywords` lists the names again, each with the type t
 pass. A test holds the two lists equal.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -34,7 +35,7 @@ Names = Name | Iterable[Name]
 Pairs = Iterable[Iterable[Name]]  # [("a", "b")] or ["a:b"]
 GridSpacing = Literal["quantile", "even", "observed"]
 ScaleName = Literal["auto", "response", "logodds", "centered_logodds", "probit", "log"]
-RankBy = Literal["cice_spread", "derivative_sd_area"]
+RankBy = Literal["cice_spread", "derivative_sd_area", "gain"]
 LineupPlot = Literal["ice", "cice", "dice"]
 LineupResiduals = Literal["flip", "permute"]
 
@@ -55,11 +56,17 @@ class CurveKeywords(TypedDict, total=False):
     nominal: Names
     one_hot: bool | Mapping[str, Names]
     feature_names: Iterable[str] | None
-    smooth: bool
+    smooth: bool | Literal["supersmoother"]
     tree_sweep: bool
     seed: int
     jobs: int | None
     progress: bool | None
+    predict: str | None
+    times: float | Iterable[float] | None
+    derived: Mapping[str, Any] | None
+    prepare: Callable[[Any], Any] | str | None
+    exposure: Any
+    offset: Any
 
 
 class Keywords(CurveKeywords, total=False):
@@ -81,6 +88,13 @@ class Keywords(CurveKeywords, total=False):
     title: str | None
     description: str | None
     model_version: str | int | None
+    held_out: bool
+    refits: int
+    groups: Any
+    lighten: bool
+    threshold: float | None
+    segments: Names
+    id_column: Name | None
 
 
 def _choice(default: str, choices: Any, meaning: str) -> Any:
@@ -146,6 +160,51 @@ def _one_hot(value: Any) -> bool | dict[str, tuple[Any, ...]]:
             groups[name] = names(columns.split(","))
         return groups
     raise ValueError("true, false, or the columns of each group, such as colour=red,green")
+
+
+def _smooth(value: Any) -> bool | str:
+    if isinstance(value, bool) or (isinstance(value, str) and value == "supersmoother"):
+        return value
+    raise ValueError("true, false or 'supersmoother'")
+
+
+def _refits(value: Any) -> int:
+    # A single refit would have no rows left to be fitted on.
+    if is_whole(value) and int(value) in (0, *range(2, 21)):
+        return int(value)
+    raise ValueError("0, or a whole number from 2 to 20")
+
+
+def _finite_number(value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise ValueError("a finite number") from None
+    if isinstance(value, bool) or not math.isfinite(number):
+        raise ValueError("a finite number")
+    return number
+
+
+def _times(value: Any) -> tuple[float, ...]:
+    expected = "one or more times above zero"
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        value = [value]
+    try:
+        times = [_finite_number(time) for time in value]
+    except ValueError:
+        raise ValueError(expected) from None
+    if not times or min(times) <= 0:
+        raise ValueError(expected)
+    return tuple(dict.fromkeys(times))
+
+
+def _derived(value: Any) -> dict[str, Any]:
+    if isinstance(value, Mapping):
+        return {str(name): expression for name, expression in value.items()}
+    if isinstance(value, list) and all(isinstance(item, str) and "=" in item for item in value):
+        definitions = [item.split("=", maxsplit=1) for item in value]
+        return {name.strip(): expression for name, expression in definitions}
+    raise ValueError("an expression for each column, such as ltv=amount/price")
 
 
 def _function(value: Any) -> Any:
@@ -221,10 +280,11 @@ class Settings(Options):
         meaning="Names for the columns of an array.",
         flag="none",
     )
-    smooth: bool = option(
+    smooth: bool | str = option(
         default=True,
-        check=switch,
-        meaning="Smooth curves before taking their derivative.",
+        check=_smooth,
+        meaning="Smooth curves as much as each feature needs before taking their derivative. "
+        "With 'supersmoother', always use ICEbox's smoother.",
         flag="switch",
     )
     rank_by: str = _choice("cice_spread", RankBy, "The measure that orders the ranking.")
@@ -290,7 +350,7 @@ class Settings(Options):
     fit: Callable[..., Any] | None = option(
         default=None,
         check=optional(_function),
-        meaning="A function (X, y) that returns a fitted model, for lineups.",
+        meaning="A function (X, y) that returns a fitted model, for refits and lineups.",
         flag="none",
     )
     row_values: bool = option(
@@ -340,6 +400,91 @@ class Settings(Options):
         check=optional(switch),
         meaning="Show progress bars; by default, only on a terminal.",
         flag="switch",
+    )
+    held_out: bool = option(
+        default=False,
+        check=switch,
+        meaning="The model was not fitted on these rows, so they can test its interactions.",
+        flag="switch",
+    )
+    refits: int = option(
+        default=5,
+        check=_refits,
+        meaning="Cross-fitted refits that stand in for held-out rows; 0 turns them off.",
+        metavar="N",
+    )
+    groups: Any = option(
+        default=None,
+        check=anything,
+        meaning="Rows with one value belong together, such as one customer's: a column's name "
+        "or, in Python, an array.",
+        metavar="COLUMN",
+    )
+    lighten: bool = option(
+        default=True,
+        check=switch,
+        meaning="Refit a heavy learner with fewer trees or steps. Off, it is refitted as it is.",
+        flag="switch",
+    )
+    threshold: float | None = option(
+        default=None,
+        check=optional(_finite_number),
+        meaning="A decision cut-off on the response; for a classifier, a probability.",
+        metavar="NUMBER",
+    )
+    predict: str | None = option(
+        default=None,
+        check=optional(text),
+        meaning="The model's method to explain, such as 'score_samples'. By default it is found "
+        "by trying them.",
+        metavar="METHOD",
+    )
+    times: tuple[float, ...] | None = option(
+        default=None,
+        check=optional(_times),
+        meaning="For a survival model, the times at which to explain survival, one output each.",
+        flag="repeat",
+        metavar="TIME",
+    )
+    exposure: Any = option(
+        default=None,
+        check=anything,
+        meaning="What the target is a total over, when the model gives a rate: a column's name "
+        "or, in Python, an array.",
+        metavar="COLUMN",
+    )
+    offset: Any = option(
+        default=None,
+        check=anything,
+        meaning="What is added to the model's margin: a column's name or, in Python, an array.",
+        metavar="COLUMN",
+    )
+    derived: dict[str, Any] | None = option(
+        default=None,
+        check=optional(_derived),
+        meaning="Columns that follow from others and are recomputed in every sweep, each with "
+        "its SQL text or, in Python, a polars expression.",
+        flag="repeat",
+        metavar="NAME=SQL",
+    )
+    prepare: Callable[..., Any] | None = option(
+        default=None,
+        check=anything,
+        meaning="A function from the table as it was read to the frame that the model takes.",
+        metavar="FILE.py:NAME",
+    )
+    segments: tuple[Any, ...] = option(
+        default=(),
+        check=names,
+        meaning="Columns to split the results by. The model need not read them.",
+        flag="repeat",
+        metavar="COLUMN",
+    )
+    id_column: Any = option(
+        default=None,
+        check=anything,
+        meaning="A column that names the rows, in place of their positions.",
+        metavar="COLUMN",
     )
 
     @property

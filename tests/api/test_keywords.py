@@ -18,6 +18,13 @@ from icereport.settings.policy import Policy
 
 GROUPS = {"explain": Settings, "ice": Settings, "compare": Settings, "check": Policy}
 REPORT_ONLY = {
+    "held_out": True,
+    "refits": 3,
+    "groups": np.arange(30),
+    "lighten": False,
+    "threshold": 0.5,
+    "segments": "a",
+    "id_column": "a",
     "rank_by": "derivative_sd_area",
     "colour_by": "b",
     "pairs": 0,

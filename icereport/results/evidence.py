@@ -1,0 +1,37 @@
+"""What the data says about an interaction that the model draws."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["confirmed", "contradicted", "undecided"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """
+    The test of one feature's or one pair's interaction, on rows that the model did not see.
+
+    "confirmed" means that the data shows the interaction. "contradicted" means that less than half
+    of what the model draws is in the data, not that the data has no interaction. A figure is None
+    when the rows were too few to measure it, and the verdict is then "undecided".
+    """
+
+    verdict: Verdict
+    p_value: float = 1.0  # one-sided, before the correction for testing many
+    borne_out: float | None = None  # near 1 if real and drawn at its true size, near 0 if noise
+    borne_out_high: float | None = None  # its one-sided 95% upper bound
+    gain: float | None = None  # the share of the loss that it saves; negative if it does harm
+    gain_low: float | None = None  # the ends of the gain's 95% interval
+    gain_high: float | None = None
+
+
+@dataclass(frozen=True)
+class Testing:
+    """How an audit's interactions were tested, or why they were not."""
+
+    # With "refits", a verdict is about the learner on this data, not about the one fitted model.
+    basis: Literal["held_out", "refits"] | None
+    rows: int = 0  # that the tests used
+    refits: int = 0
+    lightened: str | None = None  # how the refits' learner was made lighter, as a phrase
+    untested_reason: str | None = None  # if `basis` is None: a sentence, with what to pass
