@@ -14,7 +14,7 @@ from icereport.inputs.layout import Container, Layout
 from icereport.inputs.matching import model_columns
 from icereport.inputs.models import adapt
 from icereport.inputs.models.base import Model
-from icereport.inputs.row_facts import column_names, with_target, with_weights
+from icereport.inputs.row_facts import column_names, fact_columns, names_a_position, with_row_facts
 from icereport.inputs.silence import silence_warnings
 from icereport.inputs.table import Table
 from icereport.settings import Settings
@@ -45,9 +45,9 @@ def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     """Adapt the model, and shape the table to it."""
     adapter = adapt(model)
     table = as_table(X, settings, _wanted_columns(adapter, y, settings))
-    table, target_columns = with_target(table, y)
-    table, weight_columns = with_weights(table, settings.weights)
-    table = model_columns(table, adapter, target_columns + weight_columns)
+    table, named_columns = with_row_facts(table, y, settings)
+    set_aside = [name for names in named_columns.values() for name in names]
+    table = model_columns(table, adapter, set_aside)
     table = adapter.conform(table, settings.row_values)
     for given_name in settings.nominal:
         name = table.column_name(given_name)
@@ -67,10 +67,10 @@ def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
 
 def _wanted_columns(model: Model, y: Any, settings: Settings) -> list[str] | None:
     """The columns to take from the user's table, or None for all of them."""
-    if model.columns is None:
+    if model.columns is None or names_a_position(settings):
         return None
     read = [name for name in model.columns if name not in model.ignored_columns]
-    return [*read, *column_names(y), *column_names(settings.weights)]
+    return [*read, *column_names(y), *fact_columns(settings)]
 
 
 def _with_working_layout(model: Model, table: Table, probe: pl.DataFrame) -> Table:

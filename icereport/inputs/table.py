@@ -1,7 +1,7 @@
 """Defines `Table`, the user's data as the rest of icereport sees it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,17 @@ class Table:
     unread: frozenset[str] = frozenset()
     # Those of the notes that tell of levels that the model was not fitted on.
     unseen: tuple[str, ...] = ()
+    # Each of the next four has shape (rows,), or is None if it was not given.
+    # Integer codes from 0. Rows with one code are not independent of each other.
+    groups: np.ndarray | None = None
+    # Above zero. The target is a total over it, and the model gives a rate.
+    exposure: np.ndarray | None = None
+    # It is added to the model's margin.
+    offset: np.ndarray | None = None
+    # Text that names each row, and no other. None too if row values are not to be kept.
+    ids: np.ndarray | None = None
+    # Columns to split results by, which the model need not read. They are typed as in `frame`.
+    segments: dict[str, pl.Series] = field(default_factory=dict)
 
     def column_name(self, wanted: Any, what: str = "column") -> str:
         """The column that the user means by a name or a position."""

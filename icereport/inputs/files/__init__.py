@@ -18,22 +18,36 @@ from icereport.inputs.files.totals import refuse_totals
 from icereport.inputs.files.typed import typed_table
 from icereport.inputs.models.base import Model
 from icereport.inputs.names import safe_name
+from icereport.inputs.row_facts import fact_columns, require_column_names
 from icereport.inputs.table import Table
 from icereport.settings import Settings
 from icereport.settings.reading import Reading
 
 
 def read_table(
+    path: str, models: Sequence[Model], targets: Sequence[str], settings: Settings, reading: Reading
+) -> Table:
+    """Read every row of a file, or a seeded sample of a long one.
+
+    The table has the columns of every model, the `targets`, and those that the settings name.
+    """
+    require_column_names(settings)
+    extra_columns = list(dict.fromkeys([*targets, *fact_columns(settings)]))
+    return _read(path, models, extra_columns, settings, reading)
+
+
+def read_rows(path: str, models: Sequence[Model], settings: Settings, reading: Reading) -> Table:
+    """Read a file of rows to profile, which need hold only what the models read."""
+    return _read(path, models, [], replace(settings, rows=None), reading)
+
+
+def _read(
     path: str,
     models: Sequence[Model],
     extra_columns: Sequence[str],
     settings: Settings,
     reading: Reading,
 ) -> Table:
-    """Read every row of a file, or a seeded sample of a long one.
-
-    The table has the columns of every model, and `extra_columns`: the target and the weights.
-    """
     try:
         source = open_source(str(path), expected_names(models, extra_columns, reading), reading)
         chosen = choose_columns(source, models, extra_columns, reading)
@@ -45,8 +59,7 @@ def read_table(
     row_numbers = pool.drop_in_place(ROW).to_numpy()
     pool.columns = [safe_name(name) for name in chosen]
 
-    targets = [name for name in extra_columns if name != settings.weights]
-    requirements = column_requirements(pool, models, targets, extra_columns, source.named)
+    requirements = column_requirements(pool, models, extra_columns, settings, source.named)
     table = typed_table(pool, row_numbers, requirements, source, reading)
     table = table.with_layout(labels=dict(zip(pool.columns, chosen, strict=True)))
     if source.cells == "text" and pool.height == total_rows:

@@ -8,24 +8,30 @@ import polars as pl
 from icereport.inputs.models.base import Model
 from icereport.inputs.names import candidates
 from icereport.inputs.requirements import NUMBER, Requirement, either, level_requirement
+from icereport.inputs.row_facts import NUMERIC_KEYWORDS, fact_columns
+from icereport.settings import Settings
 
 
 def column_requirements(
     pool: pl.DataFrame,
     models: Sequence[Model],
-    targets: Sequence[str],
     extra_columns: Sequence[str],
+    settings: Settings,
     named: bool,
 ) -> dict[str, Requirement]:
     """The requirement of each column that has one, by name.
 
-    `extra_columns` are the `targets` and the weights. `named` is False if there is no header.
+    `extra_columns` are the target and those that the settings name. `named` is False if there is
+    no header.
     """
+    facts = fact_columns(settings)
+    targets = [name for name in extra_columns if name not in facts]
+    numeric = _named_by(settings, NUMERIC_KEYWORDS)
     extra = {}
     requirements = {}
     for name, matches in candidates(extra_columns, pool.columns).items():
         extra[name] = pool.columns[matches[0]]
-        if name not in targets:
+        if name in numeric:
             requirements[extra[name]] = NUMBER
 
     for model in models:
@@ -43,7 +49,23 @@ def column_requirements(
             if name in requirements:
                 requirement = either(requirements[name], requirement)
             requirements[name] = requirement
+
+    # Ids and groups are labels, so 007 is not 7. A model that may read one has the last word.
+    for name in _named_by(settings, ("id_column", "groups")):
+        if name in extra and not any(_may_read(model, name) for model in models):
+            requirements.setdefault(extra[name], Requirement("text"))
+        elif name in extra:
+            requirements.setdefault(extra[name], Requirement("level"))
     return requirements
+
+
+def _named_by(settings: Settings, keywords: Sequence[str]) -> list[str]:
+    given = [getattr(settings, keyword) for keyword in keywords]
+    return [name for name in given if isinstance(name, str)]
+
+
+def _may_read(model: Model, name: str) -> bool:
+    return model.columns is None or bool(candidates([name], model.columns)[name])
 
 
 def _columns_by_name(pool: pl.DataFrame, names: Sequence[str]) -> dict[int, pl.Series]:
