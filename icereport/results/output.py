@@ -28,6 +28,12 @@ class Output:
     is_class: bool = False
     subject: str = ""  # what is predicted, in words: "price", "churn", "species = Gentoo"
     shift: float = 0.0  # added to the prediction before its logarithm is taken
+    caption: str = ""  # shown in place of a label that says too little: "90% quantile" for 2
+
+    @property
+    def title(self) -> str:
+        """What a reader sees where a model's several outputs are listed. `label` selects it."""
+        return self.caption or str(self.label)
 
     @property
     def noun(self) -> str:
@@ -92,6 +98,14 @@ class Output:
         if self.shift:
             return f"log of ({self.shift:g} + {predicted})"
         return f"log of {predicted}"
+
+
+@dataclass(frozen=True)
+class AdditiveScale:
+    """A scale, other than the report's, on which the curves of every swept feature are parallel."""
+
+    words: str  # to follow "on the": "log scale", "probit scale", "reciprocal scale"
+    setting: str | None = None  # the value of the `scale` setting that shows it, if there is one
 
 
 def index_of_label(labels: Sequence[Label], wanted: Any) -> int:

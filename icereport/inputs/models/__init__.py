@@ -5,10 +5,19 @@ from typing import Any
 
 from icereport.errors import ModelError
 from icereport.inputs.models.base import Model
+from icereport.settings import Settings
 
 
-def adapt(model: Any) -> Model:
-    """Wrap a fitted model or a function in the adapter that suits it."""
+def adapt(model: Any, settings: Settings | None = None) -> Model:
+    """Wrap a fitted model or a function in its adapter, set to explain what `settings` ask for."""
+    adapter = _adapter_of(model)
+    if settings is not None:
+        adapter.method = settings.predict
+        adapter.times = settings.times or ()
+    return adapter
+
+
+def _adapter_of(model: Any) -> Model:
     # The libraries import `base` from this package, so they cannot be imported before it.
     from icereport.inputs.libraries.registry import library_of
     from icereport.inputs.models.estimators import Estimator

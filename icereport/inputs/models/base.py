@@ -1,6 +1,7 @@
 """The interface through which icereport sees any model, and helpers for writing an adapter."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -46,6 +47,18 @@ class Model:
     questions: list[tuple[int, Label | None]] = field(default_factory=list)
     log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
     epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
+
+    # What it was fitted to, as far as it says.
+    loss: str | None = None  # "squared", "absolute", "poisson", "gamma", "tweedie" or "quantile"
+    tweedie_power: float = 1.5
+    quantiles: tuple[float, ...] = ()  # one for each column of `raw`
+    target_transform: str | None = None  # it predicts this, as its formula spells it: "np.log(y)"
+    target_function: Callable[[np.ndarray], np.ndarray] | None = None  # that transform of a target
+    fitted_with: frozenset[str] = frozenset()  # of "exposure" and "offset"; `raw` leaves them out
+
+    # What the user asked to have explained. `adapt` sets these.
+    method: str | None = None  # the `predict` setting
+    times: tuple[float, ...] = ()
 
     # The columns that it takes.
     columns: list[str] | None = None  # the names that it was fitted on, in order, if it says
@@ -99,7 +112,7 @@ class Model:
     def detect_output(self, native: Any) -> None:
         """Look at predictions on a few real rows, to find what `raw` returns."""
         answer = self.call(native)
-        count = as_matrix(answer, len(native)).shape[1]
+        count = as_matrix(answer, row_count(native)).shape[1]
         if not self.labels:
             if count == 1:
                 self.labels = ("prediction",)
@@ -114,7 +127,14 @@ class Model:
 
     def raw(self, native: Any) -> np.ndarray:
         """(rows, columns) float64 predictions, of the sort that `link` names."""
-        return as_matrix(self.call(native), len(native))
+        return as_matrix(self.call(native), row_count(native))
+
+
+def row_count(native: Any) -> int:
+    """The number of rows in any container. A sparse matrix has no `len`."""
+    if hasattr(native, "shape"):
+        return int(native.shape[0])
+    return len(native)
 
 
 def _is_single_precision(values: np.ndarray) -> bool:

@@ -20,6 +20,7 @@ from icereport.inputs.models.base import (
     parameter_text,
     plain_labels,
     probabilities_of,
+    row_count,
 )
 from icereport.inputs.requirements import ColumnValues, Requirement
 from icereport.inputs.table import Table
@@ -169,7 +170,7 @@ class Estimator(Model):
             self._detect_several_targets()
             return
         self._declare("probability", "probabilities")
-        probabilities = as_matrix(given, len(native))
+        probabilities = as_matrix(given, row_count(native))
         if probabilities.shape[1] == 1:
             probabilities = np.hstack([1 - probabilities, probabilities])
         elif self._is_multi_label(native, probabilities):
@@ -206,7 +207,7 @@ class Estimator(Model):
         if not hasattr(self.estimator, "predict"):
             return True
         # One-against-all probabilities do not sum to one either, but they choose one class a row.
-        return np.size(self.estimator.predict(native)) > len(native)
+        return np.size(self.estimator.predict(native)) > row_count(native)
 
     def _detect_several_targets(self) -> None:
         """Name the columns that `_join_targets` keeps."""
@@ -225,7 +226,7 @@ class Estimator(Model):
 
     def _detect_classes(self, native: Any) -> None:
         """For a classifier that gives no probabilities."""
-        if np.size(self._response(native)) > len(native):
+        if np.size(self._response(native)) > row_count(native):
             raise ModelError(
                 f"The {self.name} predicts several targets without probabilities; explain one of "
                 "its estimators."
