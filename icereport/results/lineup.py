@@ -24,6 +24,9 @@ class Lineup:
     colour: Column | None = None  # values of the colouring feature in the n rows
     noise: float = 0.0  # differences up to this size are rounding
     null_scale: str = "response"  # where the null is additive: "response", "log" or "logodds"
+    lightened: str | None = None  # how the refits were made lighter: "40 trees in place of 500"
+    events: int | None = None  # those in the fitted rows, if more rows were taken to hold enough
+    groups: int | None = None  # those in the fitted rows, if rows were not taken as independent
 
     def __post_init__(self) -> None:
         shape = self.panels.shape
