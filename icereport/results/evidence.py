@@ -1,4 +1,4 @@
-"""What the data says about an interaction that the model draws."""
+"""What the data says about the model: its interactions, and its fit."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -23,6 +23,10 @@ class Evidence:
     gain: float | None = None  # the share of the loss that it saves; negative if it does harm
     gain_low: float | None = None  # the ends of the gain's 95% interval
     gain_high: float | None = None
+    undecided_reason: str | None = None  # a sentence, unless more rows are all that it would take
+    # With refits: the root mean square distance between two of them, on the report's scale. It is
+    # between centred average curves for a feature, and between strengths for a pair.
+    refit_distance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -35,3 +39,15 @@ class Testing:
     refits: int = 0
     lightened: str | None = None  # how the refits' learner was made lighter, as a phrase
     untested_reason: str | None = None  # if `basis` is None: a sentence, with what to pass
+    refit_rows: int = 0  # that each refit was fitted on, at most
+    # For each output: the root mean square distance between two refits' mean responses.
+    refit_mean_distance: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class FitBasis:
+    """What an audit's measures of fit were taken on, or why there are none."""
+
+    rows: int = 0
+    held_out: bool = False  # the user says that the model was not fitted on them
+    unmeasured_reason: str | None = None  # a sentence, with what to pass
