@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from icereport.inputs.ensemble_size import EnsembleSize, conventional_size
 from icereport.inputs.models.base import Model
 from icereport.inputs.requirements import ColumnValues, Requirement
 from icereport.inputs.tree_form import Ensemble
@@ -162,6 +163,10 @@ class Library:
         own = self.estimator.get_params(deep=False)
         wanted = {"random_state": seed, "n_jobs": 1, "nthread": 1, "verbose": False, "verbosity": 0}
         return {name: value for name, value in wanted.items() if name in own}
+
+    def ensemble_size(self) -> EnsembleSize | None:
+        """The parameters that set the cost of fitting an unfitted copy, if it is an ensemble."""
+        return conventional_size(self.estimator.get_params(deep=False))
 
     def may_refuse_negatives(self) -> bool:
         """Whether fitting an unfitted copy may fail on a negative target."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from icereport.inputs.ensemble_size import EnsembleSize, most_leaves, parameter
 from icereport.inputs.libraries.catboost.levels import level_requirements
 from icereport.inputs.libraries.library import Library
 from icereport.inputs.optional import require
@@ -109,6 +110,19 @@ class CatBoost(Library):
 
     def margin(self, native: Any) -> Any:
         return self.estimator.predict(native, prediction_type="RawFormulaVal")
+
+    def ensemble_size(self) -> EnsembleSize:
+        own = self.estimator.get_params(deep=False)
+        rounds = ["n_estimators", "num_boost_round", "num_trees", "iterations"]
+        learning_rate = None  # unless it is given, CatBoost suits it to the number of rounds
+        if "eta" in own or "learning_rate" in own:
+            learning_rate = parameter(own, ["eta", "learning_rate"])
+        return EnsembleSize(
+            trees=parameter(own, rounds, 1000),
+            learning_rate=learning_rate,
+            bins=parameter(own, ["max_bin", "border_count"], 254),
+            leaves=most_leaves(None, parameter(own, ["max_depth", "depth"], 6).value),
+        )
 
     def for_refitting(self) -> Any:
         fitted = self.estimator

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from icereport.inputs.ensemble_size import EnsembleSize, most_leaves, parameter
 from icereport.inputs.libraries.library import Library, own_class_name
 from icereport.inputs.libraries.lightgbm import trees
 from icereport.inputs.libraries.lightgbm.levels import category_positions
@@ -126,6 +127,18 @@ class LightGBM(Library):
         if own_class_name(self.estimator, "lightgbm") not in _TREE_MODELS:
             return None
         return trees.read(self._booster)
+
+    def ensemble_size(self) -> EnsembleSize:
+        own = self.estimator.get_params(deep=False)
+        learning_rate = None
+        if parameter(own, ["boosting", "boosting_type"]).value not in ("rf", "random_forest"):
+            learning_rate = parameter(own, ["learning_rate"], 0.1)
+        return EnsembleSize(
+            trees=parameter(own, [*_ROUND_ALIASES, "n_estimators"], 100),
+            learning_rate=learning_rate,
+            bins=parameter(own, ["max_bins", "max_bin"], 255),
+            leaves=most_leaves(own.get("num_leaves"), own.get("max_depth")),
+        )
 
     def for_refitting(self) -> Any:
         parameters = self.estimator.get_params()

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from icereport.inputs.ensemble_size import EnsembleSize, most_leaves, parameter
 from icereport.inputs.libraries.library import Library, comes_from, own_class_name
 from icereport.inputs.libraries.xgboost import trees
 from icereport.inputs.libraries.xgboost.levels import decode_levels, stored_levels
@@ -186,6 +187,20 @@ class XGBoost(Library):
         if self._is_wrapper and best is not None:
             booster = booster[: int(best) + 1]
         return trees.read(booster, self._learner, getattr(self.estimator, "missing", None))
+
+    def ensemble_size(self) -> EnsembleSize | None:
+        own = self.estimator.get_params(deep=False)
+        if own.get("booster") == "gblinear":
+            return None
+        bins = None
+        if own.get("tree_method") != "exact":
+            bins = parameter(own, ["max_bin"], 256)
+        return EnsembleSize(
+            trees=parameter(own, ["n_estimators"], 100),
+            learning_rate=parameter(own, ["eta", "learning_rate"], 0.3),
+            bins=bins,
+            leaves=most_leaves(own.get("max_leaves"), parameter(own, ["max_depth"], 6).value),
+        )
 
     def for_refitting(self) -> Any:
         copy = clone(self.estimator).set_params(early_stopping_rounds=None, callbacks=None)
