@@ -6,14 +6,33 @@ from dataclasses import Field, fields
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from icereport.settings import Options, Settings
 from icereport.settings.reading import Reading
 from icereport.settings.signatures import replace_var_keyword
 
 _HELP_HEADINGS: dict[type[Options], str] = {Settings: "Audit", Reading: "Reading the data file"}
+_SMOOTHER = "supersmoother"
 # Values arrive as text, and each setting's own check parses them.
 _TYPES: dict[str, Any] = {"value": str | None, "repeat": list[str] | None, "switch": bool | None}
+
+
+class SettingsCommand(TyperCommand):
+    """Lets the switch --smooth take one word, which Typer has no way to declare."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        plain: list[str] = []
+        for argument in args:
+            if argument == f"--smooth={_SMOOTHER}":
+                plain.append("--smooth")
+            elif argument != _SMOOTHER or plain[-1:] != ["--smooth"]:
+                plain.append(argument)
+        names_smoother = plain != args
+        unparsed = super().parse_args(ctx, plain)
+        if names_smoother and ctx.params["smooth"]:
+            ctx.params["smooth"] = _SMOOTHER
+        return unparsed
 
 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:

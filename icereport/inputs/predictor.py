@@ -43,7 +43,7 @@ class Predictor:
 
 def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     """Adapt the model, and shape the table to it."""
-    adapter = adapt(model)
+    adapter = adapt(model, settings)
     table = as_table(X, settings, _wanted_columns(adapter, y, settings))
     table, named_columns = with_row_facts(table, y, settings)
     set_aside = [name for names in named_columns.values() for name in names]

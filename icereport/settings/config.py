@@ -8,6 +8,9 @@ from typing import Any
 from icereport.errors import SettingsError, suggestion
 from icereport.settings.audit import Settings
 from icereport.settings.reading import Reading
+from icereport.settings.user_code import split_spec
+
+_FUNCTIONS = ("prepare", "fit")
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,9 @@ def read_config(path: Path | None) -> Config:
         if name not in known:
             remedy = suggestion(name, known)
             raise SettingsError(f"{source} has no setting named {name!r}; {remedy}")
+    for name in _FUNCTIONS:
+        if isinstance(settings.get(name), str):
+            settings[name] = _beside(source, settings[name])
     check = settings.pop("check", None)
     if check is None:
         return Config(settings)
@@ -54,6 +60,14 @@ def _icereport_table(source: Path) -> dict[str, Any] | None:
     if isinstance(tools, dict) and isinstance(tools.get("icereport"), dict):
         return tools["icereport"]
     return None
+
+
+def _beside(source: Path, spec: str) -> str:
+    """A function's file is relative to the configuration file, wherever the command is run."""
+    parts = split_spec(spec)
+    if parts is None or not parts[0].endswith(".py"):
+        return spec
+    return f"{source.parent / parts[0]}:{parts[1]}"
 
 
 def _rules(table: Any, source: Path) -> dict[str, Any]:

@@ -39,6 +39,8 @@ class Options:
             value = getattr(self, setting.name)
             try:
                 checked = setting.metadata["check"](value)
+            except SettingsError:
+                raise  # it is a whole message already
             except ValueError as error:
                 message = f"`{setting.name}` must be {error}, not {value!r:.80}."
                 raise SettingsError(message) from None
