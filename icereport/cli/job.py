@@ -4,7 +4,7 @@ Heavy imports wait inside the methods, so that a bad flag is reported at once.
 """
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -101,12 +101,7 @@ class Job:
         """Read the data file, and finish the keywords that depend on it."""
         from icereport.inputs.files import read_table
 
-        if settings.weights is not None and not isinstance(settings.weights, str):
-            raise SettingsError("`weights` must be the name of a column of the data file.")
-        extra_columns = list(self.target)
-        if settings.weights:
-            extra_columns.append(settings.weights)
-        table = read_table(data, models, extra_columns, settings, self.reading)
+        table = read_table(data, models, self.target, settings, self.reading)
 
         keywords = dict(self.given)
         for name in _COMMA_SEPARATED:
@@ -118,7 +113,7 @@ class Job:
 
     def _profiles(self, models: "list[Model]", settings: Settings) -> Any:
         """The rows of interest, which may be positions, a file, or rows written out in TOML."""
-        from icereport.inputs.files import read_table
+        from icereport.inputs.files import read_rows
 
         wanted = _as_list(settings.profiles)
         if any(isinstance(item, dict) for item in wanted):
@@ -127,7 +122,7 @@ class Job:
             return [int(item) for item in wanted] or None
         if len(wanted) > 1:
             raise SettingsError("`profiles` takes row positions, or one file of rows.")
-        return read_table(str(wanted[0]), models, [], replace(settings, rows=None), self.reading)
+        return read_rows(str(wanted[0]), models, settings, self.reading)
 
     def _cluster(self) -> AbstractContextManager[Any]:
         if self.scheduler is None:
