@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from icereport.cli.flags import with_setting_flags
+from icereport.cli.flags import SettingsCommand, with_setting_flags
 
 CHECK_FAILED = 1
 _MODEL_HELP = (
@@ -92,7 +92,7 @@ def demo(out: OptionalOuts = None) -> None:
     destinations.write(demo_report())
 
 
-@app.command()
+@app.command(cls=SettingsCommand)
 @with_setting_flags
 def build(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP)],
@@ -116,7 +116,7 @@ def build(
     destinations.write(job.build(model, data))
 
 
-@app.command()
+@app.command(cls=SettingsCommand)
 @with_setting_flags
 def compare(
     old: Annotated[
