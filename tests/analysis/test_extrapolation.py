@@ -5,6 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 import icereport
+from icereport.analysis.extrapolation.similar_rows import SimilarRows
 
 from simulations import empty_quadrant, extrapolation, noise, uniform
 
@@ -55,6 +56,24 @@ def test_unrelated_columns_of_any_shape_are_hardly_marked():
         }
     )
     assert icereport.explain(lambda t: t.normal, X).ranking["extrapolated_share"].max() < 0.02
+
+
+def test_few_trees_are_grown_for_independent_features_however_many_they_are(monkeypatch):
+    X = uniform(400, [f"x{index}" for index in range(120)])
+    X["copy"] = X.x0 + noise(400, 0.05)
+    with_trees = []
+    leaves = SimilarRows.leaves
+
+    def recorded(self, name, usable):
+        trees = leaves(self, name, usable)
+        if trees:
+            with_trees.append(name)
+        return trees
+
+    monkeypatch.setattr(SimilarRows, "leaves", recorded)
+    icereport.explain(lambda t: t.x0, X, rows=30, grid=5, pairs=0, jobs=1)
+    assert {"x0", "copy"} <= set(with_trees)
+    assert len(with_trees) <= 15
 
 
 def test_a_rows_own_value_is_never_marked():

@@ -1,6 +1,7 @@
 """Groups similar rows, as the leaves of small trees that predict one feature from the others."""
 
 import numpy as np
+from scipy.special import chdtrc
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
@@ -17,6 +18,8 @@ _MOST_BINS = 8
 # Standard errors by which a chi-square must pass its expectation.
 _PREDICTOR_Z = 2.0  # lenient, since the trees reject what this lets through by chance
 _SPLIT_Z = 3.0
+# The chance of growing trees for a feature that is independent of all others, however many.
+_FALSE_DEPENDENCE_RATE = 0.05
 
 
 class SimilarRows:
@@ -72,16 +75,20 @@ class SimilarRows:
             bins = bins[:, usable]
         size = len(self._names) * self._most_bins
         class_count = classes.max() + 1
-        observed = np.stack(
-            [np.bincount(bins[:, classes == k].ravel(), minlength=size) for k in range(class_count)]
-        )
+        cells = bins + size * classes
+        observed = np.bincount(cells.ravel(), minlength=class_count * size)
         observed = observed.reshape(class_count, len(self._names), self._most_bins)
         totals = observed.sum(axis=0)
         expected = np.bincount(classes)[:, None, None] / len(classes) * totals
         chi_square = ((observed - expected) ** 2 / np.maximum(expected, 1e-9)).sum(axis=(0, 2))
         freedom = np.maximum((class_count - 1) * (np.count_nonzero(totals, axis=1) - 1), 1)
+        chi_square[self._index_of[name]] = 0
+
+        # Among many features some look dependent by chance, so Bonferroni's test comes first.
+        least_p_value = chdtrc(freedom, chi_square).min()
+        if least_p_value * (len(self._names) - 1) > _FALSE_DEPENDENCE_RATE:
+            return []
         z = (chi_square - freedom) / np.sqrt(2 * freedom)
-        z[self._index_of[name]] = -np.inf
         strongest = np.argsort(-z, kind="stable")[:_MOST_PREDICTORS]
         return [self._names[index] for index in strongest if z[index] > _PREDICTOR_Z]
 
