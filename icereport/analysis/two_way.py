@@ -23,10 +23,10 @@ _THINNED_POINTS = 16
 
 def measure_pair(bound: BoundModel, scale: Scale, names: tuple[str, str]) -> dict[Output, Pair]:
     """The pair for every output. Empty if the model cannot predict some of its combinations."""
-    first = _thinned(bound.catalogue.features[names[0]])
-    second = _thinned(bound.catalogue.features[names[1]])
-    first_cells = _cell_of_rows(first)
-    second_cells = _cell_of_rows(second)
+    first = thinned_feature(bound.catalogue.features[names[0]])
+    second = thinned_feature(bound.catalogue.features[names[1]])
+    first_cells = cell_of_rows(first)
+    second_cells = cell_of_rows(second)
     has_cell = (first_cells >= 0) & (second_cells >= 0)
 
     background = _background_rows(bound, has_cell)
@@ -119,7 +119,7 @@ def _row_strength(surfaces: np.ndarray, weights: np.ndarray, mass: np.ndarray) -
     return float(np.sqrt(weights @ (first_shares @ interactions**2 @ second_shares)))
 
 
-def _thinned(feature: Feature) -> Feature:
+def thinned_feature(feature: Feature) -> Feature:
     """The feature on a grid that is short enough to cross with another."""
     axis = feature.axis
     count = len(axis.grid)
@@ -150,7 +150,7 @@ def _thinned(feature: Feature) -> Feature:
     return Feature(thinned, feature.grid_values[kept_values], row_positions)
 
 
-def _cell_of_rows(feature: Feature) -> np.ndarray:
+def cell_of_rows(feature: Feature) -> np.ndarray:
     """Each row's nearest grid point. "Missing" is one past the last, and a left-out level is -1."""
     on_axis = Column(feature.axis, feature.positions).on_axis
     cells = np.where(on_axis, nearest(feature.axis.positions, feature.positions), -1)

@@ -1,6 +1,7 @@
 """Binds a model to a table, so that any mistake in the input shows before the long work starts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,13 @@ class BoundModel:
         if self.table.weights is None:
             return None
         return self.table.weights[self.sample]
+
+    @cached_property
+    def all_raw_predictions(self) -> np.ndarray:
+        """(table rows, raw columns). Outside the sample, it may raise or be not finite."""
+        if len(self.sample) == self.table.frame.height:
+            return self.raw_predictions
+        return predict_rows(self.sweeper.predictor, self.table.frame)
 
     def shares_of(self, rows: np.ndarray) -> np.ndarray:
         """The weights of some rows of the table, scaled to sum to one."""

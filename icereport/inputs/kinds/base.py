@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from icereport.errors import ModelError
+from icereport.inputs.kinds.losses import Loss
 from icereport.inputs.kinds.target import GivenTarget, Target
 from icereport.inputs.models.base import Model
 from icereport.results.output import Label
@@ -26,6 +27,8 @@ class Kind(ABC):
     is_class: ClassVar[bool] = False
     has_one_scale: ClassVar[bool] = False  # its predictions cannot be converted to another
     refuses_negatives: ClassVar[bool] = False  # its learner cannot fit a negative target
+    # Why a target cannot test its interactions, as a sentence. None if it can.
+    no_test_reason: ClassVar[str | None] = "There is no test for this kind of prediction."
 
     # Scales
 
@@ -97,6 +100,22 @@ class Kind(ABC):
     def numeric_target(self, target: np.ndarray) -> np.ndarray | None:
         """(rows) one output's target on the response scale, or None if it is not a number."""
         return None
+
+    def observed(self, target: np.ndarray, model: Model, outputs: int) -> np.ndarray | None:
+        """
+        (rows, outputs) what each output predicts on the response scale, with NaN where unknown.
+
+        A class is 1 or 0. None if the target does not give a value for each output.
+        """
+        return None
+
+    def loss(self, model: Model) -> Loss | None:
+        """The loss that the model was fitted by, or the usual one for its kind, if there is one."""
+        return None
+
+    def margin_scale(self, scale: str) -> str:
+        """The scale on which an offset is added, for curves on `scale`."""
+        return "response"
 
     @abstractmethod
     def fit_measures(

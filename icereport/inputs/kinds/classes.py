@@ -1,7 +1,7 @@
 """Kinds of output that are classes: probabilities, margins, scores, labels, yes-or-no questions."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from icereport.errors import DataError, SettingsError, UnknownNameError, listing
 from icereport.inputs.kinds.base import Kind
 from icereport.inputs.kinds.families import Multinomial, indicators
+from icereport.inputs.kinds.losses import LogLoss, Loss
 from icereport.inputs.kinds.target import GivenTarget, Target
 from icereport.inputs.models.base import Model
 from icereport.maths.probabilities import from_margins, from_probabilities
@@ -23,6 +24,7 @@ class Classes(Kind):
     """What all classifiers share. One raw column stands for the second of two classes."""
 
     is_class = True
+    no_test_reason: ClassVar[str | None] = None
 
     def choose_scale(self, wanted: str, raw: np.ndarray, model_name: str) -> tuple[Kind, str]:
         if wanted in ("auto", "logodds"):
@@ -84,6 +86,27 @@ class Classes(Kind):
             return target
         return super().target_of(target, column, raw_columns)
 
+    def observed(self, target: np.ndarray, model: Model, outputs: int) -> np.ndarray | None:
+        if target.ndim > 1:
+            return None
+        labels = model.labels
+        if len(labels) != outputs:
+            labels = tuple(range(outputs))  # a function that gives one probability names no classes
+        codes, distinct = pd.factorize(target)
+        # A missing value has the code -1, so it picks the last entry.
+        classes = np.append(_class_indices(labels, distinct.tolist()), _NO_CLASS)[codes]
+        observed = np.eye(outputs)[classes]
+        observed[classes == _NO_CLASS] = np.nan
+        return observed
+
+    def loss(self, model: Model) -> Loss | None:
+        if self.has_one_scale:  # then it gives no probabilities
+            return None
+        return LogLoss(are_rivals=not model.multi_label)
+
+    def margin_scale(self, scale: str) -> str:
+        return "logodds"
+
     def fit_measures(
         self,
         target: np.ndarray,
@@ -96,14 +119,20 @@ class Classes(Kind):
         actual = _class_indices(labels, distinct)[codes]
         if (actual == _NO_CLASS).all():
             return {}
-        measures = {"accuracy": weights @ (predicted.argmax(axis=1) == actual)}
-        is_member = actual == column
+        accuracy = weights @ (predicted.argmax(axis=1) == actual)
+        of_class = self._class_measures(actual == column, predicted[:, column], weights)
+        return {"accuracy": accuracy, **of_class}
+
+    def _class_measures(
+        self, is_member: np.ndarray, predicted: np.ndarray, weights: np.ndarray
+    ) -> dict[str, float]:
+        measures = {}
         if weights[is_member].any() and weights[~is_member].any():
             from sklearn.metrics import roc_auc_score
 
-            measures["AUC"] = roc_auc_score(is_member, predicted[:, column], sample_weight=weights)
+            measures["AUC"] = roc_auc_score(is_member, predicted, sample_weight=weights)
         if not self.has_one_scale:  # then `predicted` holds probabilities
-            measures["Brier score"] = weights @ (predicted[:, column] - is_member) ** 2
+            measures["Brier score"] = weights @ (predicted - is_member) ** 2
         return measures
 
     def read_target(self, given: GivenTarget) -> Target:
@@ -207,6 +236,9 @@ class LabelsOnly(Classes):
     """1 for the predicted class and 0 for the others."""
 
     has_one_scale = True
+    no_test_reason = (
+        "The model gives only labels; explain one that gives probabilities or scores instead."
+    )
 
     def choose_scale(self, wanted: str, raw: np.ndarray, model_name: str) -> tuple[Kind, str]:
         _require_default_scale(wanted, model_name)
@@ -258,6 +290,33 @@ class Questions(Classes):
         if isinstance(label, str):
             return label  # it already names its target
         return f"output {label}"
+
+    def observed(self, target: np.ndarray, model: Model, outputs: int) -> np.ndarray | None:
+        questions = model.questions or [(column, None) for column in range(outputs)]
+        last_target, _ = questions[-1]
+        if target.ndim != 2 or target.shape[1] != last_target + 1:
+            return None
+        answers = []
+        for column, label in questions:
+            values = pd.Series(target[:, column])
+            if label is None:
+                is_yes = pd.to_numeric(values, errors="coerce") == 1
+            else:
+                is_yes = values == label
+            answers.append(np.where(values.isna(), np.nan, is_yes))
+        return np.column_stack(answers)
+
+    def fit_measures(
+        self,
+        target: np.ndarray,
+        predicted: np.ndarray,
+        column: int,
+        weights: np.ndarray,
+        labels: tuple[Label, ...],
+    ) -> dict[str, float]:
+        is_yes = target == 1
+        accuracy = weights @ ((predicted[:, column] > 0.5) == is_yes)
+        return {"accuracy": accuracy, **self._class_measures(is_yes, predicted[:, column], weights)}
 
     def scale_for_refit(self, scale: str, refit: Kind, raw_columns: int) -> tuple[Kind, str]:
         each, scale = super().scale_for_refit(scale, refit, raw_columns)

@@ -1,6 +1,7 @@
 """Kinds of output that are numbers: plain ones, and amounts from a model with a log link."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,19 @@ from icereport.errors import DataError, ModelError
 from icereport.inputs.kinds.base import Kind
 from icereport.inputs.kinds.classes import PROBABILITY_SCALES, FunctionProbabilities
 from icereport.inputs.kinds.families import Normal, Poisson
+from icereport.inputs.kinds.losses import AbsoluteError, Deviance, Loss, Pinball, SquaredLogError
 from icereport.inputs.kinds.target import GivenTarget, Target
+from icereport.inputs.models.base import Model
 from icereport.maths import moments
 from icereport.results.output import Label
+
+_TWEEDIE_POWERS = {"squared": 0.0, "poisson": 1.0, "gamma": 2.0}
 
 
 class Numbers(Kind):
     """The response itself. With a `shift`, the model was fitted to log(response + shift)."""
+
+    no_test_reason: ClassVar[str | None] = None
 
     def choose_scale(self, wanted: str, raw: np.ndarray, model_name: str) -> tuple[Kind, str]:
         if self.shift and wanted in ("auto", "log"):
@@ -63,6 +70,32 @@ class Numbers(Kind):
     def numeric_target(self, target: np.ndarray) -> np.ndarray:
         values = pd.to_numeric(pd.Series(target), errors="coerce").to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values), values, np.nan)
+
+    def observed(self, target: np.ndarray, model: Model, outputs: int) -> np.ndarray | None:
+        columns = target.reshape(len(target), -1).T
+        if len(columns) == 1 and model.quantiles:
+            columns = columns.repeat(outputs, axis=0)
+        if len(columns) != outputs:
+            return None
+        return np.column_stack([self.numeric_target(column) for column in columns])
+
+    def loss(self, model: Model) -> Loss | None:
+        if model.quantiles:
+            return Pinball(model.quantiles)
+        if model.log_shift:
+            return SquaredLogError(model.log_shift)
+        if model.loss == "absolute":
+            return AbsoluteError()
+        if model.loss == "tweedie":
+            return Deviance(model.tweedie_power)
+        if model.loss in _TWEEDIE_POWERS:
+            return Deviance(_TWEEDIE_POWERS[model.loss])
+        if model.link == "log":
+            return Deviance(_TWEEDIE_POWERS["poisson"])
+        return Deviance(_TWEEDIE_POWERS["squared"])
+
+    def margin_scale(self, scale: str) -> str:
+        return scale
 
     def fit_measures(
         self,
@@ -121,6 +154,9 @@ class Amounts(Numbers):
 
     def other_scale(self, scale: str, outputs: int) -> str | None:
         return _log_or_response(other_than=scale)
+
+    def margin_scale(self, scale: str) -> str:
+        return "log"
 
     def fitted_to_classes(self) -> Kind:
         return self
