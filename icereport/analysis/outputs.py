@@ -10,7 +10,6 @@ from icereport.analysis.extrapolation import unmark_own_value
 from icereport.analysis.fit import fit_quality, numeric_target, target_column
 from icereport.analysis.heterogeneity import Resamples, scores
 from icereport.analysis.off_grid import OffGrid, off_grid_rows, sweep_off_grid
-from icereport.analysis.pairs import pair_estimates
 from icereport.analysis.partners import PartnerSearch, Shapes
 from icereport.analysis.shape_words import describe_average
 from icereport.analysis.subgroups import clusters, subgroups
@@ -75,14 +74,7 @@ def assess_outputs(
             share = additive_share(
                 features, columns, steps, predictions[:, column], share_weights, search
             )
-        finished.append(
-            replace(
-                result,
-                features=tuple(features),
-                additive_share=share,
-                pair_estimates=pair_estimates(features),
-            )
-        )
+        finished.append(replace(result, features=tuple(features), additive_share=share))
     return finished
 
 
@@ -98,6 +90,8 @@ def _scored_feature(
 
     results = {}
     for output, curves in swept.curves(name).items():
+        # The choice is stored, so that a saved report's slopes always agree with its scores.
+        curves = replace(curves, chosen_smoothing=curves.smoothing)
         column = swept.bound.outputs[output]
         found = scores(curves, extrapolated, sample.predictions[:, column], sample.resamples)
         if off_grid is not None:

@@ -7,6 +7,7 @@ import numpy as np
 from icereport.engine.bound import BoundModel
 from icereport.errors import ModelError
 from icereport.inputs.scales import Scale
+from icereport.maths.slopes import SUPER_SMOOTHER
 from icereport.results.curves import Curves
 from icereport.results.output import Output
 
@@ -27,6 +28,9 @@ class SweptCurves:
         axis = bound.catalogue.features[name].axis
         scaled = scale.apply(self.raw[name])
         points = len(axis.grid)
+        smoothing = None
+        if bound.settings.smooth == "supersmoother":
+            smoothing = SUPER_SMOOTHER
         found = {}
         for output, column in bound.outputs.items():
             missing = None
@@ -40,7 +44,8 @@ class SweptCurves:
                 noise=scale.noise(scaled[:, :, column]),
                 missing=missing,
                 weights=bound.weights,
-                smooth=bound.settings.smooth,
+                smooth=bool(bound.settings.smooth),
+                chosen_smoothing=smoothing,
             )
         return found
 

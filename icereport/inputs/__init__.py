@@ -1,1 +1,1 @@
-"""Files and frames become a polars table; a model becomes one batched function on a stated scale."""
+"""Turns files and frames into a polars table, and a model into one batched function."""

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from icereport.errors import SettingsError, unknown_name
-from icereport.maths import moments, smoother, spread
+from icereport.maths import moments, slopes, smoother, spread
+from icereport.maths.slopes import NO_SMOOTHING, SUPER_SMOOTHER, Smoothing
 from icereport.results.axis import Axis
 
 
@@ -44,6 +45,9 @@ class Curves:
     smooth: bool = True
     # Set by `row_values=False`. Each curve then keeps its shape but sits at the average level.
     summary: LevelSummary | None = None
+    # None leaves the choice until the slopes are needed. A report of format 1 has the default,
+    # which its stored scores came from.
+    chosen_smoothing: Smoothing | None = SUPER_SMOOTHER
 
     def __post_init__(self) -> None:
         per_row = [part for part in (self.missing, self.weights) if part is not None]
@@ -125,16 +129,24 @@ class Curves:
         return spread.cice_spread(self.ice, equal_shares, equal_weights) <= self.noise
 
     @cached_property
+    def smoothing(self) -> Smoothing:
+        """What is done to the curves before their slopes are taken."""
+        if not self._can_be_smoothed:
+            return NO_SMOOTHING
+        if self.chosen_smoothing is not None:
+            return self.chosen_smoothing
+        counted = self.ice[self.row_shares > 0]
+        return slopes.choose_smoothing(self.axis.positions, counted, self.noise)
+
+    @cached_property
     def derivative(self) -> np.ndarray | None:
         """(n, G) slopes, per day for dates; None for a nominal feature."""
         if self.axis.nominal:
             return None
-        x = self.axis.positions
         if self.parallel:
             # One slope for all, so that rounding does not show as a difference between rows.
-            slopes = smoother.derivative(x, self.pdp[None, :], self.smooth, self.noise)
-            return np.repeat(slopes, len(self.rows), axis=0)
-        return smoother.derivative(x, self.ice, self.smooth, self.noise)
+            return np.repeat(self._slopes_of(self.pdp[None, :]), len(self.rows), axis=0)
+        return self._slopes_of(self.ice)
 
     @cached_property
     def derivative_sd(self) -> np.ndarray | None:
@@ -177,17 +189,27 @@ class Curves:
         """One row a curve point: `feature`, `row`, `value`, `ice`, `centered`, `derivative`."""
         row_count, point_count = self.ice.shape
         values = pl.Series(self.axis.levels if self.axis.nominal else self.grid)
-        slopes: pl.Expr | pl.Series = pl.lit(None, pl.Float64)
+        derivative: pl.Expr | pl.Series = pl.lit(None, pl.Float64)
         if self.derivative is not None:
-            slopes = pl.Series(self.derivative.ravel())
+            derivative = pl.Series(self.derivative.ravel())
         return pl.DataFrame({"row": np.repeat(self.rows, point_count)}).select(
             pl.lit(self.name).alias("feature"),
             "row",
             value=values.gather(np.tile(np.arange(point_count), row_count)),
             ice=pl.Series(self.ice.ravel()),
             centered=pl.Series(self.centered().ravel()),
-            derivative=slopes,
+            derivative=derivative,
         )
+
+    @property
+    def _can_be_smoothed(self) -> bool:
+        is_long_enough = len(self.grid) >= smoother.FEWEST_POINTS_TO_SMOOTH
+        return self.smooth and is_long_enough and not self.axis.nominal
+
+    def _slopes_of(self, curves: np.ndarray) -> np.ndarray:
+        if self._can_be_smoothed:
+            return slopes.slopes(self.axis.positions, curves, self.smoothing, self.noise)
+        return smoother.derivative(self.axis.positions, curves, smooth=False)
 
     def _place_of(self, at: Any) -> float:
         """The fractional grid index of a feature value."""

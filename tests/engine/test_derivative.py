@@ -22,6 +22,7 @@ def test_derivatives_match_icebox(case):
         X,
         features=[0],
         grid={0: grid},
+        smooth="supersmoother",
     )["x0"]
     tolerance = 1e-8 * np.abs(case["derivative"]).max()
     np.testing.assert_allclose(curves.derivative, case["derivative"], rtol=0, atol=tolerance)
