@@ -1,21 +1,22 @@
-"""Chooses the pairs of features that get a two-way plot, and measures them for every output."""
+"""Finds each output's strongest pairs of features: it screens many, and measures the best."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from icereport.analysis.pair_screen import Names, pairs_to_screen, screen_pairs
 from icereport.analysis.two_way import measure_pair
 from icereport.engine.bound import BoundModel
 from icereport.engine.progress import progress_bar
 from icereport.engine.swept import SweptCurves
 from icereport.results.audit import OutputResult
-from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
 from icereport.results.pairs import Pair, PairEstimate
 
-Names = tuple[str, str]
+# A measured strength is seldom more than this many times the pair's size in the screen.
+_SCREEN_MARGIN = 1.25
+_MOST_MEASURED_A_PLOT = 3  # pairs that may be measured for each one that is shown
 
 
 @dataclass(frozen=True)
@@ -44,48 +45,33 @@ def requested_pairs(bound: BoundModel) -> PairRequest:
     return PairRequest(0, named, also)
 
 
-def pair_estimates(features: Sequence[FeatureResult]) -> tuple[PairEstimate, ...]:
-    """Pairs' strengths as read from the partners' shares, strongest first."""
-    rank = {feature.name: place for place, feature in enumerate(features)}
-    strengths: dict[Names, float] = defaultdict(float)
-    for feature in features:
-        for partner in feature.partners:
-            first, second = sorted(
-                (feature.name, partner.name), key=lambda name: rank.get(name, len(rank))
-            )
-            reading = feature.scores.cice_spread * np.sqrt(partner.share)
-            if partner.name in rank:
-                reading /= 2  # a real pair shows in both features' curves, so the two are averaged
-            strengths[first, second] += reading
-    estimates = [
-        PairEstimate(*names, float(strength)) for names, strength in strengths.items() if strength
-    ]
-    return tuple(sorted(estimates, key=lambda estimate: -estimate.strength))
-
-
 def with_pairs(
     swept: SweptCurves, results: list[OutputResult], request: PairRequest
 ) -> list[OutputResult]:
-    """Add the measured pairs to each result. A pair that several outputs want is measured once."""
-    asked_for = [*request.named, *request.also]
-    wanted_by_output = []
-    for result in results:
-        strongest = result.pair_estimates[: request.strongest]
-        wanted_by_output.append(asked_for + [(pair.feature, pair.partner) for pair in strongest])
+    """Add the pairs to each result. A pair that several outputs want is measured once."""
+    bound = swept.bound
+    candidates = []
+    if request.strongest:
+        candidates = pairs_to_screen(bound, results)
+    screened = np.empty((0, 0))
+    if candidates:
+        screened = screen_pairs(bound, swept.scale, candidates)
+    measured: dict[frozenset[str], dict[Output, Pair]] = {}
 
-    # In reverse, so that the first output decides which of a pair's features comes first.
-    distinct = {}
-    for wanted in reversed(wanted_by_output):
-        distinct.update({frozenset(names): names for names in wanted})
-    measured = {}
-    with progress_bar("Pairs", len(distinct), swept.bound.settings) as advance:
-        for key, names in distinct.items():
-            measured[key] = measure_pair(swept.bound, swept.scale, names)
+    def measure(names: Names, output: Output) -> Pair | None:
+        key = frozenset(names)
+        if key not in measured:
+            measured[key] = measure_pair(bound, swept.scale, names)
+        return measured[key].get(output)
+
+    finished = []
+    with progress_bar("Pairs", len(results), bound.settings) as advance:
+        for result in results:
+            column = bound.outputs[result.output]
+            sizes = {names: float(screened[row, column]) for row, names in enumerate(candidates)}
+            finished.append(_with_strongest_pairs(result, sizes, request, measure))
             advance()
-    return [
-        _with_measurements(result, wanted, asked_for, measured)
-        for result, wanted in zip(results, wanted_by_output, strict=True)
-    ]
+    return finished
 
 
 def unplotted_pair_notes(result: OutputResult, request: PairRequest) -> list[str]:
@@ -99,24 +85,54 @@ def unplotted_pair_notes(result: OutputResult, request: PairRequest) -> list[str
     ]
 
 
-def _with_measurements(
+def _with_strongest_pairs(
     result: OutputResult,
-    wanted: list[Names],
-    asked_for: list[Names],
-    measured: dict[frozenset[str], dict[Output, Pair]],
+    screened: dict[Names, float],
+    request: PairRequest,
+    measure: Callable[[Names, Output], Pair | None],
 ) -> OutputResult:
-    """A pair of zero strength is kept only if it was asked for, and its estimate is dropped."""
-    always_kept = {frozenset(names) for names in asked_for}
-    pairs = []
-    disproved = set()
-    for key in dict.fromkeys(frozenset(names) for names in wanted):
-        pair = measured[key].get(result.output)
-        if pair is not None and (pair.strength or key in always_kept):
-            pairs.append(pair)
-        if pair is None or not pair.strength:
-            disproved.add(key)
-    pairs.sort(key=lambda pair: -pair.strength)
-    estimates = [
-        one for one in result.pair_estimates if {one.feature, one.partner} not in disproved
-    ]
-    return replace(result, pairs=tuple(pairs), pair_estimates=tuple(estimates))
+    """Measure pairs in the screen's order, until no later one could be among the strongest."""
+    asked_for = [measure(names, result.output) for names in (*request.named, *request.also)]
+    in_order = sorted(
+        (names for names, size in screened.items() if size > 0), key=lambda names: -screened[names]
+    )
+    found: list[Pair] = []
+    for names in in_order[: _MOST_MEASURED_A_PLOT * request.strongest]:
+        is_full = len(found) >= request.strongest
+        if is_full and _SCREEN_MARGIN * screened[names] < found[request.strongest - 1].strength:
+            break
+        pair = measure(_in_rank_order(result, names), result.output)
+        if pair is not None:
+            found = _strongest_first([*found, pair])
+
+    # A pair of zero strength gets a plot only if it was asked for.
+    plotted = [pair for pair in found[: request.strongest] if pair.strength]
+    plotted += [pair for pair in asked_for if pair is not None]
+    sizes = {
+        frozenset(names): PairEstimate(*_in_rank_order(result, names), size, source="screen")
+        for names, size in screened.items()
+        if not np.isnan(size)
+    }
+    for pair in (*found, *plotted):
+        sizes[frozenset(pair.names)] = PairEstimate(*pair.names, pair.strength, source="two-way")
+    return replace(
+        result,
+        pairs=tuple(_strongest_first(plotted)),
+        pair_estimates=tuple(sorted(sizes.values(), key=lambda size: -size.strength)),
+    )
+
+
+def _strongest_first(pairs: list[Pair]) -> list[Pair]:
+    distinct = {frozenset(pair.names): pair for pair in pairs}
+    return sorted(distinct.values(), key=lambda pair: -pair.strength)
+
+
+def _in_rank_order(result: OutputResult, names: Names) -> Names:
+    """The better ranked feature comes first. One that was not swept comes last."""
+    first, second = names
+    for name in result.by_name:
+        if name == second:
+            return second, first
+        if name == first:
+            break
+    return first, second
