@@ -133,5 +133,6 @@ def _lineups_of(
             null_scale=plan.family.scale,
             colour=colour,
             noise=noise,
+            lightened=plan.learner.lightened,
         )
     return lineups

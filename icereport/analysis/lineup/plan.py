@@ -21,6 +21,7 @@ from icereport.inputs.kinds.target import Target
 from icereport.settings import Settings
 
 FOLDS = 5
+_USUAL_REFITS = 75  # three lineups, each of twenty panels and five folds
 _FEWEST_ROWS = 30
 _MOST_CURVES = 100
 _OWN_KNOTS = 25
@@ -75,7 +76,8 @@ class Plan:
 
 def lineup_learner(bound: BoundModel) -> tuple[Learner, Target]:
     """What all of a model's lineups refit, and to what. Raises `CannotRefit`."""
-    return learner_and_target(bound, bound.settings.lineup_rows, purpose="lineup")
+    # The count is that of the usual lineups, so that a lineup does not depend on the others.
+    return learner_and_target(bound, bound.settings.lineup_rows, "lineup", _USUAL_REFITS)
 
 
 def plan_for(bound: BoundModel, name: str, learner: Learner, target: Target) -> Plan:

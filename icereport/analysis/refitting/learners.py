@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.multioutput import MultiOutputRegressor
 
+from icereport.analysis.refitting.lightening import lighten
 from icereport.analysis.refitting.target import CannotRefit, read_target
 from icereport.engine.bound import BoundModel
 from icereport.engine.positions import positions_of
@@ -44,6 +45,7 @@ class Learner:
     family: Family
     classes: tuple[Label, ...]  # the labels that it is given for classes, if the target has any
     stand_in_reason: str | None = None  # why it is not the audited model's own learner
+    lightened: str | None = None  # how it was made lighter, as in "40 trees in place of 500"
 
     def readable(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Rows or grid values as this learner takes them. A stand-in reads only numbers."""
@@ -78,13 +80,17 @@ class Learner:
         return self.family.eta_of(Scale(scale, kind, refit.model.epsilon).apply(raw), y)
 
 
-def learner_and_target(bound: BoundModel, most_rows: int, purpose: str) -> tuple[Learner, Target]:
+def learner_and_target(
+    bound: BoundModel, most_rows: int, purpose: str, refits: int = 0
+) -> tuple[Learner, Target]:
     """
     The learner to refit, and the table's target read for it. Raises `CannotRefit`.
 
     `most_rows` is how many rows a refit will see, which sets the size of a stand-in's leaves.
-    `purpose` is a noun for what needs the refits, to use in messages.
+    `purpose` is a noun for what needs the refits, to use in messages. If the number of `refits` is
+    given, a learner that is too heavy for so many is lightened, unless the settings forbid it.
     """
+    lightened = None
     with refit_context():
         target = read_target(bound, purpose)
         refuses_negatives = bound.scale.kind.refuses_negatives
@@ -96,12 +102,18 @@ def learner_and_target(bound: BoundModel, most_rows: int, purpose: str) -> tuple
                 template = _unfitted_copy(bound)
             except CannotRefit as reason:
                 return _stand_in(bound, target, most_rows, str(reason)), target
+            if refits and bound.settings.lighten:
+                rows, columns = bound.table.frame.shape
+                template, lightened = lighten(template, min(rows, most_rows), columns, refits)
             function = partial(_fit_copy, template)
             keyword = weight_keyword(template)
             refuses_negatives = refuses_negatives or may_refuse_negatives(template)
     if refuses_negatives and not (target.values < 0).any():
         target = replace(target, family=target.family.kept_nonnegative())
-    return Learner(function, keyword, bound.table.layout, target.family, target.classes), target
+    learner = Learner(
+        function, keyword, bound.table.layout, target.family, target.classes, lightened=lightened
+    )
+    return learner, target
 
 
 def _unfitted_copy(bound: BoundModel) -> Any:
