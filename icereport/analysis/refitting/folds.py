@@ -13,8 +13,20 @@ from icereport.maths.grids import nearest
 _MISSING = np.finfo(float).min  # a number for "missing", so that it can be sorted and compared
 
 
-def assign_folds(strata: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """(rows) each row's fold, from 0. Each stratum is spread evenly over the `count` folds."""
+def assign_folds(
+    strata: np.ndarray, count: int, rng: np.random.Generator, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """
+    (rows) each row's fold, from 0. Each stratum is spread evenly over the `count` folds.
+
+    The rows of one of the `groups` stay in one fold. A group counts under its rarest stratum.
+    """
+    if groups is not None:
+        _, codes, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+        rarest_first = np.argsort(sizes[codes], kind="stable")
+        distinct, firsts = np.unique(groups[rarest_first], return_index=True)
+        folds_of_groups = assign_folds(strata[rarest_first[firsts]], count, rng)
+        return folds_of_groups[np.searchsorted(distinct, groups)]
     order = np.lexsort([rng.random(len(strata)), strata])  # by stratum, and at random within one
     folds = np.empty(len(strata), dtype=int)
     folds[order] = np.arange(len(strata)) % count
