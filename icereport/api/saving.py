@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from icereport.render.page.assets import environment
+from icereport.render.v8 import require_v8
 from icereport.render.writing import check_destination, write_atomically
 from icereport.settings.limits import SUFFIXES
 
@@ -31,6 +31,7 @@ class Document(ABC):
         if suffix in (".png", ".svg"):
             from icereport.render.charts.images import image
 
+            require_v8()
             return image(self.chart(feature), suffix)
         if suffix == ".md":
             return self.to_markdown().encode()
@@ -53,5 +54,7 @@ class Document(ABC):
         """The Altair chart of one feature."""
 
     def _repr_html_(self) -> str:
+        from icereport.render.page.assets import environment
+
         # An iframe keeps the page's styles and ids apart from the notebook's.
         return environment().get_template("notebook.html").render(page=self.to_html())

@@ -1,27 +1,46 @@
-"""The Vega runtime that a page carries."""
+"""Provides the Vega runtime, the JavaScript that draws a page's charts.
 
-import subprocess
-import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+vl-convert holds Vega's sources, and takes over a second to join them into one script. The script
+is therefore kept in the user's cache folder.
+"""
+
+import gzip
+import zlib
+from contextlib import suppress
 from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
 
-_PRINT_BUNDLE = (
-    "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
-)
-_early: list[Future[subprocess.CompletedProcess[bytes]]] = []
+import platformdirs
 
+from icereport.render.writing import write_atomically
 
-def start_bundling() -> None:
-    """Bundling takes over a second and holds the interpreter's lock, so the command has another process do it."""
-    if not _early:
-        command = [sys.executable, "-P", "-c", _PRINT_BUNDLE]
-        _early.append(ThreadPoolExecutor(1).submit(subprocess.run, command, capture_output=True))
+# Given a snippet, vl-convert only bundles. Given none, it also starts V8, which reserves so much
+# address space that it aborts the process under `ulimit -v`.
+_SNIPPET = "window.vegaEmbed = vegaEmbed; window.vega = vega; window.vegaLite = vegaLite;"
 
 
 @cache
-def vega_runtime() -> str:
-    if _early and _early[0].result().returncode == 0:
-        return _early[0].result().stdout.decode()
+def vega_bundle() -> str:
+    """Vega, Vega-Lite and Vega-Embed as one script. It is made only if the cache lacks it."""
+    path = _cache_path()
+    # gzip has a checksum, so a damaged copy is made again, as a missing one is.
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as file:
+        cached = file.read().decode()
+        if cached:
+            return cached
+
     import vl_convert
 
-    return vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    bundle = vl_convert.javascript_bundle(_SNIPPET)  # type: ignore[call-arg]
+    with suppress(OSError):  # a read-only home folder costs only time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, gzip.compress(bundle.encode(), compresslevel=1))
+    return bundle
+
+
+def _cache_path() -> Path:
+    recipe = f"{version('vl-convert-python')} {_SNIPPET}"
+    name = f"vega-{sha256(recipe.encode()).hexdigest()[:16]}.js.gz"
+    return platformdirs.user_cache_path("icereport") / name

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from icereport.render.runtime import vega_runtime
+from icereport.render.runtime import vega_bundle
 from icereport.render.words.sentence import Name, counted, feature_link, percent
 from icereport.results.axis import number_text
 
@@ -33,6 +33,11 @@ def page_html(template: str, site: SiteLinks | None, **values: Any) -> str:
         .get_template(template)
         .render(site=site, runtime=None if site else Markup(vega_runtime()), **values)
     )
+
+
+def vega_runtime() -> str:
+    """The script that draws the charts, after the licence notices of the code in it."""
+    return f"/*!\n{_read('vega-notices.txt')}*/\n{vega_bundle()}"
 
 
 @cache
@@ -72,7 +77,7 @@ def styles(*names: str) -> Markup:
 
 @cache
 def script(entry: str) -> Markup:
-    """The entry module after all that it imports, in one scope: a single file cannot fetch modules."""
+    """The entry module after all that it imports, joined because a lone file cannot fetch them."""
     sources: dict[str, str] = {}
 
     def add(name: str) -> None:

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
-from icereport.render.page.assets import SiteLinks, environment
+from icereport.render.page.assets import SiteLinks, environment, vega_runtime
 from icereport.render.page.comparison import comparison_page
 from icereport.render.page.report import report_page
 from icereport.render.ranking import aligned
-from icereport.render.runtime import vega_runtime
 from icereport.render.site.folder import NO_JEKYLL
 from icereport.render.words.changes import change_findings, verdict
 from icereport.render.words.findings import findings, headline
