@@ -1,5 +1,6 @@
 """Saves audits as JSON, and reads them back without loss."""
 
+import codecs
 import zlib
 from math import prod
 from pathlib import Path
@@ -15,6 +16,10 @@ from icereport.settings.limits import MOST_SAVED_BYTES
 FORMAT = "icereport"
 VERSION = 1
 _HEADER_BYTES = 200  # the name of the format is within this distance of an end of the file
+_MOST_DEPTH = 40  # of lists and objects within each other; a report has about ten
+# Arrays are saved at zlib's level 1, which shrinks even a run of zeros by less than this factor.
+_MOST_INFLATION = 250
+_DAMAGE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, zlib.error)
 
 
 class _Header(msgspec.Struct):
@@ -40,34 +45,50 @@ class _Packed(msgspec.Struct):
     shape: tuple[int, ...]
     data: bytes
 
+    def __post_init__(self) -> None:
+        if np.dtype(self.dtype).kind not in "biufmM" or min(self.shape, default=0) < 0:
+            raise ValueError("an array has an impossible type or size")
+
+    @property
+    def size(self) -> int:
+        """The number of bytes once inflated."""
+        return prod(self.shape) * np.dtype(self.dtype).itemsize
+
 
 def to_json(audits: tuple[Audit, ...], compared: tuple[str, ...] = ()) -> bytes:
     """The file for one audit or, with the models' names in `compared`, for a comparison."""
-    encoded = msgspec.json.encode(_File(FORMAT, VERSION, audits, compared), enc_hook=_pack_array)
+    encoder = msgspec.json.Encoder(enc_hook=_pack_array)
+    # As a line, so that adding the final newline does not copy what may be a gigabyte.
+    encoded = encoder.encode_lines([_File(FORMAT, VERSION, audits, compared)])
     if len(encoded) > MOST_SAVED_BYTES:
         raise LimitError(
             f"The report would be past the limit of {_limit()}; lower `rows` or `grid`."
         )
-    return encoded + b"\n"
+    return encoded
 
 
 def read_audits(path: Path) -> tuple[tuple[Audit, ...], tuple[str, ...]]:
     """The audits in a file and, if it is a comparison, the names of their models."""
     try:
-        if path.stat().st_size > MOST_SAVED_BYTES:
+        size = path.stat().st_size
+        if size > MOST_SAVED_BYTES:
             raise LimitError(
                 f"{path} is past the limit of {_limit()}; rebuild it with lower `rows` or `grid`."
             )
-        # An editor may have added a byte-order mark.
-        text = path.read_text(encoding="utf-8-sig")
+        tree = _read_tree(path)
+        # A small file can claim huge arrays, so the claims are added up before any is inflated.
+        if _inflated_bytes(tree) > min(_MOST_INFLATION * size, 4 * MOST_SAVED_BYTES):
+            raise msgspec.ValidationError("its arrays claim more bytes than it can hold")
+        saved = msgspec.convert(tree, _File, dec_hook=_unpack_array, str_keys=True)
+    except FileError:
+        raise  # it is an OSError too, and already has its remedy
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}; check the path.") from None
-    except UnicodeDecodeError:
-        raise _not_a_report(path) from None
-    try:
-        _require_known_format(text, path)
-        saved = msgspec.json.decode(text, type=_File, dec_hook=_Unpacker())
-    except (msgspec.DecodeError, zlib.error) as error:
+    except MemoryError:
+        raise FileError(
+            f"There is not enough memory to open {path}; rebuild it with lower `rows` or `grid`."
+        ) from None
+    except _DAMAGE as error:
         raise FileError(
             f"{path} is damaged ({error}); restore it, or build the report again."
         ) from None
@@ -86,11 +107,15 @@ def is_saved_report(path: Path) -> bool:
     return f'"{FORMAT}"'.encode() in start + end
 
 
-def _require_known_format(text: str, path: Path) -> None:
+def _read_tree(path: Path) -> Any:
+    """The file's JSON as plain lists and dicts, if its format is one that this version reads."""
+    # An editor may have added a byte-order mark.
+    text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     try:
-        header = msgspec.json.decode(text, type=_Header)
-    except msgspec.DecodeError:
-        if f'"{FORMAT}"' in text[:_HEADER_BYTES]:
+        tree = msgspec.json.decode(text)
+        header = msgspec.convert(tree, _Header)
+    except _DAMAGE:
+        if f'"{FORMAT}"'.encode() in text[:_HEADER_BYTES]:
             raise  # it began as a report, so the caller reports it as damaged
         raise _not_a_report(path) from None
     if header.format != FORMAT or header.format_version < 1:
@@ -100,6 +125,24 @@ def _require_known_format(text: str, path: Path) -> None:
             f"{path} is in format version {header.format_version}, "
             f"newer than this icereport reads ({VERSION}); upgrade icereport."
         )
+    return tree
+
+
+def _inflated_bytes(node: Any, depth: int = 0) -> int:
+    """The memory that the packed arrays within `node` say that they need."""
+    if depth > _MOST_DEPTH:
+        raise msgspec.ValidationError("it is nested too deeply")
+    if isinstance(node, dict):
+        if _is_packed(node):
+            return msgspec.convert(node | {"data": ""}, _Packed).size
+        node = list(node.values())
+    if not isinstance(node, list):
+        return 0
+    return sum(_inflated_bytes(child, depth + 1) for child in node)
+
+
+def _is_packed(node: dict[str, Any]) -> bool:
+    return isinstance(node.get("dtype"), str) and isinstance(node.get("shape"), list)
 
 
 def _not_a_report(path: Path) -> FileError:
@@ -123,24 +166,13 @@ def _pack_array(value: Any) -> Any:
     return _Packed(value.dtype.str, value.shape, zlib.compress(value.tobytes(), 1))
 
 
-class _Unpacker:
-    """Decodes a file's arrays, and refuses to give them more memory than any real report needs."""
-
-    def __init__(self) -> None:
-        self.bytes_left = 4 * MOST_SAVED_BYTES
-
-    def __call__(self, _type: type, value: Any) -> np.ndarray:
-        if isinstance(value, list):
-            return np.fromiter(value, dtype=object, count=len(value))
-        packed = msgspec.convert(value, _Packed)
-        dtype = np.dtype(packed.dtype)
-        size = prod(packed.shape) * dtype.itemsize
-        self.bytes_left -= size
-        if dtype.kind not in "biufmM" or size < 0 or self.bytes_left < 0:
-            raise ValueError("an array has an impossible type or size")
-        inflater = zlib.decompressobj()
-        # One byte more than is claimed shows an overlong array without inflating all of it.
-        data = inflater.decompress(packed.data, size + 1)
-        if len(data) != size or not inflater.eof:
-            raise ValueError("an array is cut short")
-        return np.frombuffer(data, dtype).reshape(packed.shape).copy()
+def _unpack_array(_type: type, value: Any) -> np.ndarray:
+    if isinstance(value, list):
+        return np.fromiter(value, dtype=object, count=len(value))
+    packed = msgspec.convert(value, _Packed)
+    inflater = zlib.decompressobj()
+    # One byte more than is claimed shows an overlong array without inflating all of it.
+    data = inflater.decompress(packed.data, packed.size + 1)
+    if len(data) != packed.size or not inflater.eof:
+        raise ValueError("an array is cut short")
+    return np.frombuffer(data, packed.dtype).reshape(packed.shape).copy()

@@ -1,6 +1,8 @@
+import base64
 import dataclasses
 import json
 import os
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +36,10 @@ def assert_same(first, second, where="report"):
             assert_same(one, other, where)
     else:
         assert first == second, where
+
+
+def nested(depth):
+    return "[" * depth + "]" * depth
 
 
 def three_classes(**options):
@@ -110,6 +116,10 @@ def test_a_file_in_format_1_opens_whole():
         (lambda text: text.replace('"dtype":"<f8"', '"dtype":"nonsense"', 1), "damaged"),
         (lambda text: text.replace('"scores"', '"scares"', 1), "damaged"),
         (lambda text: text.replace('"seed"', '"sod"', 1), "damaged"),
+        (lambda text: text.replace('"shape":[200]', '"shape":[-200]', 1), "damaged"),
+        (lambda text: text.replace('"seed":0', f'"seed":{nested(100)}', 1), "too deeply"),
+        (lambda text: text.replace('"seed":0', f'"seed":{nested(100_000)}', 1), "damaged"),
+        (lambda text: nested(100_000), "not a saved icereport report"),
         (lambda text: '{"a": 1}', "not a saved icereport report"),
         (lambda text: "", "not a saved icereport report"),
     ],
@@ -118,6 +128,25 @@ def test_a_newer_or_damaged_file_gets_a_clear_error(spoil, message, report, tmp_
     (tmp_path / "audit.json").write_text(spoil(report.to_json().decode()), encoding="utf-8")
     with pytest.raises(icereport.FileError, match=message):
         icereport.load(tmp_path / "audit.json")
+
+
+def test_a_file_that_would_inflate_is_refused_before_any_array_is(report, tmp_path, monkeypatch):
+    saved = json.loads(report.to_json())
+    zeros = base64.b64encode(zlib.compress(bytes(8 * 10**7), 9)).decode()
+    array = {"dtype": "<f8", "shape": [10**7], "data": zeros}
+    for feature in saved["audits"][0]["outputs"][0]["features"]:
+        feature["ice"] = feature["rows"] = array
+    (tmp_path / "audit.json").write_text(json.dumps(saved))
+    monkeypatch.delattr(zlib, "decompressobj")
+    with pytest.raises(icereport.FileError, match="claim more bytes"):
+        icereport.load(tmp_path / "audit.json")
+
+
+def test_the_most_repetitive_report_is_not_taken_for_one_that_inflates(tmp_path):
+    X = uniform(2000, "a")
+    report = icereport.explain(lambda t: np.zeros(len(t)), X, rows="all", grid=500)
+    report.save(tmp_path / "audit.json")
+    assert icereport.load(tmp_path / "audit.json")["a"].ice.shape == (2000, 500)
 
 
 def test_a_file_that_an_editor_reformatted_still_opens(report, tmp_path):
