@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
+from icereport.cli import ChecksFailed
 from icereport.cli.flags import SettingsCommand, with_setting_flags
 
-CHECK_FAILED = 1
 _MODEL_HELP = (
     "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, "
     "module:function, or file.py:function."
@@ -77,7 +77,7 @@ def _icereport(
 ) -> None:
     """See where a model treats rows differently.
 
-    Exit status: 0 done, 1 a check failed, 2 bad input.
+    Exit status: 0 done, 1 a check failed, 2 bad input or any other error.
     """
 
 
@@ -185,7 +185,7 @@ def check(
     destinations.write(verdict.report, summarise=False)
     print_checks(verdict.results)
     if not verdict.passed:
-        raise typer.Exit(CHECK_FAILED)
+        raise ChecksFailed
 
 
 @app.command()

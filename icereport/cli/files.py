@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
+
+from icereport.cli import ERROR, print_error
 from icereport.errors import FileError
-from icereport.render.runtime import start_bundling
-from icereport.render.writing import check_destination, write_atomically
+from icereport.render.writing import check_destination
 from icereport.settings.limits import SUFFIXES
 
 if TYPE_CHECKING:
@@ -25,18 +27,27 @@ class Destinations:
             check_destination(path, SUFFIXES)
             if path.resolve() in (Path(source).resolve() for source in sources):
                 raise FileError(f"{path} is one of the inputs; write to another file.")
-        if any(path.suffix.lower() == ".html" for path in paths):
-            start_bundling()  # prepares the page's scripts while the audit runs
 
     def write(self, document: "Document", summarise: bool = True) -> None:
-        """Write the document to every path, and print what was done."""
-        from icereport.cli.terminal import print_summary
+        """Write the document to every path, and print what was done.
 
-        # Every file is made before any is written, so that a failure leaves the old ones whole.
-        contents = [document.to_bytes(path.suffix, self.chart) for path in self.paths]
-        for path, content in zip(self.paths, contents, strict=True):
-            write_atomically(path, content)
+        A file that fails does not stop the others. The command then ends with an error.
+        """
+        failed = []
+        # JSON goes first: should the process be killed, every other form can be made from it.
+        for path in sorted(self.paths, key=lambda path: path.suffix.lower() != ".json"):
+            try:
+                document.save(path, self.chart)
+            except Exception as error:
+                failed.append(path)
+                print_error(error, prefix=f"{path} was not written. ")
+
         if summarise:
+            from icereport.cli.terminal import print_summary
+
             print_summary(document)
         for path in self.paths:
-            print(f"Wrote {path}")
+            if path not in failed:
+                print(f"Wrote {path}")
+        if failed:
+            raise typer.Exit(ERROR)

@@ -1,11 +1,16 @@
 """Writes files so that a failed run leaves the old ones whole."""
 
 import os
+import signal
+import threading
 import uuid
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from icereport.errors import FileError, SettingsError
+
+_our_handlers: list[object] = []  # one for each open `cleaning_up` block, since blocks can nest
 
 
 def check_destination(path: Path, suffixes: Collection[str]) -> None:
@@ -16,10 +21,9 @@ def check_destination(path: Path, suffixes: Collection[str]) -> None:
         )
     if path.is_dir():
         raise FileError(f"Cannot write {path}: it is a folder; give a file name.")
-    draft = _draft_beside(path.resolve())
     try:
-        draft.touch(exist_ok=False)
-        draft.unlink()
+        with _draft_beside(path.resolve()) as draft:
+            draft.touch(exist_ok=False)
     except OSError as error:
         raise _cannot_write(path, error) from None
 
@@ -27,24 +31,58 @@ def check_destination(path: Path, suffixes: Collection[str]) -> None:
 def write_atomically(path: Path, content: bytes) -> None:
     """Write a draft beside `path`, then rename it, so that no reader sees half a file."""
     target = path.resolve()  # a link keeps pointing at the report
-    draft = _draft_beside(target)
     try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        with _draft_beside(target) as draft:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
     except OSError as error:
         raise _cannot_write(path, error) from None
+
+
+@contextmanager
+def cleaning_up(clean_up: Callable[[], None]) -> Iterator[None]:
+    """Call `clean_up` when the block ends, even if SIGTERM ends it.
+
+    SIGTERM, which a CI runner sends to cancel a job, stops Python without running `finally`.
+    A program that has its own handler for the signal keeps it.
+    """
+    previous = signal.getsignal(signal.SIGTERM)
+
+    def terminate(number: int, _frame: object) -> None:
+        clean_up()
+        signal.signal(number, previous)
+        signal.raise_signal(number)
+
+    is_unhandled = previous == signal.SIG_DFL or previous in _our_handlers
+    may_handle = is_unhandled and threading.current_thread() is threading.main_thread()
+    if may_handle:
+        _our_handlers.append(terminate)
+        signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
     finally:
-        if draft.exists():
+        clean_up()
+        if may_handle:
+            signal.signal(signal.SIGTERM, previous)
+            _our_handlers.pop()
+
+
+@contextmanager
+def _draft_beside(path: Path) -> Iterator[Path]:
+    """A name for a temporary file, which is removed if it is still there when the block ends."""
+    draft = path.with_name(f".icereport-{uuid.uuid4().hex[:12]}.tmp")
+
+    def remove() -> None:
+        with suppress(OSError):
             draft.unlink()
 
-
-def _draft_beside(path: Path) -> Path:
-    return path.with_name(f".icereport-{uuid.uuid4().hex[:12]}.tmp")
+    with cleaning_up(remove):
+        yield draft
 
 
 def _cannot_write(path: Path, error: OSError) -> FileError:
