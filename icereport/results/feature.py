@@ -33,6 +33,8 @@ class Scores:
     # Some rows have values outside the grid. These describe the step from the grid's end to them.
     beyond_move: float = 0.0  # the largest such step
     beyond_spread: float = 0.0  # the largest SD of one over rows
+    # Wild rows get no weight in the scores. This is the most that one's curve differs in shape.
+    wild_spread: float = 0.0
 
     @property
     def interacts(self) -> bool:
@@ -41,8 +43,8 @@ class Scores:
 
     @property
     def is_additive(self) -> bool:
-        """Whether the feature acts alike on every row, outside the grid too."""
-        return not (self.interacts or self.beyond_spread)
+        """Whether the feature acts alike on every row, wild ones and outside the grid too."""
+        return not (self.interacts or self.beyond_spread or self.wild_spread)
 
     @property
     def cancels(self) -> bool:
