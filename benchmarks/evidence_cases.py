@@ -1,0 +1,178 @@
+"""Simulated tables whose interactions are known, for the benchmark of the evidence."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMClassifier, LGBMRegressor
+from scipy.special import expit, softmax
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.neural_network import MLPRegressor
+
+ROWS = 1000
+BOOSTING = {"n_estimators": 20, "learning_rate": 0.25, "num_leaves": 12, "max_bin": 63}
+QUIET = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
+
+regressor = partial(LGBMRegressor, **BOOSTING, **QUIET)
+classifier = partial(LGBMClassifier, **BOOSTING, **QUIET)
+
+
+@dataclass
+class Sample:
+    """A table, its target, and the settings that go with them."""
+
+    X: pd.DataFrame
+    y: np.ndarray
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Case:
+    """How to draw a sample, what to fit to it, and the one pair that interacts, if any."""
+
+    draw: Callable[[np.random.Generator, int], Sample]
+    learner: Callable[[], Any] = regressor
+    real: tuple[str, ...] = ()
+    rows: int = ROWS
+
+
+def table(rng, rows, correlation=0.0):
+    """Four standard normal features, of which `a` is correlated with `c`."""
+    X = pd.DataFrame(rng.normal(size=(rows, 4)), columns=list("abcd"))
+    X["a"] = correlation * X.c + np.sqrt(1 - correlation**2) * X.a
+    return X
+
+
+def additive(X):
+    return (X.a + np.sin(3 * X.b) + X.c**2).to_numpy()
+
+
+def numbers(rng, rows, correlation=0.0, ad=0.0, cd=0.0, noise=1.0):
+    X = table(rng, rows, correlation)
+    mean = additive(X) + (ad * X.a * X.d + cd * X.c * X.d).to_numpy()
+    return Sample(X, mean + noise * rng.normal(size=rows))
+
+
+def two_classes(rng, rows, correlation=0.8, ad=0.0, cd=0.0, intercept=-0.7, **settings):
+    X = table(rng, rows, correlation)
+    logodds = intercept + 0.7 * additive(X) + (ad * X.a * X.d + cd * X.c * X.d).to_numpy()
+    return Sample(X, (rng.random(rows) < expit(logodds)).astype(int), settings)
+
+
+def three_classes(rng, rows, cd=0.0):
+    X = table(rng, rows, 0.8)
+    scores = np.column_stack([X.a + cd * X.c * X.d, np.sin(3 * X.b) + X.d, 0.5 * X.c**2 - 1])
+    cumulative = softmax(scores, axis=1).cumsum(axis=1)
+    return Sample(X, (rng.random((rows, 1)) > cumulative[:, :2]).sum(axis=1))
+
+
+def steps(rng, rows):
+    X = table(rng, rows, 0.8)
+    mean = 2.0 * (X.a > 0.3) + 2.0 * (X.c > -0.4) + 1.0 * (X.b > 0)
+    return Sample(X, mean.to_numpy() + rng.normal(size=rows))
+
+
+def uneven_noise(rng, rows):
+    X = table(rng, rows)
+    spread = 0.3 + np.abs(X.a * X.d).to_numpy()
+    return Sample(X, additive(X) + spread * rng.normal(size=rows))
+
+
+def log_mean(X):
+    return 0.4 * (X.a + np.sin(3 * X.b) + np.abs(X.c)).to_numpy()
+
+
+def counts(rng, rows):
+    X = table(rng, rows, 0.8)
+    return Sample(X, rng.poisson(np.exp(log_mean(X))))
+
+
+def rates(rng, rows, ad=0.0):
+    """Claims a year, weighted by years insured, which depend on `a`."""
+    X = table(rng, rows, 0.8)
+    years = rng.uniform(0.1, 1, rows) * (1 + (X.a.to_numpy() > 0))
+    claims = rng.poisson(years * np.exp(log_mean(X) - 1 + ad * (X.a * X.d).to_numpy()))
+    return Sample(X, claims / years, {"sample_weight": years})
+
+
+def amounts(rng, rows, ad=0.0):
+    X = table(rng, rows, 0.8)
+    return Sample(X, 500 * rng.gamma(1.0, np.exp(log_mean(X) + ad * (X.a * X.d).to_numpy())))
+
+
+def nominal(rng, rows):
+    """`a` has six levels that follow `c`, which interacts. `b` is often missing."""
+    sample = numbers(rng, rows, correlation=0.8, cd=0.6)
+    X = sample.X
+    levels = np.array([3, 0, 5, 1, 4, 2])[np.digitize(X.a, [-1, -0.4, 0, 0.4, 1])]
+    y = sample.y - X.a.to_numpy() + 0.5 * levels
+    is_missing = rng.random(rows) < 0.2
+    y += is_missing * (1 - np.sin(3 * X.b.to_numpy()))
+    X = X.assign(a=pd.Categorical.from_codes(levels, list("uvwxyz")), b=X.b.mask(is_missing))
+    return Sample(X, y)
+
+
+def customers(rng, rows):
+    """Five rows a customer, who has one `a`, `b` and `c` and an effect of their own."""
+    customer = np.arange(rows) // 5
+    X = table(rng, rows).iloc[customer].reset_index(drop=True)
+    X["d"] = rng.normal(size=rows)
+    y = additive(X) + rng.normal(size=rows)[customer] + 0.5 * rng.normal(size=rows)
+    return Sample(X, y, {"groups": customer})
+
+
+def copies(rng, rows):
+    """Each row three times, with nothing to say so."""
+    sample = numbers(rng, rows)
+    copied = rng.permutation(np.arange(rows) // 3)
+    return Sample(sample.X.iloc[copied].reset_index(drop=True), sample.y[copied])
+
+
+def wild_rows(rng, rows, ad=0.0):
+    """Heavy tails, and one target in 200 that is out by about 50."""
+    sample = numbers(rng, rows, ad=ad, noise=0.0)
+    is_wild = rng.random(rows) < 0.005
+    return Sample(sample.X, sample.y + rng.standard_t(3, rows) + 50 * is_wild)
+
+
+forest = partial(RandomForestClassifier, 8, min_samples_leaf=3, random_state=0)
+network = partial(
+    MLPRegressor, hidden_layer_sizes=(12,), solver="lbfgs", max_iter=30, random_state=0
+)
+poisson = partial(regressor, objective="poisson")
+gamma = partial(regressor, objective="gamma")
+CD = ("c", "d")
+AD = ("a", "d")
+
+NULL_CASES = {
+    "additive": Case(numbers),
+    "correlated": Case(partial(numbers, correlation=0.8)),
+    "correlate interacts": Case(partial(numbers, correlation=0.8, cd=1.0), real=CD),
+    "the same, two classes": Case(partial(two_classes, cd=1.5), classifier, CD),
+    "steps": Case(steps),
+    "uneven noise": Case(uneven_noise),
+    "counts": Case(counts, poisson),
+    "forest": Case(two_classes, forest),
+    "network": Case(partial(numbers, correlation=0.8, cd=1.0), network, CD),
+    "nominal": Case(nominal, real=CD),
+    "weights": Case(rates, poisson),
+    "three classes": Case(three_classes, partial(classifier, n_estimators=10)),
+    "groups": Case(customers),
+}
+
+HARD_CASES = {
+    "copies": Case(copies),
+    "wild rows": Case(wild_rows),
+    "amounts": Case(amounts, gamma),
+    "rare events": Case(partial(two_classes, intercept=-5.5), classifier),
+    "60 rows": Case(numbers, partial(regressor, min_child_samples=5), rows=60),
+    "correlation 0.95": Case(partial(numbers, correlation=0.95, cd=1.0), real=CD),
+    "little noise": Case(partial(numbers, correlation=0.8, cd=1.0, noise=0.1), real=CD),
+}
+
+POWER_CASES = {
+    f"{size} a d": Case(partial(numbers, ad=size), real=AD, rows=2000) for size in (0.2, 0.4, 0.6)
+}

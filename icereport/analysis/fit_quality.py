@@ -1,0 +1,98 @@
+"""Measures how well the model fits the target, in its own loss, over all the rows at hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from icereport.analysis.scoring import CannotScore, predicted_target
+from icereport.analysis.targets import target_of
+from icereport.engine.bound import BoundModel
+from icereport.inputs.kinds.losses import Deviance, Pinball
+from icereport.maths import moments
+from icereport.results.audit import OutputResult
+from icereport.results.evidence import FitBasis
+from icereport.results.output import Output
+
+
+def with_fit_quality(
+    bound: BoundModel, results: list[OutputResult]
+) -> tuple[list[OutputResult], FitBasis | None]:
+    """The results with their measures of fit, over all the rows at hand, and what those were."""
+    if bound.table.target is None:
+        return results, None
+    try:
+        predicted = predicted_target(bound)
+    except CannotScore as reason:
+        return results, FitBasis(unmeasured_reason=str(reason))
+    weights = moments.normalised(bound.table.weights, len(predicted))
+    weights = weights * np.isfinite(predicted).all(axis=1)
+    observed = bound.scale.kind.observed(bound.table.target, bound.model, predicted.shape[1])
+
+    measured = []
+    most_rows = 0
+    for result in results:
+        rows, measures = _measures(bound, result.output, observed, predicted, weights)
+        finite = {name: float(value) for name, value in measures.items() if np.isfinite(value)}
+        measured.append(replace(result, fit=finite))
+        most_rows = max(most_rows, rows)
+    if not any(result.fit for result in measured):
+        reason = "The target has no values to set against the model's predictions."
+        return results, FitBasis(unmeasured_reason=reason)
+    return measured, FitBasis(most_rows, bound.settings.held_out)
+
+
+def _measures(
+    bound: BoundModel,
+    output: Output,
+    observed: np.ndarray | None,
+    predicted: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[int, dict[str, float]]:
+    """The number of rows that were scored, and the measures by name, the model's own loss first."""
+    kind = bound.scale.kind
+    column = bound.outputs[output]
+    loss = kind.loss(bound.model)
+    target = target_of(bound, output)
+    if observed is not None:
+        is_known = np.isfinite(observed[:, column])
+        if not kind.is_class or bound.model.multi_label:
+            target = observed[:, column]
+    elif target is not None:
+        is_known = ~pd.isna(target)
+    else:
+        return 0, {}
+    rows = np.flatnonzero(is_known & (weights > 0))
+    if not len(rows) or target is None:
+        return 0, {}
+    shares = weights[rows] / weights[rows].sum()
+
+    measures = {}
+    with np.errstate(all="ignore"):
+        # RMSE already states the squared error.
+        if observed is not None and loss is not None and loss != Deviance(0):
+            losses = loss.of(observed[rows], predicted[rows])
+            measures[loss.name] = shares @ losses[:, min(column, losses.shape[1] - 1)]
+        if observed is not None and isinstance(loss, Deviance) and loss.power:
+            baseline = _constant_rate_deviance(bound, loss, rows, target[rows], shares)
+            measures["deviance explained"] = 1 - measures[loss.name] / baseline
+        if isinstance(loss, Pinball):
+            # R² would score a quantile as if it were the mean.
+            measures["share below"] = shares @ (target[rows] < predicted[rows, column])
+        else:
+            labels = bound.model.labels
+            measures |= kind.fit_measures(target[rows], predicted[rows], column, shares, labels)
+    return len(rows), measures
+
+
+def _constant_rate_deviance(
+    bound: BoundModel, loss: Deviance, rows: np.ndarray, target: np.ndarray, shares: np.ndarray
+) -> float:
+    """The deviance of the best model that has the exposure and the offset but no features."""
+    units = np.ones(len(rows))
+    if bound.table.exposure is not None:
+        units = units * bound.table.exposure[rows]
+    if bound.table.offset is not None:
+        units = units * np.exp(bound.table.offset[rows])
+    rate = np.average(target / units, weights=shares * units ** (2 - loss.power))
+    return shares @ loss.of(target, rate * units)
