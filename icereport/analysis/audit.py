@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from icereport.analysis.extrapolation import extrapolation_marks
 from icereport.analysis.fit import with_checked_target
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
@@ -13,6 +15,8 @@ from icereport.analysis.profiles import profiles, rows_of_interest
 from icereport.analysis.provenance import about
 from icereport.engine.bound import BoundModel
 from icereport.engine.swept import sweep_features
+from icereport.engine.wild_rows import find_wild_rows, without_weight
+from icereport.errors import listing
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 
@@ -32,16 +36,19 @@ def run_audit(bound: BoundModel) -> Audit:
     profiled_rows = rows_of_interest(bound)
 
     swept = sweep_features(bound)
+    is_wild = find_wild_rows(bound, swept.scale, swept.raw.values())
+    swept = replace(swept, bound=without_weight(bound, is_wild))
     marks, profile_marks = extrapolation_marks(
-        bound, exact_features, list(swept.raw), profiled_rows.positions
+        bound, exact_features, swept.names, profiled_rows.positions
     )
     columns = {
         name: feature.column(bound.sample) for name, feature in bound.catalogue.features.items()
     }
-    results = assess_outputs(swept, columns, marks)
+    results = assess_outputs(swept, columns, marks, is_wild)
     results = with_pairs(swept, results, pair_request)
     row_profiles = profiles(swept, profiled_rows, profile_marks)
-    lineups, lineup_failures = make_lineups(bound, _best_first(results), swept.skipped)
+    not_judged = {**swept.skipped, **swept.gaps}
+    lineups, lineup_failures = make_lineups(bound, _best_first(results), not_judged)
     results = [
         replace(
             result,
@@ -54,6 +61,8 @@ def run_audit(bound: BoundModel) -> Audit:
     notes = [
         *bound.model.notes,
         *bound.table.notes,
+        *_gap_notes(swept.gaps),
+        *_wild_row_notes(bound, is_wild),
         *profiled_rows.notes,
         *unplotted_pair_notes(results[0], pair_request),
     ]
@@ -67,6 +76,8 @@ def run_audit(bound: BoundModel) -> Audit:
         lineup_failures=lineup_failures,
         notes=tuple(dict.fromkeys(notes)),
         remarks=tuple(bound.catalogue.notes),
+        gaps=swept.gaps,
+        wild_rows=tuple(np.flatnonzero(is_wild).tolist()),
     )
     if not settings.row_values:
         audit = without_row_values(audit, marks)
@@ -87,6 +98,27 @@ def _default_title(model: str, targets: Sequence[str]) -> str:
     if model == "lambda":
         return "Audit of a function"
     return f"Audit of {model}"
+
+
+def _gap_notes(gaps: dict[str, str]) -> list[str]:
+    return [
+        f"Along {name}, {where}. Its curves have gaps there, so it is not judged."
+        for name, where in gaps.items()
+    ]
+
+
+def _wild_row_notes(bound: BoundModel, is_wild: np.ndarray) -> list[str]:
+    rows = bound.table.positions[bound.sample[is_wild]].tolist()
+    if not rows:
+        return []
+    which = ""
+    if bound.settings.row_values:
+        which = f" (row {listing(rows, 5)})"
+    return [
+        f"Predictions are extremely far from the rest for {len(rows):,} of {len(is_wild):,} "
+        f"rows{which}. Look there for a code such as 999999. "
+        "Average curves, scores and tolerances leave such rows out."
+    ]
 
 
 def _colour_name(bound: BoundModel) -> str | None:
@@ -113,7 +145,7 @@ def _columns_to_keep(
     """The report stores the rows' values only for features that it draws or colours by."""
     shown = {colour_by}
     for result in results:
-        for feature in result.features:
+        for feature in result.with_curves.values():
             shown.add(feature.name)
             shown.update(partner.name for partner in feature.partners)
     return tuple(column for name, column in columns.items() if name in shown)

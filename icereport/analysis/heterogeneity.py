@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from icereport.inputs.scales import Scale
 from icereport.maths import moments, spread
 from icereport.results.curves import Curves
 from icereport.results.feature import Scores
@@ -74,6 +75,17 @@ def scores(
         spread_through_missing=missing_spread * curves.axis.missing_share**0.5,
         importance_with_missing=unless_rounding(with_missing),
     )
+
+
+def spread_of_wild_rows(curves: Curves, is_wild: np.ndarray, scale: Scale) -> float:
+    """The farthest that a wild row's curve is from the average shape. Rounding is zero."""
+    largest = 0.0
+    for curve in curves.with_missing[is_wild]:
+        departure = spread.shapes((curve - curves.average)[None, :], curves.position_shares)
+        size = moments.rms(departure)
+        if size > 4 * max(scale.noise(curve), curves.noise):
+            largest = max(largest, size)
+    return largest
 
 
 def _derivative_sd_area(curves: Curves) -> float | None:

@@ -8,7 +8,8 @@ from icereport.analysis.additivity import additive_share
 from icereport.analysis.ale import accumulated_local_effects
 from icereport.analysis.extrapolation import unmark_own_value
 from icereport.analysis.fit import fit_quality, numeric_target, target_column
-from icereport.analysis.heterogeneity import Resamples, scores
+from icereport.analysis.gaps import feature_with_gaps
+from icereport.analysis.heterogeneity import Resamples, scores, spread_of_wild_rows
 from icereport.analysis.off_grid import OffGrid, off_grid_rows, sweep_off_grid
 from icereport.analysis.partners import PartnerSearch, Shapes
 from icereport.analysis.shape_words import describe_average
@@ -30,17 +31,22 @@ class _Sample:
     columns: dict[str, Column]  # their values
     predictions: np.ndarray  # (n, outputs) on the report's scale
     weights: np.ndarray  # (n) summing to one
+    is_wild: np.ndarray  # (n)
     resamples: Resamples
     other_scale: Scale | None  # the scale that the page offers besides the report's
 
 
 def assess_outputs(
-    swept: SweptCurves, columns: dict[str, Column], marks: dict[str, np.ndarray]
+    swept: SweptCurves,
+    columns: dict[str, Column],
+    marks: dict[str, np.ndarray],
+    is_wild: np.ndarray,
 ) -> list[OutputResult]:
     """
     A result for each output, with its features ranked. Pairs, profiles and lineups come later.
 
     `columns` holds the sampled rows' values, and `marks` each swept feature's extrapolation marks.
+    `is_wild` (n) says which rows were given no weight for being far from the rest.
     """
     bound = swept.bound
     predictions = swept.scale.apply(bound.raw_predictions)
@@ -49,6 +55,7 @@ def assess_outputs(
         columns=columns,
         predictions=predictions,
         weights=weights,
+        is_wild=is_wild,
         resamples=Resamples.draw(weights, bound.settings.seed),
         other_scale=other_scale(swept.scale, predictions.shape[1]),
     )
@@ -57,6 +64,7 @@ def assess_outputs(
         _scored_feature(swept, sample, name, marks[name], off_grid.get(name)) for name in swept.raw
     ]
     results = [_output_summary(swept, sample, output) for output in bound.outputs]
+    results = [_with_gaps(result, swept, columns, marks) for result in results]
     if not scored:
         return results
 
@@ -97,6 +105,7 @@ def _scored_feature(
         if off_grid is not None:
             move, spread = off_grid.for_output(column).sizes()
             found = replace(found, beyond_move=move, beyond_spread=spread)
+        found = replace(found, wild_spread=spread_of_wild_rows(curves, sample.is_wild, swept.scale))
         results[output] = FeatureResult(
             **{field.name: getattr(curves, field.name) for field in fields(curves)},
             extrapolated=extrapolated,
@@ -118,15 +127,17 @@ def _output_summary(swept: SweptCurves, sample: _Sample, output: Output) -> Outp
     if sample.other_scale is not None:
         other_predictions = sample.other_scale.apply(bound.raw_predictions)[:, column].copy()
 
+    target = numeric_target(bound, output)
     target_range = 0.0
-    if output.scale == "response":
-        target_range = _range_of(numeric_target(bound, output))
+    if output.scale == "response" and target is not None:
+        is_counted = bound.shares_of(np.arange(len(target))) > 0
+        target_range = _range_of(target[is_counted])
     return OutputResult(
         output=output,
         features=(),
         prediction_mean=float(sample.weights @ predictions),
         prediction_sd=float(moments.sd(predictions, sample.weights)),
-        response_range=target_range or float(np.ptp(predictions)),
+        response_range=target_range or float(np.ptp(predictions[sample.weights > 0])),
         range_is_of_target=target_range > 0,
         unswept=len(sample.columns) - len(swept.raw),
         predictions=predictions,
@@ -134,6 +145,22 @@ def _output_summary(swept: SweptCurves, sample: _Sample, output: Output) -> Outp
         target=target_column(bound, output),
         fit=fit_quality(bound, output),
     )
+
+
+def _with_gaps(
+    result: OutputResult,
+    swept: SweptCurves,
+    columns: dict[str, Column],
+    marks: dict[str, np.ndarray],
+) -> OutputResult:
+    """Add the features whose curves are finite only in part."""
+    features = []
+    for name in swept.raw_with_gaps:
+        curves = swept.curves(name)[result.output]
+        extrapolated = unmark_own_value(marks[name], columns[name])
+        features.append(feature_with_gaps(curves, extrapolated, result.prediction_sd))
+    features.sort(key=lambda feature: -feature.scores.cice_spread)
+    return replace(result, with_gaps=tuple(features))
 
 
 def _with_partners(
@@ -182,8 +209,8 @@ def _ranked(features: list[FeatureResult], measure: str) -> list[FeatureResult]:
     return sorted(features, key=strength, reverse=True)
 
 
-def _range_of(target: np.ndarray | None) -> float:
-    if target is None or np.isnan(target).all():
+def _range_of(target: np.ndarray) -> float:
+    if np.isnan(target).all():
         return 0.0
     return float(np.nanmax(target) - np.nanmin(target))
 

@@ -12,7 +12,9 @@ import numpy as np
 import polars as pl
 
 from icereport.engine.bound import BoundModel
+from icereport.engine.general import predict_rows
 from icereport.engine.positions import positions_of
+from icereport.errors import ModelError
 from icereport.inputs.files.cells import MISSING_WORDS
 from icereport.inputs.names import name_key
 from icereport.inputs.scales import Scale
@@ -21,6 +23,7 @@ from icereport.settings import Settings
 
 _SPELLINGS_OF_MISSING = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
 _TABLE_LIBRARIES = ("numpy", "polars", "pandas")
+_HASHED_ROWS = 1000
 
 
 def about(bound: BoundModel, scale: Scale) -> About:
@@ -80,8 +83,19 @@ def weights_hash(bound: BoundModel) -> str | None:
 def _model_hash(bound: BoundModel) -> str:
     """Pickles of one model differ between processes. Its parameters and predictions do not."""
     model = bound.model
-    predictions = np.clip(bound.raw_predictions, -1e38, 1e38).astype(np.float32)
+    predictions = np.clip(_predictions_to_hash(bound), -1e38, 1e38).astype(np.float32)
     return _digest([model.name.encode(), repr(model.parameters()).encode(), predictions.tobytes()])
+
+
+def _predictions_to_hash(bound: BoundModel) -> np.ndarray:
+    """Predictions for rows that are the same whatever `seed` and `rows` are."""
+    rows = bound.table.sample(_HASHED_ROWS, seed=0)
+    if np.array_equal(rows, bound.sample):
+        return bound.raw_predictions
+    try:
+        return predict_rows(bound.sweeper.predictor, bound.table.frame[rows])
+    except ModelError:
+        return bound.raw_predictions  # a row that gets no curves must not stop the audit
 
 
 def _canonical_bytes(column: pl.Series) -> bytes:

@@ -24,12 +24,17 @@ class CurveSet(Mapping[str, Curves]):
     """
 
     def __init__(
-        self, by_output: dict[Output, dict[str, Curves]], skipped: dict[str, str], path: str
+        self,
+        by_output: dict[Output, dict[str, Curves]],
+        skipped: dict[str, str],
+        path: str,
+        gaps: dict[str, str] | None = None,
     ) -> None:
         self._by_output = by_output
         self._curves = next(iter(by_output.values()))
         self.skipped = skipped  # features without curves, each with the reason
         self.path = path  # how the curves were computed, such as "tree sweep"
+        self.gaps = gaps or {}  # features whose curves hold NaN, each with words that say where
 
     @property
     def outputs(self) -> list[Label]:
@@ -39,7 +44,7 @@ class CurveSet(Mapping[str, Curves]):
     def select(self, label: Any) -> "CurveSet":
         """The curves of one class or output."""
         output = list(self._by_output)[index_of_label(self.outputs, label)]
-        return CurveSet({output: self._by_output[output]}, self.skipped, self.path)
+        return CurveSet({output: self._by_output[output]}, self.skipped, self.path, self.gaps)
 
     def to_frame(self) -> pl.DataFrame:
         """A frame with a row for each point of each curve."""
@@ -77,7 +82,8 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     -------
     CurveSet
         A mapping from each feature's name to its `Curves`. A feature that cannot be swept is in
-        `skipped`, with the reason.
+        `skipped`, with the reason. Curves hold NaN where a prediction is not finite, and `gaps`
+        says where.
 
     Examples
     --------
@@ -98,10 +104,10 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     bound = bind_model(model, X, None, chosen, chosen_only=True)
     swept = sweep_features(bound)
     by_output: dict[Output, dict[str, Curves]] = {output: {} for output in bound.outputs}
-    for name in swept.raw:
+    for name in swept.names:
         for output, curves in swept.curves(name).items():
             by_output[output][name] = curves
-    return CurveSet(by_output, swept.skipped, bound.sweeper.path)
+    return CurveSet(by_output, swept.skipped, bound.sweeper.path, swept.gaps)
 
 
 def _warn_of_report_settings(settings: Settings) -> None:

@@ -74,6 +74,11 @@ class Report(ReportCharts, Document):
         return dict(self.audit.skipped)
 
     @property
+    def gaps(self) -> dict[str, str]:
+        """Features whose curves hold NaN, each with where the model's prediction is not finite."""
+        return dict(self.audit.gaps)
+
+    @property
     def notes(self) -> list[str]:
         """What a reader should know about how the model and the table were read."""
         return list(self.audit.notes)
@@ -95,7 +100,7 @@ class Report(ReportCharts, Document):
 
     def to_frame(self) -> pl.DataFrame:
         """A frame with a row for each point of each curve."""
-        return self._labelled(tidy(list(self._result.features)))
+        return self._labelled(tidy(list(self._result.with_curves.values())))
 
     def to_html(self) -> str:
         """The report as one self-contained page."""
@@ -112,16 +117,16 @@ class Report(ReportCharts, Document):
         return to_json((self.audit,))
 
     def __getitem__(self, name: Any) -> FeatureResult:
-        return look_up(name, self._result.by_name, self.audit.skipped)
+        return look_up(name, self._result.with_curves, self.audit.skipped)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._result.by_name)
+        return iter(self._result.with_curves)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._result.by_name
+        return name in self._result.with_curves
 
     def __len__(self) -> int:
-        return len(self._result.features)
+        return len(self._result.with_curves)
 
     def __repr__(self) -> str:
         features = counted(len(self), "feature")

@@ -29,6 +29,18 @@ def importance(curves: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> f
     return float(np.sqrt(mean_squares @ shares))
 
 
+def importance_on(
+    cells: np.ndarray, curves: np.ndarray, shares: np.ndarray, weights: np.ndarray
+) -> float:
+    """The importance on only those points where `cells` (n, G) is true."""
+    mass = cells * shares * weights[:, None]
+    if not mass.any():
+        return 0.0
+    row_mass = np.maximum(mass.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    row_levels = (mass * curves).sum(axis=1, keepdims=True) / row_mass
+    return float(np.sqrt((mass * (curves - row_levels) ** 2).sum() / mass.sum()))
+
+
 def spread_on(
     cells: np.ndarray, curves: np.ndarray, shares: np.ndarray, weights: np.ndarray
 ) -> float:

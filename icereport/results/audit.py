@@ -9,7 +9,7 @@ import numpy as np
 
 from icereport.results.axis import Column
 from icereport.results.checks import CheckResult
-from icereport.results.evidence import Testing
+from icereport.results.evidence import FitBasis, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
 from icereport.results.output import Output
@@ -44,6 +44,13 @@ class OutputResult:
     pair_estimates: tuple[PairEstimate, ...] = ()
     profiles: tuple[Profile, ...] = ()
     lineups: dict[str, Lineup] = field(default_factory=dict)
+    # Features whose curves are finite only in part. They count as `unswept`: none can be judged.
+    with_gaps: tuple[FeatureResult, ...] = ()
+
+    @cached_property
+    def with_curves(self) -> dict[str, FeatureResult]:
+        """Every feature that can be drawn, by name: the ranked ones, then those with gaps."""
+        return {feature.name: feature for feature in (*self.features, *self.with_gaps)}
 
     @cached_property
     def by_name(self) -> dict[str, FeatureResult]:
@@ -105,11 +112,17 @@ class Audit:
     testing: Testing | None = None  # None in a report that was saved before there were verdicts
     # Why the curves cannot be trusted, such as predictions that do not repeat. No rule then passes.
     unreliable: tuple[str, ...] = ()
+    # Where a feature's predictions are not finite, for each feature that has such gaps.
+    gaps: dict[str, str] = field(default_factory=dict)
+    # Indices among the computed rows of those whose predictions are so far from the rest that
+    # they were given no weight.
+    wild_rows: tuple[int, ...] = ()
+    fit_basis: FitBasis | None = None  # None without a target, and in a report of format 1
 
     def __post_init__(self) -> None:
         lengths = {len(column.values) for column in self.columns}
         for result in self.outputs:
-            lengths |= {len(feature.rows) for feature in result.features}
+            lengths |= {len(feature.rows) for feature in result.with_curves.values()}
         if not self.outputs or lengths - {self.about.computed_rows}:
             raise ValueError("its parts do not cover the same rows")
 
@@ -117,6 +130,11 @@ class Audit:
     def has_row_values(self) -> bool:
         """False if the audit was built with `row_values=False`."""
         return bool(self.about.settings.get("row_values", True))
+
+    @property
+    def not_judged(self) -> dict[str, str]:
+        """The features that are skipped or have gaps, each with the reason."""
+        return {**self.skipped, **self.gaps}
 
     @cached_property
     def column_by_name(self) -> dict[str, Column]:

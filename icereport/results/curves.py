@@ -37,7 +37,7 @@ class Curves:
 
     axis: Axis
     rows: np.ndarray  # (n) positions in X
-    ice: np.ndarray  # (n, G)
+    ice: np.ndarray  # (n, G); NaN where the model's prediction is not finite
     scale: str
     noise: float = 0.0  # differences up to this size are the model's rounding
     missing: np.ndarray | None = None  # (n) predictions with the feature missing
@@ -75,6 +75,11 @@ class Curves:
         return moments.normalised(self.weights, len(self.rows))
 
     @cached_property
+    def has_gaps(self) -> bool:
+        """Whether some points are NaN. The average curve is then NaN at those grid values."""
+        return bool(np.isnan(self.with_missing).any())
+
+    @cached_property
     def pdp(self) -> np.ndarray:
         """(G) the average curve: the partial dependence."""
         return self.average[: len(self.grid)]
@@ -109,12 +114,22 @@ class Curves:
     @cached_property
     def largest_move(self) -> float:
         """The most that the feature moves any row's prediction; zero if that is only rounding."""
-        move = float(np.ptp(self.with_missing, axis=1).max())
+        # fmax and fmin pass over gaps.
+        moves = np.fmax.reduce(self.with_missing, axis=1) - np.fmin.reduce(
+            self.with_missing, axis=1
+        )
+        move = float(np.fmax.reduce(moves))
         return move if move > self.rounding_move else 0.0
 
     def centered(self, at: Any = None) -> np.ndarray:
-        """(n, G) each curve less its height at the feature value `at`, by default the first."""
-        place = 0.0 if at is None else self._place_of(at)
+        """
+        (n, G) each curve less its height at the feature value `at`.
+
+        The default is the first grid value or, if there are gaps, the first that has fewest.
+        """
+        place = float(np.isnan(self.ice).sum(axis=0).argmin())
+        if at is not None:
+            place = self._place_of(at)
         left = int(place)
         anchor = self.ice[:, left]
         if place > left:
@@ -125,8 +140,9 @@ class Curves:
     def parallel(self) -> bool:
         """Whether the curves share one shape at every grid point, but for rounding."""
         equal_shares = moments.normalised(None, len(self.grid))
-        equal_weights = moments.normalised(None, len(self.rows))
-        return spread.cice_spread(self.ice, equal_shares, equal_weights) <= self.noise
+        counted = self.ice[self.row_shares > 0]
+        equal_weights = moments.normalised(None, len(counted))
+        return spread.cice_spread(counted, equal_shares, equal_weights) <= self.noise
 
     @cached_property
     def smoothing(self) -> Smoothing:
@@ -165,7 +181,7 @@ class Curves:
         to its highest value. If the SD never falls below half its peak, the whole grid is one.
         """
         sd = self.derivative_sd
-        if sd is None or not sd.any():
+        if sd is None or not sd.any() or self.has_gaps:
             return []
         threshold = (sd.min() + sd.max()) / 2
         if sd.min() >= sd.max() / 2:
@@ -204,7 +220,7 @@ class Curves:
     @property
     def _can_be_smoothed(self) -> bool:
         is_long_enough = len(self.grid) >= smoother.FEWEST_POINTS_TO_SMOOTH
-        return self.smooth and is_long_enough and not self.axis.nominal
+        return self.smooth and is_long_enough and not (self.axis.nominal or self.has_gaps)
 
     def _slopes_of(self, curves: np.ndarray) -> np.ndarray:
         if self._can_be_smoothed:

@@ -168,3 +168,14 @@ def test_fit_quality_is_the_models_own_score():
     ]:
         report = icereport.explain(model.fit(X, target), X, target, lineups=0)
         assert report.audit.outputs[0].fit[measure] == pytest.approx(model.score(X, target))
+
+
+def test_a_model_has_one_hash_whatever_rows_are_sampled():
+    X = uniform(1500, "ab")
+
+    def model_hash(factor, **settings):
+        report = icereport.explain(lambda t: factor * t.a + t.b, X, grid=3, **settings)
+        return report.about.model_hash
+
+    assert model_hash(1) == model_hash(1, seed=7) == model_hash(1, rows=50)
+    assert model_hash(1) != model_hash(2)

@@ -186,8 +186,14 @@ def test_whole_weights_act_like_repeated_rows():
 
 def test_a_feature_that_breaks_the_model_is_skipped_with_its_reason():
     X = uniform(50, "a").assign(b=lambda t: t.a + 0.1, c=np.arange(50), same=1)
-    curves = icereport.ice(lambda t: np.where(t.b > t.a, t.c, np.nan), X)
+
+    def needs_b_above_a(t):
+        if (t.b <= t.a).any():
+            raise ValueError("b must be above a")
+        return t.c
+
+    curves = icereport.ice(needs_b_above_a, X)
     assert list(curves) == ["c"]
-    assert "not finite" in curves.skipped["a"]
+    assert "b must be above a" in curves.skipped["a"]
     with pytest.raises(icereport.UnknownNameError, match="same value in every row"):
         curves["same"]
