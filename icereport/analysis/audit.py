@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from icereport.analysis.additive_scale import with_additive_scales
 from icereport.analysis.extrapolation import extrapolation_marks
 from icereport.analysis.fit import with_checked_target
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
@@ -14,6 +15,7 @@ from icereport.analysis.privacy import prepare_private_audit, without_row_values
 from icereport.analysis.profiles import profiles, rows_of_interest
 from icereport.analysis.provenance import about
 from icereport.engine.bound import BoundModel
+from icereport.engine.reliability import reasons_to_distrust
 from icereport.engine.swept import sweep_features
 from icereport.engine.wild_rows import find_wild_rows, without_weight
 from icereport.errors import listing
@@ -35,6 +37,7 @@ def run_audit(bound: BoundModel) -> Audit:
         bound = prepare_private_audit(bound)
     profiled_rows = rows_of_interest(bound)
 
+    unreliable = reasons_to_distrust(bound)
     swept = sweep_features(bound)
     is_wild = find_wild_rows(bound, swept.scale, swept.raw.values())
     swept = replace(swept, bound=without_weight(bound, is_wild))
@@ -45,6 +48,7 @@ def run_audit(bound: BoundModel) -> Audit:
         name: feature.column(bound.sample) for name, feature in bound.catalogue.features.items()
     }
     results = assess_outputs(swept, columns, marks, is_wild)
+    results = with_additive_scales(swept, results)
     results = with_pairs(swept, results, pair_request)
     row_profiles = profiles(swept, profiled_rows, profile_marks)
     not_judged = {**swept.skipped, **swept.gaps}
@@ -78,6 +82,7 @@ def run_audit(bound: BoundModel) -> Audit:
         remarks=tuple(bound.catalogue.notes),
         gaps=swept.gaps,
         wild_rows=tuple(np.flatnonzero(is_wild).tolist()),
+        unreliable=unreliable,
     )
     if not settings.row_values:
         audit = without_row_values(audit, marks)

@@ -97,11 +97,14 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     """
     # Imported here so that opening a saved report does not wait for scikit-learn.
     from icereport.engine.bound import bind_model
+    from icereport.engine.reliability import reasons_to_distrust
     from icereport.engine.swept import sweep_features
 
     chosen = Settings.of(settings)
     _warn_of_report_settings(chosen)
     bound = bind_model(model, X, None, chosen, chosen_only=True)
+    for reason in reasons_to_distrust(bound):
+        warnings.warn(reason, stacklevel=2)
     swept = sweep_features(bound)
     by_output: dict[Output, dict[str, Curves]] = {output: {} for output in bound.outputs}
     for name in swept.names:

@@ -12,7 +12,7 @@ from icereport.results.checks import CheckResult
 from icereport.results.evidence import FitBasis, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
-from icereport.results.output import Output
+from icereport.results.output import AdditiveScale, Output
 from icereport.results.pairs import Pair, PairEstimate
 from icereport.results.profiles import Profile
 
@@ -44,6 +44,7 @@ class OutputResult:
     pair_estimates: tuple[PairEstimate, ...] = ()
     profiles: tuple[Profile, ...] = ()
     lineups: dict[str, Lineup] = field(default_factory=dict)
+    additive_scale: AdditiveScale | None = None  # on which every interaction here vanishes
     # Features whose curves are finite only in part. They count as `unswept`: none can be judged.
     with_gaps: tuple[FeatureResult, ...] = ()
 
