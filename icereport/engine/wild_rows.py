@@ -32,16 +32,16 @@ def find_wild_rows(bound: BoundModel, scale: Scale, raws: Iterable[np.ndarray]) 
         return is_wild  # a probability is bounded, and a rare high one is the model's purpose
 
     columns = list(bound.outputs.values())
-    own_distances = _distances(scale.apply(bound.raw_predictions)[counted][:, columns])
+    own_distances = distances(scale.apply(bound.raw_predictions)[counted][:, columns])
     # A row's own prediction can be ordinary while its curves are not: a x 999999, where a is 0.
     curve_distances = own_distances
     for raw in raws:
         curves = scale.apply(raw)[counted][..., columns]
-        curve_distances = np.maximum(curve_distances, _distances(curves).max(axis=1))
+        curve_distances = np.maximum(curve_distances, distances(curves).max(axis=1))
 
     is_far = np.zeros(counted.sum(), dtype=bool)
-    for distances in (*own_distances.T, *curve_distances.T):
-        is_far |= _beyond_gap(distances)
+    for sizes in (*own_distances.T, *curve_distances.T):
+        is_far |= beyond_gap(sizes)
     if is_far.sum() > max(_FEW_ROWS, _FEW_SHARE * len(is_far)):
         is_far &= _has_far_value(bound, bound.sample[counted])
     is_wild[counted] = is_far
@@ -59,23 +59,23 @@ def without_weight(bound: BoundModel, is_wild: np.ndarray) -> BoundModel:
     return replace(bound, table=replace(bound.table, weights=weights))
 
 
-def _distances(values: np.ndarray) -> np.ndarray:
+def distances(values: np.ndarray) -> np.ndarray:
     """How far each value is from the median over rows, which are the first axis."""
     return np.abs(values - np.median(values, axis=0))
 
 
-def _beyond_gap(distances: np.ndarray) -> np.ndarray:
-    """Booleans: the few distances, if any, that a wide gap sets apart from all the others."""
-    ordered = np.sort(distances)
+def beyond_gap(sizes: np.ndarray) -> np.ndarray:
+    """Booleans: the few `sizes`, if any, that a wide gap sets apart from all the others."""
+    ordered = np.sort(sizes)
     most_rows = max(1, int(_LARGEST_SHARE * len(ordered)))
     top = ordered[-most_rows - 1 :]
     # If the other rows are all alike, the far ones are all that the model has to show.
     if top[0] <= 1e-14 * top[-1]:
-        return np.zeros(len(distances), dtype=bool)
+        return np.zeros(len(sizes), dtype=bool)
     gaps = np.flatnonzero(top[1:] > _GAP * top[:-1])
     if not len(gaps):
-        return np.zeros(len(distances), dtype=bool)
-    return distances > top[gaps[0]]
+        return np.zeros(len(sizes), dtype=bool)
+    return sizes > top[gaps[0]]
 
 
 def _has_far_value(bound: BoundModel, rows: np.ndarray) -> np.ndarray:
@@ -85,5 +85,5 @@ def _has_far_value(bound: BoundModel, rows: np.ndarray) -> np.ndarray:
         values = feature.positions[rows]
         is_present = ~np.isnan(values)
         if not feature.axis.nominal and is_present.sum() >= _FEWEST_ROWS:
-            found[is_present] |= _beyond_gap(_distances(values[is_present]))
+            found[is_present] |= beyond_gap(distances(values[is_present]))
     return found
