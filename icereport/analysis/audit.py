@@ -6,19 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from icereport.analysis.additive_scale import with_additive_scales
+from icereport.analysis.evidence import check_evidence_settings, with_evidence
 from icereport.analysis.extrapolation import extrapolation_marks
-from icereport.analysis.fit import with_checked_target
+from icereport.analysis.fit_quality import with_fit_quality
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
 from icereport.analysis.outputs import assess_outputs
 from icereport.analysis.pairs import requested_pairs, unplotted_pair_notes, with_pairs
 from icereport.analysis.privacy import prepare_private_audit, without_row_values
 from icereport.analysis.profiles import profiles, rows_of_interest
 from icereport.analysis.provenance import about
+from icereport.analysis.targets import with_checked_target
 from icereport.engine.bound import BoundModel
 from icereport.engine.reliability import reasons_to_distrust
 from icereport.engine.swept import sweep_features
 from icereport.engine.wild_rows import find_wild_rows, without_weight
-from icereport.errors import listing
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 
@@ -27,6 +28,7 @@ def run_audit(bound: BoundModel) -> Audit:
     """Sweep the features and compute every statistic. Settings are checked before the sweep."""
     bound = with_checked_target(bound)
     check_lineup_settings(bound)
+    check_evidence_settings(bound)
     pair_request = requested_pairs(bound)
     colour_by = _colour_name(bound)
     bound = replace(bound, settings=replace(bound.settings, colour_by=colour_by))
@@ -50,6 +52,8 @@ def run_audit(bound: BoundModel) -> Audit:
     results = assess_outputs(swept, columns, marks, is_wild)
     results = with_additive_scales(swept, results)
     results = with_pairs(swept, results, pair_request)
+    results, fit_basis = with_fit_quality(bound, results)
+    results, testing = with_evidence(swept, results, unreliable)
     row_profiles = profiles(swept, profiled_rows, profile_marks)
     not_judged = {**swept.skipped, **swept.gaps}
     lineups, lineup_failures = make_lineups(bound, _best_first(results), not_judged)
@@ -82,7 +86,10 @@ def run_audit(bound: BoundModel) -> Audit:
         remarks=tuple(bound.catalogue.notes),
         gaps=swept.gaps,
         wild_rows=tuple(np.flatnonzero(is_wild).tolist()),
+        row_ids=_row_ids(bound),
         unreliable=unreliable,
+        testing=testing,
+        fit_basis=fit_basis,
     )
     if not settings.row_values:
         audit = without_row_values(audit, marks)
@@ -105,6 +112,12 @@ def _default_title(model: str, targets: Sequence[str]) -> str:
     return f"Audit of {model}"
 
 
+def _row_ids(bound: BoundModel) -> tuple[str, ...]:
+    if bound.table.ids is None:
+        return ()
+    return tuple(bound.row_names(bound.sample))
+
+
 def _gap_notes(gaps: dict[str, str]) -> list[str]:
     return [
         f"Along {name}, {where}. Its curves have gaps there, so it is not judged."
@@ -113,12 +126,12 @@ def _gap_notes(gaps: dict[str, str]) -> list[str]:
 
 
 def _wild_row_notes(bound: BoundModel, is_wild: np.ndarray) -> list[str]:
-    rows = bound.table.positions[bound.sample[is_wild]].tolist()
+    rows = bound.row_names(bound.sample[is_wild])
     if not rows:
         return []
     which = ""
     if bound.settings.row_values:
-        which = f" (row {listing(rows, 5)})"
+        which = f" ({', '.join(rows[:5])}{'…' if rows[5:] else ''})"
     return [
         f"Predictions are extremely far from the rest for {len(rows):,} of {len(is_wild):,} "
         f"rows{which}. Look there for a code such as 999999. "

@@ -7,13 +7,13 @@ import numpy as np
 from icereport.analysis.additivity import additive_share
 from icereport.analysis.ale import accumulated_local_effects
 from icereport.analysis.extrapolation import unmark_own_value
-from icereport.analysis.fit import fit_quality, numeric_target, target_column
 from icereport.analysis.gaps import feature_with_gaps
 from icereport.analysis.heterogeneity import Resamples, scores, spread_of_wild_rows
 from icereport.analysis.off_grid import OffGrid, off_grid_rows, sweep_off_grid
 from icereport.analysis.partners import PartnerSearch, Shapes
 from icereport.analysis.shape_words import describe_average
 from icereport.analysis.subgroups import clusters, subgroups
+from icereport.analysis.targets import numeric_target, target_column
 from icereport.engine.swept import SweptCurves
 from icereport.inputs.scales import Scale, other_scale
 from icereport.maths import moments
@@ -143,7 +143,6 @@ def _output_summary(swept: SweptCurves, sample: _Sample, output: Output) -> Outp
         predictions=predictions,
         other_predictions=other_predictions,
         target=target_column(bound, output),
-        fit=fit_quality(bound, output),
     )
 
 
@@ -198,6 +197,8 @@ def _explained(
 
 def _ranked(features: list[FeatureResult], measure: str) -> list[FeatureResult]:
     """Best first by `measure`. A feature that has no such measure comes last."""
+    if measure == "gain":
+        measure = "cice_spread"  # until the interactions are tested, and then to break ties
 
     def strength(feature: FeatureResult) -> tuple[float, ...]:
         found = feature.scores

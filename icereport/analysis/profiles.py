@@ -13,7 +13,7 @@ from icereport.engine.features import positions_in
 from icereport.engine.general import predict_rows
 from icereport.engine.sweeper import Sweeper
 from icereport.engine.swept import SweptCurves
-from icereport.errors import LimitError, ModelError, SettingsError
+from icereport.errors import LimitError, ModelError, SettingsError, unknown_name
 from icereport.inputs.new_rows import encode_rows
 from icereport.inputs.predictor import Predictor
 from icereport.inputs.table import Table
@@ -21,6 +21,8 @@ from icereport.results.axis import Column
 from icereport.results.output import Output
 from icereport.results.profiles import Profile, Sweep
 from icereport.settings.limits import MOST_PROFILES
+
+_MOST_IDS_SUGGESTED = 5000  # searching more for a misspelling is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +37,20 @@ class RowsOfInterest:
 
 
 def rows_of_interest(bound: BoundModel) -> RowsOfInterest:
-    """Read the `profiles` setting: positions in the table, or a table of new rows."""
+    """Read the `profiles` setting: positions or ids of rows, or a table of new rows."""
     wanted = bound.settings.profiles
     features = bound.catalogue.features
     table = bound.table
     sweeper = bound.sweeper
-    row_positions = _as_row_positions(wanted)
+    row_positions = _as_row_positions(wanted, table)
     if row_positions == []:
         no_positions = {name: np.empty(0) for name in features}
         return RowsOfInterest([], table.frame.clear(), sweeper, no_positions)
 
     if row_positions is not None:
-        names = [f"row {position}" for position in row_positions]
-        frame = table.frame[_indices_in(table, row_positions)]
+        indices = _indices_in(table, row_positions)
+        names = bound.row_names(indices)
+        frame = table.frame[indices]
     else:
         table, frame = encode_rows(table, wanted)
         names = [f"new row {number + 1}" for number in range(frame.height)]
@@ -111,17 +114,32 @@ def _with_levels_of(frame: pl.DataFrame, grid_values: pl.DataFrame) -> pl.DataFr
     )
 
 
-def _as_row_positions(wanted: Any) -> list[int] | None:
+def _as_row_positions(wanted: Any, table: Table) -> list[int] | None:
     """The setting as distinct positions in X. None if it is a table of new rows."""
     if wanted is None:
         return []
-    if isinstance(wanted, Integral):
-        return [int(wanted)]
+    if isinstance(wanted, Integral | str):
+        wanted = [wanted]
     is_flat_array = isinstance(wanted, np.ndarray) and wanted.ndim == 1
     is_sequence = is_flat_array or isinstance(wanted, list | tuple | range)
-    if is_sequence and all(isinstance(item, Integral) for item in wanted):
-        return list(dict.fromkeys(int(item) for item in wanted))
+    if is_sequence and all(isinstance(item, Integral | str) for item in wanted):
+        return list(dict.fromkeys(_position_of(item, table) for item in wanted))
     return None
+
+
+def _position_of(row: Any, table: Table) -> int:
+    """A number is a position in X already. Text is an id."""
+    if not isinstance(row, str):
+        return int(row)
+    if table.ids is None:
+        raise SettingsError(
+            f"`profiles` names the row {row!r}, but rows have no names; "
+            "pass `id_column`, or give the row's position."
+        )
+    found = np.flatnonzero(table.ids == row)
+    if not len(found):
+        raise unknown_name("row", row, table.ids[:_MOST_IDS_SUGGESTED])
+    return int(table.positions[found[0]])
 
 
 def _indices_in(table: Table, positions: list[int]) -> np.ndarray:

@@ -24,6 +24,10 @@ from icereport.settings import Settings
 _SPELLINGS_OF_MISSING = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
 _TABLE_LIBRARIES = ("numpy", "polars", "pandas")
 _HASHED_ROWS = 1000
+_SETTINGS_SINCE_FORMAT_2 = (
+    "held_out", "refits", "lighten", "threshold", "predict", "times", "derived", "segments",
+)  # fmt: skip
+_SETTINGS_OF_COLUMNS = ("groups", "exposure", "offset", "id_column")
 
 
 def about(bound: BoundModel, scale: Scale) -> About:
@@ -171,7 +175,14 @@ def _unread_name_hashes(bound: BoundModel) -> tuple[str, ...]:
 def _recorded_settings(settings: Settings) -> dict[str, Any]:
     # A grid given by value is in the curves already, so only the number of points is kept.
     settings = replace(settings, grid=settings.grid_points)
-    return {name: _as_json_value(getattr(settings, name)) for name in RECORDED_SETTINGS}
+    names = (*RECORDED_SETTINGS, *_SETTINGS_SINCE_FORMAT_2)
+    recorded = {name: _as_json_value(getattr(settings, name)) for name in names}
+    for name in _SETTINGS_OF_COLUMNS:
+        column = getattr(settings, name)
+        if column is not None and not isinstance(column, str | int):
+            column = "an array"  # its values belong to rows
+        recorded[name] = column
+    return recorded
 
 
 def _as_json_value(value: Any) -> Any:

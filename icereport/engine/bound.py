@@ -63,6 +63,12 @@ class BoundModel:
             return moments.normalised(None, len(rows))
         return moments.normalised(self.table.weights[rows], len(rows))
 
+    def row_names(self, rows: np.ndarray) -> list[str]:
+        """What to call some rows of the table: their ids, or else "row 17"."""
+        if self.table.ids is not None:
+            return list(self.table.ids[rows])
+        return [f"row {position}" for position in self.table.positions[rows]]
+
     def varying_feature(self, wanted: object) -> Feature:
         """The feature that a setting names. It must have a grid, but need not be swept."""
         name = resolve_name(wanted, self.catalogue.names, "feature")

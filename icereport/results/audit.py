@@ -118,6 +118,7 @@ class Audit:
     # Indices among the computed rows of those whose predictions are so far from the rest that
     # they were given no weight.
     wild_rows: tuple[int, ...] = ()
+    row_ids: tuple[str, ...] = ()  # (n) from `id_column`, if it was given
     fit_basis: FitBasis | None = None  # None without a target, and in a report of format 1
 
     def __post_init__(self) -> None:
@@ -131,6 +132,13 @@ class Audit:
     def has_row_values(self) -> bool:
         """False if the audit was built with `row_values=False`."""
         return bool(self.about.settings.get("row_values", True))
+
+    def row_name(self, index: int) -> str:
+        """What to call the computed row at this index: its id, or else "row 17"."""
+        if self.row_ids:
+            return self.row_ids[index]
+        curves = next(iter(self.outputs[0].with_curves.values()))
+        return f"row {curves.rows[index]}"
 
     @property
     def not_judged(self) -> dict[str, str]:
