@@ -73,6 +73,11 @@ def _feature_name(wanted: Any, table: Table, feature_of: dict[str, str]) -> str:
 
     One column of a one-hot group stands for the whole group.
     """
+    derivation = table.layout.derivation
+    if derivation is not None and any(one.name == wanted for one in derivation.columns):
+        raise SettingsError(
+            f"{wanted!r} is derived, so it has no curves; name the columns that it follows from."
+        )
     if isinstance(wanted, Integral) or str(wanted) in table.unread:
         name = table.column_name(wanted, "feature")
     else:

@@ -12,6 +12,10 @@ from icereport.inputs.levels import Levels, are_numbers, codes_of
 from icereport.inputs.requirements import Requirement, is_blank, known_spellings
 from icereport.inputs.table import Table
 
+FILL_ADVICE = (
+    "If they were filled before the fit, fill them so here: with `prepare`, or for a file with "
+    "--missing-level."
+)
 _MOST_NAMED_LEVELS = 3
 
 
@@ -59,6 +63,7 @@ def _as_levels(table: Table, name: str, requirement: Requirement, names_levels: 
         table = _with_gaps_filled(table, name, requirement.stand_in)
     if requirement.levels is not None:
         table = _with_model_levels(table, name, requirement)
+        table = _check_unseen_gaps(table, name, requirement)
         return _check_unseen_levels(table, name, requirement, names_levels)
     if requirement.as_category:
         return _check_unrecorded_levels(table, name)
@@ -206,6 +211,18 @@ def _check_unrecorded_levels(table: Table, name: str) -> Table:
         "give a pandas category with the levels it was fitted on, or fit it with XGBoost 3.1 or "
         "later."
     )
+
+
+def _check_unseen_gaps(table: Table, name: str, requirement: Requirement) -> Table:
+    """Note gaps in a column whose encoder was fitted on none."""
+    column = table.frame.get_column(name)
+    if not column.has_nulls() or not requirement.never_saw_gaps:
+        return table
+    note = (
+        f"{name!r} has gaps in {column.null_count():,} of {len(column):,} rows, and the model was "
+        f"fitted on none. {FILL_ADVICE}"
+    )
+    return replace(table.with_note(note), unseen=(*table.unseen, note))
 
 
 def _check_unseen_levels(

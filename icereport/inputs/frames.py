@@ -10,23 +10,36 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 
-from icereport.errors import DataError, listing, one_line
+from icereport.errors import DataError, LimitError, listing, one_line
 from icereport.inputs.layout import Layout
 from icereport.inputs.levels import Levels, coded
 from icereport.inputs.names import name_key, safe_name
 from icereport.inputs.pandas_edge import from_pandas
 from icereport.inputs.sampling import pool_positions, streamed_pool
+from icereport.inputs.sparse_rows import SparseForm
 from icereport.inputs.table import Table
 from icereport.settings import Settings
+from icereport.settings.limits import POOL_ROWS
+
+_SPARSE_CELLS = 25_000_000  # the pool is held dense, so a wide sparse matrix has a smaller one
+_MOST_SPARSE_CELLS = 250_000_000
 
 
-def as_table(X: Any, settings: Settings, wanted: Collection[str] | None = None) -> Table:
+def as_table(
+    X: Any,
+    settings: Settings,
+    wanted: Collection[str] | None = None,
+    optional: Collection[str] = (),
+) -> Table:
     """Convert a pandas, polars or Arrow table, or a two-dimensional array.
 
-    With `wanted`, only the columns of a frame that may match those names are read.
+    With `wanted`, only the columns of a frame that may match those names, or the `optional` ones,
+    are read.
     """
     if isinstance(X, Table):
         return X
+    if wanted and optional and isinstance(X, pd.DataFrame | pl.DataFrame | pl.LazyFrame):
+        wanted = [*wanted, *_held(X, optional)]
     if isinstance(X, pd.DataFrame):
         table = _from_pandas_frame(X, settings, wanted)
         names = list(X.columns)
@@ -37,7 +50,7 @@ def as_table(X: Any, settings: Settings, wanted: Collection[str] | None = None) 
         table = _from_lazy_frame(X, settings, wanted)
         names = X.collect_schema().names()
     elif hasattr(X, "__arrow_c_stream__") and hasattr(X, "column_names"):
-        return as_table(pl.DataFrame(X), settings, wanted).with_layout(container="arrow")
+        return as_table(pl.DataFrame(X), settings, wanted, optional).with_layout(container="arrow")
     else:
         return _from_array(X, settings)
     return replace(table, given_names=tuple(map(str, names)))
@@ -54,6 +67,13 @@ def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> T
             categories[column.name] = pd.CategoricalDtype(list(levels.values))
     layout = Layout("polars", labels, pandas_dtypes=categories, polars_dtypes=dict(pool.schema))
     return _assemble(converted, layout, positions, total_rows)
+
+
+def _held(X: Any, names: Collection[str]) -> list[str]:
+    """Those of `names` that a frame has a column for."""
+    labels = X.collect_schema() if isinstance(X, pl.LazyFrame) else X.columns
+    keys = set(map(name_key, labels))
+    return [name for name in names if name_key(name) in keys]
 
 
 def _columns_to_read(names: Iterable[Any], wanted: Collection[str] | None) -> list[int]:
@@ -125,11 +145,14 @@ def _from_pandas_frame(
 def _from_array(X: Any, settings: Settings) -> Table:
     array = _as_matrix(X)
     total_rows, width = array.shape
-    positions = pool_positions(array.shape, settings)
-    pool = array[positions]
-    if sparse.issparse(pool):
-        pool = pool.toarray()
-    pool = np.asarray(pool)
+    if sparse.issparse(array):
+        positions = _sparse_pool_positions(array.shape, settings)
+        pool = array[positions].toarray()
+        layout = Layout("sparse", array_dtype=pool.dtype, sparse_form=SparseForm(type(array)))
+    else:
+        positions = pool_positions(array.shape, settings)
+        pool = np.asarray(array[positions])
+        layout = Layout("numpy", array_dtype=pool.dtype)
     labels = settings.feature_names or [f"x{index}" for index in range(width)]
     if len(labels) != width:
         raise DataError(
@@ -139,8 +162,18 @@ def _from_array(X: Any, settings: Settings) -> Table:
         from_pandas(safe_name(label), pd.Series(pool[:, index]))
         for index, label in enumerate(labels)
     ]
-    table = _assemble(converted, Layout("numpy", array_dtype=pool.dtype), positions, total_rows)
-    return replace(table, named=False)
+    return replace(_assemble(converted, layout, positions, total_rows), named=False)
+
+
+def _sparse_pool_positions(shape: tuple[int, int], settings: Settings) -> np.ndarray:
+    width = max(1, shape[1])
+    positions = pool_positions(shape, settings, min(POOL_ROWS, _SPARSE_CELLS // width))
+    if len(positions) * width > _MOST_SPARSE_CELLS:
+        raise LimitError(
+            f"Rows x columns of the sparse matrix comes to {len(positions) * width:,}, past the "
+            f"limit of {_MOST_SPARSE_CELLS:,}; lower `rows`."
+        )
+    return positions
 
 
 def _as_matrix(X: Any) -> Any:

@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from icereport.inputs.derived.computing import Derivation
 from icereport.inputs.levels import Levels, are_numbers, codes_of
 from icereport.inputs.pandas_edge import to_pandas
+from icereport.inputs.prepare.applying import Preparation
+from icereport.inputs.sparse_rows import SparseForm
 
-Container = Literal["pandas", "polars", "numpy", "arrow"]
+Container = Literal["pandas", "polars", "numpy", "arrow", "sparse"]
 _FIELDS_BY_COLUMN = ("labels", "levels", "pandas_dtypes", "polars_dtypes", "written_dates")
 
 
@@ -32,6 +35,10 @@ class Layout:
     written_dates: dict[str, pl.DataFrame] = field(default_factory=dict)
     # The model was fitted on a file whose dates were never parsed.
     dates_as_text: bool = False
+    sparse_form: SparseForm | None = None  # for the container "sparse"
+    # The steps between the features and the model's columns, in the order that they are taken.
+    derivation: Derivation | None = None
+    preparation: Preparation | None = None
 
     def renamed(self, names: Mapping[str, str]) -> "Layout":
         """The layout of the columns in `names` only, under their new names."""
@@ -51,6 +58,13 @@ class Layout:
 
     def build(self, frame: pl.DataFrame) -> Any:
         """The model's input. It is new each time, so a model that changes it harms nothing."""
+        if self.derivation is not None:
+            layout, frame = self.after_derivation(frame)
+            return layout.build(frame)
+        if self.preparation is not None:
+            return self.preparation.apply(frame, replace(self, preparation=None).build)
+        if self.container == "sparse" and self.sparse_form is not None:
+            return self.sparse_form.build(replace(self, container="numpy").build(frame))
         if self.dates_as_text:
             return self._build_with_written_dates(frame)
         if self.container in ("pandas", "numpy") and self._is_float_matrix(frame):
@@ -63,6 +77,40 @@ class Layout:
         if self.container == "arrow":
             return built.to_arrow()
         return built
+
+    def after_derivation(self, frame: pl.DataFrame) -> tuple["Layout", pl.DataFrame]:
+        """The rows with their derived columns, and the layout that is left to apply to them."""
+        if self.derivation is None:
+            return self, frame
+        frame, levels = self.derivation.apply(frame, self.levels)
+        layout = replace(self, derivation=None, levels=levels)
+        for derived in self.derivation.columns:
+            if levels.get(derived.name) is not self.levels.get(derived.name):
+                layout = layout.with_all_categories(derived.name)
+        return layout, frame
+
+    def with_all_categories(self, name: str) -> "Layout":
+        """Add every level to a pandas category, which would make one that it lacks missing."""
+        dtype = self.pandas_dtypes.get(name)
+        if not isinstance(dtype, pd.CategoricalDtype):
+            return self
+        added = [value for value in self.levels[name].values if value not in dtype.categories]
+        if not added:
+            return self
+        wider = pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
+        return replace(self, pandas_dtypes={**self.pandas_dtypes, name: wider})
+
+    def with_column_of(self, other: "Layout", name: str) -> "Layout":
+        """A copy that treats one column as `other` does, but keeps any label that it has for it."""
+        changes: dict[str, Any] = {}
+        for field_name in _FIELDS_BY_COLUMN:
+            entries = dict(getattr(self, field_name))
+            if field_name != "labels":
+                entries.pop(name, None)
+            if name in getattr(other, field_name):
+                entries.setdefault(name, getattr(other, field_name)[name])
+            changes[field_name] = entries
+        return replace(self, **changes)
 
     def _is_float_matrix(self, frame: pl.DataFrame) -> bool:
         """Floats of one width can skip the work on each column, which is slow on a wide table."""

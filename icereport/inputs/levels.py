@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 
@@ -71,6 +72,12 @@ BOOLEANS = Levels((False, True), declared=True)
 def codes_of(column: pl.Series) -> np.ndarray:
     """An Enum column's codes, of shape (rows,)."""
     return column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+
+def real_values(column: pl.Series, levels: Levels) -> pl.Series:
+    """An Enum column as the text, numbers or booleans that its levels stand for."""
+    values = [None if pd.isna(value) is True else value for value in levels.values]
+    return pl.Series(column.name, values, strict=False).gather(column.to_physical())
 
 
 def coded(column: pl.Series) -> tuple[pl.Series, Levels]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from icereport.errors import DataError, listing
 from icereport.inputs.models.base import Model
-from icereport.inputs.names import candidates, safe_name
+from icereport.inputs.names import candidates, name_key, safe_name
 from icereport.inputs.table import Table
 
 
@@ -32,7 +32,7 @@ def model_columns(table: Table, model: Model, set_aside: Sequence[str]) -> Table
         raise DataError(
             f"The model was fitted on {expected} columns and the table has {table.frame.width}, "
             "with no names to match them by; give exactly its columns, in order (--drop leaves "
-            "out a column of a file)."
+            "out a column of a file), or the function that made them as `prepare`."
         )
     if model.columns is not None:
         return _by_name(_renamed(table, model.columns), model.columns, model.ignored_columns)
@@ -64,8 +64,11 @@ def matched_names(
             found[name] = [names[position] for position in positions]
     absent = [name for name, matches in found.items() if not matches]
     if absent:
+        remedy = dummies_remedy(absent, names) or "add the column, or make it with `prepare`"
+        if holder != "The table":
+            remedy = "add the column"
         raise DataError(
-            f"{holder} lacks {listing(absent)}, which the model was fitted on; add the column."
+            f"{holder} lacks {listing(absent)}, which the model was fitted on; {remedy}."
         )
     for name, matches in found.items():
         if len(matches) > 1:
@@ -73,6 +76,22 @@ def matched_names(
                 f"The columns {listing(matches)} all match the model's {name!r}; keep only one."
             )
     return {name: matches[0] for name, matches in found.items()}
+
+
+def dummies_remedy(absent: Sequence[str], names: Sequence[str]) -> str | None:
+    """The advice to give if the model's `absent` columns look like dummies of the table's."""
+    absent_keys = [name_key(name) for name in absent]
+    stems = []
+    for name in names:
+        prefix = f"{name_key(name)}_"
+        if any(key.startswith(prefix) for key in absent_keys):
+            stems.append(name)
+    if not stems:
+        return None
+    return (
+        f"if they were made from {listing(stems)}, give the function that made them as `prepare`, "
+        "such as --prepare pandas:get_dummies, or their formulas as `derived`"
+    )
 
 
 def _by_name(table: Table, model_names: Sequence[str], ignored: frozenset[str]) -> Table:

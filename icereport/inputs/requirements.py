@@ -36,7 +36,14 @@ class Requirement:
     stand_in: str | None = None  # the level that stood for a missing value in its fit, if known
     refuses_unseen: bool = False
     blanks: tuple[Any, ...] = ()  # the spellings of a missing value that it was fitted on
+    fills_gaps: bool = False  # an imputer comes before whatever reads the levels
     fillers: tuple[Any, ...] = ()  # levels that an imputer may have made up
+
+    @property
+    def never_saw_gaps(self) -> bool:
+        """Whether it lists all that it was fitted on, and a missing value is not among that."""
+        # A booster has a way for gaps to go, whether it saw any or not.
+        return bool(self.levels) and not (self.blanks or self.fills_gaps or self.as_category)
 
 
 NUMBER = Requirement("number")

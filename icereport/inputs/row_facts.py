@@ -19,6 +19,7 @@ from icereport.settings import Settings
 NUMERIC_KEYWORDS = ("weights", "exposure", "offset")
 _KEYWORDS = (*NUMERIC_KEYWORDS, "groups", "id_column")  # each takes one column or one array
 _MOST_TARGETS = 1_000
+_ANSWERS = {"no": 0, "n": 0, "false": 0, "yes": 1, "y": 1, "true": 1}
 # Beyond these, sums and squares of weights overflow or vanish in single precision.
 _USUAL_WEIGHTS = (1e-15, 1e15)
 _LARGEST = 1e100  # of an exposure or an offset, whose scale matters and so cannot be changed
@@ -52,6 +53,23 @@ def with_row_facts(table: Table, y: Any, settings: Settings) -> tuple[Table, dic
         table = _with_ids(table, given["id_column"])
     segments = {name: table.frame.get_column(name) for name in columns["segments"]}
     return replace(table, segments=segments), columns
+
+
+def with_coded_answers(table: Table, classes: tuple[Any, ...]) -> Table:
+    """The table with a target of yes and no as 1 and 0, if those are the model's `classes`."""
+    target = table.target
+    if target is None or target.ndim != 1 or target.dtype.kind not in "OU" or classes != (0, 1):
+        return table
+    codes, words = pd.factorize(target)
+    numbers = [_ANSWERS.get(str(word).strip().lower()) for word in words]
+    if not numbers or None in numbers:
+        return table
+    if (codes < 0).any():
+        coded = np.array([*numbers, np.nan])[codes]  # a missing value has the code -1
+    else:
+        coded = np.array(numbers)[codes]
+    note = "The model's classes are 0 and 1, so the target's no was taken for 0 and its yes for 1."
+    return replace(table.with_note(note), target=coded)
 
 
 def fact_columns(settings: Settings) -> list[str]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import polars as pl
 
 from icereport.inputs.layout import Layout
@@ -54,6 +53,10 @@ class Table:
     ids: np.ndarray | None = None
     # Columns to split results by, which the model need not read. They are typed as in `frame`.
     segments: dict[str, pl.Series] = field(default_factory=dict)
+    # The text in the file of each column whose type was inferred, since no model stated it.
+    written: dict[str, pl.Series] = field(default_factory=dict)
+    # Why some of a file's columns were left as text. They are told if the model then fails.
+    doubts: tuple[str, ...] = ()
 
     def column_name(self, wanted: Any, what: str = "column") -> str:
         """The column that the user means by a name or a position."""
@@ -75,6 +78,19 @@ class Table:
         """A copy with a nominal column and its levels put in."""
         changed = self.with_layout(levels={**self.layout.levels, column.name: levels})
         return replace(changed, frame=self.frame.with_columns(column))
+
+    def with_column_of(self, other: "Table", name: str) -> "Table":
+        """A copy with one column as `other` holds it. A new column goes at the end."""
+        frame = self.frame.with_columns(other.frame.get_column(name))
+        return replace(self, frame=frame, layout=self.layout.with_column_of(other.layout, name))
+
+    def with_constant(self, names: Sequence[str]) -> "Table":
+        """A copy in which these columns are `unread`, with one of their values in every row."""
+        columns = []
+        for column in map(self.frame.get_column, names):
+            columns.append(column.new_from_index(column.is_not_null().arg_max() or 0, len(column)))
+        frame = self.frame.with_columns(columns)
+        return replace(self, frame=frame, unread=self.unread.union(names))
 
     def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
         """A copy that gives a column this dtype when the model takes pandas."""
@@ -101,15 +117,7 @@ class Table:
 
     def with_all_categories(self, name: str) -> "Table":
         """Add every level to a pandas category, which would make one that it lacks missing."""
-        dtype = self.layout.pandas_dtypes.get(name)
-        if not isinstance(dtype, pd.CategoricalDtype):
-            return self
-        values = self.layout.levels[name].values
-        added = [value for value in values if value not in dtype.categories]
-        if not added:
-            return self
-        wider = pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
-        return self.with_pandas_dtype(name, wider)
+        return replace(self, layout=self.layout.with_all_categories(name))
 
     def sample(self, count: int | None, seed: int, shuffled: bool = False) -> np.ndarray:
         """Indices of a seeded sample of the pool, rising unless `shuffled`.

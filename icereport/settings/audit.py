@@ -27,6 +27,7 @@ from icereport.settings.options import (
     text,
     whole,
 )
+from icereport.settings.user_code import function
 
 DEFAULT_GRID_POINTS = 50
 
@@ -83,7 +84,7 @@ class Keywords(CurveKeywords, total=False):
     lineup_plot: LineupPlot
     lineup_colour: Name | None
     lineup_residuals: LineupResiduals
-    fit: Callable[[Any, Any], Any] | None
+    fit: Callable[[Any, Any], Any] | str | None
     row_values: bool
     title: str | None
     description: str | None
@@ -205,12 +206,6 @@ def _derived(value: Any) -> dict[str, Any]:
         definitions = [item.split("=", maxsplit=1) for item in value]
         return {name.strip(): expression for name, expression in definitions}
     raise ValueError("an expression for each column, such as ltv=amount/price")
-
-
-def _function(value: Any) -> Any:
-    if callable(value):
-        return value
-    raise ValueError("a function (X, y) that returns a fitted model")
 
 
 @dataclass(frozen=True, eq=False)
@@ -349,9 +344,9 @@ class Settings(Options):
     )
     fit: Callable[..., Any] | None = option(
         default=None,
-        check=optional(_function),
+        check=optional(function),
         meaning="A function (X, y) that returns a fitted model, for refits and lineups.",
-        flag="none",
+        metavar="FILE.py:NAME",
     )
     row_values: bool = option(
         default=True,
@@ -469,7 +464,7 @@ class Settings(Options):
     )
     prepare: Callable[..., Any] | None = option(
         default=None,
-        check=anything,
+        check=optional(function),
         meaning="A function from the table as it was read to the frame that the model takes.",
         metavar="FILE.py:NAME",
     )

@@ -87,7 +87,7 @@ class Reading(Options):
     missing_level: str | None = option(
         default=None,
         check=optional(text),
-        meaning="Level to give empty cells, for a model that takes no missing levels.",
+        meaning="Level to give empty cells of text, if they were filled before the model's fit.",
         metavar="TEXT",
     )
     encoding: str = option(
@@ -134,4 +134,10 @@ class Reading(Options):
         meaning="A column to leave out, for a model that does not name its own.",
         flag="repeat",
         metavar="NAME",
+    )
+    keep_last_row: bool = option(
+        default=False,
+        check=switch,
+        meaning="Read the last row as data, though it looks like a row of totals.",
+        flag="switch",
     )

@@ -241,6 +241,7 @@ def test_any_text_in_a_cell_is_read_as_it_was_written(seed, tmp_path, read):
 
 def test_changes_to_a_file_are_noted(saved, read):
     table = read(saved("kind,zip,n\nNA,00501,1\n\n None ,10001,2\n"))
+    _, table = bind(lambda rows: rows.n, table, None, icereport.Settings())
     assert table.frame.rows() == [(None, "00501", 1), ("None", "10001", 2)]
     assert [note.split()[0] for note in table.notes] == ["Empty", "Words", "Spaces"]
 

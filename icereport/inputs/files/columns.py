@@ -3,32 +3,58 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from icereport.errors import DataError, listing, suggestion
+from icereport.inputs.derived.declaring import columns_for
 from icereport.inputs.files.source import Source
+from icereport.inputs.matching import dummies_remedy
 from icereport.inputs.models.base import Model
 from icereport.inputs.names import candidates, name_key
+from icereport.settings import Settings
 from icereport.settings.reading import Reading
 
 _INDEX_HEADER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")  # as pandas names an index
 
 
-def expected_names(
-    models: Sequence[Model], extra_columns: Sequence[str], reading: Reading
-) -> list[str]:
-    """The names that the file's header should hold, by which it can be told from a title."""
-    return [*_wanted_names(models, extra_columns), *reading.column.values()]
+@dataclass(frozen=True)
+class Wanted:
+    """What is looked for in a file."""
+
+    models: Sequence[Model]
+    names: list[str]  # the columns that it must have
+    extra: list[str]  # those of them that are the target, the weights and the like
+    optional: list[str]  # derived columns, which are checked if the file has them
+    is_prepared: bool  # `prepare` gets the table, so the models' columns need not be in it
+
+    @property
+    def takes_any_columns(self) -> bool:
+        """Whether some model is a function or the like, which says nothing of its columns."""
+        return not self.is_prepared and any(model.columns is None for model in self.models)
 
 
-def choose_columns(
-    source: Source, models: Sequence[Model], extra_columns: Sequence[str], reading: Reading
-) -> dict[str, int]:
+def wanted_columns(
+    models: Sequence[Model], extra_columns: Sequence[str], settings: Settings
+) -> Wanted:
+    """The columns that the models and the settings need. `extra_columns` are not features."""
+    is_prepared = settings.prepare is not None
+    names = list(extra_columns)
+    if not is_prepared:
+        names = _wanted_names(models, extra_columns)
+    needed, derived = columns_for(settings, names)
+    extra = [name for name in extra_columns if name in needed]
+    return Wanted(models, needed, extra, derived, is_prepared)
+
+
+def choose_columns(source: Source, wanted: Wanted, reading: Reading) -> dict[str, int]:
     """Map the table's name for each column to its position in the file, in the file's order."""
     headers, renamed = _renamed_headers(source.headers, reading)
-    wanted = list(extra_columns)
+    models = wanted.models
+    sought = wanted.extra
     if source.named:
-        wanted = _wanted_names(models, extra_columns)
-    found = _find(wanted, headers, renamed)
+        held = [name for name, matches in candidates(wanted.optional, headers).items() if matches]
+        sought = [*wanted.names, *held]
+    found = _find(sought, headers, renamed)
     if not source.named and reading.header_row is None and any(model.columns for model in models):
         raise DataError(
             "The data file has no header; "
@@ -37,11 +63,14 @@ def choose_columns(
 
     names: dict[int, str] = {}
     by_position = [model for model in models if model.columns is None or not source.named]
-    if by_position:
+    if by_position or wanted.is_prepared:
         set_aside = {_flag_position(name, headers, "--drop") for name in reading.drop}
-        set_aside.update(found[name] for name in extra_columns)
-        for position in _feature_positions(headers, set_aside, by_position[0].column_count):
-            names[position] = headers[position].strip()
+        set_aside.update(found[name] for name in wanted.extra)
+        positions = [position for position in range(len(headers)) if position not in set_aside]
+        # An index is no feature, unless a model needs it to make up its number of columns.
+        if by_position and len(positions) != by_position[0].column_count:
+            positions = [one for one in positions if not _INDEX_HEADER.fullmatch(headers[one])]
+        names = {position: headers[position].strip() for position in positions}
     names.update(_models_spellings(found, headers, models))
     _refuse_repeated(names, headers)
     return {names[position]: position for position in sorted(names)}
@@ -108,14 +137,6 @@ def _find(wanted: Sequence[str], headers: list[str], renamed: set[int]) -> dict[
     return found
 
 
-def _feature_positions(headers: list[str], set_aside: set[int], count: int | None) -> list[int]:
-    """The columns for a model that names none. An index is one only if `count` needs it."""
-    rest = [position for position in range(len(headers)) if position not in set_aside]
-    if len(rest) == count:
-        return rest
-    return [position for position in rest if not _INDEX_HEADER.fullmatch(headers[position])]
-
-
 def _models_spellings(
     found: dict[str, int], headers: list[str], models: Sequence[Model]
 ) -> dict[int, str]:
@@ -165,7 +186,11 @@ def _absent_error(absent: list[str], headers: list[str], found: set[int]) -> Dat
     others = [header for position, header in enumerate(headers) if position not in found]
     if others:
         message += f" (its other columns are {listing(others)})"
-    message += f"; add it, or point to it with --column '{absent[0]}=HEADER'"
+    remedy = dummies_remedy(absent, others)
+    if remedy:
+        return DataError(f"{message}; {remedy}.")
+    message += "; add it, make it with --derived or --prepare"
+    message += f", or point to it with --column '{absent[0]}=HEADER'"
     if not found:
         message += ", or give --separator, --header-row or --encoding if the header was misread"
     return DataError(f"{message}.")

@@ -6,7 +6,6 @@ once to check and count its rows, and once to hand the sampled ones to polars in
 """
 
 import csv
-import gzip
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -14,11 +13,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from icereport.errors import DataError
+from icereport.inputs.files.compression import opener_of
 from icereport.inputs.files.header import HEAD_ROWS, Header, find_header
 from icereport.inputs.files.source import ROW, Source, empty_rows_notes
 from icereport.inputs.sampling import Pool, check_unchanged, pool_positions
@@ -54,11 +53,15 @@ def open_delimited(path: Path, expected: Sequence[str], reading: Reading) -> Sou
     file = _find_layout(path, expected, reading)
     total_rows = 0
     empty_rows = 0
+    last_row: str | list[str] = []
     for _, row in _checked_rows(file):
         if row:
             total_rows += 1
+            last_row = row
         else:
             empty_rows += 1
+    if isinstance(last_row, str):
+        last_row = last_row.split(file.separator)
 
     usual_decimal: str | None = "point"
     if file.separator == ";":
@@ -70,16 +73,14 @@ def open_delimited(path: Path, expected: Sequence[str], reading: Reading) -> Sou
         named=file.header.named,
         usual_decimal=usual_decimal,
         notes=file.header.notes + empty_rows_notes(empty_rows),
+        last_row=last_row,
     )
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
     """The file's lines with their endings, less any byte-order mark."""
-    opener: Any = open
-    if path.suffix.lower() == ".gz":
-        opener = gzip.open
     try:
-        with opener(path, "rt", encoding=encoding, newline="") as text:
+        with opener_of(path)(path, "rt", encoding=encoding, newline="") as text:
             yield text.readline().removeprefix("\ufeff")
             yield from text
     except UnicodeError:

@@ -26,23 +26,32 @@ def column_requirements(
     """
     facts = fact_columns(settings)
     targets = [name for name in extra_columns if name not in facts]
+    target = targets[0] if len(targets) == 1 else ""
     numeric = _named_by(settings, NUMERIC_KEYWORDS)
     extra = {}
     requirements = {}
     for name, matches in candidates(extra_columns, pool.columns).items():
+        if not matches:
+            continue  # it is derived
         extra[name] = pool.columns[matches[0]]
         if name in numeric:
             requirements[extra[name]] = NUMBER
 
     for model in models:
         classes: Any = getattr(model.estimator, "classes_", None)
-        if len(targets) == 1 and getattr(classes, "ndim", 0) == 1 and len(classes):
-            requirements[extra[targets[0]]] = level_requirement(classes)
+        has_classes = getattr(classes, "ndim", 0) == 1 and len(classes)
+        # Classes that are numbers may be codes for the file's words, so they require nothing.
+        if has_classes and classes.dtype.kind not in "biuf" and target in extra:
+            requirements[extra[target]] = level_requirement(classes)
+        if settings.prepare is not None:
+            continue  # the model's columns are not the file's
         if model.columns is not None and named:
             columns = _columns_by_name(pool, model.columns)
         else:
             features = [column for column in pool if column.name not in extra.values()]
             columns = dict(enumerate(features))
+            if settings.derived:
+                continue  # it is not yet known where each column will stand
             if model.column_count and len(columns) != model.column_count:
                 continue  # the error comes when the table is matched to the model
         for name, requirement in _model_requirements(model, columns).items():
@@ -52,7 +61,8 @@ def column_requirements(
 
     # Ids and groups are labels, so 007 is not 7. A model that may read one has the last word.
     for name in _named_by(settings, ("id_column", "groups")):
-        if name in extra and not any(_may_read(model, name) for model in models):
+        is_read = settings.prepare is not None or any(_may_read(model, name) for model in models)
+        if name in extra and not is_read:
             requirements.setdefault(extra[name], Requirement("text"))
         elif name in extra:
             requirements.setdefault(extra[name], Requirement("level"))

@@ -1,25 +1,33 @@
-"""Opens a data file with the reader that its suffix calls for."""
+"""Opens a data file with the reader that its suffix or its first bytes call for."""
 
+import codecs
 import glob
-import gzip
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import polars as pl
 
 from icereport.errors import DataError
+from icereport.inputs.files.compression import format_suffix, is_compressed, opener_of
 from icereport.inputs.files.delimited import open_delimited
 from icereport.inputs.files.source import Source, lazy_reader, numbered
 from icereport.inputs.files.workbook import open_workbook
 from icereport.settings.reading import Reading
 
 _PARQUET = (".parquet", ".pq", ".parq")
-_ARROW = (".arrow", ".feather", ".ipc")
-_JSON_LINES = (".jsonl", ".ndjson")
+_ARROW = (".arrow", ".feather", ".ipc", ".arrows")
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".data", "")
+_PARQUET_START = b"PAR1"
+_ARROW_FILE_START = b"ARROW1"
+# Beside the files of these tables, a log says which of them are still current.
+_LOGS = {
+    "_delta_log": "Delta Lake",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json": "Iceberg",
+}
 
 
 def open_source(path: str, expected: Sequence[str], reading: Reading) -> Source:
@@ -27,13 +35,21 @@ def open_source(path: str, expected: Sequence[str], reading: Reading) -> Source:
     file = Path(path)
     if not file.is_file():
         return _typed_source(_scan_parquet_parts(path))
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
-    if suffix in _PARQUET:
+    with file.open("rb") as opened:
+        start = opened.read(len(_ARROW_FILE_START))
+    suffix = format_suffix(file)
+    # pandas' data.parquet.gzip is plain Parquet, whose pages are compressed.
+    if start.startswith(_PARQUET_START):
         return _typed_source(pl.scan_parquet(file, glob=False))
-    if suffix in _ARROW:
+    if suffix in _PARQUET:
+        return _typed_source(pl.scan_parquet(_content(file)))
+    if start == _ARROW_FILE_START:
         return _typed_source(pl.scan_ipc(glob.escape(path)))
-    if suffix == ".arrows":
-        return _typed_source(pl.read_ipc_stream(file.read_bytes()).lazy())
+    if suffix in _ARROW:
+        content = _content(file)
+        if content.startswith(_ARROW_FILE_START):
+            return _typed_source(pl.scan_ipc(content))
+        return _typed_source(pl.read_ipc_stream(content).lazy())
     if suffix in _JSON_LINES:
         return _open_json_lines(file)
     if suffix in _WORKBOOKS:
@@ -46,13 +62,21 @@ def open_source(path: str, expected: Sequence[str], reading: Reading) -> Source:
     )
 
 
+def _content(file: Path, size: int = -1) -> bytes:
+    with opener_of(file)(file, "rb") as opened:
+        return opened.read(size)
+
+
 def _typed_source(rows: pl.LazyFrame) -> Source:
     headers = rows.collect_schema().names()
     return Source(lazy_reader(numbered(rows, 1), can_seek=True), headers, cells="typed")
 
 
 def _open_json_lines(file: Path) -> Source:
-    rows = pl.scan_ndjson(glob.escape(str(file)), infer_schema_length=None)
+    lines: str | bytes = glob.escape(str(file))
+    if is_compressed(file) or _content(file, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+        lines = _content(file).removeprefix(codecs.BOM_UTF8)
+    rows = pl.scan_ndjson(lines, infer_schema_length=None)
     try:
         headers = rows.collect_schema().names()
     except pl.exceptions.PolarsError:
@@ -63,12 +87,9 @@ def _open_json_lines(file: Path) -> Source:
 
 def _refuse_bad_json_line(file: Path) -> None:
     """Name the line that polars could not read, which its own message does not."""
-    opener: Any = open
-    if file.suffix.lower() == ".gz":
-        opener = gzip.open
-    with opener(file, "rb") as lines:
+    with opener_of(file)(file, "rb") as lines:
         for number, line in enumerate(lines, 1):
-            if line.strip() and not _is_json_object(line):
+            if line.strip() and not _is_json_object(line.removeprefix(codecs.BOM_UTF8)):
                 raise DataError(
                     f"Line {number:,} of {file} is not one JSON object; "
                     "write one object a line, with null for NaN."
@@ -93,14 +114,27 @@ def _scan_parquet_parts(path: str) -> pl.LazyFrame:
         files = [file for file in matches if _is_data(file, Path(file.name))]
         if not files:
             raise DataError(f"There is no file {path}; check the path.")
-    parts = sorted(file for file in files if file.suffix.lower() in (*_PARQUET, ""))
+    parts = sorted(file for file in files if format_suffix(file) in (*_PARQUET, ""))
     if not parts:
         raise DataError(
             f"{path} holds no Parquet files, the only kind read from a folder or a glob; "
             "name one file."
         )
+    _refuse_logged_table(parts)
     is_partitioned = all("=" in file.parent.name for file in parts)
     return pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned)
+
+
+def _refuse_logged_table(parts: Sequence[Path]) -> None:
+    """Such a table keeps the files of rows that were overwritten or deleted."""
+    folders = {folder for part in parts for folder in part.absolute().parents}
+    for folder in sorted(folders):
+        for pattern, kind in _LOGS.items():
+            if any(folder.glob(pattern)):
+                raise DataError(
+                    f"{folder} is a {kind} table, whose files also hold deleted rows; write its "
+                    "current rows to a Parquet file, or read it in Python and pass the frame."
+                )
 
 
 def _is_data(file: Path, relative_path: Path) -> bool:

@@ -31,6 +31,8 @@ class Source:
     # The decimal mark to assume in 1.234, if nothing else in the file tells.
     usual_decimal: str | None = "point"
     notes: tuple[str, ...] = ()
+    # Every cell of the last row of a text file or a sheet, where a label may mark it as totals.
+    last_row: Sequence[str] = ()
 
 
 def numbered(rows: pl.LazyFrame, first: int) -> pl.LazyFrame:

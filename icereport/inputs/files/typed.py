@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from icereport.errors import listing
+from icereport.errors import DataError, listing
 from icereport.inputs.files.cells import MISSING_WORDS, Cells, null_where, null_words
+from icereport.inputs.files.columns import Wanted
 from icereport.inputs.files.dates import read_dates
 from icereport.inputs.files.numbers import read_numbers, shown_decimal
 from icereport.inputs.files.source import Source
@@ -33,6 +34,7 @@ def typed_table(
     row_numbers: np.ndarray,
     requirements: dict[str, Requirement],
     source: Source,
+    wanted: Wanted,
     reading: Reading,
 ) -> Table:
     """Convert the rows read from a file to a table. `row_numbers` are their rows in the file."""
@@ -45,7 +47,7 @@ def typed_table(
         resolve_name(name, pool.columns, "column"): declared
         for name, declared in reading.column_type.items()
     }
-    converter = _Converter(texts, row_numbers, requirements, source, reading)
+    converter = _Converter(texts, row_numbers, requirements, source, wanted, reading)
     columns = []
     for column in pool:
         converted = converter.convert(column, declared_types.get(column.name))
@@ -57,7 +59,12 @@ def typed_table(
         pandas_dtypes=table.layout.pandas_dtypes | converter.pandas_dtypes,
         written_dates=converter.written_dates,
     )
-    return replace(table, notes=(*source.notes, *converter.notes()))
+    return replace(
+        table,
+        notes=(*source.notes, *converter.notes()),
+        written=converter.written,
+        doubts=tuple(converter.doubts.values()),
+    )
 
 
 @dataclass(eq=False)
@@ -68,11 +75,12 @@ class _Converter:
     row_numbers: np.ndarray
     requirements: dict[str, Requirement]
     source: Source
+    wanted: Wanted
     reading: Reading
     pandas_dtypes: dict[str, Any] = field(default_factory=dict)
     written_dates: dict[str, pl.DataFrame] = field(default_factory=dict)
-    had_missing_words: list[str] = field(default_factory=list)
-    had_outer_spaces: list[str] = field(default_factory=list)
+    written: dict[str, pl.Series] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)
 
     def convert(self, column: pl.Series, declared: str | None) -> pl.Series:
         """The column in its type. `declared` is the user's --column-type for it."""
@@ -87,23 +95,32 @@ class _Converter:
         return column
 
     def fill_missing_level(self, column: pl.Series) -> pl.Series:
-        """Fill gaps with the user's --missing-level, if the model takes no missing levels."""
+        """Fill gaps with the user's --missing-level, unless the model was not fitted that way."""
         level = self.reading.missing_level
+        if level is None or not column.has_nulls() or not self._takes_level(column, level):
+            return column
+        if column.name in self.written:
+            written = self.written[column.name]
+            self.written[column.name] = null_where(written, column.is_null()).fill_null(level)
+        return column.cast(pl.String).fill_null(level)
+
+    def _takes_level(self, column: pl.Series, level: str) -> bool:
         requirement = self.requirements.get(column.name)
-        if level is not None and requirement and requirement.refuses_missing and column.has_nulls():
-            return column.cast(pl.String).fill_null(level)
-        return column
+        if requirement is not None and requirement.refuses_missing:
+            return True
+        if requirement is not None and requirement.levels is not None:
+            return level in requirement.levels
+        is_words = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        return is_words and column.name not in self.wanted.extra
 
     def notes(self) -> list[str]:
         """Sentences that tell the report's reader what was changed."""
-        notes = []
-        if self.had_missing_words:
-            names = listing(self.had_missing_words)
-            notes.append(f"Words such as NA were read as missing values in {names}.")
-        if self.had_outer_spaces:
-            names = listing(self.had_outer_spaces)
-            notes.append(f"Spaces around the text were removed in {names}.")
-        return notes
+        if not self.doubts or self.wanted.is_prepared:
+            return []
+        return [
+            f"The model was given {listing(self.doubts)} as text, since not every cell is plainly "
+            "a number or a date."
+        ]
 
     def _convert_text(self, cells: Cells, declared: str | None) -> pl.Series:
         requirement = self.requirements.get(cells.name)
@@ -122,11 +139,19 @@ class _Converter:
             return null_words(cells.written, self.reading.missing)
         if requirement and requirement.levels:
             return self._levels(cells, requirement.levels)
+        self.written[cells.name] = null_words(cells.written, ("", *self.reading.missing))
         if requirement and requirement.refuses_missing:
             return cells.stripped
         if self.source.cells == "json" and cells.written.str.contains(r"^\d+$").all():
             return cells.written  # digits in quotation marks are codes
-        return self._inferred(cells, is_nominal=requirement is not None)
+        try:
+            return self._inferred(cells, is_nominal=requirement is not None)
+        except DataError as doubt:
+            if self.wanted.takes_any_columns or cells.name in self.wanted.extra:
+                raise
+            # A step of the model's own may well take the text, as it did in the fit.
+            self.doubts[cells.name] = str(doubt)
+            return self._words(cells)
 
     def _inferred(self, cells: Cells, is_nominal: bool) -> pl.Series:
         """Booleans, numbers, dates or words, whichever the cells show first."""
@@ -156,6 +181,12 @@ class _Converter:
             return booleans
         numbers = self._parse_numbers(cells)
         failed = cells.failures(numbers)
+        if failed.sum() > cells.count / 2:
+            raise cells.error(
+                failed,
+                "which is not a number, though a number is needed there; if the column was coded "
+                "before the fit, give the function that did so as --prepare",
+            )
         if failed.any():
             word = cells.values.filter(failed)[0]
             remedy = f"mend it, or give --missing={word!r:.60} if it means no value"
@@ -198,14 +229,9 @@ class _Converter:
         return dates.values
 
     def _words(self, cells: Cells) -> pl.Series:
-        words = cells.stripped
-        if self.source.cells != "json":  # JSON has null for a missing value
-            words = null_words(words, MISSING_WORDS)
-        if words.count() < cells.stripped.count():
-            self.had_missing_words.append(cells.name)
-        if (words != cells.written).any():
-            self.had_outer_spaces.append(cells.name)
-        return words
+        if self.source.cells == "json":  # JSON has null for a missing value
+            return cells.stripped
+        return null_words(cells.stripped, MISSING_WORDS)
 
     def _levels(self, cells: Cells, known: tuple[Any, ...]) -> pl.Series:
         """Text that spells one of the model's `known` levels is that level, even NA or 00501."""

@@ -28,12 +28,14 @@ def open_workbook(file: Path, expected: Sequence[str], reading: Reading) -> Sour
     rows = numbered(body.lazy(), header.rows_above_data + 1)
     is_empty = pl.all_horizontal(pl.exclude(ROW).str.strip_chars().fill_null("") == "")
     filled = rows.filter(~is_empty).collect()
+    last_row = [cell for row in filled.tail(1).rows() for cell in row if isinstance(cell, str)]
     return Source(
         lazy_reader(filled.lazy()),
         header.names,
         cells="text",
         named=header.named,
         notes=header.notes + empty_rows_notes(body.height - filled.height),
+        last_row=last_row,
     )
 
 

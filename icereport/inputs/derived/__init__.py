@@ -1,0 +1,1 @@
+"""Columns that follow from others: declaring them, recomputing them, and finding likely ones."""
