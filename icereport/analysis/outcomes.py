@@ -1,78 +1,92 @@
 """Predicts all the rows at hand, so that a comparison can say what a new model does to them."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from icereport.analysis.refitting.target import CannotRefit, read_target
+from icereport.analysis.outcome_summary import for_outputs, record_of, summarise
+from icereport.analysis.scoring import CannotScore, observed_target, predicted_target
 from icereport.engine.bound import BoundModel
-from icereport.engine.general import predict_rows
 from icereport.errors import ModelError
-from icereport.inputs.kinds.families import Poisson
-from icereport.results.outcomes import SQUARED_ERROR, Loss, OutcomeRows, Outcomes
+from icereport.inputs.kinds.losses import Loss
+from icereport.inputs.scales import Scale
+from icereport.results.outcomes import OutcomeRows, Outcomes
 
 
-def measure_outcomes(bound: BoundModel) -> Outcomes:
+def measure_outcomes(bound: BoundModel, scale: Scale) -> Outcomes:
     """The outcomes of one model. With `row_values=False` only their summary is kept."""
-    rows = predicted_rows(bound)
+    rows = predicted_rows(bound, scale)
     loss, observed = _loss_and_target(bound)
-    if observed is not None:
-        kept = np.searchsorted(bound.table.positions, rows.positions)
-        groups = bound.table.groups
-        if groups is not None:
-            groups = groups[kept]
-        rows = replace(rows, observed=observed[kept], groups=groups)
+    record = None
+    if loss is not None and observed is not None:
+        record = record_of(loss)
+        rows = replace(rows, observed=observed, groups=bound.table.groups)
+    rows = finite_rows(rows)
 
-    threshold = bound.settings.threshold
+    settings = bound.settings
     return Outcomes(
         labels=tuple(output.label for output in bound.outputs),
-        summary=rows.summary(loss, threshold),
-        rows=rows if bound.settings.row_values else None,
-        loss=loss,
-        threshold=threshold,
+        summary=summarise(rows, loss, settings.threshold),
+        rows=rows if settings.row_values else None,
+        loss=record,
+        threshold=settings.threshold,
+        held_out=settings.held_out,
         unpredicted=bound.table.frame.height - len(rows.positions),
     )
 
 
-def predicted_rows(bound: BoundModel) -> OutcomeRows:
-    """The table's rows for which the model gives a finite response, with that response."""
+def predicted_rows(bound: BoundModel, scale: Scale) -> OutcomeRows:
+    """Every row of the table, with its predictions on the response scale and on `scale`."""
     table = bound.table
-    response = replace(bound.scale, name="response")
-    predicted = response.apply(_raw_predictions(bound))[:, list(bound.outputs.values())]
-    rows = OutcomeRows(table.positions, predicted.astype(float), table.weights)
-    return rows.at(table.positions[np.isfinite(predicted).all(axis=1)])
+    raw = _raw_predictions(bound)
+    weights = table.weights
+    if table.exposure is not None:
+        # The mean of a rate is the predicted total over the total exposure.
+        weights = table.exposure * bound.shares_of(np.arange(len(raw)))
+    with np.errstate(all="ignore"):
+        predicted = replace(scale, name="response").apply(raw).astype(float)
+        scaled = scale.apply(raw).astype(float)
+        if table.offset is not None:
+            with suppress(CannotScore):
+                predicted = _as_rates(bound, predicted_target(bound))
+    rows = OutcomeRows(table.positions, predicted, weights)
+    if not np.array_equal(scaled, predicted, equal_nan=True):
+        rows = replace(rows, scaled=scaled)
+    return rows.of_outputs(list(bound.outputs.values()))
+
+
+def finite_rows(rows: OutcomeRows) -> OutcomeRows:
+    """Only the rows for which the model gave a finite prediction."""
+    is_finite = (np.isfinite(rows.predicted) & np.isfinite(rows.on_scale)).all(axis=1)
+    return rows.at(rows.positions[is_finite])
 
 
 def _raw_predictions(bound: BoundModel) -> np.ndarray:
     """(table rows, raw columns). If the model refuses some row, only the sampled rows have one."""
-    frame = bound.table.frame
-    if len(bound.sample) == frame.height:
-        return bound.raw_predictions
     try:
-        return predict_rows(bound.sweeper.predictor, frame)
+        return bound.all_raw_predictions
     except ModelError:
-        raw = np.full((frame.height, bound.raw_predictions.shape[1]), np.nan)
+        raw = np.full((bound.table.frame.height, bound.raw_predictions.shape[1]), np.nan)
         raw[bound.sample] = bound.raw_predictions
         return raw
 
 
 def _loss_and_target(bound: BoundModel) -> tuple[Loss | None, np.ndarray | None]:
     """The model's own loss and the (table rows, outputs) target, if there is a target to score."""
-    if bound.table.target is None or bound.scale.kind.has_one_scale:
+    loss = bound.scale.kind.loss(bound.model)
+    if bound.table.target is None or loss is None:
         return None, None
     try:
-        target = read_target(bound, "loss")
-    except CannotRefit:
+        observed = _as_rates(bound, observed_target(bound))
+        predicted_target(bound)  # it raises if the offset cannot be added
+    except CannotScore:
         return None, None
     columns = list(bound.outputs.values())
-    observed = target.values
-    if not target.classes:
-        loss = SQUARED_ERROR
-        if isinstance(target.family, Poisson):
-            loss = Loss("Poisson deviance", power=1)
-        return loss, observed[:, columns]
+    return for_outputs(loss, columns, observed.shape[1]), observed[:, columns]
 
-    if observed.shape[1] == 1 and bound.scale.kind.is_class:
-        observed = np.column_stack([1 - observed, observed])
-    exclusive = len(columns) == observed.shape[1] > 1
-    return Loss("log loss", exclusive=exclusive), observed[:, columns]
+
+def _as_rates(bound: BoundModel, totals: np.ndarray) -> np.ndarray:
+    if bound.table.exposure is None:
+        return totals
+    return np.asarray(totals / bound.table.exposure[:, None])

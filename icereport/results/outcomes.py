@@ -4,40 +4,32 @@ What a model predicts for all the rows at hand, kept so that a later model can b
 There are N rows, and K explained outputs. Predictions are on the response scale.
 """
 
-from dataclasses import dataclass, replace
-from hashlib import sha256
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from icereport.maths import moments
 from icereport.results.output import Label
 
-_LEAST_PROBABILITY = 1e-6  # a forest's certainty would otherwise make one row's loss infinite
-_MOST_BLOCKS = 1000
-_FEWEST_ROWS_A_BLOCK = 10  # in a summary, which must not describe single rows
-
 
 @dataclass(frozen=True)
-class Loss:
-    """A way to score predictions against a target."""
+class LossRecord:
+    """A loss of `inputs/kinds/losses.py`, in a form that can be saved."""
 
-    name: str  # "log loss", "squared error", "Poisson deviance"
-    power: float | None = None  # of a Tweedie deviance, such as 0 or 1; None for the log loss
-    exclusive: bool = False  # the outputs are all the classes of one target, scored together
-
-    def of(self, predicted: np.ndarray, observed: np.ndarray) -> np.ndarray:
-        """(N, K) each row's loss. It is not finite for a prediction outside the loss's range."""
-        if self.power is not None:
-            with np.errstate(all="ignore"):
-                return _deviance(predicted, observed, self.power)
-        chance = np.clip(predicted, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-        surprise = -observed * np.log(chance)
-        if self.exclusive:
-            return np.broadcast_to(surprise.sum(axis=1, keepdims=True), surprise.shape)
-        return surprise - (1 - observed) * np.log1p(-chance)
+    kind: str  # the name of its class
+    parameters: dict[str, Any] = field(default_factory=dict)
 
 
-SQUARED_ERROR = Loss("squared error", power=0)
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """A model's loss, summed in B blocks of rows. Two models' blocks give a paired interval."""
+
+    name: str
+    by_block: np.ndarray  # (B, K) weighted sums, which add up to the mean loss
+    block_shares: np.ndarray  # (B) of the weight
+    constant: np.ndarray  # (K) the loss of predicting the target's mean for every row
+    target_hash: str  # of the target and the blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +40,7 @@ class OutcomeSummary:
     mean: np.ndarray  # (K)
     sd: np.ndarray  # (K)
     share_above: np.ndarray | None = None  # (K) at or above the threshold, if there is one
-    # The rows are dealt into B blocks. Two models' losses on them give a paired interval.
-    block_losses: np.ndarray | None = None  # (B, K) weighted sums, which add up to the mean loss
-    block_shares: np.ndarray | None = None  # (B) of the weight
-    constant_loss: np.ndarray | None = None  # (K) of predicting the target's mean for every row
-    target_hash: str | None = None  # of the target and the blocks
+    losses: Losses | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +52,10 @@ class OutcomeRows:
     weights: np.ndarray | None = None  # (N)
     observed: np.ndarray | None = None  # (N, K) the target; 0 or 1 for a class, NaN if unknown
     groups: np.ndarray | None = None  # (N) codes; rows that share one are not independent
+    scaled: np.ndarray | None = None  # (N, K) as the curves show them, if that differs
 
     def __post_init__(self) -> None:
-        parts = (self.predicted, self.weights, self.observed, self.groups)
+        parts = (self.predicted, self.weights, self.observed, self.groups, self.scaled)
         lengths = {len(part) for part in parts if part is not None}
         if lengths != {len(self.positions)} or self.predicted.ndim != 2:
             raise ValueError("its predictions do not match their rows")
@@ -76,60 +65,33 @@ class OutcomeRows:
         """(N) row weights that sum to one."""
         return moments.normalised(self.weights, len(self.positions))
 
+    @property
+    def on_scale(self) -> np.ndarray:
+        """(N, K) the predictions on the curves' scale."""
+        if self.scaled is None:
+            return self.predicted
+        return self.scaled
+
+    def of_outputs(self, columns: list[int]) -> "OutcomeRows":
+        """Only these of the K outputs."""
+        return replace(
+            self,
+            predicted=self.predicted[:, columns],
+            observed=_part_of(self.observed, np.s_[:, columns]),
+            scaled=_part_of(self.scaled, np.s_[:, columns]),
+        )
+
     def at(self, positions: np.ndarray) -> "OutcomeRows":
         """Only the rows at these positions in X, all of which must be here."""
         kept = np.searchsorted(self.positions, positions)
-        parts = (self.weights, self.observed, self.groups)
-        optional = [None if part is None else part[kept] for part in parts]
-        return OutcomeRows(self.positions[kept], self.predicted[kept], *optional)
-
-    def summary(
-        self, loss: Loss | None, threshold: float | None, rows_a_block: int = _FEWEST_ROWS_A_BLOCK
-    ) -> OutcomeSummary:
-        """The mean prediction, and the loss and the share above the threshold if they are given."""
-        shares = self.shares
-        summary = OutcomeSummary(
-            len(shares), shares @ self.predicted, moments.sd(self.predicted, shares)
+        return OutcomeRows(
+            positions=self.positions[kept],
+            predicted=self.predicted[kept],
+            weights=_part_of(self.weights, kept),
+            observed=_part_of(self.observed, kept),
+            groups=_part_of(self.groups, kept),
+            scaled=_part_of(self.scaled, kept),
         )
-        if threshold is not None:
-            summary = replace(summary, share_above=shares @ (self.predicted >= threshold))
-        if loss is None or self.observed is None:
-            return summary
-        is_scored = np.isfinite(self.observed).all(axis=1) & (shares > 0)
-        if not is_scored.any():
-            return summary
-        return self.at(self.positions[is_scored])._with_losses(summary, loss, rows_a_block)
-
-    def _with_losses(
-        self, summary: OutcomeSummary, loss: Loss, rows_a_block: int
-    ) -> OutcomeSummary:
-        assert self.observed is not None
-        shares = self.shares
-        losses = loss.of(self.predicted, self.observed)
-        if not np.isfinite(losses).all():
-            return summary
-        blocks = self._blocks(rows_a_block)
-        sums = [np.bincount(blocks, shares * one_output) for one_output in losses.T]
-        constant = np.broadcast_to(shares @ self.observed, self.observed.shape)
-        scored = self.observed.astype(np.float32).tobytes() + blocks.tobytes()
-        return replace(
-            summary,
-            block_losses=np.column_stack(sums),
-            block_shares=np.bincount(blocks, shares),
-            constant_loss=shares @ loss.of(constant, self.observed),
-            target_hash=sha256(scored).hexdigest(),
-        )
-
-    def _blocks(self, rows_a_block: int) -> np.ndarray:
-        """(N) each row's block. A group stays whole, and every model gets the same blocks."""
-        groups = np.arange(len(self.positions))
-        if self.groups is not None:
-            groups = np.unique(self.groups, return_inverse=True)[1]
-        count = int(groups.max()) + 1
-        blocks = max(1, count // rows_a_block)
-        if rows_a_block > 1:
-            blocks = min(blocks, _MOST_BLOCKS)
-        return (np.random.default_rng(0).permutation(count) % blocks)[groups].astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,26 +122,16 @@ class Outcomes:
     labels: tuple[Label, ...]  # of the K outputs
     summary: OutcomeSummary
     rows: OutcomeRows | None = None  # None with `row_values=False`
-    loss: Loss | None = None  # None without a target
+    loss: LossRecord | None = None  # None without a target
     threshold: float | None = None
+    held_out: bool = False  # the user says that the model was not fitted on these rows
     unpredicted: int = 0  # rows that are left out because the model gave them no finite prediction
     # Without rows, moves can be counted only while both models are at hand. They are kept here,
     # under the old model's hash.
-    moves_from: dict[str, RowMoves] | None = None
+    moves_from: dict[str, RowMoves] = field(default_factory=dict)
 
 
-def _deviance(predicted: np.ndarray, observed: np.ndarray, power: float) -> np.ndarray:
-    """Each value's Tweedie deviance: squared error for power 0, Poisson for 1, gamma for 2."""
-    if power == 0:
-        return (observed - predicted) ** 2
-    predicted = np.where(predicted > 0, predicted, np.nan)
-    ratio = observed / predicted
-    if power == 1:
-        return 2 * (observed * np.log(np.where(observed > 0, ratio, 1)) - observed + predicted)
-    if power == 2:
-        return 2 * (ratio - np.log(ratio) - 1)
-    return 2 * (
-        observed ** (2 - power) / ((1 - power) * (2 - power))
-        - observed * predicted ** (1 - power) / (1 - power)
-        + predicted ** (2 - power) / (2 - power)
-    )
+def _part_of(values: np.ndarray | None, index: Any) -> np.ndarray | None:
+    if values is None:
+        return None
+    return np.asarray(values[index])

@@ -1,4 +1,4 @@
-"""How much a model's retrains differ from it: the yardstick for a comparison with a new model."""
+"""How far one model is from another, by the measures that tell a retrain from a change."""
 
 from dataclasses import dataclass, field
 
@@ -6,19 +6,31 @@ from icereport.results.output import Label
 
 
 @dataclass(frozen=True)
+class PairMove:
+    """How far the interaction of two features moved."""
+
+    feature: str
+    partner: str
+    size: float
+
+
+@dataclass(frozen=True)
 class Moves:
     """
-    How far one output moved from one model to another, by each measure that can be notable.
+    How far one output moved from one model to another.
 
-    Sizes are shares of the SD of the predictions, except where a comment says otherwise.
+    Sizes are shares of the SD of the predictions, except where a comment says otherwise. They are
+    never negative.
     """
 
     label: Label
     mean: float = 0.0  # of the mean prediction
-    rows: float | None = None  # of each row's prediction, as a root mean square
-    loss: float | None = None  # as a share of the loss of a constant prediction
+    sd: float = 0.0  # of the SD of the predictions
+    rows: float = 0.0  # of each row's prediction, the mean's move aside, as a root mean square
+    loss: float = 0.0  # as a share of the loss of a constant prediction
+    decisions: float = 0.0  # of the share of rows at or above the threshold, as a share of rows
     effects: dict[str, float] = field(default_factory=dict)  # of each feature's average curve
     spreads: dict[str, float] = field(default_factory=dict)  # of each feature's spread
-    # Of each feature's curves, after the change in their average is taken out.
+    # Of each feature's curves, row by row, after the move of their average is taken out.
     departures: dict[str, float] = field(default_factory=dict)
-    pairs: tuple[float, ...] = ()  # of the interaction of each pair that was measured in both
+    pairs: tuple[PairMove, ...] = ()  # the largest first
