@@ -102,7 +102,7 @@ def best_split(
 
     best = None
     for order in _orders_to_try(within.column, distinct, totals):
-        gain, cut = _best_cut(totals[order], least_rows)
+        gain, cut = _best_cut(totals[order], np.isnan(distinct[order]), least_rows)
         if gain > 0 and (best is None or gain > best.gain):
             best = Split(gain, _sides(within, distinct[order[:cut]], distinct[order[cut:]]))
     return best
@@ -122,13 +122,18 @@ def _orders_to_try(column: Column, distinct: np.ndarray, totals: np.ndarray) -> 
     return [rising]
 
 
-def _best_cut(totals: np.ndarray, least_rows: int) -> tuple[float, int]:
+def _best_cut(totals: np.ndarray, is_missing: np.ndarray, least_rows: int) -> tuple[float, int]:
     """The largest gain, and the number of values to the left of that cut."""
     left = np.cumsum(totals, axis=0)[:-1]
     right = totals.sum(axis=0) - left
     has_rows = np.minimum(left[:, 0], right[:, 0]) >= least_rows
     has_weight = np.minimum(left[:, 1], right[:, 1]) > 1e-12
-    allowed = has_rows & has_weight
+    # A few rows that join the missing ones would give that group a name which misleads.
+    with_value = np.where(is_missing, 0, totals[:, 0])
+    on_left = np.cumsum(with_value)[:-1]
+    each_side = np.stack([on_left, with_value.sum() - on_left])
+    has_values = ((each_side == 0) | (each_side >= least_rows)).all(axis=0)
+    allowed = has_rows & has_weight & has_values
     if not allowed.any():
         return 0.0, 0
     squared_sums = (left[allowed, 2:] ** 2).sum(axis=1)

@@ -53,7 +53,10 @@ def without_row_values(audit: Audit, marks: dict[str, np.ndarray]) -> Audit:
     audit's, in which a lone unmarked point would give that value away.
     """
     outputs = tuple(_private_output(result, marks) for result in audit.outputs)
-    return replace(audit, columns=(), outputs=outputs)
+    # Where a curve's gap starts would give away that row's other values.
+    return replace(
+        audit, columns=(), outputs=outputs, skipped=audit.not_judged, gaps={}, wild_rows=()
+    )
 
 
 def _blurred(axis: Axis, table_rows: int) -> Axis:
@@ -105,6 +108,7 @@ def _private_output(result: OutputResult, marks: dict[str, np.ndarray]) -> Outpu
         result,
         features=tuple(_private_feature(one, marks[one.name]) for one in result.features),
         response_range=float(f"{result.response_range:.3g}"),
+        with_gaps=(),
         predictions=None,
         other_predictions=None,
         target=None,
@@ -170,6 +174,7 @@ def _with_rough_extremes(scores: Scores) -> Scores:
         scores,
         beyond_move=float(f"{scores.beyond_move:.0e}"),
         beyond_spread=float(f"{scores.beyond_spread:.0e}"),
+        wild_spread=float(f"{scores.wild_spread:.0e}"),
     )
 
 

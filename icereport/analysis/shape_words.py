@@ -4,9 +4,7 @@ import numpy as np
 
 from icereport.results.axis import Axis, rough_text
 from icereport.results.curves import Curves
-
-_LEAST_REVERSAL = 0.25  # of the curve's range, for a peak or a dip to count
-_MOST_TURNS = 5
+from icereport.results.shape import Turns
 
 
 def describe_average(curves: Curves) -> str:
@@ -34,44 +32,13 @@ def describe(axis: Axis, curve: np.ndarray, flat_within: float) -> str:
         lowest = axis.spoken(float(curve.argmin()))
         return f"is {rough_text(height)} higher at {highest} than at {lowest}"
 
-    peaks, dips = _turning_points(curve, _LEAST_REVERSAL * height)
-    if not peaks and not dips:
-        if curve.argmax() > curve.argmin():
-            return f"rises by {rough_text(height)}"
-        return f"falls by {rough_text(height)}"
-    if len(peaks) + len(dips) > _MOST_TURNS:
+    turns = Turns.of(curve)
+    if turns.too_many:
         return f"goes up and down over a range of {rough_text(height)}"
-    if len(peaks) >= len(dips):
-        return f"peaks at {_places_text(axis, peaks)}"
-    return f"dips at {_places_text(axis, dips)}"
-
-
-def _places_text(axis: Axis, indices: list[int]) -> str:
-    *earlier, last = [axis.label(axis.positions[index], 3) for index in indices]
-    if earlier:
-        return f"{axis.name} = {', '.join(earlier)} and {last}"
-    return f"{axis.name} = {last}"
-
-
-def _turning_points(curve: np.ndarray, reversal: float) -> tuple[list[int], list[int]]:
-    """The inner peaks and dips that the curve both reaches and leaves by more than `reversal`."""
-    peaks = []
-    dips = []
-    trend = "none yet"
-    lowest = highest = 0  # indices of the extremes since the trend last changed
-    for index, value in enumerate(curve):
-        if value > curve[highest]:
-            highest = index
-        if value < curve[lowest]:
-            lowest = index
-        if trend != "falling" and curve[highest] - value > reversal:
-            if trend == "rising":
-                peaks.append(highest)
-            trend = "falling"
-            lowest = index
-        elif trend != "rising" and value - curve[lowest] > reversal:
-            if trend == "falling":
-                dips.append(lowest)
-            trend = "rising"
-            highest = index
-    return peaks, dips
+    if turns.named:
+        return turns.phrase(axis)
+    move = float(curve[-1] - curve[0])
+    words = f"{'rises' if move > 0 else 'falls'} by {rough_text(abs(move))}"
+    if turns.count:
+        return f"{words} overall"
+    return words

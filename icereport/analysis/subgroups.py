@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from icereport.analysis.conditions import Condition, Split, best_split
 from icereport.analysis.partners import Shapes
 from icereport.analysis.shape_words import describe
+from icereport.maths import moments
 from icereport.results.axis import Column
-from icereport.results.curves import Curves
-from icereport.results.feature import Group
+from icereport.results.feature import FeatureResult, Group
+from icereport.results.shape import flat_limit, parting_span
 
 _MOST_GROUPS = 4
 _LEAST_ROWS = 5
@@ -18,7 +20,7 @@ _LEAST_ROW_SHARE = 0.02
 # Shares of the variance between shapes that one more group must explain.
 _LEAST_FIRST_GAIN = 0.04
 _LEAST_LATER_GAIN = 0.1
-_FLAT_SHARE = 0.03  # of the steepest group's range, within which a group "hardly changes"
+_CONTRARY_SHARE = 0.03  # of the difference between two sides' moves; a smaller move goes no way
 _K_MEANS_STEPS = 15
 
 
@@ -38,9 +40,9 @@ class _Leaf:
 
 
 def subgroups(
-    curves: Curves, shapes: Shapes, partners: Sequence[Column]
+    curves: FeatureResult, shapes: Shapes, partners: Sequence[Column]
 ) -> tuple[tuple[Group, ...], tuple[Group, ...]]:
-    """Grow a small tree on the partners. Returns the sides of its first split, and its leaves."""
+    """Grow a small tree on the partners. Returns two groups to contrast, and all its leaves."""
     root = _Leaf({}, np.ones(len(curves.rows), dtype=bool))
     # The first split is on the first partner, so that the rules agree with the ranking.
     sides = _with_best_split([root], shapes, partners[:1], _LEAST_FIRST_GAIN)
@@ -52,13 +54,14 @@ def subgroups(
         if finer is None:
             break
         leaves = finer
-    return (
-        _groups(curves, {str(side): side.rows for side in sides}),
-        _groups(curves, {str(leaf): leaf.rows for leaf in leaves}),
-    )
+    halves = _groups(curves, {str(side): side.rows for side in sides})
+    groups = _groups(curves, {str(leaf): leaf.rows for leaf in leaves})
+    if not halves or _holds_on_both_sides(halves, groups):
+        return halves, groups
+    return _most_unlike(curves, groups), groups
 
 
-def clusters(curves: Curves, shapes: Shapes) -> tuple[Group, ...]:
+def clusters(curves: FeatureResult, shapes: Shapes) -> tuple[Group, ...]:
     """k-means on the shapes, largest first. Clusters are added while each explains enough."""
     labels = np.zeros(len(curves.rows), dtype=int)
     explained = 0.0
@@ -73,6 +76,39 @@ def clusters(curves: Curves, shapes: Shapes) -> tuple[Group, ...]:
     largest_first = np.argsort(-np.bincount(labels), kind="stable")
     members = {f"shape {place + 1}": labels == label for place, label in enumerate(largest_first)}
     return _groups(curves, members)
+
+
+def _holds_on_both_sides(sides: tuple[Group, ...], leaves: tuple[Group, ...]) -> bool:
+    """Whether no leaf goes against its side of the first split, where the two sides part."""
+    first, second = sides
+    start, end = parting_span(first.mean - second.mean, first.near_data & second.near_data)
+
+    def move(group: Group) -> float:
+        return float(group.mean[end] - group.mean[start])
+
+    negligible = _CONTRARY_SHARE * abs(move(first) - move(second))
+    for side in sides:
+        moves = [move(leaf) for leaf in leaves if _share_rows(leaf, side)]
+        if min(moves) < -negligible and max(moves) > negligible:
+            return False
+    return True
+
+
+def _share_rows(first: Group, second: Group) -> bool:
+    assert first.members is not None and second.members is not None
+    return bool((first.members & second.members).any())
+
+
+def _most_unlike(curves: FeatureResult, groups: tuple[Group, ...]) -> tuple[Group, ...]:
+    """The two groups whose merging would lose the most variance between shapes."""
+
+    def separation(pair: tuple[Group, Group]) -> float:
+        first, second = pair
+        masses = [curves.row_shares[group.members].sum() for group in pair]
+        distance = moments.variance(first.mean - second.mean, curves.axis.shares)
+        return float(distance * masses[0] * masses[1] / sum(masses))
+
+    return max(combinations(groups, 2), key=separation)
 
 
 def _with_best_split(
@@ -126,25 +162,32 @@ def _centres(shapes: Shapes, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return membership @ shapes.components / np.maximum(mass, 1e-300)[:, None], mass
 
 
-def _groups(curves: Curves, members: dict[str, np.ndarray]) -> tuple[Group, ...]:
+def _groups(curves: FeatureResult, members: dict[str, np.ndarray]) -> tuple[Group, ...]:
     """A group for each name and its rows (n booleans). Fewer than two groups say nothing."""
     weights = curves.row_shares
-    means = {
-        rule: np.average(curves.ice[rows], axis=0, weights=weights[rows])
-        for rule, rows in members.items()
-        if weights[rows].any()
-    }
-    if len(means) < 2:
+    members = {rule: rows for rule, rows in members.items() if weights[rows].any()}
+    if len(members) < 2:
         return ()
-    steepest = max(float(np.ptp(mean)) for mean in means.values())
-    flat_within = max(_FLAT_SHARE * steepest, curves.noise)
-    return tuple(
-        Group(
-            rule=rule,
-            count=int(members[rule].sum()),
-            mean=mean,
-            shape=describe(curves.axis, mean, flat_within),
-            members=members[rule],
+
+    def mean(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.average(values[rows], axis=0, weights=weights[rows])
+
+    means = {rule: mean(curves.ice, rows) for rule, rows in members.items()}
+    flat_within = flat_limit(list(means.values()), curves.noise)
+    groups = []
+    for rule, rows in members.items():
+        other_mean = None
+        if curves.other_scale is not None:
+            other_mean = mean(curves.other_scale.ice, rows)
+        groups.append(
+            Group(
+                rule=rule,
+                count=int(rows.sum()),
+                mean=means[rule],
+                shape=describe(curves.axis, means[rule], flat_within),
+                members=rows,
+                other_mean=other_mean,
+                extrapolated=mean(curves.extrapolated, rows),
+            )
         )
-        for rule, mean in means.items()
-    )
+    return tuple(groups)

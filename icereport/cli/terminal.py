@@ -9,9 +9,10 @@ from icereport.api.comparison import Comparison
 from icereport.cli.terminal_review import print_changes, print_checks
 from icereport.cli.terminal_text import plain_text, print_line
 from icereport.render.ranking import aligned
-from icereport.render.words.findings import findings, headline
+from icereport.render.words.findings import findings, headline, subhead
 from icereport.render.words.sentence import counted, percent
-from icereport.results.audit import OutputResult
+from icereport.render.words.verdicts import fit_note, testing_note, verdict_of, was_tested
+from icereport.results.audit import Audit, OutputResult
 
 _MOST_FEATURES = 8
 _MOST_OUTPUTS = 4
@@ -28,8 +29,7 @@ def print_summary(document: Any) -> None:
     else:
         audit = document.audit
         notes = document.notes
-        for result in audit.outputs[:_MOST_OUTPUTS]:
-            _print_ranking(console, result)
+        _print_report(console, audit)
 
     notes += [f"Skipped {name}: {reason}" for name, reason in audit.skipped.items()]
     notes += [f"No lineup for {name}: {reason}" for name, reason in audit.lineup_failures.items()]
@@ -41,9 +41,34 @@ def print_summary(document: Any) -> None:
     print_checks(audit.checks)
 
 
-def _print_ranking(console: Console, result: OutputResult) -> None:
-    print_line(console, f"{headline(result)} Curves show the {result.output.quantity()}.", "bold")
-    print_line(console, str(findings(result)[0]))
+def _print_report(console: Console, audit: Audit) -> None:
+    for reason in audit.unreliable:
+        print_line(console, reason, "bold red")
+    for result in audit.outputs[:_MOST_OUTPUTS]:
+        _print_findings(console, result, audit)
+        _print_ranking(console, result, audit)
+    if len(audit.outputs) > _MOST_OUTPUTS:
+        plural = audit.outputs[0].output.plural_noun
+        print_line(console, f"The report has all {len(audit.outputs):,} {plural}.")
+    if was_tested(audit):
+        print_line(console, testing_note(audit), "dim")
+
+
+def _print_findings(console: Console, result: OutputResult, audit: Audit) -> None:
+    quantity = result.output.quantity()
+    print_line(console, f"{headline(result, audit)} Curves show the {quantity}.", "bold")
+    first, *others = [one for one in findings(result, audit) if one.kind != "unreliable"]
+    print_line(console, str(first))
+    if first.verdict != "contradicted":
+        # A reader who stops here must still learn what to mend.
+        for finding in [one for one in others if one.verdict == "contradicted"][:1]:
+            print_line(console, str(finding))
+    summary = [subhead(result, audit), fit_note(result, audit, opening="Fit: ")]
+    if any(summary):
+        print_line(console, " ".join(filter(None, summary)))
+
+
+def _print_ranking(console: Console, result: OutputResult, audit: Audit) -> None:
     top = result.features[:_MOST_FEATURES]
     if not top:
         return
@@ -52,10 +77,15 @@ def _print_ranking(console: Console, result: OutputResult) -> None:
     for title in ("score", "spread", "extrapolated"):
         table.add_column(title, justify="right")
     table.add_column("partner")
+    has_verdicts = was_tested(audit)
+    if has_verdicts:
+        table.add_column("verdict")
     scores = aligned([feature.scores.score for feature in top], 2)
     spreads = aligned([feature.scores.cice_spread for feature in top])
     for feature, score, spread in zip(top, scores, spreads, strict=True):
         extrapolated = percent(feature.scores.extrapolated_share)
         cells = [feature.name, score, spread, extrapolated, feature.partner or ""]
+        if has_verdicts:
+            cells.append(verdict_of(feature, audit) or "")
         table.add_row(*map(plain_text, cells))
     console.print("", table, "")

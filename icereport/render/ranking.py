@@ -6,11 +6,23 @@ import numpy as np
 import polars as pl
 
 from icereport.results.audit import OutputResult
+from icereport.results.evidence import Evidence
+
+EVIDENCE_COLUMNS = {
+    "verdict": pl.String,
+    "p_value": pl.Float64,
+    "borne_out": pl.Float64,
+    "gain": pl.Float64,
+}
 
 
 def ranking_frame(result: OutputResult) -> pl.DataFrame:
-    """One row a feature, best first. The order of the columns is public: add to the end."""
-    features = result.features
+    """
+    One row a feature, best first, then those with gaps in their curves.
+
+    The order of the columns is public: add to the end.
+    """
+    features = (*result.features, *result.with_gaps)
 
     def score_column(name: str) -> pl.Series:
         return pl.Series(name, [getattr(feature.scores, name) for feature in features], pl.Float64)
@@ -30,6 +42,7 @@ def ranking_frame(result: OutputResult) -> pl.DataFrame:
             score_column("score_low"),
             score_column("score_high"),
             score_column("missing_spread"),
+            *_evidence_columns([feature.evidence for feature in features]),
         ]
     )
 
@@ -38,7 +51,16 @@ def pairs_frame(result: OutputResult) -> pl.DataFrame:
     """One row for each pair that was measured."""
     schema = {"feature": pl.String, "partner": pl.String, "strength": pl.Float64, "h2": pl.Float64}
     rows = [(*pair.names, pair.strength, pair.h2) for pair in result.pairs]
-    return pl.DataFrame(rows, schema, orient="row")
+    evidence = _evidence_columns([pair.evidence for pair in result.pairs])
+    return pl.DataFrame(rows, schema, orient="row").with_columns(evidence)
+
+
+def _evidence_columns(tests: list[Evidence | None]) -> list[pl.Series]:
+    """A column for each of `EVIDENCE_COLUMNS`, which is null where there was no test."""
+    return [
+        pl.Series(name, [None if test is None else getattr(test, name) for test in tests], dtype)
+        for name, dtype in EVIDENCE_COLUMNS.items()
+    ]
 
 
 def aligned(values: Sequence[float | None], digits: int = 3) -> list[str]:

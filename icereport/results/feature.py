@@ -74,6 +74,16 @@ class Group:
     mean: np.ndarray = field(repr=False)  # (G) their average curve
     shape: str  # that curve in words: "rises by 2.1"
     members: np.ndarray | None = field(default=None, repr=False)  # (n) booleans
+    # Reports of format 1 have neither of these.
+    other_mean: np.ndarray | None = field(default=None, repr=False)  # (G) on the other scale
+    extrapolated: np.ndarray | None = field(default=None, repr=False)  # (G) share of them marked
+
+    @property
+    def near_data(self) -> np.ndarray:
+        """(G) whether most of the group's points there are not known to be extrapolation."""
+        if self.extrapolated is None:
+            return np.ones(len(self.mean), dtype=bool)
+        return self.extrapolated < 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +103,7 @@ class FeatureResult(Curves):
     scores: Scores
     shape: str  # the average curve in words
     partners: tuple[Partner, ...] = ()
-    contrast: tuple[Group, ...] = ()  # the two sides of the first rule, or nothing
+    contrast: tuple[Group, ...] = ()  # the two groups that a finding sets side by side, or nothing
     subgroups: tuple[Group, ...] = ()
     clusters: tuple[Group, ...] = ()
     ale: Ale | None = None

@@ -87,7 +87,7 @@ def test_a_partner_need_not_be_swept():
 
 def test_h2_strength_and_the_additive_share_have_their_closed_forms():
     report = icereport.explain(lambda t: t.a + t.b + 2 * t.a * t.b, uniform(4000, "abc"))
-    [(_, _, strength, h2)] = report.pairs.rows()
+    [(strength, h2)] = report.pairs.select("strength", "h2").rows()
     assert h2 == pytest.approx(0.4, abs=0.03)
     assert strength == pytest.approx(2 / 3, rel=0.05)
     assert report.additive_share == pytest.approx(0.6, abs=0.05)

@@ -1,122 +1,210 @@
-"""Writes the headline of a report, and the three to five findings beneath it."""
+"""Writes the headline of a report, and the few findings beneath it."""
 
 from collections.abc import Iterator
 
-from icereport.render.words.dependence import dependence
+from icereport.render.words.cautions import effect_cautions
+from icereport.render.words.claims import Finding
+from icereport.render.words.dependence import feature_finding
+from icereport.render.words.effects import average_effect, missing_effect, missing_matters_most
 from icereport.render.words.sentence import (
     Name,
-    Sentence,
     counted,
     feature_link,
+    joined,
     name_list,
     percent,
     say,
 )
-from icereport.results.audit import OutputResult
+from icereport.render.words.verdicts import REMEDY, testing_note
+from icereport.results.audit import Audit, OutputResult
 from icereport.results.feature import FeatureResult
-from icereport.results.output import Output
+from icereport.results.output import AdditiveScale
+from icereport.results.pairs import Pair
 
 _MOST_FINDINGS = 5
+_MOST_INTERACTIONS = 3
 _SLIGHT_SCORE = 0.1
 _NEARLY_ADDITIVE = 1 - 4 * _SLIGHT_SCORE**2  # as a share of the variance
 _NOTABLE_SHARE_OF_WIDEST = 0.25  # an interaction's spread, beside the widest
 _NOTABLE_EXTRAPOLATION = 0.05
 
 
-def headline(result: OutputResult) -> str:
-    """One line on how far the model is from additive."""
+def headline(result: OutputResult, audit: Audit | None = None) -> str:
+    """One line on whether the model has interactions, and how many the data confirms."""
+    if audit is not None and audit.unreliable:
+        return "These curves cannot be trusted."
     if not result.features:
-        return "No feature could be swept."
-    swept = counted(len(result.features), "feature")
-    interacting = sum(feature.scores.interacts for feature in result.features)
+        return f"No feature could be {_covered(result)}."
+    interacting = _interacting(result)
     if not interacting:
-        if result.unswept:
-            return f"No interactions found in the {swept} swept; {result.unswept:,} not swept."
-        if all(feature.scores.is_additive for feature in result.features):
-            return "No interactions found."
-        return "No interactions found over the ranges swept."
+        return _no_interactions_headline(result)
+    if any(feature.evidence is not None for feature in interacting):
+        return _verdicts_headline(result)
+    share = f"{len(interacting):,} of {_swept(result)}"
+    if audit is not None and audit.testing is not None:
+        return f"The model has interactions in {share}, not tested against data."
+    return _additive_share(result) or f"Interactions found in {share}."
+
+
+def subhead(result: OutputResult, audit: Audit) -> str:
+    """How far the model is from additive, unless the headline says so or nothing can be said."""
+    if audit.unreliable or not _interacting(result):
+        return ""
+    said = _additive_share(result)
+    return "" if said == headline(result, audit) else said
+
+
+def findings(result: OutputResult, audit: Audit | None = None) -> list[Finding]:
+    """What a reviewer should know of one output, the most important first."""
+    reasons = () if audit is None else audit.unreliable
+    warnings = [Finding.of(say("{}", reason, link="#about"), "unreliable") for reason in reasons]
+    if not result.features:
+        said = f"No feature could be {_covered(result)}, each for a stated reason."
+        skipped = say(said, link="#about")
+        return [*warnings, Finding.of(skipped)]
+    found = list(_additive_on_another_scale(result))
+    found += _interactions(result, audit) or [_no_interactions(result)]
+    found += _interaction_off_the_grid(result, audit)
+    found += _effects(result)
+    found += _notes(result, cautioned={finding.link for finding in found if finding.cautions})
+    return warnings + found[:_MOST_FINDINGS]
+
+
+def _interacting(result: OutputResult) -> list[FeatureResult]:
+    return [feature for feature in result.features if feature.scores.interacts]
+
+
+def _is(verdict: str, tested: FeatureResult | Pair) -> bool:
+    return tested.evidence is not None and tested.evidence.verdict == verdict
+
+
+def _covered(result: OutputResult) -> str:
+    """The word for the features that the findings cover. One with gaps was swept, but is not."""
+    return "judged" if result.with_gaps else "swept"
+
+
+def _swept(result: OutputResult) -> str:
+    features = counted(len(result.features), "feature")
+    return f"{features} {_covered(result)}" if result.unswept else features
+
+
+def _no_interactions_headline(result: OutputResult) -> str:
+    if result.unswept:
+        others = f"{result.unswept:,} not {_covered(result)}"
+        return f"No interactions found in the {_swept(result)}; {others}."
+    if all(feature.scores.is_additive for feature in result.features):
+        return "No interactions found."
+    if any(feature.scores.wild_spread for feature in result.features):
+        return "No interactions found, except in a few rows that lie far from the rest."
+    return "No interactions found over the ranges swept."
+
+
+def _verdicts_headline(result: OutputResult) -> str:
+    confirmed = sum(_is("confirmed", feature) for feature in result.features)
+    if confirmed:
+        return f"The data confirms interactions in {confirmed:,} of {_swept(result)}."
+    pairs = sum(_is("confirmed", pair) for pair in result.pairs)
+    if pairs:
+        return f"The data confirms an interaction in {counted(pairs, 'pair')} of features."
+    opening = "The data confirms none of this model’s interactions"
+    contradicted = sum(_is("contradicted", feature) for feature in result.features)
+    if contradicted:
+        return f"{opening}, and contradicts them in {contradicted:,} of {_swept(result)}."
+    return f"{opening}: it cannot tell them from noise."
+
+
+def _additive_share(result: OutputResult) -> str:
     if result.additive_share is None:
-        return f"Interactions found in {interacting:,} of {swept} swept."
+        return ""
     # Something interacts, so the share must not read as 100%.
     share = percent(min(result.additive_share, 0.999))
     return f"An additive model reproduces {share} of this model’s variance."
 
 
-def findings(result: OutputResult) -> list[Sentence]:
-    """What a reviewer should know of one output, the most important first."""
-    if not result.features:
-        return [say("Every feature was skipped, each for a stated reason.", link="#about")]
-    interacting = [feature for feature in result.features if feature.scores.interacts]
-    if interacting:
-        sentences = list(_interactions(result, interacting))
-    else:
-        sentences = [_no_interactions(result)]
-    sentences += _interaction_off_the_grid(result)
-    sentences += _context(result, has_interactions=bool(interacting))
-    return sentences[:_MOST_FINDINGS]
+def _interactions(result: OutputResult, audit: Audit | None) -> list[Finding]:
+    interacting = _interacting(result)
+    if not interacting:
+        return []
+    widest = max(interacting, key=lambda feature: feature.scores.cice_spread)
+    least_spread = _NOTABLE_SHARE_OF_WIDEST * widest.scores.cice_spread
+    notable = [feature for feature in interacting if feature.scores.cice_spread >= least_spread]
+    confirmed = [feature for feature in interacting if _is_confirmed_at_all(feature, result)]
+    told = _one_of_each_pair(confirmed + notable)[:_MOST_INTERACTIONS]
 
-
-def cautions(feature: FeatureResult) -> dict[str, Sentence]:
-    """The ways in which a feature's charts could mislead, by kind."""
-    name = Name(feature.name)
-    link = feature_link(feature.name)
-    scores = feature.scores
-    found = {}
-    if scores.cancels:
-        template = "The average curve of {} is nearly flat because opposite effects cancel."
-        found["cancels"] = say(template, name, link=link)
-    if scores.mostly_extrapolated:
-        found["extrapolated"] = say(
-            "The interaction of {} lies mostly where there is no data: "
-            "{} of its spread remains near the data.",
-            name,
-            percent(scores.supported_spread / scores.cice_spread),
-            link=link,
-        )
+    found = [feature_finding(feature, result, audit) for feature in told]
+    if audit is not None and found[0].verdict == "untested":
+        found[0] = _with_what_to_pass(found[0], audit)
+    # Confirmed interactions lead. Otherwise the first thing to know is that they hardly matter.
+    place = sum(feature in confirmed for feature in told)
+    found[place:place] = _slightness(result, widest)
+    if not any(_is("contradicted", feature) for feature in told):
+        # Without a confirmed one, the headline counts even the small ones, so name them all.
+        found[place:place] = _contradicted(notable if confirmed else interacting)
     return found
 
 
-def _interactions(result: OutputResult, interacting: list[FeatureResult]) -> Iterator[Sentence]:
-    widest = max(interacting, key=lambda feature: feature.scores.cice_spread)
+def _is_confirmed_at_all(feature: FeatureResult, result: OutputResult) -> bool:
+    """Whether the feature is confirmed or, if no feature is, its pair with its partner."""
+    if any(_is("confirmed", other) for other in result.features):
+        return _is("confirmed", feature)
+    names = {feature.name, feature.partner}
+    return any(_is("confirmed", pair) and set(pair.names) == names for pair in result.pairs)
+
+
+def _with_what_to_pass(finding: Finding, audit: Audit) -> Finding:
+    note = testing_note(audit)
+    if not note or finding.support is None:
+        return finding
+    said = joined([finding.support, say("{}", note)])
+    return Finding.of(
+        finding.statement, finding.kind, said, finding.cautions, finding.verdict, finding.claim
+    )
+
+
+def _contradicted(features: list[FeatureResult]) -> Iterator[Finding]:
+    """One finding for the contradicted features, when none has a finding of its own."""
+    names = [feature.name for feature in features if _is("contradicted", feature)]
+    if names:
+        template = "The model also has interactions in {}."
+        yield Finding.of(
+            say(template, name_list(names), link=feature_link(names[0])),
+            "interaction",
+            say("Contradicted: most of what is drawn there is not in the data. {}", REMEDY),
+            verdict="contradicted",
+        )
+
+
+def _slightness(result: OutputResult, widest: FeatureResult) -> Iterator[Finding]:
     score = widest.scores.score
     if (result.additive_share or 0) > _NEARLY_ADDITIVE and score and score < _SLIGHT_SCORE:
-        yield say(
-            "Interactions are slight: the largest, in {}, is {} of the SD of the predictions.",
-            Name(widest.name),
-            percent(score),
-            link=feature_link(widest.name),
+        template = (
+            "Interactions are slight: the largest, in {}, is {} of the SD of the predictions."
         )
-
-    parallel_scale = _scale_without_interactions(interacting)
-    if parallel_scale is not None:
-        yield say(
-            "Curves differ only through the scale: on the {} scale they are parallel.",
-            result.output.scale_word(parallel_scale),
-            link="#ranking",
-        )
-
-    least_spread = _NOTABLE_SHARE_OF_WIDEST * widest.scores.cice_spread
-    notable = [feature for feature in interacting if feature.scores.cice_spread >= least_spread]
-    # The two features of a pair usually earn the same caution, so keep one of each kind.
-    # Going in reverse lets the best-ranked feature's caution replace the others.
-    warnings: dict[str, Sentence] = {}
-    for feature in reversed(notable[:3]):
-        warnings |= cautions(feature)
-
-    most_pairs = 2 if warnings else 3
-    for feature in _one_of_each_pair(notable)[:most_pairs]:
-        yield dependence(feature, result.output)
-    yield from warnings.values()
+        link = feature_link(widest.name)
+        yield Finding.of(say(template, Name(widest.name), percent(score), link=link))
 
 
-def _scale_without_interactions(interacting: list[FeatureResult]) -> str | None:
-    """The features' other scale, if all their curves are parallel on it."""
-    scale = None
-    for feature in interacting:
-        if feature.other_scale is None or not feature.other_scale.parallel:
+def _additive_on_another_scale(result: OutputResult) -> Iterator[Finding]:
+    scale = _scale_without_interactions(result)
+    if scale is None:
+        return
+    said = f"Curves differ only through the scale: on the {scale.words} they are parallel."
+    if scale.setting is not None:
+        said += f" Set scale to “{scale.setting}” to see that."
+    yield Finding.of(say("{}", said, link="#ranking"))
+
+
+def _scale_without_interactions(result: OutputResult) -> AdditiveScale | None:
+    """The scale that the audit found or, in a report of format 1, the features' other scale."""
+    if result.additive_scale is not None:
+        return result.additive_scale
+    found = None
+    for feature in _interacting(result):
+        other = feature.other_scale
+        if other is None or not other.parallel:
             return None
-        scale = feature.other_scale.scale
-    return scale
+        found = AdditiveScale(f"{result.output.scale_word(other.scale)} scale", other.scale)
+    return found
 
 
 def _one_of_each_pair(features: list[FeatureResult]) -> list[FeatureResult]:
@@ -127,72 +215,100 @@ def _one_of_each_pair(features: list[FeatureResult]) -> list[FeatureResult]:
     return list(by_pair.values())
 
 
-def _no_interactions(result: OutputResult) -> Sentence:
-    return say(
-        "No interactions found: over {}, each feature swept changes the {} alike in every row.",
+def _no_interactions(result: OutputResult) -> Finding:
+    but = ""
+    if any(feature.scores.wild_spread for feature in result.features):
+        but = " but the few that lie far from the rest"
+    statement = say(
+        "No interactions found: over {}, each feature {} changes the {} alike in every row{}.",
         counted(len(result.features[0].rows), "row"),
+        _covered(result),
         result.output.quantity(),
+        but,
         link="#ranking",
     )
+    return Finding.of(statement)
 
 
-def _interaction_off_the_grid(result: OutputResult) -> list[Sentence]:
+def _interaction_off_the_grid(result: OutputResult, audit: Audit | None) -> list[Finding]:
     """One feature that interacts only outside its grid, if it outdoes all that the charts show."""
     widest = max(feature.scores.cice_spread for feature in result.features)
     for feature in result.features:
         if not feature.scores.interacts and feature.scores.beyond_spread > widest:
-            return [dependence(feature, result.output)]
+            return [feature_finding(feature, result, audit)]
     return []
 
 
-def _context(result: OutputResult, has_interactions: bool) -> Iterator[Sentence]:
-    """Findings other than interactions, to fill the places that are left."""
+def _effects(result: OutputResult) -> list[Finding]:
+    when_missing = list(_strongest_missing_effect(result))
+    return [*when_missing, *_strongest_effect(result, missing_aside=bool(when_missing))]
+
+
+def _notes(result: OutputResult, cautioned: set[str]) -> Iterator[Finding]:
+    """Findings to fill the places that are left. `cautioned` links need no second warning."""
     features = result.features
-    strongest = max(features, key=lambda feature: feature.scores.importance_with_missing)
-    has_average_effect = strongest.scores.importance_with_missing and not strongest.scores.cancels
-    is_already_named = has_interactions and strongest is features[0]
     additive = [
         feature.name for feature in features if feature.largest_move and feature.scores.is_additive
     ]
-    unused = [feature.name for feature in features if feature.is_unused]
-
-    if has_average_effect and not is_already_named:
-        yield _strongest_effect(strongest, "moves", result.output)
-    if has_interactions and additive:
+    if additive and _interacting(result):
         verb = "acts" if len(additive) == 1 else "act"
         link = feature_link(additive[0])
-        yield say("{} {} alike on every row.", name_list(additive), verb, link=link)
-    yield _extrapolation(result)
+        yield Finding.of(say("{} {} alike on every row.", name_list(additive), verb, link=link))
+    extrapolation = _extrapolation(result)
+    if extrapolation.link not in cautioned:
+        yield extrapolation
+    unused = [feature.name for feature in features if feature.is_unused]
     if unused:
         link = feature_link(unused[0])
-        yield say("Changing {} changes no prediction.", name_list(unused), link=link)
-    elif has_average_effect and is_already_named and not additive:
-        yield _strongest_effect(strongest, "also moves", result.output)
+        yield Finding.of(say("Changing {} changes no prediction.", name_list(unused), link=link))
 
 
-def _strongest_effect(feature: FeatureResult, verb: str, output: Output) -> Sentence:
-    return say(
-        "{} {} the prediction most: on average, {} {}.",
+def _strongest_effect(result: OutputResult, missing_aside: bool) -> Iterator[Finding]:
+    """The feature of the highest `importance`, which the ranking and the scatter show too."""
+    feature = max(result.features, key=lambda feature: feature.scores.importance)
+    if not feature.scores.importance or feature.scores.cancels:
+        return
+    effect, claim = average_effect(feature, result.output)
+    limits = []
+    if missing_aside:
+        limits.append("missing values aside, ")
+    if result.unswept:
+        limits.append(f"of the features {_covered(result)}, ")
+    statement = say(
+        "{}{} moves the prediction most: on average, {}.",
+        "".join(limits).capitalize(),
         Name(feature.name),
-        verb,
-        output.subject_phrase(),
-        feature.shape,
+        effect,
         link=feature_link(feature.name),
     )
+    yield Finding.of(statement, "effect", cautions=effect_cautions(feature, claim), claim=claim)
 
 
-def _extrapolation(result: OutputResult) -> Sentence:
+def _strongest_missing_effect(result: OutputResult) -> Iterator[Finding]:
+    """`importance` leaves "missing" out, so name a feature that leads once it is counted."""
+    feature = max(result.features, key=lambda feature: feature.scores.importance_with_missing)
+    if missing_matters_most(feature):
+        effect, claim = missing_effect(feature, result.output)
+        link = feature_link(feature.name)
+        statement = say("A missing value matters: on average, {}.", effect, link=link)
+        yield Finding.of(statement, "effect", claim=claim)
+
+
+def _extrapolation(result: OutputResult) -> Finding:
     worst = max(result.features, key=lambda feature: feature.scores.extrapolated_share)
     share = worst.scores.extrapolated_share
     if share >= _NOTABLE_EXTRAPOLATION:
-        return say(
+        statement = say(
             "Read {} with care: {} of its curve points are combinations unlike any in the data.",
             Name(worst.name),
             percent(share),
             link=feature_link(worst.name),
         )
-    return say(
-        f"The curves stay near the data: no feature has {_NOTABLE_EXTRAPOLATION:.0%} of its points "
-        "marked as extrapolation.",
-        link="#ranking",
-    )
+    else:
+        statement = say(
+            "The curves stay near the data: no feature has {} of its points marked as "
+            "extrapolation.",
+            percent(_NOTABLE_EXTRAPOLATION),
+            link="#ranking",
+        )
+    return Finding.of(statement)

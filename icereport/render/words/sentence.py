@@ -40,6 +40,11 @@ def say(template: str, *values: str | Sentence, link: str = "") -> Sentence:
     return Sentence(tuple(part for part in parts if part), link)
 
 
+def joined(sentences: Sequence[Sentence]) -> Sentence:
+    """Several sentences, one after another."""
+    return say(" ".join(["{}"] * len(sentences)), *sentences)
+
+
 def name_list(names: Sequence[str]) -> Sentence:
     """One or more names, as in "a, b and c" or "a, b, c and 9 others"."""
     shown: list[str] = [Name(name) for name in names]

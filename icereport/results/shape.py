@@ -1,0 +1,128 @@
+"""Finds what can be said of a curve's shape: its peaks and dips, and where two curves part."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from icereport.results.axis import Axis
+
+_LEAST_REVERSAL = 0.25  # of the curve's range, for a turn to count
+_MOST_TURNS = 5
+_LEVEL_WITH_EXTREME = 0.005  # of the range: a point this close to an extreme is as good as it
+_FLAT_SHARE = 0.03  # of the steepest of several curves
+
+
+@dataclass(frozen=True)
+class Turns:
+    """
+    Where a curve changes direction, as grid indices.
+
+    A peak is well above both ends of the curve, and a dip well below both. A bump on the way down
+    is neither, but is counted.
+    """
+
+    peaks: tuple[int, ...]
+    dips: tuple[int, ...]
+    count: int
+
+    @classmethod
+    def of(cls, curve: np.ndarray) -> "Turns":
+        """The turns of a (G) curve."""
+        reversal = _LEAST_REVERSAL * float(np.ptp(curve))
+        tops, bottoms = _turning_points(curve, reversal)
+        ends = curve[[0, -1]]
+        return cls(
+            peaks=tuple(index for index in tops if curve[index] > ends.max() + reversal),
+            dips=tuple(index for index in bottoms if curve[index] < ends.min() - reversal),
+            count=len(tops) + len(bottoms),
+        )
+
+    @property
+    def too_many(self) -> bool:
+        """Whether there are more turns than a sentence can list."""
+        return self.count > _MOST_TURNS
+
+    @property
+    def named(self) -> tuple[int, ...]:
+        """The peaks and dips that `phrase` names."""
+        if self.too_many:
+            return ()
+        return self.peaks + self.dips
+
+    def phrase(self, axis: Axis, conjugate: Callable[[str], str] = "{}s".format) -> str:
+        """The peaks and dips in words: "peaks at hr = 8 and 17". There must be some."""
+        phrases = []
+        if self.peaks:
+            phrases.append(f"{conjugate('peak')} at {_places_text(axis, self.peaks)}")
+        if self.dips:
+            phrases.append(f"{conjugate('dip')} at {_places_text(axis, self.dips)}")
+        return " and ".join(phrases)
+
+
+def flat_limit(curves: list[np.ndarray], noise: float) -> float:
+    """The largest move that counts as hardly any, beside the steepest of some (G) curves."""
+    steepest = max(float(np.ptp(curve)) for curve in curves)
+    return max(_FLAT_SHARE * steepest, noise)
+
+
+def widest_span(curve: np.ndarray, usable: np.ndarray | None = None) -> tuple[int, int]:
+    """
+    The grid indices, in order, between which a (G) curve moves most.
+
+    Only the `usable` points (G booleans) count. Of a level stretch, the nearest point is taken.
+    """
+    indices = np.arange(len(curve))
+    if usable is not None:
+        indices = indices[usable]
+    values = curve[indices]
+    slack = _LEVEL_WITH_EXTREME * np.ptp(values)
+    lows = indices[values <= values.min() + slack]
+    highs = indices[values >= values.max() - slack]
+    distances = np.abs(lows[:, None] - highs[None, :])
+    low, high = np.unravel_index(distances.argmin(), distances.shape)
+    start, end = sorted((int(lows[low]), int(highs[high])))
+    return start, end
+
+
+def parting_span(gap: np.ndarray, near_data: np.ndarray) -> tuple[int, int]:
+    """
+    The grid indices between which two curves part most, given the (G) `gap` between them.
+
+    The span starts and ends at points that are `near_data` (G booleans), if that keeps at least
+    half of the parting.
+    """
+    if near_data.any() and np.ptp(gap[near_data]) >= np.ptp(gap) / 2:
+        return widest_span(gap, near_data)
+    return widest_span(gap)
+
+
+def _places_text(axis: Axis, indices: tuple[int, ...]) -> str:
+    *earlier, last = [axis.spoken(axis.positions[index]) for index in indices]
+    if earlier:
+        return f"{axis.name} = {', '.join(earlier)} and {last}"
+    return f"{axis.name} = {last}"
+
+
+def _turning_points(curve: np.ndarray, reversal: float) -> tuple[list[int], list[int]]:
+    """The inner tops and bottoms that the curve reaches and leaves by more than `reversal`."""
+    tops = []
+    bottoms = []
+    trend = "none yet"
+    lowest = highest = 0  # indices of the extremes since the trend last changed
+    for index, value in enumerate(curve):
+        if value > curve[highest]:
+            highest = index
+        if value < curve[lowest]:
+            lowest = index
+        if trend != "falling" and curve[highest] - value > reversal:
+            if trend == "rising":
+                tops.append(highest)
+            trend = "falling"
+            lowest = index
+        elif trend != "rising" and value - curve[lowest] > reversal:
+            if trend == "falling":
+                bottoms.append(lowest)
+            trend = "rising"
+            highest = index
+    return tops, bottoms
