@@ -10,7 +10,10 @@ import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit, softmax
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
 ROWS = 1000
 BOOSTING = {"n_estimators": 20, "learning_rate": 0.25, "num_leaves": 12, "max_bin": 63}
@@ -138,15 +141,26 @@ def wild_rows(rng, rows, ad=0.0):
     return Sample(sample.X, sample.y + rng.standard_t(3, rows) + 50 * is_wild)
 
 
+def twenty_features(rng, rows):
+    """Sixteen more that do nothing, so that the five pairs shown are the luckiest of 190."""
+    sample = numbers(rng, rows)
+    idle = pd.DataFrame(rng.normal(size=(rows, 16))).add_prefix("x")
+    return Sample(sample.X.join(idle), sample.y)
+
+
+def every_product():
+    return make_pipeline(PolynomialFeatures(2), Ridge())
+
+
 forest = partial(RandomForestClassifier, 8, min_samples_leaf=3, random_state=0)
-network = partial(
-    MLPRegressor, hidden_layer_sizes=(12,), solver="lbfgs", max_iter=30, random_state=0
-)
+network = partial(MLPRegressor, hidden_layer_sizes=(12,), solver="lbfgs", max_iter=30)
 poisson = partial(regressor, objective="poisson")
 gamma = partial(regressor, objective="gamma")
+heavy = partial(regressor, n_estimators=400, learning_rate=0.0125, num_leaves=32, max_bin=255)
 CD = ("c", "d")
 AD = ("a", "d")
 
+# `a` and `b` interact with nothing in any of these.
 NULL_CASES = {
     "additive": Case(numbers),
     "correlated": Case(partial(numbers, correlation=0.8)),
@@ -156,23 +170,34 @@ NULL_CASES = {
     "uneven noise": Case(uneven_noise),
     "counts": Case(counts, poisson),
     "forest": Case(two_classes, forest),
-    "network": Case(partial(numbers, correlation=0.8, cd=1.0), network, CD),
+    "network": Case(
+        partial(numbers, correlation=0.8, cd=1.0), partial(network, random_state=0), CD
+    ),
     "nominal": Case(nominal, real=CD),
     "weights": Case(rates, poisson),
     "three classes": Case(three_classes, partial(classifier, n_estimators=10)),
     "groups": Case(customers),
+    "lightened": Case(partial(numbers, correlation=0.8, cd=1.0), heavy, CD),
 }
 
 HARD_CASES = {
     "copies": Case(copies),
-    "wild rows": Case(wild_rows),
+    "wild targets": Case(wild_rows),
     "amounts": Case(amounts, gamma),
     "rare events": Case(partial(two_classes, intercept=-5.5), classifier),
     "60 rows": Case(numbers, partial(regressor, min_child_samples=5), rows=60),
     "correlation 0.95": Case(partial(numbers, correlation=0.95, cd=1.0), real=CD),
     "little noise": Case(partial(numbers, correlation=0.8, cd=1.0, noise=0.1), real=CD),
+    "twenty features": Case(twenty_features, every_product),
+    "20,000 rows": Case(partial(numbers, correlation=0.8, cd=1.0), real=CD, rows=20_000),
 }
 
 POWER_CASES = {
-    f"{size} a d": Case(partial(numbers, ad=size), real=AD, rows=2000) for size in (0.2, 0.4, 0.6)
+    f"{size} a d": Case(partial(numbers, ad=size), real=AD, rows=2000)
+    for size in (0.1, 0.2, 0.3, 0.6)
+}
+POWER_CASES |= {
+    "0.6 a d, correlated": Case(partial(numbers, correlation=0.8, ad=0.6), real=AD, rows=2000),
+    "0.6 a d, lightened": Case(partial(numbers, ad=0.6), heavy, AD, rows=2000),
+    "a d in the log-odds": Case(partial(two_classes, correlation=0, ad=1), classifier, AD, 2000),
 }

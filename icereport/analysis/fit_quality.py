@@ -8,11 +8,14 @@ import pandas as pd
 from icereport.analysis.scoring import CannotScore, predicted_target
 from icereport.analysis.targets import target_of
 from icereport.engine.bound import BoundModel
+from icereport.engine.wild_rows import beyond_gap, distances
 from icereport.inputs.kinds.losses import Deviance, Pinball
 from icereport.maths import moments
 from icereport.results.audit import OutputResult
 from icereport.results.evidence import FitBasis
 from icereport.results.output import Output
+
+_FEWEST_ROWS_TO_BE_WILD = 20
 
 
 def with_fit_quality(
@@ -28,6 +31,10 @@ def with_fit_quality(
     weights = moments.normalised(bound.table.weights, len(predicted))
     weights = weights * np.isfinite(predicted).all(axis=1)
     observed = bound.scale.kind.observed(bound.table.target, bound.model, predicted.shape[1])
+    if observed is not None and not bound.scale.kind.is_class:
+        # One row that is rightly predicted to be huge would make R² nearly 1 for any model. A wild
+        # error is a fact about the fit, and stays.
+        weights = weights * ~(_is_wild(observed) & _is_wild(predicted))
 
     measured = []
     most_rows = 0
@@ -40,6 +47,15 @@ def with_fit_quality(
         reason = "The target has no values to set against the model's predictions."
         return results, FitBasis(unmeasured_reason=reason)
     return measured, FitBasis(most_rows, bound.settings.held_out)
+
+
+def _is_wild(values: np.ndarray) -> np.ndarray:
+    """(rows) booleans: the few rows of (rows, outputs) values that lie far from all the others."""
+    is_known = np.isfinite(values).all(axis=1)
+    is_wild = np.zeros(len(values), dtype=bool)
+    if is_known.sum() >= _FEWEST_ROWS_TO_BE_WILD:
+        is_wild[is_known] = beyond_gap(distances(values[is_known]).max(axis=1))
+    return is_wild
 
 
 def _measures(

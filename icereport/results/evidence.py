@@ -24,9 +24,6 @@ class Evidence:
     gain_low: float | None = None  # the ends of the gain's 95% interval
     gain_high: float | None = None
     undecided_reason: str | None = None  # a sentence, unless more rows are all that it would take
-    # With refits: the root mean square distance between two of them, on the report's scale. It is
-    # between centred average curves for a feature, and between strengths for a pair.
-    refit_distance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,9 @@ class Testing:
     lightened: str | None = None  # how the refits' learner was made lighter, as a phrase
     untested_reason: str | None = None  # if `basis` is None: a sentence, with what to pass
     refit_rows: int = 0  # that each refit was fitted on, at most
-    # For each output: the root mean square distance between two refits' mean responses.
-    refit_mean_distance: tuple[float, ...] = ()
+    # For each output, the root mean square distance between two refits, unless they were lightened.
+    refit_mean_distance: tuple[float, ...] = ()  # between their mean responses
+    refit_distances: tuple[dict[str, float], ...] = ()  # between a feature's centred average curves
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from icereport.engine.general import changed_rows
+from icereport.engine.wild_rows import beyond_gap, distances
 from icereport.results.evidence import Testing
 
 Names = tuple[str, ...]  # one feature or a pair
@@ -61,22 +62,29 @@ def draw(
             noise = max(noise, noise_of(found[np.isfinite(found)]))
 
     spread_out = np.linspace(0, rows.height - 1, min(rows.height, _BACKGROUND_ROWS)).astype(int)
+    background = rows[spread_out]
     surfaces = {}
-    for names in grids.pairs:
-        surface = _surface(sweep, rows[spread_out], *(grids.values[name] for name in names))
-        if surface is not None:
-            surfaces[names] = surface
+    # One sweep serves all the pairs that start with the same feature.
+    for first in dict.fromkeys(first for first, _ in grids.pairs):
+        pairs = [names for names in grids.pairs if names[0] == first]
+        changed = changed_rows(background, grids.values[first])
+        answers = sweep(changed, [grids.values[second] for _, second in pairs])
+        for names, found in zip(pairs, answers, strict=True):
+            surface = _average_surface(found, background.height)
+            if surface is not None:
+                surfaces[names] = surface
     return Drawing(curves, surfaces, noise)
 
 
-def _surface(
-    sweep: Sweep, background: pl.DataFrame, first: pl.DataFrame, second: pl.DataFrame
-) -> np.ndarray | None:
-    (found,) = sweep(changed_rows(background, first), [second])
-    if found is None:
+def _average_surface(curves: np.ndarray | None, rows: int) -> np.ndarray | None:
+    """From the curves of `rows` rows at each cell of the first feature, their mean over rows."""
+    if curves is None:
         return None
-    by_row = found.reshape(first.height, background.height, second.height, -1)
-    is_finite = np.isfinite(by_row).all(axis=(0, 2, 3))
-    if not is_finite.any():
+    by_row = curves.reshape(-1, rows, *curves.shape[1:]).swapaxes(0, 1)
+    by_row = by_row[np.isfinite(by_row).all(axis=(1, 2, 3))]
+    if not len(by_row):
         return None
-    return by_row[:, is_finite].mean(axis=1)
+    is_wild = np.zeros(len(by_row), dtype=bool)
+    if len(by_row) > 1:
+        is_wild = beyond_gap(distances(by_row).max(axis=(1, 2, 3)))
+    return by_row[~is_wild].mean(axis=0)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from icereport.analysis.evidence.covariates import Covariate, Covariates
+from icereport.analysis.evidence.cross_fitting import from_refits
 from icereport.analysis.evidence.drawing import Grids, Names, Unseen
 from icereport.analysis.evidence.held_out import from_held_out_rows
-from icereport.analysis.evidence.refits import from_refits
 from icereport.analysis.evidence.responses import Observed, contrasts_of, read_observed
 from icereport.analysis.evidence.rows import Pool, most_tested_rows
 from icereport.analysis.evidence.score import LEAST_ROWS
@@ -21,6 +21,7 @@ from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
 from icereport.engine.refit_context import one_blas_thread
 from icereport.engine.swept import SweptCurves
+from icereport.engine.wild_rows import beyond_gap, distances
 from icereport.errors import SettingsError
 from icereport.results.audit import OutputResult
 from icereport.results.evidence import Evidence, Testing
@@ -59,7 +60,7 @@ def with_evidence(
         return results, Testing(None, untested_reason=reason)
 
     try:
-        found, testing = _test(swept, claims)
+        found, testing = judge_claims(swept, claims)
     except CannotScore as error:
         return results, Testing(None, untested_reason=str(error))
     except CannotRefit as error:
@@ -94,7 +95,8 @@ def _claims(bound: BoundModel, results: list[OutputResult]) -> list[Claim]:
     return claims
 
 
-def _test(swept: SweptCurves, claims: list[Claim]) -> tuple[dict[Claim, Evidence], Testing]:
+def judge_claims(swept: SweptCurves, claims: list[Claim]) -> tuple[dict[Claim, Evidence], Testing]:
+    """The evidence on each claim, and how it was found. Raises `CannotScore` or `CannotRefit`."""
     bound = swept.bound
     rng = np.random.default_rng([bound.settings.seed, _RANDOM_STREAM])
     observed = read_observed(bound)
@@ -116,7 +118,7 @@ def _test(swept: SweptCurves, claims: list[Claim]) -> tuple[dict[Claim, Evidence
     if bound.settings.held_out:
         unseen = from_held_out_rows(swept, pool, grids, most_rows, rng)
     else:
-        unseen = from_refits(bound, observed, pool, grids, most_rows, rng)
+        unseen = from_refits(swept, observed, pool, grids, most_rows, rng)
 
     # One thread is quicker on matrices this small, and gives the same sums on every machine.
     with one_blas_thread():
@@ -176,10 +178,12 @@ def _trial(
 
 
 def _feature_curves(curves: np.ndarray, feature: Feature, rows: np.ndarray) -> FeatureCurves:
-    """A row whose curve is not finite everywhere gets no cell, and so is not tested."""
-    is_finite = np.isfinite(curves).all(axis=(1, 2))
-    curves[~is_finite] = 0
-    cells = np.where(is_finite, cell_of_rows(feature)[rows], -1)
+    """A row whose curve has a gap, or is so wild that it would swamp the rest, is not tested."""
+    is_kept = np.isfinite(curves).all(axis=(1, 2))
+    if is_kept.sum() >= LEAST_ROWS:
+        is_kept[is_kept] = ~beyond_gap(distances(curves[is_kept]).max(axis=(1, 2)))
+    curves[~is_kept] = 0
+    cells = np.where(is_kept, cell_of_rows(feature)[rows], -1)
     cells[cells >= curves.shape[1]] = -1
     ordered_cells = 0 if feature.axis.nominal else len(feature.axis.grid)
     return FeatureCurves(curves, cells, ordered_cells)
