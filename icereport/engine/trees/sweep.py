@@ -20,7 +20,7 @@ from icereport.engine.trees.grid_masks import SweepPass, plan_passes
 from icereport.engine.trees.row_walk import RowWalk
 from icereport.inputs.libraries.trees import read_trees
 from icereport.inputs.predictor import Predictor
-from icereport.inputs.tree_form import Ensemble, TreeBatch
+from icereport.inputs.tree_form import Ensemble, TreeBatch, Unreadable
 from icereport.settings import Settings
 
 ENCODED_CELLS = 16_000_000  # the most rows x columns that are encoded at once
@@ -46,6 +46,8 @@ class TreeSweep:
         found = read_trees(predictor.model.estimator)
         if found is None:
             return None
+        if predictor.layout.derivation or predictor.layout.preparation:
+            raise Unreadable("its columns are computed from the features")
         steps, ensemble = found
         return cls(predictor, steps, ensemble)
 

@@ -25,6 +25,7 @@ class _Origin:
     must_be_number: bool = False  # a step has done arithmetic on it
     fillers: tuple[Any, ...] = ()  # values that an imputer puts in
     gaps: tuple[Any, ...] = ()  # values that an imputer takes for missing
+    is_imputed: bool = False
 
 
 # Columns by their position in one step's input. A column that a step computed has no entry.
@@ -131,7 +132,7 @@ def _imputed(imputer: Any, columns: _Columns) -> _Columns:
     for position, origin in columns.items():
         fillers = (fills[position],) if imputer.strategy == "constant" else ()
         must_be_number = origin.must_be_number or does_arithmetic
-        filled[position] = _Origin(origin.position, must_be_number, fillers, gaps)
+        filled[position] = _Origin(origin.position, must_be_number, fillers, gaps, is_imputed=True)
     if imputer.keep_empty_features:
         return filled
     # The imputer drops a column that was empty throughout its fit.
@@ -150,11 +151,11 @@ def _at_origin(requirement: Requirement | None, origin: _Origin) -> Requirement 
     """What a reader's requirement means for the column as it enters the whole model."""
     if origin.must_be_number:
         return NUMBER
-    was_imputed = bool(origin.fillers or origin.gaps)
-    if requirement is None or requirement.levels is None or not was_imputed:
+    if requirement is None or requirement.levels is None or not origin.is_imputed:
         return requirement
     return replace(
         requirement,
         levels=(*requirement.levels, *origin.gaps),
         fillers=(*origin.fillers, *origin.gaps),
+        fills_gaps=not origin.gaps,
     )
