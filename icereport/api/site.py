@@ -1,51 +1,76 @@
 """`write_site` publishes reports as a static site."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import get_args
 
+from icereport.api.comparison import Comparison
 from icereport.api.loading import DocumentOrPath, as_document
 from icereport.api.report import Report
-from icereport.errors import SettingsError
-from icereport.render.site.folder import write_folder
-from icereport.render.site.pages import newest_audit, site_files
+from icereport.errors import FileError, SettingsError, suggestion
+from icereport.render.site.folder import INDEX, replacing_site
+from icereport.render.site.order import Order
+from icereport.render.site.pages import build_site
 from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
 
 
 def write_site(
-    reports: Iterable[DocumentOrPath] | Report | str | PathLike[str],
+    reports: Iterable[DocumentOrPath] | DocumentOrPath,
     folder: str | PathLike[str],
     *,
     title: str = "Model audits",
+    order: Order = "auto",
 ) -> Path:
-    """Write reports, comparisons or their saved files as a site, and return its index page.
+    """Write reports as a static site. If that fails, the old site stays as it was.
 
-    Reports with the same title are shown as versions of one model, in the order given.
+    Parameters
+    ----------
+    reports : reports, comparisons, or the paths of saved ones
+        Those with the same title are shown as versions of one model. Files are opened one at a
+        time.
+    folder : path
+        It is made if need be. Files in it that icereport did not write are left alone.
+    title : str
+        The title of the index.
+    order : "auto", "given" or "natural"
+        With "given", a model's last report is its newest. With "natural", numbered versions are
+        sorted, so that 2026.10 follows 2026.9. "auto" keeps the order given, unless it is only
+        alphabetical or comes from an iterator, as with `glob`.
+
+    Returns
+    -------
+    Path
+        The index page.
     """
-    if isinstance(reports, str | PathLike | Report):
+    if order not in get_args(Order):
+        raise SettingsError(f"There is no order {order!r}; {suggestion(order, get_args(Order))}")
+    if isinstance(reports, str | PathLike | Report | Comparison):
         reports = [reports]
-    contents = []
-    for number, given in enumerate(reports, 1):
-        content = _content(given)
-        version = newest_audit(content).about.model_version or _default_version(given, number)
-        contents.append((version, content))
-    if not contents:
-        raise SettingsError("A site needs at least one report.")
+    if isinstance(reports, Sequence):
+        _require_files(reports)
+    elif order == "auto":
+        order = "natural"
+
     folder = Path(folder).expanduser()
-    write_folder(folder, site_files(contents, title))
-    return folder / "index.html"
+    with replacing_site(folder) as staging:
+        build_site(map(_content_and_source, reports), title, order, staging)
+    return folder / INDEX
 
 
-def _content(given: DocumentOrPath) -> Audit | Changes:
+def _require_files(reports: Sequence[DocumentOrPath]) -> None:
+    """A mistyped path is reported at once, and not after the pages before it were made."""
+    for given in reports:
+        if isinstance(given, str | PathLike) and not Path(given).expanduser().exists():
+            raise FileError(f"Cannot read {given}: there is no such file; check the path.")
+
+
+def _content_and_source(given: DocumentOrPath) -> tuple[Audit | Changes, Path | None]:
+    source = None
+    if isinstance(given, str | PathLike):
+        source = Path(given).expanduser()
     document = as_document(given)
     if isinstance(document, Report):
-        return document.audit
-    return document.changes
-
-
-def _default_version(given: DocumentOrPath, number: int) -> str:
-    """A report with no `model_version` goes by its file's name, or by its place in the list."""
-    if isinstance(given, str | PathLike):
-        return Path(given).stem
-    return str(number)
+        return document.audit, source
+    return document.changes, source

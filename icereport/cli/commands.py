@@ -199,9 +199,17 @@ def site(
     title: Annotated[
         str, typer.Option(metavar="TEXT", help="Title of the index.")
     ] = "Model audits",
+    order: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|given|natural",
+            help="How to order a model's versions. auto keeps the order given, unless it is "
+            "alphabetical, as from *.json; then 2026.10 follows 2026.9.",
+        ),
+    ] = "auto",
 ) -> None:
     """Turn saved reports into a static site."""
     from icereport.api.site import write_site
 
-    index = write_site(reports, out, title=title)
+    index = write_site(reports, out, title=title, order=order)  # type: ignore[arg-type]
     print(f"Wrote {index}")
