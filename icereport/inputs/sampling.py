@@ -27,9 +27,7 @@ class Pool(NamedTuple):
     total_rows: int
 
 
-def pool_positions(
-    shape: tuple[int, ...], settings: Settings, pool_rows: int | None = None
-) -> np.ndarray:
+def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
     """Rising positions of the rows to hold: all of them, or a uniform sample of a long table."""
     height, width = shape
     if not height:
@@ -38,11 +36,10 @@ def pool_positions(
         raise DataError("The table has no columns; give it some data to explain.")
     if settings.rows is None:
         return np.arange(height)
-    size = max(pool_rows or POOL_ROWS, settings.rows)
+    size = max(POOL_ROWS, settings.rows)
     if height <= size:
         return np.arange(height)
-    # The same rows for every `seed`, so that the hashes of the data and the model stay the same.
-    rng = np.random.default_rng([0, 0])
+    rng = np.random.default_rng([settings.seed, 0])
     return np.sort(rng.choice(height, size, replace=False))
 
 
