@@ -10,6 +10,7 @@ from icereport.inputs.names import name_key
 from icereport.inputs.requirements import level_key
 
 HEAD_ROWS = 200  # the header must be among these
+_SURE_MATCHES = 100
 Record = Sequence[str]  # the cells of one row
 
 
@@ -35,8 +36,7 @@ def find_header(
         raise DataError("The data file is empty; give it some rows to explain.")
     if header_row == 0:
         return _no_header(records, 0)
-    expected_keys = set(map(name_key, expected))
-    matches = [len(expected_keys.intersection(map(name_key, record))) for record in records]
+    matches = _matches(records, expected)
     if header_row is not None:
         if header_row > len(records):
             raise DataError(
@@ -55,6 +55,19 @@ def find_header(
         note = "The data file starts with a row of numbers, so it was read as having no header."
         return replace(_no_header(records, first_full), notes=(note,))
     return Header(list(records[first_full]), first_full + 1, matches=0)
+
+
+def _matches(records: Sequence[Record], expected: Sequence[str]) -> list[int]:
+    """How many of the expected names each row holds, down to one that is surely the header."""
+    expected_keys = set(map(name_key, expected))
+    matches = [0] * len(records)
+    if not expected_keys:
+        return matches
+    for row, record in enumerate(records):
+        matches[row] = len(expected_keys.intersection(map(name_key, record)))
+        if matches[row] >= _SURE_MATCHES:
+            break  # a table this wide is slow to search
+    return matches
 
 
 def _no_header(records: Sequence[Record], first: int) -> Header:
@@ -86,4 +99,4 @@ def _is_all_numbers(record: Record) -> bool:
 
 
 def _filled_cells(record: Record) -> int:
-    return sum(1 for cell in record if cell.strip())
+    return len(record) - list(map(str.strip, record)).count("")

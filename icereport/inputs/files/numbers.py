@@ -19,6 +19,8 @@ def read_numbers(
     else the one `shown` by the rest of the file. Failing those, 1,234 is refused as ambiguous,
     and so is 1.234 unless a point is `usual` in this kind of file.
     """
+    if cells.with_point_or_comma.is_empty():
+        return _parse(cells.values, "point")  # the mark makes no difference
     decimal = chosen or _column_decimal(cells) or shown
     if decimal:
         return _parse(cells.values, decimal)
