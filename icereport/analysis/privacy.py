@@ -55,7 +55,13 @@ def without_row_values(audit: Audit, marks: dict[str, np.ndarray]) -> Audit:
     outputs = tuple(_private_output(result, marks) for result in audit.outputs)
     # Where a curve's gap starts would give away that row's other values.
     return replace(
-        audit, columns=(), outputs=outputs, skipped=audit.not_judged, gaps={}, wild_rows=()
+        audit,
+        columns=(),
+        outputs=outputs,
+        skipped=audit.not_judged,
+        gaps={},
+        wild_rows=(),
+        segments=tuple(replace(segment, codes=None) for segment in audit.segments),
     )
 
 
