@@ -10,11 +10,13 @@ from icereport.analysis.evidence import check_evidence_settings, with_evidence
 from icereport.analysis.extrapolation import extrapolation_marks
 from icereport.analysis.fit_quality import with_fit_quality
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
+from icereport.analysis.observed import with_observed
 from icereport.analysis.outputs import assess_outputs
 from icereport.analysis.pairs import requested_pairs, unplotted_pair_notes, with_pairs
 from icereport.analysis.privacy import prepare_private_audit, without_row_values
 from icereport.analysis.profiles import profiles, rows_of_interest
 from icereport.analysis.provenance import about
+from icereport.analysis.segments import segment_columns, with_segments
 from icereport.analysis.targets import with_checked_target
 from icereport.engine.bound import BoundModel
 from icereport.engine.reliability import reasons_to_distrust
@@ -53,6 +55,8 @@ def run_audit(bound: BoundModel) -> Audit:
     results = with_additive_scales(swept, results)
     results = with_pairs(swept, results, pair_request)
     results, fit_basis = with_fit_quality(bound, results)
+    results = with_observed(bound, results)
+    results, segments = with_segments(bound, columns, results)
     results, testing = with_evidence(swept, results, unreliable)
     row_profiles = profiles(swept, profiled_rows, profile_marks)
     not_judged = {**swept.skipped, **swept.gaps}
@@ -78,7 +82,10 @@ def run_audit(bound: BoundModel) -> Audit:
         title=settings.title or _default_title(bound.model.name, bound.table.target_names),
         about=about(bound, swept.scale),
         outputs=tuple(results),
-        columns=_columns_to_keep(columns, results, colour_by),
+        columns=(
+            *_columns_to_keep(columns, results, colour_by),
+            *segment_columns(segments, columns),
+        ),
         description=settings.description,
         skipped=swept.skipped,
         lineup_failures=lineup_failures,
@@ -87,6 +94,7 @@ def run_audit(bound: BoundModel) -> Audit:
         gaps=swept.gaps,
         wild_rows=tuple(np.flatnonzero(is_wild).tolist()),
         row_ids=_row_ids(bound),
+        segments=segments,
         unreliable=unreliable,
         testing=testing,
         fit_basis=fit_basis,
@@ -140,11 +148,12 @@ def _wild_row_notes(bound: BoundModel, is_wild: np.ndarray) -> list[str]:
 
 
 def _colour_name(bound: BoundModel) -> str | None:
-    """What `colour_by` names: a feature, the target, or "prediction". A feature's name wins."""
+    """What `colour_by` names: a feature, or else a segment, the target or "prediction"."""
     wanted = bound.settings.colour_by
     if wanted is None:
         return None
-    if wanted in ("prediction", *bound.table.target_names) and wanted not in bound.catalogue.names:
+    others = ("prediction", *bound.table.target_names, *bound.table.segments)
+    if wanted in others and wanted not in bound.catalogue.names:
         return str(wanted)
     return bound.varying_feature(wanted).name
 

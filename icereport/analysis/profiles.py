@@ -16,6 +16,7 @@ from icereport.engine.swept import SweptCurves
 from icereport.errors import LimitError, ModelError, SettingsError, unknown_name
 from icereport.inputs.new_rows import encode_rows
 from icereport.inputs.predictor import Predictor
+from icereport.inputs.scales import Scale, other_scale
 from icereport.inputs.table import Table
 from icereport.results.axis import Column
 from icereport.results.output import Output
@@ -73,20 +74,26 @@ def profiles(
         return dict.fromkeys(bound.outputs, ())
 
     features = [bound.catalogue.features[name] for name in swept.raw]
-    predictions = swept.scale.apply(predict_rows(rows.sweeper.predictor, rows.frame))
+    raw_predictions = predict_rows(rows.sweeper.predictor, rows.frame)
+    predictions = swept.scale.apply(raw_predictions)
+    other = other_scale(swept.scale, predictions.shape[1])
     grids = [_with_levels_of(rows.frame, feature.grid_values) for feature in features]
     curves = {}
+    other_curves = {}
     extrapolated = {}
     for feature, answer in zip(features, rows.sweeper.sweep(rows.frame, grids), strict=True):
         if isinstance(answer, ModelError):
             raise answer
         own_values = Column(feature.axis, rows.positions[feature.name])
         curves[feature.name] = swept.scale.apply(answer)
+        other_curves[feature.name] = _if_finite_on(other, answer)
         extrapolated[feature.name] = unmark_own_value(marks[feature.name], own_values)
     if not all(np.isfinite(values).all() for values in (predictions, *curves.values())):
         raise ModelError(
             "The model's predictions for a row of interest are not finite; check its values."
         )
+
+    other_predictions = _if_finite_on(other, raw_predictions)
 
     def profile(row: int, column: int) -> Profile:
         sweeps = {
@@ -94,15 +101,35 @@ def profiles(
                 value=np.array(rows.positions[name][row]),
                 curve=values[row, :, column].copy(),
                 extrapolated=extrapolated[name][row],
+                other_curve=_of_row(other_curves[name], row, column),
             )
             for name, values in curves.items()
         }
-        return Profile(rows.names[row], float(predictions[row, column]), sweeps)
+        other_prediction = None
+        if other_predictions is not None:
+            other_prediction = float(other_predictions[row, column])
+        return Profile(rows.names[row], float(predictions[row, column]), sweeps, other_prediction)
 
     return {
         output: tuple(profile(row, column) for row in range(len(rows.names)))
         for output, column in bound.outputs.items()
     }
+
+
+def _if_finite_on(scale: Scale | None, raw: np.ndarray) -> np.ndarray | None:
+    if scale is None:
+        return None
+    with np.errstate(all="ignore"):
+        values = scale.apply(raw)
+    if not np.isfinite(values).all():
+        return None
+    return values
+
+
+def _of_row(curves: np.ndarray | None, row: int, column: int) -> np.ndarray | None:
+    if curves is None:
+        return None
+    return np.array(curves[row, :, column])
 
 
 def _with_levels_of(frame: pl.DataFrame, grid_values: pl.DataFrame) -> pl.DataFrame:

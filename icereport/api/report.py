@@ -9,16 +9,20 @@ import polars as pl
 from icereport.api.curve_set import look_up, tidy
 from icereport.api.report_charts import ReportCharts
 from icereport.api.saving import Document
+from icereport.errors import SettingsError
 from icereport.render.markdown.summaries import report_markdown
 from icereport.render.ranking import pairs_frame, ranking_frame
+from icereport.render.segments import crossings_frame, segments_frame
 from icereport.render.stored import to_json
 from icereport.render.words.findings import findings, headline
 from icereport.render.words.sentence import counted
 from icereport.results.audit import About
 from icereport.results.checks import CheckResult
-from icereport.results.feature import FeatureResult
+from icereport.results.feature import FeatureResult, Partner
 from icereport.results.lineup import Lineup
 from icereport.results.output import Label, index_of_label
+from icereport.review.crossings import crossings
+from icereport.review.profiles import profile_of
 from icereport.settings import Keywords, Settings
 from icereport.settings.signatures import shows_keywords
 
@@ -39,6 +43,16 @@ class Report(ReportCharts, Document):
     def pairs(self) -> pl.DataFrame:
         """The measured pairs, strongest first."""
         return self._labelled(pairs_frame(self._result))
+
+    @property
+    def segments(self) -> pl.DataFrame:
+        """A row for each level of each column in `segments`, over all the rows at hand."""
+        return self._labelled(segments_frame(self.audit, self._result))
+
+    @property
+    def proxies(self) -> dict[str, tuple[Partner, ...]]:
+        """For each segment, the features that best predict it, and so can stand in for it."""
+        return {segment.name: segment.proxies for segment in self.audit.segments}
 
     @property
     def lineups(self) -> dict[str, Lineup]:
@@ -97,6 +111,17 @@ class Report(ReportCharts, Document):
         """The same view of one class or output."""
         result = self.audit.outputs[index_of_label(self.outputs, label)]
         return Report(replace(self.audit, outputs=(result,)))
+
+    def smallest_changes(self, row: int | str) -> pl.DataFrame:
+        """The smallest change to each feature, near the data, that takes a row across `threshold`.
+
+        `row` is a position in X, an id, or a name such as "new row 1". The result describes the
+        model, and is not advice.
+        """
+        if self.audit.threshold is None:
+            raise SettingsError("This report has no cut-off; build it with `threshold`.")
+        profile = profile_of(self.audit, self._result, row)
+        return self._labelled(crossings_frame(crossings(self.audit, self._result, profile)))
 
     def to_frame(self) -> pl.DataFrame:
         """A frame with a row for each point of each curve."""

@@ -1,6 +1,6 @@
 """Binds a model to a table, so that any mistake in the input shows before the long work starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -52,10 +52,21 @@ class BoundModel:
 
     @cached_property
     def all_raw_predictions(self) -> np.ndarray:
-        """(table rows, raw columns). Outside the sample, it may raise or be not finite."""
+        """(table rows, raw columns). Outside the sample, some may be NaN or infinite."""
         if len(self.sample) == self.table.frame.height:
             return self.raw_predictions
-        return predict_rows(self.sweeper.predictor, self.table.frame)
+        try:
+            return predict_rows(self.sweeper.predictor, self.table.frame)
+        except ModelError:  # a row that gets no curves must not stop the audit
+            raw = np.full((self.table.frame.height, self.raw_predictions.shape[1]), np.nan)
+            raw[self.sample] = self.raw_predictions
+            return raw
+
+    @cached_property
+    def all_responses(self) -> np.ndarray:
+        """(table rows, outputs) `all_raw_predictions` on the response scale."""
+        with np.errstate(all="ignore"):
+            return replace(self.scale, name="response").apply(self.all_raw_predictions)
 
     def shares_of(self, rows: np.ndarray) -> np.ndarray:
         """The weights of some rows of the table, scaled to sum to one."""

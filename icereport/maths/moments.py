@@ -35,4 +35,7 @@ def sample_sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def rms(values: np.ndarray) -> float:
     """The unweighted root mean square of all the values."""
-    return float(np.sqrt(np.mean(np.square(values))))
+    largest = float(np.abs(values).max(initial=0))
+    if largest == 0 or 1e-100 < largest < 1e100 or not np.isfinite(largest):
+        return float(np.sqrt(np.mean(np.square(values))))
+    return largest * rms(values / largest)  # their own squares would overflow or vanish

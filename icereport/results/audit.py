@@ -15,6 +15,7 @@ from icereport.results.lineup import Lineup
 from icereport.results.output import AdditiveScale, Output
 from icereport.results.pairs import Pair, PairEstimate
 from icereport.results.profiles import Profile
+from icereport.results.segments import Observed, Segment, SegmentResult
 
 # Every saved report has these. A setting recorded later must be read with a default.
 RECORDED_SETTINGS = (
@@ -47,6 +48,8 @@ class OutputResult:
     additive_scale: AdditiveScale | None = None  # on which every interaction here vanishes
     # Features whose curves are finite only in part. They count as `unswept`: none can be judged.
     with_gaps: tuple[FeatureResult, ...] = ()
+    observed: dict[str, Observed] = field(default_factory=dict)  # by feature, if there is a target
+    segments: dict[str, SegmentResult] = field(default_factory=dict)  # by the segment's name
 
     @cached_property
     def with_curves(self) -> dict[str, FeatureResult]:
@@ -119,6 +122,7 @@ class Audit:
     # they were given no weight.
     wild_rows: tuple[int, ...] = ()
     row_ids: tuple[str, ...] = ()  # (n) from `id_column`, if it was given
+    segments: tuple[Segment, ...] = ()
     fit_basis: FitBasis | None = None  # None without a target, and in a report of format 1
 
     def __post_init__(self) -> None:
@@ -132,6 +136,11 @@ class Audit:
     def has_row_values(self) -> bool:
         """False if the audit was built with `row_values=False`."""
         return bool(self.about.settings.get("row_values", True))
+
+    @property
+    def threshold(self) -> float | None:
+        """The decision cut-off on the response, if one was given."""
+        return self.about.settings.get("threshold")
 
     def row_name(self, index: int) -> str:
         """What to call the computed row at this index: its id, or else "row 17"."""

@@ -12,6 +12,7 @@ class Sweep:
     value: np.ndarray  # () the row's own position on the axis; NaN if missing
     curve: np.ndarray  # (G), then the "missing" position if the feature has one
     extrapolated: np.ndarray  # (G) booleans
+    other_curve: np.ndarray | None = None  # `curve` on the features' other scale, if there is one
 
     @property
     def effect(self) -> float:
@@ -23,6 +24,7 @@ class Sweep:
 class Profile:
     """One row's curves along every feature."""
 
-    name: str  # "row 17", or "new row 1"
+    name: str  # its id, "row 17", or "new row 1"
     prediction: float
     sweeps: dict[str, Sweep]  # by feature
+    other_prediction: float | None = None  # on the features' other scale, if there is one
