@@ -11,6 +11,7 @@ from icereport.analysis.extrapolation import extrapolation_marks
 from icereport.analysis.fit_quality import with_fit_quality
 from icereport.analysis.lineup import check_lineup_settings, make_lineups
 from icereport.analysis.observed import with_observed
+from icereport.analysis.outcomes import measure_outcomes
 from icereport.analysis.outputs import assess_outputs
 from icereport.analysis.pairs import requested_pairs, unplotted_pair_notes, with_pairs
 from icereport.analysis.privacy import prepare_private_audit, without_row_values
@@ -26,8 +27,12 @@ from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 
 
-def run_audit(bound: BoundModel) -> Audit:
-    """Sweep the features and compute every statistic. Settings are checked before the sweep."""
+def run_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Audit:
+    """
+    Sweep the features and compute every statistic. Settings are checked before the sweep.
+
+    `also_rows` are positions in X that get a profile, after those that the settings ask for.
+    """
     bound = with_checked_target(bound)
     check_lineup_settings(bound)
     check_evidence_settings(bound)
@@ -39,7 +44,8 @@ def run_audit(bound: BoundModel) -> Audit:
     exact_features = bound.catalogue.features  # a private audit rounds their grids
     if not settings.row_values:
         bound = prepare_private_audit(bound)
-    profiled_rows = rows_of_interest(bound)
+        also_rows = ()
+    profiled_rows = rows_of_interest(bound, also_rows)
 
     unreliable = reasons_to_distrust(bound)
     swept = sweep_features(bound)
@@ -96,6 +102,7 @@ def run_audit(bound: BoundModel) -> Audit:
         row_ids=_row_ids(bound),
         segments=segments,
         unreliable=unreliable,
+        outcomes=measure_outcomes(bound, swept.scale),
         testing=testing,
         fit_basis=fit_basis,
     )

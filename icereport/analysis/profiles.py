@@ -1,5 +1,6 @@
 """Computes what-if curves for the rows of interest, which may be in the table or new."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -35,16 +36,18 @@ class RowsOfInterest:
     sweeper: Sweeper  # new rows may bring new levels, and so need their own
     positions: dict[str, np.ndarray]  # (m) on each feature's axis
     notes: tuple[str, ...] = ()
+    rows_in_x: tuple[int | None, ...] = ()  # None for a new row
+    asked_count: int = 0  # the rest were added by a comparison
 
 
-def rows_of_interest(bound: BoundModel) -> RowsOfInterest:
-    """Read the `profiles` setting: positions or ids of rows, or a table of new rows."""
+def rows_of_interest(bound: BoundModel, also_rows: Sequence[int] = ()) -> RowsOfInterest:
+    """Read `profiles`: positions or ids of rows, or a table of new rows. `also_rows` follow."""
     wanted = bound.settings.profiles
     features = bound.catalogue.features
     table = bound.table
     sweeper = bound.sweeper
     row_positions = _as_row_positions(wanted, table)
-    if row_positions == []:
+    if row_positions == [] and not also_rows:
         no_positions = {name: np.empty(0) for name in features}
         return RowsOfInterest([], table.frame.clear(), sweeper, no_positions)
 
@@ -61,8 +64,15 @@ def rows_of_interest(bound: BoundModel) -> RowsOfInterest:
             f"{len(names):,} rows of interest is past the limit of {MOST_PROFILES}; "
             "lower `profiles`."
         )
+    asked: Sequence[int | None] = row_positions or [None] * len(names)
+    added = [position for position in also_rows if position not in asked]
+    if added:
+        indices = _indices_in(table, added)
+        names += bound.row_names(indices)
+        frame = pl.concat([frame, table.frame[indices]], how="vertical_relaxed")
     positions = {name: positions_in(feature, table, frame) for name, feature in features.items()}
-    return RowsOfInterest(names, frame, sweeper, positions, table.notes)
+    rows_in_x = (*asked, *added)
+    return RowsOfInterest(names, frame, sweeper, positions, table.notes, rows_in_x, len(asked))
 
 
 def profiles(
@@ -88,7 +98,10 @@ def profiles(
         curves[feature.name] = swept.scale.apply(answer)
         other_curves[feature.name] = _if_finite_on(other, answer)
         extrapolated[feature.name] = unmark_own_value(marks[feature.name], own_values)
-    if not all(np.isfinite(values).all() for values in (predictions, *curves.values())):
+    is_finite = np.isfinite(predictions).all(axis=1)
+    for values in curves.values():
+        is_finite &= np.isfinite(values).all(axis=(1, 2))
+    if not is_finite[: rows.asked_count].all():
         raise ModelError(
             "The model's predictions for a row of interest are not finite; check its values."
         )
@@ -108,10 +121,16 @@ def profiles(
         other_prediction = None
         if other_predictions is not None:
             other_prediction = float(other_predictions[row, column])
-        return Profile(rows.names[row], float(predictions[row, column]), sweeps, other_prediction)
+        return Profile(
+            rows.names[row],
+            float(predictions[row, column]),
+            sweeps,
+            rows.rows_in_x[row],
+            other_prediction,
+        )
 
     return {
-        output: tuple(profile(row, column) for row in range(len(rows.names)))
+        output: tuple(profile(row, column) for row in np.flatnonzero(is_finite).tolist())
         for output, column in bound.outputs.items()
     }
 

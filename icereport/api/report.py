@@ -11,7 +11,7 @@ from icereport.api.report_charts import ReportCharts
 from icereport.api.saving import Document
 from icereport.errors import SettingsError
 from icereport.render.markdown.summaries import report_markdown
-from icereport.render.ranking import pairs_frame, ranking_frame
+from icereport.render.ranking import EVIDENCE_COLUMNS, pairs_frame, ranking_frame
 from icereport.render.segments import crossings_frame, segments_frame
 from icereport.render.stored import to_json
 from icereport.render.words.findings import findings, headline
@@ -62,7 +62,7 @@ class Report(ReportCharts, Document):
     @property
     def findings(self) -> list[str]:
         """The main findings, as sentences."""
-        return [str(sentence) for sentence in findings(self._result)]
+        return [str(sentence) for sentence in findings(self._result, self.audit)]
 
     @property
     def additive_share(self) -> float | None:
@@ -155,13 +155,16 @@ class Report(ReportCharts, Document):
 
     def __repr__(self) -> str:
         features = counted(len(self), "feature")
-        return f"<Report {self.audit.title!r}: {features}. {headline(self._result)}>"
+        return f"<Report {self.audit.title!r}: {features}. {headline(self._result, self.audit)}>"
 
     def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
         """With several outputs, add a column that says which one the frame describes."""
         if len(self.outputs) == 1:
             return frame
-        return frame.with_columns(output=pl.lit(self.outputs[0]))
+        labelled = frame.with_columns(output=pl.lit(self.outputs[0]))
+        # Programs may count on its place, so the columns that were added later come after it.
+        later = [name for name in frame.columns if name in EVIDENCE_COLUMNS]
+        return labelled.select(pl.exclude(later), *later)
 
 
 @shows_keywords(Settings, Keywords)

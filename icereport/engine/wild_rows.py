@@ -19,8 +19,7 @@ _GAP = 10  # a wild row is this many times as far from the median as the farthes
 _LARGEST_SHARE = 0.05
 # More far rows than this may be a real group, such as large accounts. They count as wild only if
 # one of their own values is far from the rest too.
-_FEW_ROWS = 2
-_FEW_SHARE = 0.01
+_FEW_ROWS = 4
 
 
 def find_wild_rows(bound: BoundModel, scale: Scale, raws: Iterable[np.ndarray]) -> np.ndarray:
@@ -42,7 +41,7 @@ def find_wild_rows(bound: BoundModel, scale: Scale, raws: Iterable[np.ndarray]) 
     is_far = np.zeros(counted.sum(), dtype=bool)
     for sizes in (*own_distances.T, *curve_distances.T):
         is_far |= beyond_gap(sizes)
-    if is_far.sum() > max(_FEW_ROWS, _FEW_SHARE * len(is_far)):
+    if is_far.sum() > _FEW_ROWS:
         is_far &= _has_far_value(bound, bound.sample[counted])
     is_wild[counted] = is_far
     return is_wild
@@ -83,7 +82,7 @@ def _has_far_value(bound: BoundModel, rows: np.ndarray) -> np.ndarray:
     found = np.zeros(len(rows), dtype=bool)
     for feature in bound.catalogue.features.values():
         values = feature.positions[rows]
-        is_present = ~np.isnan(values)
+        is_present = np.isfinite(values)
         if not feature.axis.nominal and is_present.sum() >= _FEWEST_ROWS:
             found[is_present] |= beyond_gap(distances(values[is_present]))
     return found

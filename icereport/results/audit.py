@@ -12,9 +12,11 @@ from icereport.results.checks import CheckResult
 from icereport.results.evidence import FitBasis, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
+from icereport.results.outcomes import Outcomes
 from icereport.results.output import AdditiveScale, Output
 from icereport.results.pairs import Pair, PairEstimate
 from icereport.results.profiles import Profile
+from icereport.results.retraining import Moves
 from icereport.results.segments import Observed, Segment, SegmentResult
 
 # Every saved report has these. A setting recorded later must be read with a default.
@@ -124,6 +126,9 @@ class Audit:
     row_ids: tuple[str, ...] = ()  # (n) from `id_column`, if it was given
     segments: tuple[Segment, ...] = ()
     fit_basis: FitBasis | None = None  # None without a target, and in a report of format 1
+    outcomes: Outcomes | None = None  # None in a report of format 1
+    # How far each of this model's retrains is from it, output by output, if `compare` had any.
+    retrains: tuple[tuple[Moves, ...], ...] = ()
 
     def __post_init__(self) -> None:
         lengths = {len(column.values) for column in self.columns}

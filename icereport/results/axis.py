@@ -38,6 +38,7 @@ class Axis:
     zone: str | None = None
     given: bool = False  # the user chose the grid
     ordered: bool = False  # a nominal feature's levels are in an order that someone declared
+    private: bool = False  # set by `row_values=False`: only its grid's values may be quoted
 
     def __post_init__(self) -> None:
         count = len(self.levels) if self.nominal else len(self.grid)

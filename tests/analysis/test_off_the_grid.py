@@ -53,7 +53,7 @@ def test_a_feature_used_only_in_its_far_tail_is_neither_unused_nor_additive(extr
 
 def test_skipped_features_qualify_the_headline():
     report = icereport.explain(lambda t: np.log(t.a - t.b), X.assign(b=X.a - 0.1))
-    assert "in the 1 feature swept; 2 not swept" in report.to_html()
+    assert "in the 1 feature judged; 2 not judged" in report.to_html()
 
 
 def test_missing_is_a_cell_of_a_pair():
@@ -61,7 +61,7 @@ def test_missing_is_a_cell_of_a_pair():
     report = icereport.explain(lambda t: np.where(t.a.isna(), 5 * t.b, t.a), table)
     # The interaction is 5 b (missing - 0.3); the pair's variance is 0.3 x 25/3 + 0.7 x 1/3.
     strength = 5 * np.sqrt(0.21 / 3)
-    assert report.pairs.row(0)[2:] == pytest.approx((strength, strength**2 / (8.2 / 3)), rel=0.1)
+    assert report.pairs.row(0)[2:4] == pytest.approx((strength, strength**2 / (8.2 / 3)), rel=0.1)
     assert "missing" in str(report.pair_chart("a", "b").to_dict()["params"])
 
 
@@ -69,10 +69,8 @@ def test_a_large_step_to_missing_is_a_finding():
     report = icereport.explain(
         lambda t: 5 * t.a.isna() + 0.3 * t.b, X.assign(a=X.a.mask(X.index % 4 == 0))
     )
-    assert (
-        "a moves the prediction most: on average, the prediction is 5 higher where a is missing"
-        in report.findings[1]
-    )
+    assert "on average, the prediction rises by 5 when a is missing" in report.findings[1]
+    assert report.findings[2].startswith("Missing values aside, b moves the prediction most")
 
 
 def test_a_peak_is_placed_finely_enough_for_a_narrow_range():
