@@ -1,5 +1,6 @@
 """Turns a segment's column into levels: numbers are cut into bands, and small levels are pooled."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,7 @@ def _label(axis: Axis, value: float) -> str:
 
 
 def _band_labels(cuts: list[str]) -> list[str]:
-    middle = [f"over {low} to {high}" for low, high in zip(cuts, cuts[1:], strict=False)]
+    middle = [f"over {low} to {high}" for low, high in pairwise(cuts)]
     return [f"up to {cuts[0]}", *middle, f"over {cuts[-1]}"]
 
 

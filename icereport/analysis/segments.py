@@ -1,4 +1,4 @@
-"""Splits the predictions by the `segments` columns, and finds the features that stand in for them."""
+"""Splits the predictions by each segment, and finds the features that stand in for it."""
 
 from dataclasses import replace
 
