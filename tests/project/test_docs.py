@@ -26,6 +26,7 @@ def text_of(name):
     [
         [
             "quick-start.md",
+            "segments.md",
             "pull-requests.md",
             "publishing.md",
             "reference.md",
