@@ -25,8 +25,12 @@ def choose_outputs(
     target_name = ""
     if len(table.target_names) == 1:
         target_name = table.target_names[0]
+    if model.target_transform is not None:
+        target_name = model.target_transform
     outputs = {}
     for column in columns:
-        subject = kind.subject(labels[column], target_name, raw_columns)
-        outputs[Output(labels[column], scale.name, kind.is_class, subject, scale.shift)] = column
+        label = labels[column]
+        subject = kind.subject(label, target_name, raw_columns)
+        caption = kind.caption(label)
+        outputs[Output(label, scale.name, kind.is_class, subject, scale.shift, caption)] = column
     return outputs

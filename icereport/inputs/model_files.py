@@ -17,9 +17,9 @@ from icereport.inputs.models.base import Model
 
 
 def load_model(spec: str) -> Model:
-    """Load and adapt the model that `spec` names: a model file, `module:name` or `file.py:name`."""
+    """Load and adapt the model that `spec` names: a file, a folder or `module:name`."""
     spec = str(spec)
-    if Path(spec).is_file():
+    if Path(spec).exists():
         return _from_file(Path(spec))
     source, _, name = spec.rpartition(":")
     if source and all(part.isidentifier() for part in name.split(".")):
@@ -51,6 +51,8 @@ def _from_file(file: Path) -> Model:
 
 def _load(file: Path) -> Any:
     """Go by the file's content, since someone calls every library's files .model or .bin."""
+    if file.is_dir():
+        return _load_folder(file)
     with file.open("rb") as stream:
         start = stream.read(64)
     if start.startswith(b"version https://git-lfs"):
@@ -64,6 +66,16 @@ def _load(file: Path) -> Any:
             "method."
         )
     return load_pickle(file)
+
+
+def _load_folder(folder: Path) -> Any:
+    for library in all_libraries():
+        if library.recognises_folder(folder):
+            return library.load(folder)
+    raise ModelError(
+        f"{folder} is a folder with no MLmodel file; give a model's file, or an MLflow model's "
+        "own folder."
+    )
 
 
 def _version_notes(caught: list[warnings.WarningMessage]) -> list[str]:
@@ -142,5 +154,13 @@ def _look_for_modules_in(folder: Path) -> None:
 
 
 def _hash(file: Path) -> str:
+    """The SHA-256 of a file. For a folder, that of its files' names and hashes."""
+    if file.is_dir():
+        lines = [
+            f"{inner.relative_to(file).as_posix()} {_hash(inner)}"
+            for inner in file.rglob("*")
+            if inner.is_file() and "__pycache__" not in inner.parts
+        ]
+        return hashlib.sha256(os.fsencode("\n".join(sorted(lines)))).hexdigest()
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,6 +1,9 @@
 """Binds a model to a table, giving one function from rows of its frame to raw predictions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +12,14 @@ import polars as pl
 from icereport.errors import IceReportError
 from icereport.inputs.layout import Layout
 from icereport.inputs.models import adapt
+from icereport.inputs.models.answers import Trial
 from icereport.inputs.models.base import Model
 from icereport.inputs.shaping import PROBE_ROWS, prediction_failure, shaped_table
 from icereport.inputs.silence import silence_warnings
 from icereport.inputs.table import Table
 from icereport.settings import Settings
+
+_TRIAL_ROWS = 2000  # enough to meet a model's rarer labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +32,19 @@ class Predictor:
     def raw(self, frame: pl.DataFrame) -> np.ndarray:
         """(rows, columns) predictions of the sort that `model.link` names."""
         native = self.layout.build(frame)
-        try:
-            with silence_warnings:
-                return self.model.raw(native)
-        except IceReportError:
-            raise
-        except Exception as error:
-            raise prediction_failure(error, self.model.version_notes) from error
+        with _calling(self.model):
+            return self.model.raw(native)
 
 
 def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     """Adapt the model, and shape the table to it."""
     adapter = adapt(model, settings)
-    return adapter, shaped_table(adapter, X, y, settings)
+    table = shaped_table(adapter, X, y, settings)
+    has_offset = table.offset is not None or table.exposure is not None
+    if adapter.needs_trial(table.target is not None, has_offset):
+        with _calling(adapter):
+            adapter.confirm_output(_trial(table, settings.seed))
+    return adapter, table
 
 
 def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
@@ -47,3 +53,31 @@ def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
     with silence_warnings:
         adapter.detect_output(layout.build(rows.head(PROBE_ROWS)))
     return Predictor(adapter, layout)
+
+
+@contextmanager
+def _calling(model: Model) -> Iterator[None]:
+    """Silence the model's warnings, and turn its errors into ours."""
+    try:
+        with silence_warnings:
+            yield
+    except IceReportError:
+        raise
+    except Exception as error:
+        raise prediction_failure(error, model.version_notes) from error
+
+
+def _trial(table: Table, seed: int) -> Trial:
+    rows = table.sample(_TRIAL_ROWS, seed)
+
+    def of_rows(values: np.ndarray | None) -> np.ndarray | None:
+        if values is None:
+            return None
+        return values[rows]
+
+    return Trial(
+        rows=partial(table.layout.build, table.frame[rows]),
+        target=of_rows(table.target),
+        exposure=of_rows(table.exposure),
+        offset=of_rows(table.offset),
+    )

@@ -95,6 +95,8 @@ def choose_scale(wanted: str, model: Model, raw: np.ndarray, has_float32: bool =
     `raw` holds the model's predictions for real rows. `has_float32` says that the table has
     single-precision columns.
     """
+    if wanted == "auto":
+        wanted = model.default_scale
     kind, name = kind_of(model).choose_scale(wanted, raw, model.name)
     epsilon = model.epsilon
     if kind.raw_is_probability and has_float32:

@@ -139,7 +139,7 @@ class Ensemble:
         if self.divisor != 1:
             margin /= self.divisor
         margin += self.base
-        if link in ("margin", "score"):
+        if link in ("margin", "score", "log_risk"):
             return margin
         if link == "log" and self.response == "exp":
             return margin

@@ -2,16 +2,25 @@ import hashlib
 import pickle
 import sys
 import warnings
+from functools import partial
 
 import joblib
 import numpy as np
 import pytest
 import sklearn.base
-from scipy.special import logit
-from sklearn.compose import make_column_transformer
+from scipy.special import expit, logit
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor, IsolationForest
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    SplineTransformer,
+    StandardScaler,
+)
+from sklearn.svm import LinearSVC
 
 import icereport
 from icereport.inputs.model_files import load_model
@@ -213,3 +222,110 @@ def test_a_skops_file_with_foreign_code_is_refused(tmp_path):
 def test_an_absent_file_is_named():
     with pytest.raises(icereport.ModelError, match=r"no model file nowhere\.pkl"):
         load_model("nowhere.pkl")
+
+
+class OwnLoss:
+    def calc_ders_range(self, margins, targets, weights):
+        return [(y - expit(margin), -0.25) for margin, y in zip(margins, targets, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("CatBoostClassifier", {"loss_function": "Focal:focal_alpha=0.5;focal_gamma=2"}),
+        ("CatBoostClassifier", {"loss_function": OwnLoss(), "eval_metric": "Logloss"}),
+        ("CatBoostRegressor", {"loss_function": "RMSEWithUncertainty"}),
+    ],
+)
+def test_a_catboost_file_equals_its_model_whatever_the_loss(kind, options):
+    X = uniform(80, "ab")
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    model = getattr(pytest.importorskip("catboost"), kind)(5, depth=2, **quiet, **options)
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(X, (X.a > X.b).astype(int)).save_model("model.cbm")
+    from_file = icereport.ice(load_model("model.cbm"), X, output=1, **QUICK)["a"]
+    assert np.ptp(from_file.pdp) > 0
+    np.testing.assert_allclose(from_file.ice, icereport.ice(model, X, output=1, **QUICK)["a"].ice)
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (LogisticRegression(), {"output_class_labels": True, "zipmap": False}),
+        (LogisticRegression(), {"raw_scores": True}),
+        (LinearSVC(), None),
+        (IsolationForest(n_estimators=3, random_state=0), None),
+    ],
+)
+def test_onnx_scores_are_preferred_to_labels(model, options, assert_own_predictions):
+    X = uniform(80, "ab").astype(np.float32)
+    model.fit(X.to_numpy(), (X.a + np.sin(40 * X.b) > 0).astype(int))
+    opsets = {"": 17, "ai.onnx.ml": 3}
+    saved = to_onnx(model, X.to_numpy()[:1], options=options, target_opset=opsets)
+    curves = icereport.ice(saved, X, **QUICK)
+    assert_own_predictions(curves, lambda rows: model.decision_function(rows.to_numpy()), X, 1e-5)
+
+
+def test_onnx_inputs_find_the_columns_that_they_were_renamed_from(read, assert_own_predictions):
+    X = uniform(40, ["sepal length (cm)", "2nd width"]).astype(np.float32)
+    scale = make_column_transformer((StandardScaler(), [0, 1]))
+    model = make_pipeline(scale, Ridge()).fit(X, X.sum(axis=1))
+    saved = to_onnx(model, X[:1])
+    X.iloc[:, ::-1].to_csv("rows.csv")
+    for table in (X, read("rows.csv", saved)):
+        assert_own_predictions(icereport.ice(saved, table, **QUICK), model.predict, X, 1e-5)
+
+
+@pytest.mark.parametrize("batch_size", [1, 7])
+def test_onnx_with_a_fixed_batch_and_its_weights_in_another_file(
+    batch_size, tmp_path, assert_own_predictions
+):
+    X = uniform(40, "ab").astype(np.float32)
+    with warnings.catch_warnings(action="ignore"):
+        model = MLPRegressor(max_iter=3, random_state=0).fit(X, X.a)
+    onnx = pytest.importorskip("onnx")
+    saved = to_onnx(model, X.to_numpy()[:1])
+    saved.graph.input[0].type.tensor_type.shape.dim[0].dim_value = batch_size
+    for weights in saved.graph.initializer:
+        if weights.float_data:  # only raw bytes can be kept outside
+            values = onnx.numpy_helper.to_array(weights)
+            weights.CopyFrom(onnx.numpy_helper.from_array(values, weights.name))
+    (tmp_path / "models").mkdir()
+    path = str(tmp_path / "models" / "net.onnx")
+    onnx.save(saved, path, save_as_external_data=True, location="net.data", size_threshold=0)
+    assert (tmp_path / "models" / "net.data").exists()
+    for loaded in (load_model(path), pytest.importorskip("onnxruntime").InferenceSession(path)):
+        assert_own_predictions(icereport.ice(loaded, X, **QUICK), model.predict, X, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [
+            make_column_transformer(
+                (SplineTransformer(), make_column_selector(dtype_include=np.number)),
+                (OneHotEncoder(), make_column_selector(dtype_include=["category", object])),
+            ),
+            Ridge(),
+        ],
+        [HistGradientBoostingRegressor(max_iter=3, categorical_features="from_dtype")],
+    ],
+)
+def test_a_skops_file_of_scikit_learns_own_parts_loads(
+    steps, loans, tmp_path, assert_own_predictions
+):
+    X = loans[0][["loan amount", "region"]]
+    model = make_pipeline(*steps).fit(X, loans[1])
+    save_skops(model, tmp_path / "model.skops")
+    assert_own_predictions(icereport.ice(load_model("model.skops"), X, **QUICK), model.predict, X)
+
+
+def test_foreign_code_inside_a_partial_is_refused_too(tmp_path):
+    save_skops(FunctionTransformer(partial(hashlib.file_digest)), tmp_path / "model.skops")
+    with pytest.raises(icereport.ModelError, match=r"hashlib\.file_digest"):
+        load_model("model.skops")
+
+
+def test_a_folder_that_is_no_model_says_so(tmp_path):
+    with pytest.raises(icereport.ModelError, match="no MLmodel file"):
+        load_model(str(tmp_path))

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -49,6 +50,10 @@ class TreeSweep:
         if predictor.layout.derivation or predictor.layout.preparation:
             raise Unreadable("its columns are computed from the features")
         steps, ensemble = found
+        if predictor.model.method is not None:
+            raise Unreadable("`predict` names the method to explain")
+        if predictor.model.drops_intercept:
+            ensemble = replace(ensemble, base=np.zeros_like(ensemble.base))
         return cls(predictor, steps, ensemble)
 
     def sweep(

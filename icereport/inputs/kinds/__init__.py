@@ -9,6 +9,8 @@ its own, give that scale its words in `results/output.py`.
 from icereport.inputs.kinds.base import Kind
 from icereport.inputs.kinds.classes import LabelsOnly, Margins, Probabilities, Questions, Scores
 from icereport.inputs.kinds.numbers import Amounts, Numbers
+from icereport.inputs.kinds.survival import LogRisks, RiskScores, Survival
+from icereport.inputs.kinds.unmatched import BareScores, FoundLabels
 from icereport.inputs.models.base import Model
 
 __all__ = ["Kind", "kind_of"]
@@ -19,11 +21,16 @@ def kind_of(model: Model) -> Kind:
     if model.multi_label:
         return Questions()
     by_link: dict[str, Kind] = {
-        "value": Numbers(shift=model.log_shift),
-        "log": Amounts(),
+        "value": Numbers(shift=model.log_shift, quantiles=model.quantiles),
+        "log": Amounts(quantiles=model.quantiles),
         "probability": Probabilities(),
         "margin": Margins(),
         "score": Scores(),
         "label": LabelsOnly(),
+        "found_label": FoundLabels(),
+        "bare_score": BareScores(),
+        "log_risk": LogRisks(),
+        "risk_score": RiskScores(),
+        "survival": Survival(),
     }
     return by_link[model.link]

@@ -75,6 +75,10 @@ class Kind(ABC):
         """The outputs to explain when the user names none."""
         return list(range(outputs))
 
+    def caption(self, label: Label) -> str:
+        """What to show in place of an output's label, if that says too little. Otherwise ""."""
+        return ""
+
     @abstractmethod
     def subject(self, label: Label, target_name: str, raw_columns: int) -> str:
         """What one output predicts, in words. `target_name` is empty if there is not just one."""

@@ -188,6 +188,12 @@ class FunctionProbabilities(Probabilities):
         return super().subject(label, target_name, raw_columns)
 
     def check_target(self, target: np.ndarray, labels: tuple[Label, ...]) -> str | None:
+        numbers = pd.to_numeric(pd.Series(target.ravel()), errors="coerce")
+        if target.ndim == 1 and ((numbers > 0) & (numbers < 1)).any():
+            return (
+                "The target holds proportions and not classes, so it is left out; "
+                "use scale 'response' to get fit quality and a quiz."
+            )
         return None
 
     def fit_measures(

@@ -1,6 +1,6 @@
 """Kinds of output that are numbers: plain ones, and amounts from a model with a log link."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -19,8 +19,11 @@ from icereport.results.output import Label
 _TWEEDIE_POWERS = {"squared": 0.0, "poisson": 1.0, "gamma": 2.0}
 
 
+@dataclass(frozen=True)
 class Numbers(Kind):
     """The response itself. With a `shift`, the model was fitted to log(response + shift)."""
+
+    quantiles: tuple[float, ...] = ()  # of the target, one for each output, if it predicts them
 
     no_test_reason: ClassVar[str | None] = None
 
@@ -51,7 +54,16 @@ class Numbers(Kind):
             return None
         return _log_or_response(other_than=scale)
 
+    def caption(self, label: Label) -> str:
+        if len(self.quantiles) > 1 and isinstance(label, int):
+            return _quantile_words(self.quantiles[label])
+        return ""
+
     def subject(self, label: Label, target_name: str, raw_columns: int) -> str:
+        if self.caption(label) and target_name:
+            return f"{self.caption(label)} of {target_name}"
+        if self.caption(label):
+            return self.caption(label)
         if raw_columns == 1:
             return target_name
         if isinstance(label, str):
@@ -82,7 +94,7 @@ class Numbers(Kind):
     def loss(self, model: Model) -> Loss | None:
         if model.quantiles:
             return Pinball(model.quantiles)
-        if model.log_shift:
+        if model.log_shift or model.loss == "squared_log":
             return SquaredLogError(model.log_shift)
         if model.loss == "absolute":
             return AbsoluteError()
@@ -163,6 +175,10 @@ class Amounts(Numbers):
 
     def with_shift(self, shift: float) -> Kind:
         return self
+
+
+def _quantile_words(quantile: float) -> str:
+    return f"{100 * quantile:.4g}% quantile"
 
 
 def _log_or_response(other_than: str) -> str:

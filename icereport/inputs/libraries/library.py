@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from icereport.inputs.ensemble_size import EnsembleSize, conventional_size
 from icereport.inputs.models.base import Model
+from icereport.inputs.models.objective import Objective, declared_link, declared_objective
 from icereport.inputs.requirements import ColumnValues, Requirement
 from icereport.inputs.tree_form import Ensemble
 
@@ -44,7 +45,11 @@ class Library:
     """
 
     is_booster = False  # it has a `margin`, and takes categories only in a pandas frame
+    has_margin = False  # it has a `margin`, though it is no booster
     is_single_precision = False
+    prefers_arrays = False  # it takes a frame's columns for separate inputs, or not at all
+    prepares_calls = False  # in a pipeline too, it must be called through `ask`
+    offset_replaces_intercept = False  # it has `drop_intercept`
     replaces_spaces = False  # it turns the spaces in column names into underscores
     recodes_categories = False  # it reads a pandas category by its levels, whatever their codes
     ignores_column_names = False  # it takes a frame's columns by position
@@ -60,8 +65,13 @@ class Library:
         return False
 
     @staticmethod
+    def recognises_folder(folder: Path) -> bool:
+        """Whether the library saved a model as this folder."""
+        return False
+
+    @staticmethod
     def load(file: Path) -> Any:
-        """Load a file that `recognises` accepted."""
+        """Load a file or a folder that it recognised."""
         raise NotImplementedError
 
     @staticmethod
@@ -73,6 +83,10 @@ class Library:
 
     def adapter(self) -> Model | None:
         """An adapter of the library's own, or None to use scikit-learn's conventions."""
+        return None
+
+    def adapter_for_pipeline(self, whole: Any) -> Model | None:
+        """The same, for a pipeline or a search that ends in this estimator."""
         return None
 
     def name(self) -> str:
@@ -129,10 +143,26 @@ class Library:
 
     def has_log_link(self) -> bool:
         """Whether it models the logarithm of its response."""
-        loss = getattr(self.estimator, "_base_loss", None)
-        if type(getattr(loss, "link", None)).__name__ == "LogLink":
-            return True
+        link = declared_link(self.estimator)
+        if link is not None:
+            return link == "log"
         return getattr(self.estimator, "loss", None) in ("poisson", "gamma")
+
+    def margin_is_log_risk(self) -> bool:
+        """Whether it is a booster that was fitted by Cox's partial likelihood."""
+        return False
+
+    def probability_scale(self) -> str | None:
+        """The `scale` setting for a regressor's link, if its response is a probability."""
+        return {"logit": "logodds", "probit": "probit"}.get(declared_link(self.estimator) or "")
+
+    def objective(self) -> Objective:
+        """What a regressor was fitted to."""
+        return declared_objective(self.estimator)
+
+    def fitted_with(self) -> frozenset[str]:
+        """Which of "exposure" and "offset" it is known to have been fitted with."""
+        return frozenset()
 
     def log_shift(self) -> float:
         """The constant c if it was fitted to log(y + c), and otherwise zero."""
@@ -142,8 +172,18 @@ class Library:
         """Its response or, if it has `classes`, their probabilities."""
         return self.estimator.predict(native)
 
+    def ask(self, method: str, native: Any) -> Any:
+        """What one of the estimator's methods answers."""
+        if method == "predict":
+            return self.predict(native)
+        return getattr(self.estimator, method)(native)
+
     def margin(self, native: Any) -> Any:
-        """A booster's sum of trees, before the link function."""
+        """A booster's sum of trees or a network's logits, before the link function."""
+        raise NotImplementedError
+
+    def drop_intercept(self, dropped: bool) -> None:
+        """From now on predict as with an offset of zero, or again as with no offset."""
         raise NotImplementedError
 
     # Trees

@@ -11,7 +11,19 @@ import pandas as pd
 from icereport.errors import ModelError
 from icereport.inputs.layout import Container
 from icereport.inputs.libraries.library import Library
-from icereport.inputs.models.base import SINGLE_PRECISION, Model, plain_labels
+from icereport.inputs.models.answers import (
+    are_class_probabilities,
+    are_log_probabilities,
+)
+from icereport.inputs.models.base import (
+    ONLY_LABELS,
+    SINGLE_PRECISION,
+    Model,
+    only_predict,
+    plain_labels,
+    row_count,
+)
+from icereport.inputs.models.network import Network
 from icereport.inputs.optional import require
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement
 
@@ -24,6 +36,7 @@ _DTYPES = {
 }
 _FLOAT_ELEMENT_TYPES = (1, 11)  # TensorProto.FLOAT and TensorProto.DOUBLE
 _LOG_ONLY_FATAL_ERRORS = 4
+_LEAST_AGREEMENT = 0.95  # votes and scores may break a tie differently
 
 
 class Onnx(Library):
@@ -49,15 +62,18 @@ class OnnxRuntime(Library):
     def adapter(self) -> Model:
         onnx = require("onnx", "An ONNX model")
         session = self.estimator
-        content = session._model_bytes or Path(session._model_path).read_bytes()
-        return OnnxModel(onnx.load_from_string(content))
+        if session._model_bytes:
+            return OnnxModel(onnx.load_from_string(session._model_bytes))
+        # Loading by path also reads the weights that are kept in files beside it.
+        return OnnxModel(onnx.load(str(session._model_path)))
 
 
 @dataclass(eq=False)
-class OnnxModel(Model):
+class OnnxModel(Network):
     """The adapter for ONNX. `estimator` is a ModelProto, since a session cannot be pickled."""
 
-    answer: Literal["response", "probabilities", "classes"] = "response"  # what `call` returns
+    answer: Literal["numbers", "class_scores", "classes"] = "numbers"  # what `call` returns
+    output_position: int = 0  # which of the graph's outputs that comes from
 
     def __post_init__(self) -> None:
         inputs = self._session.get_inputs()
@@ -110,30 +126,74 @@ class OnnxModel(Model):
             return dict.fromkeys(range(self.column_count or 0), found[0])
         return dict(enumerate(found))
 
+    def explain(self, method: str | None, times: tuple[float, ...]) -> None:
+        only_predict(method, self.name)
+        super().explain(None, times)
+
+    @property
+    def ends_in_sigmoid(self) -> bool:
+        return bool(self.estimator.graph.node[-1].op_type == "Sigmoid")
+
     def call(self, native: Any) -> Any:
-        # A classifier's first output is the predicted class, and its last holds the scores.
-        outputs = self._run(native)
+        output = self._run(native)[self.output_position]
         if self.answer == "classes":
-            return np.reshape(outputs[0], (-1, 1)) == np.array(self.labels)
-        if self.answer == "probabilities":
-            return self._scores(outputs[-1])
-        return outputs[0]
+            return np.reshape(output, (-1, 1)) == np.array(self.labels)
+        if self.answer == "class_scores":
+            return self._scores(output)
+        return output
 
     def detect_output(self, native: Any) -> None:
+        outputs = self._run(native)
         labels = _class_labels(self.estimator.graph)
         if labels:
             self.labels = plain_labels(labels)
-            if _are_probabilities(self._scores(self._run(native)[-1])):
-                self.link = "probability"
-                self.answer = "probabilities"
-            else:
-                self.link = "label"
-                self.answer = "classes"
+            self._detect_class_scores(outputs)
+            Model.detect_output(self, native)
+            return
+        # An anomaly detector gives a label and then a score.
+        floats = [position for position, output in enumerate(outputs) if _holds_floats(output)]
+        self.output_position = min(floats, default=0)
         super().detect_output(native)
+        if self.output_position > 0 and self.link == "value":
+            self.link = "bare_score"
+
+    def needs_trial(self, has_target: bool, has_offset: bool) -> bool:
+        return self.answer == "numbers" and super().needs_trial(has_target, has_offset)
+
+    def _detect_class_scores(self, outputs: list[Any]) -> None:
+        """A classifier's first output is the predicted class. Any other may hold its scores."""
+        self.answer = "class_scores"
+        for position, output in enumerate(outputs):
+            if position == 0 or not (isinstance(output, list) or _holds_floats(output)):
+                continue
+            self.output_position = position
+            scores = self._scores(output)
+            if are_class_probabilities(scores):
+                self.link = "probability"
+                return
+            if are_log_probabilities(scores):
+                self.link = "margin"
+                return
+            if self._choose_the_class(scores, outputs[0]):
+                self.link = "score"
+                return
+        self.link = "label"
+        self.answer = "classes"
+        self.output_position = 0
+        self.add_note(ONLY_LABELS)
+
+    def _choose_the_class(self, scores: np.ndarray, predicted: np.ndarray) -> bool:
+        """Whether the highest score is the predicted class's. An SVM's may be for pairs of them."""
+        if scores.shape[1] == 1:
+            scores = np.hstack([-scores, scores])
+        if scores.shape[1] != len(self.labels):
+            return False
+        highest = np.array(self.labels)[scores.argmax(axis=1)]
+        return bool(np.mean(highest == np.ravel(predicted)) >= _LEAST_AGREEMENT)
 
     def _scores(self, output: Any) -> np.ndarray:
         if not isinstance(output, list):
-            return np.asarray(output)
+            return np.reshape(output, (len(output), -1))
         rows = []
         for by_label in output:  # for each row, a mapping from class to score
             rows.append([by_label[label] for label in self.labels])
@@ -144,7 +204,30 @@ class OnnxModel(Model):
         for position, given in enumerate(self._session.get_inputs()):
             values = native if self.columns is None else native.iloc[:, position]
             tensors[given.name] = _tensor(values, given)
+        batch_size, *_ = self._session.get_inputs()[0].shape or [None]
+        if isinstance(batch_size, int):
+            return self._run_in_batches(tensors, row_count(native), batch_size)
         return list(self._session.run(None, tensors))
+
+    def _run_in_batches(self, tensors: dict[str, np.ndarray], rows: int, size: int) -> list[Any]:
+        """For a graph that was exported with a fixed number of rows."""
+        answers = []
+        for start in range(0, rows, size):
+            # The last batch is filled up with copies of the last row.
+            batch = np.minimum(np.arange(start, start + size), rows - 1)
+            inputs = {name: values[batch] for name, values in tensors.items()}
+            answers.append(self._session.run(None, inputs))
+        outputs: list[Any] = []
+        for parts in zip(*answers, strict=True):
+            if isinstance(parts[0], list):
+                outputs.append([row for part in parts for row in part][:rows])
+            else:
+                outputs.append(np.concatenate([np.atleast_1d(part) for part in parts])[:rows])
+        return outputs
+
+
+def _holds_floats(output: Any) -> bool:
+    return isinstance(output, np.ndarray) and output.dtype.kind == "f"
 
 
 def _tensor(values: Any, given: Any) -> np.ndarray:
@@ -163,12 +246,6 @@ def _tensor(values: Any, given: Any) -> np.ndarray:
     if len(given.shape) == 2:
         return array.reshape(len(array), -1)
     return array.ravel()
-
-
-def _are_probabilities(scores: np.ndarray) -> bool:
-    if scores.ndim != 2 or scores.dtype.kind != "f":
-        return False
-    return scores.min() >= -1e-6 and np.allclose(scores.sum(axis=1), 1, atol=1e-4)
 
 
 def _class_labels(graph: Any) -> list[Any]:

@@ -27,6 +27,15 @@ def read_trees(estimator: Any) -> tuple[list[Any], Ensemble] | None:
         raise Unreadable(reason) from error
     if ensemble is None:
         return None
+    for part in (*wrappers, *steps, final):
+        _require_own_methods(part)
     for step in steps:
         require_column_wise(step)
     return steps, ensemble
+
+
+def _require_own_methods(part: Any) -> None:
+    """Someone may have set a method on the object itself, which then predicts in any way."""
+    for name in ("predict", "predict_proba", "decision_function", "transform"):
+        if name in vars(part):
+            raise Unreadable(f"its {name} method was replaced")

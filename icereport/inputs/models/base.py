@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from icereport.errors import ModelError
+from icereport.errors import ModelError, SettingsError, listing, suggestion
 from icereport.inputs.conform import conformed, distinct_values
 from icereport.inputs.layout import Container
+from icereport.inputs.models.answers import Trial, are_labels, distinct_answers
 from icereport.inputs.requirements import ColumnValues, Requirement
 from icereport.inputs.table import Table
 from icereport.results.output import Label
@@ -24,9 +25,20 @@ from icereport.results.output import Label
 #   probability  a column a class
 #   score        a decision function that has no probability: one column for two classes
 #   label        1 for the predicted class and 0 for the others
-Link = Literal["value", "log", "margin", "probability", "score", "label"]
+#   found_label  the same, from a model that does not list its classes
+#   bare_score   a number that predicts no target, such as an anomaly score
+#   log_risk     the log of a survival model's risk
+#   risk_score   a survival model's score that only ranks rows by risk
+#   survival     the probability of surviving past each of `times`
+ClassLink = Literal["margin", "probability", "score", "label", "found_label"]
+Link = Literal["value", "log", "bare_score", "log_risk", "risk_score", "survival"] | ClassLink
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 _LONGEST_PARAMETER = 200
+_METHOD_WORDS = re.compile("predict|decision|score_|transform|forward")
+ONLY_LABELS = (
+    "The model gives only labels, so a curve is flat until the label changes; explain "
+    "probabilities or a score instead, if it can give them."
+)
 
 
 @dataclass(eq=False)
@@ -47,15 +59,19 @@ class Model:
     # For a classifier of several targets: the target and class that each column asks about.
     questions: list[tuple[int, Label | None]] = field(default_factory=list)
     log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
+    default_scale: str = "auto"  # the `scale` setting that its link implies, if that is "value"
+    may_give_labels: bool = False  # its first few answers could be labels, or amounts
     epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
 
     # What it was fitted to, as far as it says.
-    loss: str | None = None  # "squared", "absolute", "poisson", "gamma", "tweedie" or "quantile"
+    # "squared", "squared_log", "absolute", "poisson", "gamma", "tweedie" or "quantile"
+    loss: str | None = None
     tweedie_power: float = 1.5
     quantiles: tuple[float, ...] = ()  # one for each column of `raw`
     target_transform: str | None = None  # it predicts this, as its formula spells it: "np.log(y)"
     target_function: Callable[[np.ndarray], np.ndarray] | None = None  # that transform of a target
     fitted_with: frozenset[str] = frozenset()  # of "exposure" and "offset"; `raw` leaves them out
+    drops_intercept: bool = False  # an offset takes its place, so `raw` leaves that out too
 
     # What the user asked to have explained. `adapt` sets these.
     method: str | None = None  # the `predict` setting
@@ -81,7 +97,7 @@ class Model:
     @property
     def is_classifier(self) -> bool:
         """Whether its outputs are classes."""
-        return self.link not in ("value", "log")
+        return self.link in get_args(ClassLink)
 
     @property
     def name(self) -> str:
@@ -96,6 +112,22 @@ class Model:
         """Add a note for the report, unless it is there already."""
         if note not in self.notes:
             self.notes.append(note)
+
+    def explain(self, method: str | None, times: tuple[float, ...]) -> None:
+        """Take the `predict` and `times` settings. Raises if the model has no such thing."""
+        if times:
+            raise SettingsError(
+                f"`times` is for survival models, and {self.name} is not known to be one; "
+                "leave it out."
+            )
+        if method is not None and not has_method(self.estimator, method):
+            methods = [name for name in dir(self.estimator) if _METHOD_WORDS.match(name)]
+            known = [name for name in methods if has_method(self.estimator, name)]
+            raise SettingsError(
+                f"`predict` names {method!r}, which is no method of {self.name}; "
+                f"{suggestion(method, known)}"
+            )
+        self.method = method
 
     def containers(self, given: Container) -> list[Container]:
         """The containers to offer it, best first. `given` is that of the user's table."""
@@ -113,7 +145,8 @@ class Model:
     def detect_output(self, native: Any) -> None:
         """Look at predictions on a few real rows, to find what `raw` returns."""
         answer = self.call(native)
-        count = as_matrix(answer, row_count(native)).shape[1]
+        values = as_matrix(answer, row_count(native))
+        count = values.shape[1]
         if not self.labels:
             if count == 1:
                 self.labels = ("prediction",)
@@ -121,14 +154,48 @@ class Model:
                 self.labels = plain_labels(getattr(answer, "columns", range(count)))
         if _is_single_precision(np.asarray(answer)):
             self.epsilon = max(self.epsilon, SINGLE_PRECISION)
+        self.may_give_labels = self.link == "value" and np.array_equal(values, values.round())
+
+    def needs_trial(self, has_target: bool, has_offset: bool) -> bool:
+        """Whether `confirm_output` has anything to settle. An exposure counts as an offset."""
+        return self.may_give_labels
+
+    def confirm_output(self, trial: Trial) -> None:
+        """Settle what a few rows could not, from many rows and their target."""
+        distinct = distinct_answers(self.call(trial.rows()))
+        if are_labels(distinct):
+            self.note_possible_labels(distinct)
+
+    def note_possible_labels(self, distinct: list[Any]) -> None:
+        """For a few whole numbers. They may be amounts, so they are explained as numbers."""
+        self.add_note(
+            f"The model gives only the values {listing(distinct)}. If those are labels, explain "
+            "a function that gives probabilities or a score instead."
+        )
 
     def call(self, native: Any) -> Any:
         """The predictions that `raw` returns, in whatever form the estimator gives them."""
+        if self.method is not None:
+            return getattr(self.estimator, self.method)(native)
         return self.estimator(native)
 
     def raw(self, native: Any) -> np.ndarray:
         """(rows, columns) float64 predictions, of the sort that `link` names."""
         return as_matrix(self.call(native), row_count(native))
+
+
+def has_method(estimator: Any, name: str) -> bool:
+    """Like `hasattr`, but a property may raise anything to say that there is no such method."""
+    try:
+        return callable(getattr(estimator, name))
+    except Exception:
+        return False
+
+
+def only_predict(method: str | None, model_name: str) -> None:
+    """Refuse the `predict` setting for a model that has just one way to predict."""
+    if method not in (None, "predict"):
+        raise SettingsError(f"The {model_name} has no method to choose; leave `predict` out.")
 
 
 def row_count(native: Any) -> int:

@@ -1,5 +1,6 @@
 """CatBoost's estimators, its model files, and the plain CatBoost object that those load as."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from icereport.inputs.ensemble_size import EnsembleSize, most_leaves, parameter
 from icereport.inputs.libraries.catboost.levels import level_requirements
 from icereport.inputs.libraries.library import Library
+from icereport.inputs.models.objective import Objective, objective_named
 from icereport.inputs.optional import require
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement
 
@@ -45,8 +47,12 @@ class CatBoost(Library):
     is_booster = True
 
     @cached_property
+    def _loss_with_options(self) -> str:
+        return str(self.estimator.get_all_params().get("loss_function", ""))
+
+    @property
     def _loss(self) -> str:
-        return str(self.estimator.get_all_params().get("loss_function", "")).partition(":")[0]
+        return self._loss_with_options.partition(":")[0]
 
     @property
     def _is_plain(self) -> bool:
@@ -89,11 +95,13 @@ class CatBoost(Library):
         return found | level_requirements(self.estimator, column_values)
 
     def classes(self) -> Any:
-        if not self._is_plain or self._loss not in _CLASS_LOSSES:
+        if not self._is_plain:
             return None
-        if len(self.estimator.classes_):
+        if len(self.estimator.classes_):  # whatever its loss, which may be the user's own
             return self.estimator.classes_
-        return range(2)
+        if self._loss in _CLASS_LOSSES:
+            return range(2)
+        return None
 
     def is_multi_label(self) -> bool:
         return self._loss in _MULTI_LABEL_LOSSES
@@ -101,11 +109,21 @@ class CatBoost(Library):
     def has_log_link(self) -> bool:
         return self._loss in ("Poisson", "Tweedie")
 
+    def margin_is_log_risk(self) -> bool:
+        return self._loss == "Cox"
+
+    def objective(self) -> Objective:
+        options = dict(re.findall(r"(\w+)=([^;]+)", self._loss_with_options))
+        quantiles = options.get("alpha", "0.5").split(",")
+        return objective_named(self._loss, options.get("variance_power"), quantiles)
+
     def predict(self, native: Any) -> Any:
         if self.classes() is not None:
             return self.estimator.predict(native, prediction_type="Probability")
         if self._is_plain and self.has_log_link():
             return self.estimator.predict(native, prediction_type="Exponent")
+        if self._is_plain and self._loss == "RMSEWithUncertainty":
+            return self.estimator.predict(native, prediction_type=self._loss)
         return self.estimator.predict(native)
 
     def margin(self, native: Any) -> Any:

@@ -9,9 +9,11 @@ from icereport.inputs.ensemble_size import EnsembleSize, most_leaves, parameter
 from icereport.inputs.libraries.library import Library, own_class_name
 from icereport.inputs.libraries.lightgbm import trees
 from icereport.inputs.libraries.lightgbm.levels import category_positions
+from icereport.inputs.libraries.lightgbm.parameters import not_for_training, saved_parameters
+from icereport.inputs.models.objective import Objective, objective_named
 from icereport.inputs.optional import require
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
-from icereport.inputs.tree_form import Ensemble
+from icereport.inputs.tree_form import Ensemble, Unreadable
 
 _TREE_MODELS = ("Booster", "LGBMModel", "LGBMRegressor", "LGBMClassifier", "LGBMRanker")
 _CLASS_OBJECTIVES = ("binary", "multiclass", "multiclassova")
@@ -65,6 +67,10 @@ class LightGBM(Library):
     @cached_property
     def _summary(self) -> dict[str, Any]:
         return dict(self._booster.dump_model(num_iteration=1))
+
+    @cached_property
+    def _saved(self) -> dict[str, str]:
+        return saved_parameters(self._booster)
 
     @property
     def _objective(self) -> str:
@@ -120,12 +126,36 @@ class LightGBM(Library):
     def has_log_link(self) -> bool:
         return self._objective in _LOG_OBJECTIVES
 
+    def objective(self) -> Objective:
+        power = self._saved.get("tweedie_variance_power")
+        return objective_named(self._objective, power, self._saved.get("alpha"))
+
+    def fitted_with(self) -> frozenset[str]:
+        # LightGBM adds the target's average to its first tree, and marks that tree as unshrunk.
+        # An `init_score` takes the place of the average, and leaves no other trace.
+        starts_from_average = self._saved.get("boost_from_average") == "1"
+        if self._objective not in ("regression", *_LOG_OBJECTIVES) or not starts_from_average:
+            return frozenset()
+        if self._saved.get("boosting") != "gbdt" or not self._summary["tree_info"]:
+            return frozenset()
+        first = self._summary["tree_info"][0]
+        # An average of exactly zero is not added, and then the tree's root is zero too.
+        root = first["tree_structure"].get("internal_value", 0)
+        if first["shrinkage"] == 1 or abs(root) < 1e-12:
+            return frozenset()
+        return frozenset({"offset"})
+
     def margin(self, native: Any) -> Any:
         return self.estimator.predict(native, raw_score=True)
 
     def trees(self) -> Ensemble | None:
         if own_class_name(self.estimator, "lightgbm") not in _TREE_MODELS:
             return None
+        if self._is_wrapper:
+            # A wrapper hands all its parameters to `predict`. A Booster hands over none.
+            unknown = not_for_training(self.estimator, self._saved)
+            if unknown:
+                raise Unreadable(f"its parameter {unknown[0]!r} may change how it predicts")
         return trees.read(self._booster)
 
     def ensemble_size(self) -> EnsembleSize:

@@ -11,6 +11,7 @@ from icereport.inputs.libraries.library import Library, fails_fitted_check, own_
 from icereport.inputs.libraries.pipelines import members, unwrap
 from icereport.inputs.libraries.registry import library_of
 from icereport.inputs.libraries.scikit_learn import histogram_trees, trees
+from icereport.inputs.models.objective import Objective, objective_named
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.inputs.tree_form import Ensemble
 
@@ -74,6 +75,19 @@ class ScikitLearn(Library):
         if self.estimator.func is None and self.estimator.transformer is None:
             return library_of(unwrap(self.estimator.regressor_).final).has_log_link()
         return self._target_function() in _LOGARITHMS
+
+    def objective(self) -> Objective:
+        estimator = self.estimator
+        if self._own_class == "QuantileRegressor":
+            return objective_named("quantile", quantiles=estimator.quantile)
+        if self._own_class == "GradientBoostingRegressor":
+            return objective_named(estimator.loss, quantiles=estimator.alpha)
+        if self._own_class != "TransformedTargetRegressor":
+            return super().objective()
+        inner = library_of(unwrap(estimator.regressor_).final).objective()
+        if self._target_function() in _LOGARITHMS and inner.loss in (None, "squared"):
+            return Objective("squared_log")
+        return inner
 
     def log_shift(self) -> float:
         if self._own_class == "TransformedTargetRegressor" and self._target_function() is np.log1p:

@@ -16,7 +16,8 @@ from icereport.inputs.ensemble_size import EnsembleSize, most_leaves, parameter
 from icereport.inputs.libraries.library import Library, comes_from, own_class_name
 from icereport.inputs.libraries.xgboost import trees
 from icereport.inputs.libraries.xgboost.levels import decode_levels, stored_levels
-from icereport.inputs.models.base import probabilities_of
+from icereport.inputs.models.base import probabilities_of, row_count
+from icereport.inputs.models.objective import Objective, objective_named
 from icereport.inputs.optional import require
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.inputs.tree_form import Ensemble, Unreadable
@@ -37,6 +38,8 @@ class XGBoost(Library):
 
     is_booster = True
     is_single_precision = True
+    offset_replaces_intercept = True
+    _drops_intercept = False
 
     @property
     def _is_wrapper(self) -> bool:
@@ -138,6 +141,20 @@ class XGBoost(Library):
     def has_log_link(self) -> bool:
         return trees.RESPONSES.get(self._objective) == "exp"
 
+    def margin_is_log_risk(self) -> bool:
+        return self._objective == "survival:cox"
+
+    def objective(self) -> Objective:
+        settings = self._learner["objective"]
+        power = settings.get("tweedie_regression_param", {}).get("tweedie_variance_power")
+        written = settings.get("quantile_loss_param", {}).get("quantile_alpha", "")
+        # They were rounded to single precision, and are written as a list or a tuple.
+        quantiles = [round(float(text), 7) for text in re.findall(r"[\d.Ee+-]+", written)]
+        return objective_named(self._objective, power, quantiles or None)
+
+    def drop_intercept(self, dropped: bool) -> None:
+        self._drops_intercept = dropped
+
     def predict(self, native: Any) -> Any:
         # With these objectives a Booster predicts a class or a margin, not probabilities.
         if not self._is_wrapper and self._objective in ("multi:softmax", "binary:logitraw"):
@@ -147,13 +164,22 @@ class XGBoost(Library):
     def margin(self, native: Any) -> Any:
         return self._predict(native, output_margin=True)
 
-    def _predict(self, native: Any, **options: bool) -> Any:
+    def _predict(self, native: Any, **options: Any) -> Any:
+        offsets = self._zero_offsets(row_count(native))
         if not self._is_wrapper:
-            return self._booster.predict(self._matrix(native), **options)
+            return self._booster.predict(self._matrix(native, offsets), **options)
+        if offsets is not None:
+            options["base_margin"] = offsets
         if self._can_skip_validation(native):
             # XGBoost takes longer to look a frame over than to predict it.
             return self.estimator.predict(native.to_numpy(), validate_features=False, **options)
         return self.estimator.predict(native, **options)
+
+    def _zero_offsets(self, rows: int) -> np.ndarray | None:
+        if not self._drops_intercept:
+            return None
+        sizes = self._learner["learner_model_param"]
+        return np.zeros((rows, max(1, int(sizes["num_class"]), int(sizes.get("num_target", 1)))))
 
     def _can_skip_validation(self, native: Any) -> bool:
         return (
@@ -163,13 +189,14 @@ class XGBoost(Library):
             and list(native) == self._booster.feature_names
         )
 
-    def _matrix(self, native: Any) -> Any:
+    def _matrix(self, native: Any, offsets: np.ndarray | None) -> Any:
         import xgboost
 
         if hasattr(native, "columns"):
-            return xgboost.DMatrix(native, enable_categorical=True)
+            return xgboost.DMatrix(native, base_margin=offsets, enable_categorical=True)
         return xgboost.DMatrix(
             native,
+            base_margin=offsets,
             feature_names=self._booster.feature_names,
             feature_types=self._booster.feature_types,
         )

@@ -1,13 +1,16 @@
 """
-Finds the columns that a formula reads, and their levels.
+Finds the columns that a formula reads, their levels, and what it does to its target.
 
-A `design` is formulaic's ModelSpec or patsy's DesignInfo: statsmodels may use either. Both hold the
+A `design` is formulaic's ModelSpec or patsy's DesignInfo: a library may use either. Both hold the
 formula's factors as Python code, such as `C(region)` or `np.log(Q("loan amount"))`.
 """
 
 import ast
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
@@ -31,6 +34,41 @@ def formula_levels(design: Any) -> dict[str, Any]:
     else:
         found = {code: state.get("categories") for code, (_, state) in design.encoder_state.items()}
     return {_bare_column(code): levels for code, levels in found.items() if levels is not None}
+
+
+def target_transform(
+    code: str, frame: pd.DataFrame | None
+) -> tuple[str | None, Callable[[np.ndarray], np.ndarray] | None]:
+    """
+    The left side of a formula and its function of the target, or None twice if it is just a column.
+
+    The function is None too if it reads several columns, or calls what only its user can.
+    """
+    if frame is not None and code in frame.columns:
+        return None, None
+    try:
+        node = ast.parse(code, mode="eval").body
+    except SyntaxError:
+        return None, None  # a name with spaces, which formulaic has unquoted
+    if not isinstance(node, ast.Call | ast.BinOp) or _bare_column(code) != code:
+        return None, None
+    variables = set(_variables(node))
+    if len(variables) != 1:
+        return code, None
+    function = partial(_evaluate, code, variables.pop())
+    try:
+        function(np.array([0.5, 0.75]))
+    except Exception:
+        return code, None
+    return code, function
+
+
+def _evaluate(code: str, variable: str, values: np.ndarray) -> np.ndarray:
+    """This runs part of the model's formula, as its own `predict` runs the rest."""
+    names = {"np": np, "log": np.log, "log10": np.log10, "exp": np.exp, "I": np.asarray}
+    names |= {"Q": lambda _: values, variable: values}
+    with np.errstate(all="ignore"):
+        return np.asarray(eval(code, {"__builtins__": {}}, names), dtype=float)
 
 
 def _variables(node: ast.AST) -> list[str]:

@@ -1,0 +1,36 @@
+"""interpret's explainable boosting machines."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from icereport.inputs.libraries.library import Library, fails_fitted_check
+from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
+
+
+class Interpret(Library):
+    """An ExplainableBoostingRegressor or ExplainableBoostingClassifier."""
+
+    def is_unfitted(self) -> bool:
+        return fails_fitted_check(self.estimator)
+
+    def column_names(self) -> Any:
+        names = super().column_names()
+        if names is not None and all(re.fullmatch(r"feature_\d{4,}", name) for name in names):
+            return None  # it made them up for an array
+        return names
+
+    def requirements(
+        self, positions: Collection[int], column_values: ColumnValues
+    ) -> dict[int, Requirement]:
+        found = {}
+        for position, kind in enumerate(getattr(self.estimator, "feature_types_in_", ())):
+            bins = self.estimator.bins_[position]
+            if kind == "continuous":
+                found[position] = NUMBER
+            elif bins and all(isinstance(value, str) for value in column_values(position)):
+                found[position] = level_requirement(bins[0], ordered=kind == "ordinal")
+            else:
+                # It keeps every level as text, and turns other values into text itself.
+                found[position] = Requirement("level")
+        return found
