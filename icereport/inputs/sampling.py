@@ -27,7 +27,9 @@ class Pool(NamedTuple):
     total_rows: int
 
 
-def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
+def pool_positions(
+    shape: tuple[int, ...], settings: Settings, pool_rows: int | None = None
+) -> np.ndarray:
     """Rising positions of the rows to hold: all of them, or a uniform sample of a long table."""
     height, width = shape
     if not height:
@@ -36,7 +38,7 @@ def pool_positions(shape: tuple[int, ...], settings: Settings) -> np.ndarray:
         raise DataError("The table has no columns; give it some data to explain.")
     if settings.rows is None:
         return np.arange(height)
-    size = max(POOL_ROWS, settings.rows)
+    size = max(pool_rows or POOL_ROWS, settings.rows)
     if height <= size:
         return np.arange(height)
     rng = np.random.default_rng([settings.seed, 0])

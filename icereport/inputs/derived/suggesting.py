@@ -52,11 +52,11 @@ def derived_notes(table: Table, settings: Settings) -> list[str]:
         for column, sources in sorted(sources_of.items())[:_MOST_NAMED]
     ]
     if len(sources_of) > _MOST_NAMED:
-        facts.append(f"{len(sources_of) - _MOST_NAMED:,} more follow from others")
+        facts.append(f"and so on for {len(sources_of) - _MOST_NAMED:,} more")
     return [
         f"In this table {'; '.join(facts)}. A curve changes one column and holds the rest, so "
-        "it shows only part of such a column's effect. Declare each in `derived` to have it "
-        "recomputed."
+        "it shows only part of such a column's effect. If one was computed from the others, "
+        "declare it in `derived`."
     ]
 
 
@@ -83,20 +83,22 @@ def _functions_of_one(values: np.ndarray, is_ordered: np.ndarray) -> dict[int, l
     for source in np.flatnonzero(varies).tolist():
         if source in sources_of:
             continue
-        rows = values[~np.isnan(values[:, source])]
-        count = _distinct(rows[:, source])
+        rows = np.flatnonzero(~np.isnan(values[:, source]))
+        count = _distinct(values[rows, source])
         # If its values repeat often enough, a function of any shape can be told from chance.
         is_looked_up = 3 <= count <= min(_MOST_LOOKED_UP_VALUES, len(rows) / _ROWS_A_VALUE)
         if not is_looked_up and not (is_ordered[source] and count >= _FEWEST_VALUES):
             continue
         columns = np.flatnonzero(varies)
         for part in (rows[:_SCREENED_ROWS], rows):
-            part = part[np.argsort(part[:, source])]
-            columns = columns[_has_one_value_each(part[:, columns], part[:, source])]
+            order = part[np.argsort(values[part, source])]
+            in_order = values[np.ix_(order, columns)]
+            follows = _has_one_value_each(in_order, values[order, source])
             if not is_looked_up:
-                columns = columns[_is_simple(part[:, columns], is_ordered[columns])]
+                follows &= _is_simple(in_order, is_ordered[columns])
+            columns = columns[follows]
         for column in columns.tolist():
-            if column != source and _varies(rows[:, column]):
+            if column != source and _varies(values[rows, column]):
                 sources_of.setdefault(column, [source])
     return sources_of
 
@@ -117,13 +119,15 @@ def _has_one_value_each(columns: np.ndarray, source: np.ndarray) -> np.ndarray:
 def _is_simple(columns: np.ndarray, is_ordered: np.ndarray) -> np.ndarray:
     """(columns) whether each is a curve of few turns, or else levels that come in bands."""
     is_simple = np.zeros(len(is_ordered), dtype=bool)
-    for index, column in enumerate(columns.T):
-        signs = np.sign(np.diff(column))
-        signs = signs[signs != 0]
+    all_signs = np.sign(np.diff(columns, axis=0))
+    # Counting the sharp turns of all the columns at once rules most of them out.
+    sharp_turns = (all_signs[1:] * all_signs[:-1] < 0).sum(axis=0)
+    for index in np.flatnonzero(sharp_turns < _MOST_BANDS):
+        signs = all_signs[all_signs[:, index] != 0, index]
         if is_ordered[index]:
             is_simple[index] = np.count_nonzero(np.diff(signs)) <= _MOST_TURNS
         else:
-            is_simple[index] = len(signs) < min(_distinct(column), _MOST_BANDS)
+            is_simple[index] = len(signs) < min(_distinct(columns[:, index]), _MOST_BANDS)
     return is_simple
 
 
