@@ -16,6 +16,7 @@ SCALE_WORDS = {
     "probit": "probit",
     "log": "log probability",
     "margin": "decision score",
+    "cloglog": "complementary log-log",
 }
 
 
