@@ -71,6 +71,8 @@ class Condition:
 
     def _bound_text(self, position: float) -> str:
         axis = self.column.axis
+        if axis.private and axis.grid.dtype == np.float32:
+            return number_text(position, 7)  # all the digits that the grid has
         if axis.kind in ("number", "integer"):
             return number_text(position, 15)  # rounding it would move rows across the bound
         return axis.label(position)
@@ -92,7 +94,7 @@ def best_split(
 
     Only `rows` (n booleans) count, and each side keeps `least_rows` of them.
     """
-    distinct, codes = np.unique(within.column.values[rows], return_inverse=True)  # NaN sorts last
+    distinct, codes = np.unique(_cuttable(within.column)[rows], return_inverse=True)  # NaN is last
     weights = weights[rows]
     centred = (values[rows] - weights @ values[rows] / weights.sum()) * weights[:, None]
     # A row for each distinct value: its count, its weight, then its k sums.
@@ -106,6 +108,22 @@ def best_split(
         if gain > 0 and (best is None or gain > best.gain):
             best = Split(gain, _sides(within, distinct[order[:cut]], distinct[order[cut:]]))
     return best
+
+
+def _cuttable(column: Column) -> np.ndarray:
+    """
+    (n) the values between which a rule may cut.
+
+    A private report may quote only its grid, so there each value counts as the next point up.
+    """
+    axis = column.axis
+    if not axis.private or axis.nominal:
+        return column.values
+    points = axis.positions
+    if axis.grid.dtype == np.float32:
+        points = axis.grid.astype(float)  # a row that has 0.1 must meet "≤ 0.1"
+    raised = np.append(points, np.inf)[np.searchsorted(points, column.values)]
+    return np.where(np.isnan(column.values), np.nan, raised)
 
 
 def _orders_to_try(column: Column, distinct: np.ndarray, totals: np.ndarray) -> list[np.ndarray]:
@@ -157,7 +175,10 @@ def _sides(within: Condition, left: np.ndarray, right: np.ndarray) -> tuple[Cond
     if not len(left) or not len(right):
         only_missing = replace(within, levels=frozenset(), or_missing=True)
         return replace(within, or_missing=False), only_missing
-    threshold = roundest_between(left.max(), right.min())
+    if within.column.axis.private:
+        threshold = float(left.max())
+    else:
+        threshold = roundest_between(left.max(), right.min())
     if within.column.axis.kind in ("integer", "date"):
         threshold = float(np.floor(threshold))
     return replace(first, high=threshold), replace(second, low=threshold)
