@@ -12,6 +12,7 @@ from icereport.render.markdown.blocks import (
 )
 from icereport.render.markdown.comment import Comment
 from icereport.render.markdown.comparison import comparison_markdown as comparison_markdown
+from icereport.render.markdown.segments import add_segments
 from icereport.render.markdown.text import code, plain, sparkline
 from icereport.render.ranking import aligned
 from icereport.render.words.findings import findings, headline, subhead
@@ -55,6 +56,7 @@ def report_markdown(audit: Audit) -> str:
         comment.add([_summary_line(result, audit)])
     if was_tested(audit):
         comment.add([plain(testing_note(audit))])
+    add_segments(comment, audit)
 
     for result in audit.outputs:
         _add_tests(comment, result, audit)
