@@ -75,7 +75,7 @@ def _measures(
         if not kind.is_class or bound.model.multi_label:
             target = observed[:, column]
     elif target is not None:
-        is_known = ~pd.isna(target)
+        is_known = ~pd.isna(target).reshape(len(target), -1).any(axis=1)
     else:
         return 0, {}
     rows = np.flatnonzero(is_known & (weights > 0))

@@ -50,7 +50,7 @@ def numeric_target(bound: BoundModel, output: Output) -> np.ndarray | None:
 def target_column(bound: BoundModel, output: Output) -> Column | None:
     """The sampled rows' target as a column that can colour curves, if it has a range of values."""
     target = target_of(bound, output)
-    if target is None:
+    if target is None or target.ndim > 1:  # a survival model's is an event and a time
         return None
     name = _target_name(bound.table.target_names, output)
     table = as_table(pd.DataFrame({name: target[bound.sample]}), Settings(rows=None))
