@@ -25,7 +25,7 @@ _SPELLINGS_OF_MISSING = ["", "missing", "none", *(word.lower() for word in MISSI
 _TABLE_LIBRARIES = ("numpy", "polars", "pandas")
 _HASHED_ROWS = 1000
 _SETTINGS_SINCE_FORMAT_2 = (
-    "held_out", "refits", "lighten", "threshold", "predict", "times", "derived", "segments",
+    "held_out", "refits", "lighten", "threshold", "predict", "times", "segments",
 )  # fmt: skip
 _SETTINGS_OF_COLUMNS = ("groups", "exposure", "offset", "id_column")
 
@@ -182,6 +182,12 @@ def _recorded_settings(settings: Settings) -> dict[str, Any]:
         if column is not None and not isinstance(column, str | int):
             column = "an array"  # its values belong to rows
         recorded[name] = column
+    if settings.derived:
+        # SQL text can be used again, and a polars expression has no form that lasts.
+        recorded["derived"] = {
+            name: expression if isinstance(expression, str) else None
+            for name, expression in settings.derived.items()
+        }
     return recorded
 
 

@@ -33,7 +33,7 @@ def text_of(name):
             "lineup.md",
             "README.md",
         ],
-        ["models-and-files.md"],
+        ["tables.md"],
     ],
     ids=lambda names: names[0],
 )
@@ -85,5 +85,5 @@ def test_every_setting_is_documented():
     assert [
         name
         for name in Reading.names()
-        if f"--{name.replace('_', '-')}" not in text_of("models-and-files.md")
+        if f"--{name.replace('_', '-')}" not in text_of("tables.md")
     ] == []
