@@ -43,7 +43,7 @@ def run_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Audit:
 
     exact_features = bound.catalogue.features  # a private audit rounds their grids
     if not settings.row_values:
-        bound = prepare_private_audit(bound)
+        bound, exact_features = prepare_private_audit(bound)
         also_rows = ()
     profiled_rows = rows_of_interest(bound, also_rows)
 
@@ -107,7 +107,7 @@ def run_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Audit:
         fit_basis=fit_basis,
     )
     if not settings.row_values:
-        audit = without_row_values(audit, marks)
+        audit = without_row_values(audit, bound, marks)
     return audit
 
 

@@ -11,41 +11,47 @@ from typing import TypeVar
 
 import numpy as np
 
+from icereport.analysis.private_grids import private_grid
+from icereport.analysis.private_texts import without_rare_text
+from icereport.analysis.rare_values import FEWEST_ROWS_SHOWN
 from icereport.engine.bound import BoundModel
+from icereport.engine.features import Feature
 from icereport.maths import spread
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.axis import Axis
 from icereport.results.curves import Curves, LevelSummary
 from icereport.results.feature import FeatureResult, Group, Scores
 from icereport.results.lineup import Lineup
 from icereport.results.pairs import Pair
 
-FEWEST_ROWS_SHOWN = 5
-_MICROSECONDS_A_DAY = 86_400e6
-
 AnyCurves = TypeVar("AnyCurves", bound=Curves)
 
 
-def prepare_private_audit(bound: BoundModel) -> BoundModel:
-    """Blur the grids' labels, which are observed values, and leave out the rows of interest."""
+def prepare_private_audit(bound: BoundModel) -> tuple[BoundModel, dict[str, Feature]]:
+    """
+    Take rare values off the grids, which are observed values, and leave out the rows of interest.
+
+    Also returns the features with the exact values that they are swept at, which are not published.
+    """
     table = bound.table
     if bound.settings.profiles is not None:
         table = table.with_note(
             "The rows of interest are left out, because this report holds no row values."
         )
-    features = {
-        name: replace(feature, axis=_blurred(feature.axis, table.frame.height))
-        for name, feature in bound.catalogue.features.items()
-    }
-    return replace(
+    exact = {}
+    published = {}
+    for name, feature in bound.catalogue.features.items():
+        exact[name], axis = private_grid(bound, feature)
+        published[name] = replace(exact[name], axis=axis)
+    prepared = replace(
         bound,
         table=table,
-        catalogue=replace(bound.catalogue, features=features),
+        catalogue=replace(bound.catalogue, features=published),
         settings=replace(bound.settings, profiles=None),
     )
+    return prepared, exact
 
 
-def without_row_values(audit: Audit, marks: dict[str, np.ndarray]) -> Audit:
+def without_row_values(audit: Audit, bound: BoundModel, marks: dict[str, np.ndarray]) -> Audit:
     """
     The audit with all that describes single rows taken out.
 
@@ -54,7 +60,7 @@ def without_row_values(audit: Audit, marks: dict[str, np.ndarray]) -> Audit:
     """
     outputs = tuple(_private_output(result, marks) for result in audit.outputs)
     # Where a curve's gap starts would give away that row's other values.
-    return replace(
+    private = replace(
         audit,
         columns=(),
         outputs=outputs,
@@ -63,50 +69,7 @@ def without_row_values(audit: Audit, marks: dict[str, np.ndarray]) -> Audit:
         wild_rows=(),
         segments=tuple(replace(segment, codes=None) for segment in audit.segments),
     )
-
-
-def _blurred(axis: Axis, table_rows: int) -> Axis:
-    if axis.given:
-        return axis
-    if axis.nominal:
-        return _with_rare_levels_unnamed(axis, table_rows)
-    rounded = _rounded_apart(axis.positions)
-    if axis.grid.dtype.kind in "mM":  # dates and durations, whose positions are in days
-        shift = np.round((rounded - axis.positions) * _MICROSECONDS_A_DAY)
-        grid = axis.grid + shift.astype("timedelta64[us]")
-    else:
-        grid = rounded
-    return replace(axis, grid=grid.astype(axis.grid.dtype), positions=rounded)
-
-
-def _with_rare_levels_unnamed(axis: Axis, table_rows: int) -> Axis:
-    counts = axis.shares * table_rows * (1 - axis.missing_share - axis.left_out_share)
-    rare = np.flatnonzero(counts < FEWEST_ROWS_SHOWN - 0.5)
-    # Numbered in the order of their names, so that two models' reports number them alike.
-    # Levels that no row has come last.
-    in_order = sorted(rare, key=lambda index: (counts[index] < 0.5, axis.levels[index]))
-    grid = axis.grid.copy()
-    levels = list(axis.levels)
-    for number, index in enumerate(in_order, start=1):
-        levels[index] = f"rare level {number}"
-        grid[index] = levels[index]
-    return replace(axis, grid=grid, levels=tuple(levels))
-
-
-def _rounded_apart(points: np.ndarray) -> np.ndarray:
-    """Round to a thousandth of the width. Close points keep enough digits to stay apart."""
-    width = np.ptp(points) or np.abs(points).max() or 1
-    decimals = -int(np.floor(np.log10(width / 1000)))
-    rounded = np.round(points, decimals)
-    while (np.diff(rounded) <= 0).any():
-        ties = np.flatnonzero(np.diff(rounded) <= 0)
-        close = np.union1d(ties, ties + 1)
-        decimals += 1
-        if decimals < 300:
-            rounded[close] = np.round(points[close], decimals)
-        else:  # rounding would overflow
-            rounded[close] = points[close]
-    return rounded
+    return without_rare_text(private, bound)
 
 
 def _private_output(result: OutputResult, marks: dict[str, np.ndarray]) -> OutputResult:

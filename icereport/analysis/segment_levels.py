@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from icereport.analysis.private_grids import private_cuts
 from icereport.engine.features import column_feature
 from icereport.engine.positions import positions_of
 from icereport.inputs.frames import as_table
@@ -34,11 +35,11 @@ def as_levels(column: pl.Series, is_nominal: bool, fewest_rows: int) -> Levelled
         codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         found = Levelled(labels, codes)
     else:
-        found = _levels_of_numbers(column, is_nominal)
+        found = _levels_of_numbers(column, is_nominal, is_private=fewest_rows > 1)
     return _pooled(_with_missing_level(found), fewest_rows)
 
 
-def _levels_of_numbers(column: pl.Series, is_nominal: bool) -> Levelled:
+def _levels_of_numbers(column: pl.Series, is_nominal: bool, is_private: bool) -> Levelled:
     """A missing value has the code -1."""
     values = positions_of(column)
     is_present = np.isfinite(values)
@@ -54,6 +55,8 @@ def _levels_of_numbers(column: pl.Series, is_nominal: bool) -> Levelled:
         return Levelled(labels, np.where(is_present, np.searchsorted(distinct, values), -1))
 
     cuts = _cuts(values[is_present], axis)
+    if is_private:
+        cuts = private_cuts(cuts, column)
     codes = np.where(is_present, np.searchsorted(cuts, values, side="left"), -1)
     return Levelled(_band_labels([_label(axis, cut) for cut in cuts]), codes, values)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from icereport.analysis.observed import Totals, totals_by_output
 from icereport.analysis.partners import PartnerSearch, Shapes
-from icereport.analysis.privacy import FEWEST_ROWS_SHOWN
+from icereport.analysis.rare_values import FEWEST_ROWS_SHOWN
 from icereport.analysis.segment_levels import Levelled, as_levels
 from icereport.engine.bound import BoundModel
 from icereport.maths import intervals, moments
