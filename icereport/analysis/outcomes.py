@@ -8,7 +8,6 @@ import numpy as np
 from icereport.analysis.outcome_summary import for_outputs, record_of, summarise
 from icereport.analysis.scoring import CannotScore, observed_target, predicted_target
 from icereport.engine.bound import BoundModel
-from icereport.errors import ModelError
 from icereport.inputs.kinds.losses import Loss
 from icereport.inputs.scales import Scale
 from icereport.results.outcomes import OutcomeRows, Outcomes
@@ -39,7 +38,7 @@ def measure_outcomes(bound: BoundModel, scale: Scale) -> Outcomes:
 def predicted_rows(bound: BoundModel, scale: Scale) -> OutcomeRows:
     """Every row of the table, with its predictions on the response scale and on `scale`."""
     table = bound.table
-    raw = _raw_predictions(bound)
+    raw = bound.all_raw_predictions
     weights = table.weights
     if table.exposure is not None:
         # The mean of a rate is the predicted total over the total exposure.
@@ -60,16 +59,6 @@ def finite_rows(rows: OutcomeRows) -> OutcomeRows:
     """Only the rows for which the model gave a finite prediction."""
     is_finite = (np.isfinite(rows.predicted) & np.isfinite(rows.on_scale)).all(axis=1)
     return rows.at(rows.positions[is_finite])
-
-
-def _raw_predictions(bound: BoundModel) -> np.ndarray:
-    """(table rows, raw columns). If the model refuses some row, only the sampled rows have one."""
-    try:
-        return bound.all_raw_predictions
-    except ModelError:
-        raw = np.full((bound.table.frame.height, bound.raw_predictions.shape[1]), np.nan)
-        raw[bound.sample] = bound.raw_predictions
-        return raw
 
 
 def _loss_and_target(bound: BoundModel) -> tuple[Loss | None, np.ndarray | None]:

@@ -1,37 +1,38 @@
 """`compare` audits several models on the same rows, grid and scale."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Unpack
 
-import numpy as np
-import pandas as pd
-
 from icereport.analysis.audit import has_default_title, run_audit
-from icereport.analysis.provenance import column_hashes, weights_hash
+from icereport.api.binding_alike import bind_like, bind_together, settings_like
 from icereport.api.comparison import Comparison
 from icereport.api.loading import as_report
 from icereport.api.report import Report
-from icereport.engine.bound import BoundModel, bind_model
-from icereport.errors import DataError, SettingsError, listing, unknown_name
+from icereport.engine.bound import BoundModel
+from icereport.errors import DataError, SettingsError
 from icereport.results.audit import Audit
-from icereport.results.axis import Axis
 from icereport.results.comparison import REVISION
-from icereport.results.output import Output
-from icereport.review.aligning import data_difference
-from icereport.review.changes import changes_between
+from icereport.review.changes import changes_between, output_changes
+from icereport.review.joint_audit import audit_together, with_moved_pairs
 from icereport.settings import Keywords, Settings
 from icereport.settings.signatures import shows_keywords
 
-# Curves can be compared only if these settings agree, so a saved report's values are used.
-_TAKEN_FROM_SAVED = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")
+__all__ = ["compare", "settings_like"]
+
 _OWN_DEFAULTS = {"lineups": 0}
 
 
 @shows_keywords(Settings, Keywords, **_OWN_DEFAULTS)
 def compare(
-    old: Any, new: Any, X: Any = None, y: Any = None, **settings: Unpack[Keywords]
+    old: Any,
+    new: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    retrains: Iterable[Any] | None = None,
+    **settings: Unpack[Keywords],
 ) -> Comparison:
     """Say how models differ, by auditing them on the same rows, grid and scale.
 
@@ -48,13 +49,18 @@ def compare(
     X : pandas or polars frame, or array of shape (rows, columns)
         The table. With an old report, it must be the table that the report was built on.
     y : array of shape (rows,) or str, optional
-        The target, or the name of its column in `X`. It adds each model's fit quality.
+        The target, or the name of its column in `X`. It adds the change in loss, and says whether
+        the data bears out each new interaction.
+    retrains : list of models, optional
+        The old model fitted again, with other seeds or slightly other rows. A change is then
+        notable only if it is larger than the differences between those and the old model.
 
     Returns
     -------
     Comparison
-        `changed` and `findings` say what differs, the frames `features`, `interactions` and
-        `rows` say where, and `save` writes a file.
+        `notable` says whether anything moved by more than a retrain does, and `findings` say
+        what. The frames `outcomes`, `features`, `interactions` and `rows` give the figures, and
+        `save` writes a file.
 
     Examples
     --------
@@ -63,225 +69,88 @@ def compare(
     >>> old = lambda rows: rows.a + rows.b
     >>> new = lambda rows: rows.a + 3 * rows.b
     >>> comparison = icereport.compare(old, new, X)
-    >>> comparison.changed
+    >>> comparison.notable
     True
     >>> comparison.features["feature"][0]  # the most changed
     'b'
     """
     chosen = Settings.of({**_OWN_DEFAULTS, **settings})
+    retrained = _as_list(retrains)
+    names = list(REVISION)
+    models = [old, new]
     if isinstance(old, Mapping):
+        names, models = _named_models(old)
         # In compare(models, X, y), the table and the target each arrive one place early.
         if X is not None:
             y = X
-        return _compare_named(old, new, y, chosen)
+        X = new
     if X is None:
         raise DataError("Give the table to compare the models on: compare(old, new, X).")
-    if isinstance(old, Report | str | PathLike):
-        saved = as_report(old).audit
-        audits = [saved, _audit_like_saved(saved, new, X, y, chosen)]
+
+    sources: list[Audit | BoundModel]
+    if _is_saved(models[0]):
+        saved = as_report(models[0]).audit
+        sources = [saved, *(bind_like(saved, model, X, y, chosen) for model in models[1:])]
     else:
-        audits = _audit_together([old, new], X, y, chosen)
-    return Comparison(changes_between(list(REVISION), audits))
+        sources = [*bind_together(models, X, y, chosen)]
+    audits = audit_together(sources)
+    if retrained:
+        audits[0] = _with_retrains(audits[0], retrained, X, y, chosen)
+    audits = with_moved_pairs(sources, audits)
+    if _is_saved(models[0]) and not chosen.title:
+        audits[-1] = _with_title_of(audits[0], audits[-1])
+    return Comparison(changes_between(names, audits))
 
 
-def settings_like(saved: Audit, settings: Settings) -> Settings:
-    """Change the settings so that they give the saved report's rows, grid and scale."""
-    recorded = saved.about.settings
-    output = saved.outputs[0].output
-    if saved.has_row_values and not settings.row_values:
-        raise SettingsError(
-            "The old report holds row values; build it again with `row_values` off, as this one is."
-        )
-    if settings.scale not in ("auto", output.scale, recorded["scale"]):
-        raise SettingsError(
-            f"The old report is on the {output.scale} scale; "
-            f"build it again with scale {settings.scale!r}."
-        )
-
-    changes = {name: recorded[name] for name in _TAKEN_FROM_SAVED}
-    changes["weights"] = _weights_like(saved, settings)
-    changes["scale"] = output.scale
-    if output.scale == "margin":  # only "auto" leads to this scale
-        changes["scale"] = "auto"
-    explains_one_class = len(saved.outputs) == 1 and output.is_class
-    if explains_one_class and recorded["output"] is not None and settings.output is None:
-        changes["output"] = output.label
-    if not settings.nominal:
-        changes["nominal"] = tuple(recorded["nominal"])
-    if settings.one_hot is True:
-        changes["one_hot"] = recorded["one_hot"]
-    return replace(settings, **changes)
+def _is_saved(model: Any) -> bool:
+    return isinstance(model, Report | str | PathLike)
 
 
-def _weights_like(saved: Audit, settings: Settings) -> Any:
-    weights = settings.weights
-    if weights is None:
-        weights = saved.about.weights_column
-    if saved.about.weighted != (weights is not None):
-        had = "with" if saved.about.weighted else "without"
-        raise SettingsError(f"The old report was built {had} `weights`; compare {had} them too.")
-    return weights
-
-
-def _compare_named(models: Mapping[Any, Any], X: Any, y: Any, settings: Settings) -> Comparison:
+def _named_models(models: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
     if len(models) < 2:
         raise SettingsError(
             "A comparison needs at least two models; give a mapping of names to models."
         )
-    audits = _audit_together(list(models.values()), X, y, settings)
-    return Comparison(changes_between([str(name) for name in models], audits))
+    return [str(name) for name in models], list(models.values())
 
 
-def _audit_together(models: list[Any], X: Any, y: Any, settings: Settings) -> list[Audit]:
-    bound_models = [_bind(model, X, y, settings) for model in models]
-    if len({(bound.scale.name, bound.scale.shift) for bound in bound_models}) > 1:
-        # One model may have a log link and another none. Every model has the response scale.
-        on_response = replace(settings, scale="response")
-        bound_models = [_bind(model, X, y, on_response) for model in models]
-    _require_one_scale([_first_output(bound) for bound in bound_models])
-    known = []
-    for bound in bound_models:
-        known += _names_in(bound)
-    _require_known_names(settings, known)
-    return [run_audit(bound) for bound in bound_models]
-
-
-def _audit_like_saved(saved: Audit, model: Any, X: Any, y: Any, asked: Settings) -> Audit:
-    """Audit a model on the rows, grid and scale of a saved report."""
-    settings = settings_like(saved, asked)
-    bound = _bind(model, X, y, settings)
-    _require_same_data(saved, bound)
-    _require_known_names(settings, [*_names_in(bound), *saved.about.feature_names])
-    _require_one_scale([saved.outputs[0].output, _first_output(bound)])
-
-    axes = _axes_to_match(saved, bound)
-    own = bound.catalogue.features
-    if any(not np.array_equal(axis.positions, own[axis.name].axis.positions) for axis in axes):
-        grids = {axis.name: _grid_values(axis) for axis in axes}
-        bound = _bind(model, X, y, replace(settings, grid=grids))
-    _require_same_rows(saved, bound)
-    audit = run_audit(bound)
-
-    # A site groups versions by title, so the old title is kept. The exception is a default title,
-    # which names the kind of model, when that kind has changed.
-    title_still_fits = audit.about.model == saved.about.model or not has_default_title(saved)
-    if not settings.title and title_still_fits:
-        audit = replace(audit, title=saved.title)
-    return replace(audit, notes=(*audit.notes, *_overruled_notes(asked, settings)))
-
-
-def _axes_to_match(saved: Audit, bound: BoundModel) -> list[Axis]:
-    """The saved numeric axes of the model's features, where their exact values are known."""
-    own = bound.catalogue.features
-    axes = []
-    for feature in saved.outputs[0].features:
-        if feature.name not in own or own[feature.name].axis.nominal or feature.axis.nominal:
-            continue
-        # A report without row values rounds its grids, unless the user gave them.
-        if saved.has_row_values or feature.axis.given:
-            axes.append(feature.axis)
-    return axes
-
-
-def _grid_values(axis: Axis) -> list[Any]:
-    if axis.zone:
-        return list(pd.to_datetime(axis.grid, utc=True))
-    return list(axis.grid)
-
-
-def _overruled_notes(asked: Settings, used: Settings) -> list[str]:
-    """A note that names the settings which the user chose and the saved report overruled."""
-    overruled = []
-    for name in _TAKEN_FROM_SAVED:
-        default = getattr(Settings, name)
-        if getattr(asked, name) not in (default, getattr(used, name)):
-            overruled.append(name)
-    if not overruled:
+def _as_list(retrains: Any) -> list[Any]:
+    if retrains is None:
         return []
-    return [
-        f"The old report's {listing(overruled)} were used, not those asked for, "
-        "so that the curves can be compared."
-    ]
+    # A forest or a pipeline can be iterated too, over its trees or steps.
+    is_one_model = hasattr(retrains, "predict") or callable(retrains) or _is_saved(retrains)
+    if is_one_model or not isinstance(retrains, Iterable) or isinstance(retrains, Mapping):
+        raise SettingsError("`retrains` must be a list of fitted models, such as [first, second].")
+    return list(retrains)
 
 
-def _bind(model: Any, X: Any, y: Any, settings: Settings) -> BoundModel:
-    """Bind one of the models. The settings may name features that only the others have."""
-    # A first, cheap binding with no names in its settings tells which features this model has.
-    unnamed = replace(settings, features=None, grid=2, nominal=(), one_hot=settings.one_hot is True)
-    known = set(_names_in(bind_model(model, X, y, unnamed)))
-    return bind_model(model, X, y, _without_other_names(settings, known))
-
-
-def _without_other_names(settings: Settings, known: set[str]) -> Settings:
-    """Take every feature that is not in `known` out of the settings."""
-    changes: dict[str, Any] = {}
-    if isinstance(settings.one_hot, dict):
-        changes["one_hot"] = {
-            name: columns
-            for name, columns in settings.one_hot.items()
-            if known.issuperset(map(str, columns))
-        }
-        known = known | set(changes["one_hot"])
-
-    def among_known(names: Iterable[Any]) -> tuple[Any, ...]:
-        return tuple(name for name in names if str(name) in known)
-
-    # If the model has none of the features, they all stay, so that binding reports them.
-    if settings.features and among_known(settings.features):
-        changes["features"] = among_known(settings.features)
-    grids = {name: settings.given_grids[name] for name in among_known(settings.given_grids)}
-    changes["grid"] = grids or settings.grid_points
-    changes["nominal"] = among_known(settings.nominal)
-    if not isinstance(settings.pairs, int):
-        changes["pairs"] = tuple(pair for pair in settings.pairs if among_known(pair) == pair)
-    if str(settings.colour_by) not in known:
-        changes["colour_by"] = None
-    return replace(settings, **changes)
-
-
-def _names_in(bound: BoundModel) -> list[str]:
-    return [*bound.catalogue.names, *bound.table.frame.columns]
-
-
-def _first_output(bound: BoundModel) -> Output:
-    return next(iter(bound.outputs))
-
-
-def _require_same_data(saved: Audit, bound: BoundModel) -> None:
-    difference = data_difference(
-        saved.about, bound.table.total_rows, column_hashes(bound), weights_hash(bound)
-    )
-    if difference:
-        raise DataError(
-            f"{difference}; compare on the data it was built from, or build it again on this data."
+def _with_retrains(old: Audit, models: Sequence[Any], X: Any, y: Any, settings: Settings) -> Audit:
+    """The old audit, with a record of how far each of these retrains is from it."""
+    quick = replace(settings, refits=0, lineups=0, profiles=None, also_pairs=(), pairs=0)
+    if not old.has_row_values:  # then pairs can be followed only by their two-way plots
+        plotted = [pair.names for result in old.outputs for pair in result.pairs]
+        quick = replace(quick, also_pairs=tuple(plotted))
+    retrains = []
+    for number, model in enumerate(models, start=1):
+        outputs = output_changes([old, run_audit(bind_like(old, model, X, y, quick))])
+        if any(output.added or output.dropped or not output.is_judged for output in outputs):
+            raise SettingsError(
+                f"Retrain {number} reads other features than the old model, or cannot be compared "
+                "with it everywhere; give `retrains` that were fitted just as the old model was."
+            )
+        # They are looked up by the old model's labels.
+        retrains.append(
+            tuple(replace(one.moves, label=one.results[0].output.label) for one in outputs)
         )
+    return replace(old, retrains=tuple(retrains))
 
 
-def _require_same_rows(saved: Audit, bound: BoundModel) -> None:
-    features = saved.outputs[0].features
-    if not features or not saved.has_row_values:
-        return
-    if not np.array_equal(features[0].rows, bound.table.positions[bound.sample]):
-        raise DataError(
-            "The old report's rows cannot be drawn again from this data; "
-            "build it again on this data."
-        )
+def _with_title_of(saved: Audit, audit: Audit) -> Audit:
+    """
+    A site groups versions by title, so the old title is kept.
 
-
-def _require_known_names(settings: Settings, known: list[str]) -> None:
-    """Each feature that the settings name must belong to at least one of the models."""
-    named = [*(settings.features or ()), *settings.given_grids, *settings.nominal]
-    if not isinstance(settings.pairs, int):
-        for pair in settings.pairs:
-            named += pair
-    for name in named:
-        if str(name) not in known:
-            raise unknown_name("feature", name, known)
-
-
-def _require_one_scale(outputs: list[Output]) -> None:
-    if len({(output.scale, output.shift) for output in outputs}) > 1:
-        scales = " and ".join(dict.fromkeys(output.quantity(unnamed=True) for output in outputs))
-        raise SettingsError(
-            f"The models' curves share no scale ({scales}); build both with one `scale`."
-        )
+    The exception is a default title, which names the kind of model, when that kind has changed.
+    """
+    if audit.about.model == saved.about.model or not has_default_title(saved):
+        return replace(audit, title=saved.title)
+    return audit

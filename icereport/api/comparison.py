@@ -5,12 +5,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from icereport.api.comparison_frames import (
+    features_frame,
+    interactions_frame,
+    outcomes_frame,
+    rows_frame,
+)
 from icereport.api.curve_set import look_up
 from icereport.api.report import Report
 from icereport.api.saving import Document
-from icereport.render.markdown.summaries import comparison_markdown
+from icereport.render.markdown.comparison import comparison_markdown
 from icereport.render.stored import to_json
-from icereport.render.words.changes import change_findings, change_label, verdict
+from icereport.render.words.changes import change_findings, verdict
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.output import Label
 from icereport.results.profiles import Sweep
@@ -33,14 +39,27 @@ class Comparison(Document):
 
     @property
     def changed(self) -> bool:
+        """Whether the models differ at all, or could not be shown to be the same."""
         return not self.changes.unchanged
 
     @property
+    def notable(self) -> bool:
+        """Whether anything moved by more than a retrain moves it, or could not be compared."""
+        return self.changes.notable
+
+    @property
+    def outcomes(self) -> pl.DataFrame:
+        """What the first model and the last do to the rows, on the response scale."""
+        return outcomes_frame(self._output.outcomes)
+
+    @property
     def verdict(self) -> str:
+        """One line that says whether to look further."""
         return str(verdict(self.changes, self._output))
 
     @property
     def findings(self) -> list[str]:
+        """The notable changes as sentences, the most important first."""
         return [str(sentence) for sentence in change_findings(self.changes, self._output)]
 
     @property
@@ -53,49 +72,26 @@ class Comparison(Document):
 
     @property
     def outputs(self) -> list[Label]:
+        """The labels of the classes or outputs, the most changed first."""
         return [output.results[-1].output.label for output in self.changes.outputs]
 
     @property
     def features(self) -> pl.DataFrame:
         """Most changed first. The changes are shares of the SD of the predictions."""
-        rows = [
-            (c.name, c.curve_change, c.effect_change, change_label(c, self._output))
-            for c in self._output.features
-        ]
-        schema = {
-            "feature": pl.String,
-            "curve_change": pl.Float64,
-            "effect_change": pl.Float64,
-            "change": pl.String,
-        }
-        return pl.DataFrame(rows, schema, orient="row")
+        return features_frame(self._output)
 
     @property
     def interactions(self) -> pl.DataFrame:
         """Interactions that appeared, vanished, grew or shrank from the first model to the last."""
-        rows = [(c.feature, c.partner, c.old, c.new, c.kind) for c in self._output.interactions]
-        schema = {
-            "feature": pl.String,
-            "partner": pl.String,
-            "old": pl.Float64,
-            "new": pl.Float64,
-            "change": pl.String,
-        }
-        return pl.DataFrame(rows, schema, orient="row")
+        return interactions_frame(self._output)
 
     @property
     def rows(self) -> pl.DataFrame:
         """The rows most affected, with each model's prediction."""
-        rows = [
-            (change.row, list(change.predictions), change.feature) for change in self._output.rows
-        ]
-        return pl.DataFrame(
-            rows,
-            {"row": pl.Int64, "predictions": pl.List(pl.Float64), "feature": pl.String},
-            orient="row",
-        )
+        return rows_frame(self._output)
 
     def select(self, label: Any) -> "Comparison":
+        """The same comparison, for one class or output."""
         audits = [report.select(label).audit for report in self.reports.values()]
         return Comparison(changes_between(self.changes.names, audits))
 

@@ -99,10 +99,10 @@ def check(
 
     document = as_document(report)
     baseline = None
-    if policy.max_score_rise is not None:
+    if policy.rules_that_need_a_baseline():
         baseline = _baseline(document, policy.baseline)
-    results = run_checks(as_report(document).audit, policy, baseline)
-    return Verdict(results, with_checks(document, results))
+    checked = run_checks(as_report(document).audit, policy, baseline)
+    return Verdict(checked.checks, _with_newest(document, checked))
 
 
 def shown_with_checks(document: Report | Comparison, rules: dict[str, Any]) -> Report | Comparison:
@@ -123,7 +123,10 @@ def with_checks(
     document: Report | Comparison, results: tuple[CheckResult, ...]
 ) -> Report | Comparison:
     """A copy that shows these results. In a comparison they belong to the newest model."""
-    checked = replace(as_report(document).audit, checks=results)
+    return _with_newest(document, replace(as_report(document).audit, checks=results))
+
+
+def _with_newest(document: Report | Comparison, checked: Audit) -> Report | Comparison:
     if isinstance(document, Report):
         return Report(checked)
     older = document.changes.audits[:-1]

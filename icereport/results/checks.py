@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from icereport.results.output import Label
+
 Status = Literal["passed", "warning", "failed"]
 
 
@@ -14,6 +16,11 @@ class CheckResult:
     subject: str  # a feature, a pair, or "every feature"
     status: Status
     detail: str  # what was measured, against which tolerance
+    # Where to see it. All are None in a report of format 1.
+    output: Label | None = None
+    feature: str | None = None
+    partner: str | None = None
+    row: int | None = None  # the position in X of the worst row, which has curves
 
     def __str__(self) -> str:
         return f"{self.status.upper()} {self.rule}: {self.subject}. {self.detail}"

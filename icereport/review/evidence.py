@@ -40,6 +40,12 @@ class Evidence:
                 )
         return is_within
 
+    def row_name(self, index: int) -> str:
+        """What to call a computed row. Without row values the curves are shuffled, and unnamed."""
+        if not self.audit.has_row_values:
+            return "a row"
+        return self.audit.row_name(index)
+
     def is_unread(self, name: str) -> bool:
         """Whether `name` is a column of the table that the model does not read."""
         return name_hash(name) in self.audit.about.unread_name_hashes
@@ -49,7 +55,7 @@ class Evidence:
         if name in self.result.by_name:
             return self.result.by_name[name]
         if name in self.audit.about.feature_names:
-            reason = self.audit.skipped.get(name, "it was left out of `features`").rstrip(".")
+            reason = self.audit.not_judged.get(name, "it was left out of `features`").rstrip(".")
             raise UnknownNameError(
                 f"A rule names {name!r}, which has no curves to judge: {reason}."
             )

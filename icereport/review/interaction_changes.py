@@ -1,100 +1,128 @@
-"""Finds the interactions that appeared, vanished or changed in strength between two models."""
+"""Names the interactions that moved by more than a retrain moves them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from math import hypot
 
 from icereport.results.audit import OutputResult
-from icereport.results.comparison import FeatureChange, InteractionChange, InteractionKind
-from icereport.results.feature import FeatureResult
+from icereport.results.comparison import InteractionChange, InteractionKind
+from icereport.results.retraining import Moves, PairMove
+from icereport.review.strengths import Strength, interaction_difference, spread_of, strength_of
+from icereport.review.yardstick import Limits
 
-_NOTABLE_SHARE_OF_SD = 0.02
+MOST_PAIRS = 8
 # Ratios of the greater strength to the lesser.
-_CHANGED_RATIO = 1.5
+_CHANGED_RATIO = 1.3
 _APPEARED_RATIO = 4
-# A pair too weak to be listed is below about this share of either feature's spread.
-_UNLISTED_SHARE = 0.15
+# Two unrelated interactions lie the hypotenuse of their sizes apart, and opposite ones further.
+_OPPOSITE_RATIO = 1.25
 
 
-class _ListedPair(NamedTuple):
-    names: tuple[str, str]
-    strength: float
+def moved_pairs(moves: Moves, limits: Limits) -> list[PairMove]:
+    """The pairs that are worth measuring in both models, the largest move first."""
+    return [pair for pair in moves.pairs if pair.size > limits.pair][:MOST_PAIRS]
 
 
 def interaction_changes(
-    old: OutputResult, new: OutputResult, features: Sequence[FeatureChange], unit: float
+    old: OutputResult, new: OutputResult, moves: Moves, limits: Limits, unit: float
 ) -> tuple[InteractionChange, ...]:
     """
-    Pairs whose strength changed, then features whose spread changed with no pair to account for it.
+    Pairs that changed, then features whose curves changed with no such pair to account for it.
 
-    Each group has its largest change first. `unit` is the SD of the predictions.
+    A pair is named only if each model's strength was measured or is safely bounded. Each group has
+    its largest change first. `unit` is the SD of the predictions.
     """
-    changes = _pair_changes(old, new, features, unit)
-    accounted_for = {change.feature for change in changes} | {change.partner for change in changes}
-    for name, feature in new.by_name.items():
-        if name not in old.by_name or name in accounted_for:
-            continue
-        before = _spread(old.by_name[name])
-        after = _spread(feature)
-        kind = _kind(before, after, unit)
-        if kind is not None:
-            changes.append(InteractionChange(name, None, before, after, kind))
-    changes.sort(key=lambda change: (change.partner is None, -abs(change.new - change.old)))
-    return tuple(changes)
+    pairs = []
+    unnamed_sizes: dict[str, float] = {}
+    for move in moved_pairs(moves, limits):
+        change = _pair_change(old, new, move, unit)
+        if change is None:
+            for name in (move.feature, move.partner):
+                unnamed_sizes.setdefault(name, move.size)
+        elif change.size > limits.pair / 2:  # or else the measurement does not bear the move out
+            pairs.append(change)
+
+    named = {change.feature for change in pairs} | {change.partner for change in pairs}
+    lone = []
+    for name in moves.spreads:
+        change = _feature_change(old, new, name, moves, unit)
+        is_turned = change.kind == "reversed" and change.size > limits.spreads[name]
+        is_notable = is_turned or moves.spreads[name] > limits.spreads[name]
+        if name not in named and (is_notable or name in unnamed_sizes):
+            size = max(change.size, unnamed_sizes.get(name, 0))
+            lone.append(replace(change, size=size))
+    return (*_largest_first(pairs), *_largest_first(lone))
 
 
-def _pair_changes(
-    old: OutputResult, new: OutputResult, features: Sequence[FeatureChange], unit: float
-) -> list[InteractionChange]:
-    old_pairs = _listed_pairs(old)
-    new_pairs = _listed_pairs(new)
-    curve_moves = {
-        change.name: change.curve_change * unit for change in features if all(change.curves)
-    }
-    changes = []
-    for key, pair in (old_pairs | new_pairs).items():
-        before = _strength(old, old_pairs.get(key), pair.names)
-        after = _strength(new, new_pairs.get(key), pair.names)
-        # An upper bound can say that a pair is weak, but never that it is the stronger one.
-        stronger_side = new_pairs if after > before else old_pairs
-        if key not in stronger_side:
-            continue
-        # A measurement and an estimate of one pair differ too, so the curves must have moved.
-        curve_move = max(curve_moves.get(name, 0) for name in pair.names)
-        kind = _kind(before, after, unit)
-        if kind is not None and curve_move >= abs(after - before) / 2:
-            changes.append(InteractionChange(*pair.names, before, after, kind))
-    return changes
-
-
-def _listed_pairs(result: OutputResult) -> dict[frozenset[str], _ListedPair]:
-    """The pairs that a result has a strength for. A measurement replaces an estimate."""
-    pairs = {}
-    for estimate in result.pair_estimates:
-        names = (estimate.feature, estimate.partner)
-        pairs[frozenset(names)] = _ListedPair(names, estimate.strength)
-    for measured in result.pairs:
-        pairs[frozenset(measured.names)] = _ListedPair(measured.names, measured.strength)
-    return pairs
-
-
-def _strength(result: OutputResult, listed: _ListedPair | None, names: tuple[str, str]) -> float:
-    """A pair's listed strength or, if it is not listed, an upper bound."""
-    if listed is not None:
-        return listed.strength
-    if any(name not in result.by_name for name in names):
-        return 0.0
-    return _UNLISTED_SHARE * min(result.by_name[name].scores.cice_spread for name in names)
-
-
-def _spread(feature: FeatureResult) -> float:
-    return max(feature.scores.cice_spread, feature.scores.missing_spread)
-
-
-def _kind(before: float, after: float, unit: float) -> InteractionKind | None:
-    """What to call a change of strength, or None if it is too small to name."""
-    weaker, stronger = sorted((before, after))
-    if stronger - weaker < _NOTABLE_SHARE_OF_SD * unit or stronger < _CHANGED_RATIO * weaker:
+def _pair_change(
+    old: OutputResult, new: OutputResult, move: PairMove, unit: float
+) -> InteractionChange | None:
+    """None if the reports hold too little on the pair to say what became of it."""
+    names = (move.feature, move.partner)
+    before = strength_of(old, names)
+    after = strength_of(new, names)
+    kind = _kind_by_strength(before, after)
+    size = move.size
+    difference = interaction_difference(before, after)
+    if difference is not None:
+        size = difference.strength / unit
+        kind = kind or _kind_by_distance(before.at_most, after.at_most, difference.strength)
+    if kind is None:
         return None
-    if stronger >= _APPEARED_RATIO * weaker:
-        return "appeared" if after > before else "vanished"
-    return "stronger" if after > before else "weaker"
+
+    evidence = None
+    plot = after.plot or before.plot
+    if plot is not None:
+        names = plot.names
+    if after.plot is not None:
+        evidence = after.plot.evidence
+    return InteractionChange(*names, before.measured, after.measured, kind, size, evidence)
+
+
+def _feature_change(
+    old: OutputResult, new: OutputResult, name: str, moves: Moves, unit: float
+) -> InteractionChange:
+    """What became of the differences between one feature's curves."""
+    before = spread_of(old.by_name[name])
+    after = spread_of(new.by_name[name])
+    size = moves.spreads[name]
+    kind = _kind_by_strength(Strength(before, before), Strength(after, after))
+    if kind is None:
+        departure = moves.departures.get(name, 0)
+        kind = _kind_by_distance(before, after, departure * unit)
+        if kind == "reversed":
+            size = departure
+    return InteractionChange(name, None, before, after, kind, size, new.by_name[name].evidence)
+
+
+def _kind_by_strength(before: Strength, after: Strength) -> InteractionKind | None:
+    """A bound can say that a pair is the weaker of the two, but never that it is the stronger."""
+    if after.measured and after.measured >= _APPEARED_RATIO * before.at_most:
+        return "appeared"
+    if before.measured and before.measured >= _APPEARED_RATIO * after.at_most:
+        return "vanished"
+    if _is_above(after, before):
+        return "stronger"
+    if _is_above(before, after):
+        return "weaker"
+    return None
+
+
+def _is_above(greater: Strength, lesser: Strength) -> bool:
+    if not greater.measured:
+        return False
+    if lesser.measured is None:  # the bound has its own margin
+        return greater.measured > lesser.at_most
+    return greater.measured >= _CHANGED_RATIO * lesser.measured
+
+
+def _kind_by_distance(before: float, after: float, distance: float) -> InteractionKind:
+    """What to call a change between two interactions of about one size."""
+    if distance > _OPPOSITE_RATIO * hypot(before, after):
+        return "reversed"
+    if distance < _CHANGED_RATIO * abs(after - before):  # the change of size is nearly all of it
+        return "stronger" if after > before else "weaker"
+    return "reshaped"
+
+
+def _largest_first(changes: list[InteractionChange]) -> list[InteractionChange]:
+    return sorted(changes, key=lambda change: -change.size)

@@ -4,41 +4,71 @@ import numpy as np
 
 from icereport.analysis.partners import PartnerSearch, Shapes
 from icereport.errors import SettingsError
-from icereport.results.audit import Audit, OutputResult
+from icereport.results.audit import Audit
+from icereport.results.axis import number_text
 from icereport.results.feature import FeatureResult
+from icereport.review.evidence import Evidence
 
 # Partners that explain this share of the variance between a feature's shapes rule out another.
 _ACCOUNTED_FOR = 0.9
 
 
 def pair_strength(
-    audit: Audit, result: OutputResult, first: FeatureResult, second: FeatureResult
+    evidence: Evidence, first: FeatureResult, second: FeatureResult
 ) -> tuple[float, str]:
-    """The strength in prediction units, and words for how it is known. Raises if it is not."""
+    """The pair's size in prediction units, and words that give it. Raises if it is not known."""
     if first.scores.is_additive or second.scores.is_additive:
-        return 0.0, "since one of them interacts with nothing"
-    for pair in result.pairs:
-        if set(pair.names) == {first.name, second.name}:
-            return pair.row_strength, "measured row by row"
+        return 0.0, "Strength 0, since one of them interacts with nothing"
+    names = {first.name, second.name}
+    for pair in evidence.result.pairs:
+        if set(pair.names) == names:
+            return _worded(pair.row_strength, "Strength {}, measured row by row")
 
-    # An estimate needs the rows' values, and curves that differ on the grid.
-    if audit.columns and first.scores.interacts and second.scores.interacts:
-        search = PartnerSearch(audit.columns, audit.about.settings["seed"])
-        from_first = _estimate(search, first, second.name)
-        from_second = _estimate(search, second, first.name)
-        # A true pair shows in both features' curves; a correlate of a partner shows in only one.
-        if from_first and from_second:
-            return max(from_first, from_second), "estimated from the curves"
-        for feature, estimate in ((first, from_first), (second, from_second)):
-            explained = sum(partner.share for partner in feature.partners)
-            if not estimate and explained >= _ACCOUNTED_FOR:
-                reason = f"other features account for those of {feature.name}"
-                return 0.0, f"estimated from the curves: {reason}"
+    listed = {
+        one.source: one.strength
+        for one in evidence.result.pair_estimates
+        if {one.feature, one.partner} == names
+    }
+    # Opposite interactions cancel in a two-way strength, so that can fail the rule but not pass it.
+    if listed.get("two-way", 0) > evidence.tolerance:
+        return _worded(listed["two-way"], "Strength {}, measured")
+    screened = listed.get("screen")
+    swapped = "Size {} when their values are swapped between rows"
+    if screened is not None and screened > evidence.tolerance:
+        return _worded(screened, swapped)
 
+    estimated, is_ruled_out = _from_curves(evidence.audit, first, second)
+    if estimated:
+        return _worded(estimated, "Strength {}, estimated from the curves")
+    if screened is not None and np.isfinite(screened):
+        return _worded(screened, swapped)
+    if is_ruled_out:
+        return 0.0, "Strength 0, estimated from the curves: other features account for them"
     raise SettingsError(
         f"This report cannot tell whether {first.name!r} and {second.name!r} interact; "
         f"build it with this rule configured, or with --pairs {first.name}:{second.name}."
     )
+
+
+def _worded(size: float, template: str) -> tuple[float, str]:
+    return size, template.format(number_text(size))
+
+
+def _from_curves(audit: Audit, first: FeatureResult, second: FeatureResult) -> tuple[float, bool]:
+    """An estimate of the strength, and whether other partners rule the pair out."""
+    # An estimate needs the rows' values, and curves that differ on the grid.
+    if not (audit.columns and first.scores.interacts and second.scores.interacts):
+        return 0.0, False
+    search = PartnerSearch(audit.columns, audit.about.settings["seed"])
+    from_first = _estimate(search, first, second.name)
+    from_second = _estimate(search, second, first.name)
+    # A true pair shows in both features' curves; a correlate of a partner shows in only one.
+    if from_first and from_second:
+        return max(from_first, from_second), False
+    for feature, estimate in ((first, from_first), (second, from_second)):
+        if not estimate and sum(partner.share for partner in feature.partners) >= _ACCOUNTED_FOR:
+            return 0.0, True
+    return 0.0, False
 
 
 def _estimate(search: PartnerSearch, feature: FeatureResult, other: str) -> float:

@@ -4,8 +4,9 @@ import numpy as np
 
 from icereport.errors import SettingsError, UnknownNameError
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.axis import OTHER_LEVEL, Axis
+from icereport.results.axis import OTHER_LEVEL
 from icereport.results.comparison import Changes, OutputChanges
+from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult
 from icereport.results.profiles import Profile, Sweep
 from icereport.review.aligning import point_indices, with_missing_index
@@ -17,51 +18,73 @@ def profile_of(audit: Audit, result: OutputResult, row: int | str) -> Profile:
         raise SettingsError(
             "This report holds no row values, so it has no profiles; build it with row_values=True."
         )
-    name = row if isinstance(row, str) else f"row {row}"
+    profile = find_profile(audit, result, row)
+    if profile is None:
+        raise UnknownNameError(
+            f"The report has no curves for {_profile_name(row)}; "
+            "build it with that row in `profiles`."
+        )
+    return profile
+
+
+def find_profile(audit: Audit, result: OutputResult, row: int | str) -> Profile | None:
+    """Like `profile_of`, but None if the report has no curves for the row."""
+    name = _profile_name(row)
     for profile in result.profiles:
-        if profile.name == name:
+        if row == profile.row or name == profile.name:
             return profile
 
     computed_rows = result.features[0].rows.tolist() if result.features else []
-    if row not in computed_rows:
-        raise UnknownNameError(
-            f"The report has no curves for {name}; build it with that row in `profiles`."
-        )
+    if row in audit.row_ids and computed_rows:
+        row = computed_rows[audit.row_ids.index(name)]
+    if result.predictions is None or row not in computed_rows:
+        return None
     index = computed_rows.index(row)
     sweeps = {feature.name: sweep_of(audit, feature, index) for feature in result.features}
-    return Profile(name, float(result.predictions[index]), sweeps)
+    prediction = float(result.predictions[index])
+    other_prediction = None
+    if result.other_predictions is not None:
+        other_prediction = float(result.other_predictions[index])
+    position = computed_rows[index]
+    return Profile(audit.row_name(index), prediction, sweeps, position, other_prediction)
 
 
 def sweep_of(audit: Audit, feature: FeatureResult, index: int) -> Sweep:
     """The curve along one feature of the computed row at `index`."""
-    curve = feature.ice[index]
-    if feature.missing is not None:
-        curve = np.append(curve, feature.missing[index])
-    value = audit.column_by_name[feature.name].values[index]
-    return Sweep(np.array(value), curve, feature.extrapolated[index])
+    other_curve = None
+    if feature.other_scale is not None:
+        other_curve = _curve_of(feature.other_scale, index)
+    value = np.array(audit.column_by_name[feature.name].values[index])
+    return Sweep(value, _curve_of(feature, index), feature.extrapolated[index], other_curve)
 
 
 def aligned_profiles(
     changes: Changes, output: OutputChanges, row: int | str
 ) -> list[dict[str, Sweep]]:
-    """For each of `output.features`, the row's curve by model name, on the models' common axis."""
-    profiles = [
-        profile_of(audit, result, row)
-        for audit, result in zip(changes.audits, output.results, strict=True)
-    ]
+    """
+    For each of `output.features`, the row's curve by model name, on the models' common axis.
+
+    The newest model must have curves for the row. An older one may lack them: a saved report has
+    them only for its sample.
+    """
+    older = zip(changes.audits[:-1], output.results[:-1], strict=True)
+    profiles = [find_profile(audit, result, row) for audit, result in older]
+    profiles.append(profile_of(changes.audits[-1], output.results[-1], row))
     by_feature = []
     for change in output.features:
         by_model = {}
-        for model, aligned in enumerate(change.curves):
-            if aligned is not None:
-                sweep = profiles[model].sweeps[change.name]
-                own_axis = output.results[model].by_name[change.name].axis
-                by_model[changes.names[model]] = _on_common_axis(sweep, own_axis, aligned)
+        for model, (profile, aligned) in enumerate(zip(profiles, change.curves, strict=True)):
+            if profile is not None and aligned is not None and change.name in profile.sweeps:
+                sweep = on_common_axis(profile, output.results[model], aligned)
+                by_model[changes.names[model]] = sweep
         by_feature.append(by_model)
     return by_feature
 
 
-def _on_common_axis(sweep: Sweep, own_axis: Axis, aligned: FeatureResult) -> Sweep:
+def on_common_axis(profile: Profile, result: OutputResult, aligned: FeatureResult) -> Sweep:
+    """A row's curve along one feature, cut to the grid points that all the models have."""
+    sweep = profile.sweeps[aligned.name]
+    own_axis = result.by_name[aligned.name].axis
     own_indices = point_indices(own_axis, aligned.axis)
     common_indices = point_indices(aligned.axis, aligned.axis)
     kept = [own_indices[point] for point in common_indices]
@@ -76,3 +99,15 @@ def _on_common_axis(sweep: Sweep, own_axis: Axis, aligned: FeatureResult) -> Swe
 
     curve = sweep.curve[with_missing_index(kept, aligned.missing is not None)]
     return Sweep(np.array(float(value)), curve, sweep.extrapolated[kept])
+
+
+def _curve_of(curves: Curves, index: int) -> np.ndarray:
+    if curves.missing is None:
+        return np.asarray(curves.ice[index])
+    return np.append(curves.ice[index], curves.missing[index])
+
+
+def _profile_name(row: int | str) -> str:
+    if isinstance(row, str):
+        return row
+    return f"row {row}"

@@ -1,33 +1,27 @@
 """
-How each rule of `settings/policy.py` is judged.
+How the rules of `settings/policy.py` that need only one report are judged.
 
 A `judge_` function takes the evidence and the rule's value, and yields a `Judgement` for each
 feature or pair that the rule covers. If it cannot tell, it raises an error with the remedy.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from icereport.errors import SettingsError
-from icereport.results.audit import Audit, OutputResult
+from icereport.maths.spread import shapes
+from icereport.results.audit import OutputResult
 from icereport.results.axis import number_text
-from icereport.results.output import Output, index_of_label
-from icereport.review.aligning import data_difference
+from icereport.results.feature import FeatureResult
 from icereport.review.evidence import Evidence
-from icereport.review.monotone import breaches
+from icereport.review.judgement import Judgement, under_ceiling
+from icereport.review.monotone import Breaches, breaches
 from icereport.review.pair_strength import pair_strength
 from icereport.settings.policy import Ceiling
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """Whether one subject keeps a rule."""
-
-    subject: str  # a feature, a pair, or "every feature"
-    passed: bool
-    detail: str  # what was measured, against which limit
 
 
 def judge_additive(evidence: Evidence, names: Sequence[Any]) -> Iterator[Judgement]:
@@ -37,15 +31,18 @@ def judge_additive(evidence: Evidence, names: Sequence[Any]) -> Iterator[Judgeme
             yield Judgement(name, True, "The model does not read it.")
             continue
         feature = evidence.feature(name)
-        spread = max(feature.scores.cice_spread, feature.scores.missing_spread)
-        if not spread:
-            # The curves are parallel on the grid, but may still part at values outside it.
-            spread = feature.scores.beyond_spread
-        passed = evidence.is_within_tolerance(spread, feature)
-        detail = f"Spread {number_text(spread)}; {evidence.tolerance_text}."
-        if not passed and feature.partner is not None:
-            detail = f"It interacts with {feature.partner}. {detail}"
-        yield Judgement(name, passed, detail)
+        found = feature.scores
+        # Curves that are parallel on the grid may still part outside it, or on a wild row.
+        spread = max(found.cice_spread, found.missing_spread)
+        spread = spread or max(found.beyond_spread, found.wild_spread)
+        sizes = f"its curves’ spread is {number_text(spread)}; {evidence.tolerance_text}."
+        if evidence.is_within_tolerance(spread, feature):
+            yield Judgement(name, True, f"It acts alike on every row: {sizes}", feature=name)
+            continue
+        opening = "It acts differently on different rows"
+        if feature.partner is not None:
+            opening = f"It interacts with {feature.partner}"
+        yield with_most_unusual_row(evidence, Judgement(name, False, f"{opening}: {sizes}", name))
 
 
 def judge_increasing(evidence: Evidence, names: Sequence[Any]) -> Iterator[Judgement]:
@@ -64,12 +61,21 @@ def judge_unused(evidence: Evidence, names: Sequence[Any]) -> Iterator[Judgement
     """None of the features may move a prediction, on its grid or outside it."""
     for name in map(str, names):
         if evidence.is_unread(name):
-            yield Judgement(name, True, "The model does not read it.")
+            yield Judgement(name, True, f"The model does not read it.{_proxies(evidence, name)}")
             continue
         feature = evidence.feature(name)
         move = max(feature.largest_move, feature.scores.beyond_move)
-        detail = f"It moves a prediction by at most {number_text(move)}; {evidence.tolerance_text}."
-        yield Judgement(name, evidence.is_within_tolerance(move, feature), detail)
+        sizes = f"{number_text(move)}; {evidence.tolerance_text}."
+        if evidence.is_within_tolerance(move, feature):
+            detail = f"It moves a prediction by at most {sizes}{_proxies(evidence, name)}"
+            yield Judgement(name, True, detail, feature=name)
+        elif move == feature.largest_move:
+            row = int(np.ptp(feature.with_missing, axis=1).argmax())
+            detail = f"Changing it moves the prediction for {evidence.row_name(row)} by {sizes}"
+            yield Judgement(name, False, detail, feature=name, worst_row=row)
+        else:
+            detail = f"Its most extreme values move a prediction by {sizes}"
+            yield Judgement(name, False, detail, feature=name)
 
 
 def judge_forbidden_pairs(
@@ -85,124 +91,116 @@ def judge_forbidden_pairs(
         if unread:
             yield Judgement(subject, True, f"The model does not read {unread[0]}.")
             continue
-        strength, method = pair_strength(evidence.audit, evidence.result, *features)
-        detail = f"Strength {number_text(strength)}, {method}; {evidence.tolerance_text}."
-        yield Judgement(subject, evidence.is_within_tolerance(strength, *features), detail)
+        size, words = pair_strength(evidence, *features)
+        passed = evidence.is_within_tolerance(size, *features)
+        detail = f"{words}; {evidence.tolerance_text}."
+        if not passed:
+            detail = f"The effect of one depends on the other. {detail}"
+        yield Judgement(subject, passed, detail, feature=names[0], partner=names[1])
 
 
 def judge_max_score(evidence: Evidence, ceiling: Ceiling) -> Iterator[Judgement]:
     """No score may exceed the ceiling."""
-    yield from _under_ceiling(evidence, _scores(evidence.result), ceiling)
+    measure = "score (how differently it acts on different rows)"
+    for judgement in under_ceiling(evidence, judged_scores(evidence.result), ceiling, measure):
+        yield with_most_unusual_row(evidence, judgement)
 
 
 def judge_max_extrapolated_share(evidence: Evidence, ceiling: Ceiling) -> Iterator[Judgement]:
     """No feature's share of extrapolated points may exceed the ceiling."""
     features = evidence.result.features
     shares = {feature.name: feature.scores.extrapolated_share for feature in features}
-    yield from _under_ceiling(evidence, shares, ceiling)
+    yield from under_ceiling(evidence, shares, ceiling, "share of curve points far from the data")
 
 
-def judge_max_score_rise(evidence: Evidence, ceiling: Ceiling) -> Iterator[Judgement]:
-    """No score may exceed the baseline's by more than the ceiling. A new feature starts from 0."""
-    baseline = evidence.baseline
-    if baseline is None:
-        raise SettingsError(
-            "`max_score_rise` needs a baseline; set `baseline`, or pass --baseline REPORT.json."
-        )
-    before = _scores(_baseline_result(baseline, evidence.result.output))
-    after = _scores(evidence.result)
-    rises = {name: score - before.get(name, 0) for name, score in after.items()}
-
-    about = evidence.audit.about
-    difference = data_difference(
-        baseline.about, about.total_rows, about.column_hashes, about.weights_hash
-    )
-    for judgement in _under_ceiling(evidence, rises, ceiling):
-        detail = judgement.detail
-        if difference:
-            detail += " The baseline was built on other data."
-        yield replace(judgement, detail=detail)
-
-
-def _direction(evidence: Evidence, name: str, increasing: bool) -> Judgement:
-    feature = evidence.feature(name)
-    # Without the rows' predictions, the curves are shuffled and their row numbers mean nothing.
-    name_rows = evidence.result.predictions is not None
-    found = breaches(feature, increasing, evidence.tolerance, name_rows)
-    allowed_share = evidence.policy.max_breach_share
-
-    verb = "fall" if increasing else "rise"
-    if found.count:
-        detail = f"{found.share:.1%} of rows ({found.count:,}) {verb}"
-    else:
-        detail = f"No curve {verb}s"
-    detail += f" by more than {number_text(found.allowed, 2)}"
-    if allowed_share:
-        detail += f"; {allowed_share:.1%} may"
-    detail += "."
-    if found.count:
-        detail += f" Worst: {found.worst}."
-    return Judgement(name, found.share <= allowed_share, detail)
-
-
-def _under_ceiling(
-    evidence: Evidence, values: dict[str, float], ceiling: Ceiling
-) -> Iterator[Judgement]:
-    """
-    Hold each feature's value to a ceiling.
-
-    A table of limits gives a judgement for each feature in it. One limit for all gives a judgement
-    for each feature that exceeds it, or a single pass if none does. With no features there is
-    no judgement, which `run_checks` makes an error.
-    """
-    if isinstance(ceiling, dict):
-        for name, limit in ceiling.items():
-            feature = evidence.feature(name)
-            yield _against_limit(name, values[feature.name], limit)
-        return
-
-    too_high = [name for name, value in values.items() if value > ceiling]
-    for name in too_high:
-        yield _against_limit(name, values[name], ceiling)
-    if values and not too_high:
-        highest = max(values, key=lambda name: values[name])
-        detail = (
-            f"The highest is {number_text(values[highest])}, for {highest}; "
-            f"the ceiling is {ceiling:g}."
-        )
-        if evidence.result.unswept:
-            detail += f" Not judged: {evidence.result.unswept:,} without curves."
-        yield Judgement("every feature", True, detail)
-
-
-def _against_limit(name: str, value: float, limit: float) -> Judgement:
-    detail = f"It is {number_text(value)}; the ceiling is {limit:g}."
-    return Judgement(name, value <= limit, detail)
-
-
-def _scores(result: OutputResult) -> dict[str, float]:
+def judged_scores(result: OutputResult) -> dict[str, float]:
     """Each feature's score, or what its "missing" position alone would score if that is more."""
     unit = result.prediction_sd or 1.0
     scores = {}
     for feature in result.features:
-        if feature.scores.score is None:
-            # An undefined score must exceed every ceiling.
-            scores[feature.name] = inf
-        else:
-            through_missing = feature.scores.spread_through_missing / unit
-            scores[feature.name] = max(feature.scores.score, through_missing)
+        found = feature.scores
+        if found.score is None:
+            scores[feature.name] = inf  # an undefined score must exceed every ceiling
+            continue
+        scores[feature.name] = max(found.score, found.spread_through_missing / unit)
+        if not scores[feature.name]:  # then it must not pass for additive if a wild row differs
+            scores[feature.name] = found.wild_spread / unit
     return scores
 
 
-def _baseline_result(baseline: Audit, output: Output) -> OutputResult:
-    """The baseline's results for the same output, which must be on the same scale."""
-    old = baseline.outputs[0]
-    if len(baseline.outputs) > 1 or old.output.label_matters:
-        labels = [result.output.label for result in baseline.outputs]
-        old = baseline.outputs[index_of_label(labels, output.label)]
-    if old.output.scale != output.scale:
+def with_most_unusual_row(evidence: Evidence, judgement: Judgement) -> Judgement:
+    """A failure, with the row whose curve departs most from the average shape."""
+    if judgement.passed or judgement.feature is None or not evidence.audit.has_row_values:
+        return judgement
+    feature = evidence.feature(judgement.feature)
+    shares = feature.position_shares
+    centred = shapes(feature.with_missing, shares)
+    departures = (centred - feature.row_shares @ centred) ** 2 @ shares
+    if np.sqrt(departures.max()) <= feature.noise:
+        return judgement
+    row = int(departures.argmax())
+    detail = f"{judgement.detail} The most unusual curve is that of {evidence.row_name(row)}."
+    return replace(judgement, detail=detail, worst_row=row)
+
+
+def _direction(evidence: Evidence, name: str, increasing: bool) -> Judgement:
+    feature = evidence.feature(name)
+    policy = evidence.policy
+    everywhere = breaches(feature, increasing, evidence.tolerance)
+    near_data = breaches(feature, increasing, evidence.tolerance, near_data=True)
+    judged = near_data if policy.near_data else everywhere
+    if policy.near_data and (~feature.extrapolated).sum(axis=1).max() < 2:
         raise SettingsError(
-            f"The baseline is on the {old.output.scale} scale and the report on the "
-            f"{output.scale} scale; build both with the same `scale`."
+            f"No curve of {name!r} has two points near the data, so `near_data` has nothing to "
+            "judge; turn it off, or raise `grid`."
         )
-    return old
+
+    verb = "fall" if increasing else "rise"
+    allowed = number_text(judged.allowed, 2)
+    detail = f"No curve {verb}s by more than {allowed}."
+    if everywhere.rows.any():
+        detail = (
+            f"{_share_of(evidence, feature, everywhere):.1%} of rows ({everywhere.rows.sum():,}) "
+            f"have a curve that {verb}s by more than {allowed}; near the data, "
+            f"{_share_of(evidence, feature, near_data):.1%} ({near_data.rows.sum():,}) do."
+        )
+        if policy.near_data:
+            detail += " Only those near the data count."
+    if policy.max_breach_share:
+        detail += f" Up to {policy.max_breach_share:.1%} may."
+
+    worst_row = None
+    if judged.rows.any():
+        worst_row = judged.worst_row
+        labels = feature.axis.labels
+        detail += (
+            f" Worst: {evidence.row_name(worst_row)} {verb}s by {number_text(judged.size)}"
+            f"{_scale_words(evidence)} as {name} goes from {labels[judged.start]} "
+            f"to {labels[judged.end]}."
+        )
+    passed = _share_of(evidence, feature, judged) <= policy.max_breach_share
+    return Judgement(name, passed, detail, name, worst_row=worst_row, in_breach=judged.rows)
+
+
+def _share_of(evidence: Evidence, feature: FeatureResult, found: Breaches) -> float:
+    """The share of rows in breach, by weight. A wild row has none, but must keep the rule too."""
+    weights = feature.row_shares.copy()
+    weights[list(evidence.audit.wild_rows)] = weights[weights > 0].mean()
+    return float(weights @ found.rows / weights.sum())
+
+
+def _scale_words(evidence: Evidence) -> str:
+    output = evidence.result.output
+    if output.scale == "response":
+        return ""
+    return f" on the {output.scale_word()} scale"
+
+
+def _proxies(evidence: Evidence, name: str) -> str:
+    """A sentence on the features that stand in for a segment, or nothing."""
+    for segment in evidence.audit.segments:
+        if segment.name == name and segment.proxies:
+            names = " and ".join(proxy.name for proxy in segment.proxies)
+            share = sum(proxy.share for proxy in segment.proxies)
+            return f" But {share:.0%} of its variance can be predicted from {names}."
+    return ""

@@ -2,9 +2,9 @@
 The table of rules that `icereport check` can hold a report to, and the settings that modify them.
 
 Each `rule(...)` field of `Policy` is one row of the table. It gives the rule's name, how to read
-its value, and which function of `review/rules.py` judges it. That function is given by name,
-because `--help` imports this module and must not wait for NumPy. `review.checks` looks every name
-up when it is imported.
+its value, and which function judges it, in `review/rules.py` or `review/baseline_rules.py`. That
+function is given by name, because `--help` imports this module and must not wait for NumPy.
+`review.checks` looks every name up when it is imported.
 """
 
 from collections.abc import Iterable, Mapping
@@ -15,16 +15,26 @@ from os import PathLike
 from typing import Any, TypedDict
 
 from icereport.errors import SettingsError, listing, suggestion
-from icereport.settings.options import Check, Options, anything, name_pairs, names, option
+from icereport.settings.options import (
+    Check,
+    Options,
+    anything,
+    name_pairs,
+    names,
+    option,
+    optional,
+    switch,
+)
 
 # One limit for every feature, or a limit for each feature that is named.
 Ceiling = float | dict[str, float]
 
 
-def rule(default: Any, read: Check, judge: str, meaning: str) -> Any:
+def rule(default: Any, read: Check, judge: str, meaning: str, needs_baseline: bool = False) -> Any:
     """Declare a rule: a setting that is judged whenever it differs from its default."""
     setting = option(default, read, meaning)
-    return field(default=default, metadata={**setting.metadata, "judge": judge})
+    metadata = {**setting.metadata, "judge": judge, "needs_baseline": needs_baseline}
+    return field(default=default, metadata=metadata)
 
 
 def _amount(value: Any) -> float:
@@ -110,16 +120,40 @@ class Policy(Options):
         read=_ceiling(_amount),
         judge="judge_max_score_rise",
         meaning="Ceiling on a score's rise over the baseline.",
+        needs_baseline=True,
+    )
+    max_mean_shift: float | None = rule(
+        default=None,
+        read=optional(_amount),
+        judge="judge_max_mean_shift",
+        meaning="Ceiling on the move of the mean prediction from the baseline's, either way, "
+        "on the response scale.",
+        needs_baseline=True,
+    )
+    max_loss_rise: float | None = rule(
+        default=None,
+        read=optional(_amount),
+        judge="judge_max_loss_rise",
+        meaning="Ceiling on the mean loss less the baseline's.",
+        needs_baseline=True,
+    )
+    max_flipped_share: float | None = rule(
+        default=None,
+        read=optional(_share),
+        judge="judge_max_flipped_share",
+        meaning="Ceiling on the share of rows that cross `threshold`, either way.",
+        needs_baseline=True,
     )
 
-    baseline: Any = option(
-        None, _baseline, "The saved report that `max_score_rise` is measured against."
-    )
+    baseline: Any = option(None, _baseline, "The saved report that changes are measured against.")
     tolerance: float = option(
         1e-4, _amount, "What counts as none, as a share of the SD of the predictions."
     )
     max_breach_share: float = option(
         0.0, _share, "Share of rows that may breach `increasing` or `decreasing`."
+    )
+    near_data: bool = option(
+        False, switch, "Judge `increasing` and `decreasing` only on points near the data."
     )
     warn: tuple[Any, ...] = option((), names, "Rules that only warn.")
     output: Any = option(None, anything, "The class or output to judge; all of them by default.")
@@ -153,6 +187,11 @@ class Policy(Options):
                 configured[setting.name] = value
         return configured
 
+    def rules_that_need_a_baseline(self) -> list[str]:
+        """Those of the configured rules that measure a change."""
+        needing = {one.name for one in fields(self) if one.metadata.get("needs_baseline")}
+        return [name for name in self.configured_rules() if name in needing]
+
 
 class CheckKeywords(TypedDict, total=False):
     """The fields of `Policy` as keywords of `check`, for editors and type checkers."""
@@ -165,8 +204,12 @@ class CheckKeywords(TypedDict, total=False):
     max_score: float | Mapping[str, float] | None
     max_extrapolated_share: float | Mapping[str, float] | None
     max_score_rise: float | Mapping[str, float] | None
+    max_mean_shift: float | None
+    max_loss_rise: float | None
+    max_flipped_share: float | None
     baseline: Any  # a report, a comparison or a path; those classes are in a higher layer
     tolerance: float
     max_breach_share: float
+    near_data: bool
     warn: str | Iterable[str]
     output: str | int | float | bool | None

@@ -79,7 +79,11 @@ def test_a_weak_forbidden_pair_is_found_beneath_strong_ones():
         report, forbidden_pairs=[("age", "income"), ("debt", "rent")]
     ).failures
     assert failure.subject == "age × income"
-    assert "estimated" in failure.detail
+    unscreened = icereport.explain(weak, X, pairs=0)
+    assert (
+        "estimated"
+        in icereport.check(unscreened, forbidden_pairs=[("age", "income")]).failures[0].detail
+    )
     measured = icereport.explain(weak, X, pairs=2, also_pairs=[("age", "income")])
     assert (
         "measured"
@@ -166,9 +170,11 @@ def test_a_forbidden_pair_cannot_hide_in_a_three_way_interaction():
 
     rule = {"forbidden_pairs": [("age", "income")]}
     with pytest.raises(icereport.SettingsError, match="cannot tell"):
-        icereport.check(icereport.explain(triple, X), **rule)
+        icereport.check(icereport.explain(triple, X, pairs=0), **rule)
+    assert not icereport.check(icereport.explain(triple, X), **rule)
     report = icereport.explain(triple, X, also_pairs=rule["forbidden_pairs"])
-    assert report.audit.outputs[0].pairs[0].row_strength == pytest.approx(3**-1.5, rel=0.15)
+    [pair] = [one for one in report.audit.outputs[0].pairs if "debt" not in one.names]
+    assert pair.row_strength == pytest.approx(3**-1.5, rel=0.15)
     assert not icereport.check(report, **rule)
 
 

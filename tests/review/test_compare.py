@@ -32,7 +32,7 @@ def test_identical_models_give_no_change(tmp_path):
 
 def test_an_interaction_that_appears_or_vanishes_leads():
     appeared = icereport.compare(old, interacting, X)
-    [(first, second, before, after, kind)] = appeared.interactions.rows()
+    [(first, second, before, after, kind, *_)] = appeared.interactions.rows()
     assert ({first, second}, before, kind) == ({"a", "b"}, 0, "appeared")
     assert after == pytest.approx(1 / np.sqrt(3), rel=0.12)
     assert appeared.verdict.startswith("An interaction appeared")
@@ -43,9 +43,9 @@ def test_an_interaction_that_appears_or_vanishes_leads():
     ("new", "words"),
     [
         (lambda t: t.a + t.b - t.c, "The effect of c changed direction"),
-        (lambda t: t.a + t.b + 2 * t.c**2, "The effect of c changed shape"),
+        (lambda t: t.a + t.b + 2 * (t.c**2 - 1 / 3), "The effect of c changed shape"),
         (lambda t: t.a + t.b + 2 * t.c, "The effect of c grew"),
-        (lambda t: t.a + t.b + 1.001 * t.c, "No interaction or average effect changed notably"),
+        (lambda t: t.a + t.b + 1.001 * t.c, "The changes are within retraining noise"),
     ],
 )
 def test_changes_of_an_effect_are_named(new, words):
@@ -160,7 +160,7 @@ def test_other_weights_are_other_data():
 
 def test_a_large_move_of_the_predictions_leads_when_nothing_else_does():
     assert icereport.compare(old, lambda t: old(t) + 5, X).verdict.startswith(
-        "Predictions moved by"
+        "The mean prediction rose"
     )
 
 

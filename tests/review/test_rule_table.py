@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import icereport
-from icereport.review import checks, rules
+from icereport.review import baseline_rules, checks, rules
 from icereport.settings.policy import CheckKeywords, Policy
 
 from simulations import uniform
@@ -23,8 +23,11 @@ BROKEN = {
     "max_score": 0,
     "max_extrapolated_share": 0,
     "max_score_rise": 0,
+    "max_mean_shift": 0,
+    "max_loss_rise": 0,
+    "max_flipped_share": 0,
 }
-MODIFIERS = {"baseline", "tolerance", "max_breach_share", "warn", "output"}
+MODIFIERS = {"baseline", "tolerance", "max_breach_share", "near_data", "warn", "output"}
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +38,9 @@ def table():
 
 @pytest.fixture(scope="module")
 def report(table):
-    return icereport.explain(lambda t: t.age * t.income, table)
+    return icereport.explain(
+        lambda t: t.age * t.income, table, table.age, threshold=0.1, refits=0, lineups=0
+    )
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +57,7 @@ def test_a_field_is_a_rule_unless_it_is_known_to_modify_rules():
 
 
 def test_every_judge_belongs_to_one_rule():
-    written = [name for name in vars(rules) if name.startswith("judge_")]
+    written = [name for name in vars(rules) | vars(baseline_rules) if name.startswith("judge_")]
     assert sorted(written) == sorted(Policy.judge_names().values())
 
 

@@ -1,7 +1,20 @@
 """Says what changed between models: a one-line verdict, findings, and labels for a table."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
 
+import numpy as np
+
+from icereport.render.words.feature_changes import (
+    EFFECT_WORDS,
+    effect_finding,
+    effect_summary,
+    interaction_finding,
+    interaction_summary,
+    model_name,
+)
+from icereport.render.words.outcomes import from_to, outcome_sentence, response_texts
 from icereport.render.words.sentence import (
     Name,
     Sentence,
@@ -11,51 +24,51 @@ from icereport.render.words.sentence import (
     percent,
     say,
 )
-from icereport.results.axis import number_text
-from icereport.results.comparison import Changes, FeatureChange, InteractionChange, OutputChanges
+from icereport.results.comparison import Changes, FeatureChange, OutputChanges, RowChange
 
-_MOST_OF_A_KIND = 3
-_NOTABLE_PREDICTION_CHANGE = 0.05  # of the SD of the predictions
-_PAIR_TEMPLATES = {
-    "appeared": "An interaction appeared between {} and {}",
-    "vanished": "The interaction between {} and {} vanished",
-    "stronger": "The interaction between {} and {} grew",
-    "weaker": "The interaction between {} and {} shrank",
-}
-_LONE_TEMPLATES = {
-    "appeared": "The effect of {} now differs between rows",
-    "vanished": "The effect of {} no longer differs much between rows",
-    "stronger": "The effect of {} differs more between rows",
-    "weaker": "The effect of {} differs less between rows",
-}
-_EFFECT_WORDS = {
-    "reversed": "changed direction",
-    "reshaped": "changed shape",
-    "stronger": "grew",
-    "weaker": "shrank",
-}
+_MOST_FINDINGS = 6
+# A shift in the mean of this share of the SD leads, whatever else changed. A smaller one may be
+# the side effect of another change, and takes its place by size.
+_LEADING_SHIFT = 0.25
+# An interaction moves the average curves of both its features too, by about its own size.
+_INTERACTION_WEIGHT = 2
+
+
+class _Rank(IntEnum):
+    """The order in which a reviewer needs the findings."""
+
+    NOT_JUDGED = 0
+    OUTCOME = 1
+    ADDED_OR_DROPPED = 2
+    REVERSED = 3
+    BY_SIZE = 4
+    FIT_AND_SPREAD = 5
+
+
+@dataclass(frozen=True)
+class _Finding:
+    rank: _Rank
+    size: float  # as a share of the SD of the predictions
+    summary: Sentence  # for the verdict
+    full: Sentence
+    is_outcome: bool = False
 
 
 def verdict(changes: Changes, output: OutputChanges) -> Sentence:
-    """The largest change in one output, in a line."""
+    """One output's verdict: the leading outcome and the leading change behind it, if any."""
     if output.unchanged:
         return _no_change(changes)
-    if not changes.is_revision:
-        return next(_disagreements(changes, output), say("The models differ only in level."))
-    if output.interactions:
-        return say("{}.", _interaction(output.interactions[0]))
-    effects = _changed_effects(output)
-    if effects:
-        return say("The effect of {} {}.", Name(effects[0].name), _effect_words(effects[0]))
-    if output.added or output.dropped:
-        return next(_added_and_dropped(output))
-    prediction_change = output.prediction_change or 0
-    if prediction_change >= _NOTABLE_PREDICTION_CHANGE:
-        return say(
-            "Predictions moved by {} of their SD, though no one effect changed notably.",
-            percent(prediction_change),
-        )
-    return say("No interaction or average effect changed notably.")
+    if not output.notable:
+        return _within_noise(changes, output)
+    if len(changes.names) > 2 and output.is_judged:
+        return _rival_findings(changes, output)[0]
+
+    found = _notable_findings(changes, output)
+    lead = found[0]
+    for other in found[1:]:
+        if other.is_outcome != lead.is_outcome or lead.rank == _Rank.NOT_JUDGED:
+            return say("{} {}", lead.summary, other.summary)
+    return lead.summary
 
 
 def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
@@ -64,18 +77,17 @@ def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
         rows = counted(changes.audits[-1].about.computed_rows, "row")
         features = counted(len(output.features), "feature")
         return [say("No change on {} and {}.", rows, features, link="#features")]
-    if output.unchanged:
-        return [say("{}", _no_change(changes), link="#features")]
-    if not changes.is_revision:
-        return [*_disagreements(changes, output), *_prediction_change(changes, output)]
+    if not output.notable:
+        return [say("{}", verdict(changes, output), link="#features")]
+    if len(changes.names) > 2:
+        return _rival_findings(changes, output) + _most_affected(changes, output)
 
-    interactions = output.interactions[:_MOST_OF_A_KIND]
-    effects = _changed_effects(output)[:_MOST_OF_A_KIND]
-    sentences = [_interaction_with_sizes(change) for change in interactions]
-    sentences += [_effect(change, output) for change in effects]
-    sentences += _added_and_dropped(output)
-    sentences += _prediction_change(changes, output)
-    return sentences
+    found = _notable_findings(changes, output)
+    sentences = [finding.full for finding in found[:_MOST_FINDINGS]]
+    if len(found) > _MOST_FINDINGS:
+        more = counted(len(found) - _MOST_FINDINGS, "smaller change")
+        sentences.append(say("The tables show {}.", more, link="#features"))
+    return sentences + _most_affected(changes, output)
 
 
 def change_label(change: FeatureChange, output: OutputChanges) -> str:
@@ -85,13 +97,32 @@ def change_label(change: FeatureChange, output: OutputChanges) -> str:
         words.append("added")
     if change.name in output.dropped:
         words.append("dropped")
+    if change.name in output.unjudged:
+        words.append("not compared")
     for interaction in output.interactions:
         if change.name in (interaction.feature, interaction.partner):
             words.append(f"interaction {interaction.kind}")
             break
     if change.kind:
-        words.append(f"effect {_effect_words(change)}")
+        words.append(f"effect {EFFECT_WORDS[change.kind]}")
     return ", ".join(words) or "–"
+
+
+def yardstick_phrase(changes: Changes, output: OutputChanges) -> Sentence:
+    """What stood for retraining noise, to follow "judged by"."""
+    yardstick = output.yardstick
+    own_spread = "how evenly the differences are spread over features and pairs"
+    if yardstick.basis == "retrains":
+        return say("{} of {}", counted(yardstick.count, "retrain"), model_name(changes, 0))
+    if yardstick.basis == "refits":
+        refits = counted(yardstick.count, "refit")
+        return say("{} of {}, and by {}", refits, model_name(changes, 0), own_spread)
+    return say("{}", own_spread)
+
+
+def row_link(row: RowChange) -> str:
+    """The fragment of a comparison's page that shows a row."""
+    return f"#row={row.row}"
 
 
 def _no_change(changes: Changes) -> Sentence:
@@ -106,108 +137,138 @@ def _no_change(changes: Changes) -> Sentence:
     return say("No change: the models’ predictions and curves are the same.")
 
 
-def _interaction(change: InteractionChange) -> Sentence:
-    if change.partner is None:
-        return say(_LONE_TEMPLATES[change.kind], Name(change.feature))
-    return say(_PAIR_TEMPLATES[change.kind], Name(change.feature), Name(change.partner))
+def _within_noise(changes: Changes, output: OutputChanges) -> Sentence:
+    """The quiet verdict, which must not hide a change in another output."""
+    if changes.unshared_outputs:
+        unshared = name_list(changes.unshared_outputs)
+        return say("Not every report has {}; the outputs that they share are close.", unshared)
+    if changes.notable:
+        return say("This output changed little, though another changed notably.")
+    subject = "changes" if changes.is_revision else "differences"
+    yardstick = yardstick_phrase(changes, output)
+    return say("The {} are within retraining noise, judged by {}.", subject, yardstick)
 
 
-def _interaction_with_sizes(change: InteractionChange) -> Sentence:
-    measure = "spread" if change.partner is None else "strength"
-    return say(
-        "{}: its {} went from {} to {}.",
-        _interaction(change),
-        measure,
-        number_text(change.old),
-        number_text(change.new),
-        link=feature_link(change.feature),
-    )
+def _notable_findings(changes: Changes, output: OutputChanges) -> list[_Finding]:
+    found = [*_added_and_dropped(changes, output), *_effects_and_interactions(changes, output)]
+    found += _outcomes(changes, output, largest=max((one.size for one in found), default=0))
+    found += [_Finding(_Rank.NOT_JUDGED, 0, said, said) for said in _not_judged(changes, output)]
+    return sorted(found, key=lambda finding: (finding.rank, -finding.size))
 
 
-def _changed_effects(output: OutputChanges) -> list[FeatureChange]:
-    """The features whose average curve changed notably, the largest change first."""
-    changed = [change for change in output.features if change.kind]
-    return sorted(changed, key=lambda change: -change.effect_change)
+def _not_judged(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
+    if output.unreliable:
+        yield say("The models cannot be compared, because some curves cannot be trusted.")
+    for names, failing, other in ((output.gaps_opened, -1, 0), (output.gaps_closed, 0, -1)):
+        if names:
+            yield say(
+                "Along {}, {} gives no finite prediction at some values, where {} does.",
+                name_list(names),
+                model_name(changes, failing),
+                model_name(changes, other),
+                link="#features",
+            )
+    told = (*output.gaps_opened, *output.gaps_closed)
+    rest = [name for name in output.unjudged if name not in told]
+    if rest:
+        yield say("The models could not be compared along {}.", name_list(rest), link="#features")
+    if output.unpredicted:
+        rows = counted(output.unpredicted, "row")
+        yield say("The models could not be compared on {} with no finite prediction.", rows)
 
 
-def _effect_words(change: FeatureChange) -> str:
-    assert change.kind is not None
-    return _EFFECT_WORDS[change.kind]
+def _outcomes(changes: Changes, output: OutputChanges, largest: float) -> Iterator[_Finding]:
+    """`largest` is the size of the largest other change."""
+    shift = output.moves.mean
+    leads = shift >= min(_LEADING_SHIFT, largest) or "decisions" in output.overall
+    told = [measure for measure in ("mean", "decisions") if measure in output.overall]
+    if told and output.outcomes is not None and output.outcomes.decisions is not None:
+        told = list(dict.fromkeys([*told, "decisions"]))  # they are what a shift does to people
+    if told:
+        sentences = [outcome_sentence(changes, output, measure) for measure in told]
+        said = say(" ".join(["{}"] * len(told)), *sentences, link=sentences[0].link)
+        yield _Finding(_Rank.OUTCOME if leads else _Rank.BY_SIZE, shift, said, said, True)
+
+    for measure in output.overall:
+        # That rows moved says little more, once some other change has been named.
+        is_implied = measure == "rows" and (largest or len(output.overall) > 1)
+        if measure not in told and not is_implied:
+            said = outcome_sentence(changes, output, measure)
+            yield _Finding(_Rank.FIT_AND_SPREAD, 0, said, said, True)
 
 
-def _effect(change: FeatureChange, output: OutputChanges) -> Sentence:
-    old, new = change.curves
-    assert old is not None and new is not None  # a change has a kind only if both have curves
-    return say(
-        "The effect of {} {}: in the old model {} {}; in the new one it {}.",
-        Name(change.name),
-        _effect_words(change),
-        output.results[0].output.subject_phrase(),
-        old.shape,
-        new.shape,
-        link=feature_link(change.name),
-    )
+def _added_and_dropped(changes: Changes, output: OutputChanges) -> Iterator[_Finding]:
+    for names, verb, place in ((output.dropped, "drops", 0), (output.added, "adds", -1)):
+        if not names:
+            continue
+        subject = say("The new model") if changes.is_revision else model_name(changes, -1)
+        said = say("{} {} {}.", subject, verb, name_list(names), link="#features")
+        result = output.results[place]
+        size = 0.0
+        if names[0] in result.by_name and result.prediction_sd:
+            size = result.by_name[names[0]].scores.importance_with_missing / result.prediction_sd
+        yield _Finding(_Rank.ADDED_OR_DROPPED, size, said, said)
 
 
-def _added_and_dropped(output: OutputChanges) -> Iterator[Sentence]:
-    if output.added:
-        yield say("The new model adds {}.", name_list(output.added), link="#features")
-    if output.dropped:
-        yield say("The new model drops {}.", name_list(output.dropped), link="#features")
+def _effects_and_interactions(changes: Changes, output: OutputChanges) -> Iterator[_Finding]:
+    for change in output.features:
+        if change.kind and change.name not in (*output.added, *output.dropped):
+            rank = _Rank.REVERSED if change.kind == "reversed" else _Rank.BY_SIZE
+            summary = say("{}.", effect_summary(change))
+            size = output.moves.effects[change.name]
+            yield _Finding(rank, size, summary, effect_finding(changes, output, change))
+
+    for interaction in output.interactions:
+        if {interaction.feature, interaction.partner} & {*output.added, *output.dropped}:
+            continue
+        size = interaction.size
+        if interaction.partner is not None:
+            size *= _INTERACTION_WEIGHT
+        summary = say("{}.", interaction_summary(interaction))
+        yield _Finding(_Rank.BY_SIZE, size, summary, interaction_finding(changes, interaction))
 
 
-def _disagreements(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
-    """Findings for rival models, none of which is the old one or the new."""
+def _rival_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
+    """Findings for three models or more. Outcomes and pairs are from the first to the last."""
+    sentences = list(_not_judged(changes, output))
     differing = [change for change in output.features if change.effect_change]
     differing.sort(key=lambda change: -change.effect_change)
     for degree, change in zip(("most", "next most"), differing, strict=False):
-        yield say(
-            "The models disagree {} about {}: "
-            "average curves are up to {} of the predictions’ SD apart.",
-            degree,
-            Name(change.name),
-            percent(change.effect_change),
-            link=feature_link(change.name),
+        sentences.append(
+            say(
+                "The models disagree {} about {}: "
+                "average curves are up to {} of the predictions’ SD apart.",
+                degree,
+                Name(change.name),
+                percent(change.effect_change),
+                link=feature_link(change.name),
+            )
         )
+    if "mean" in output.overall:
+        sentences.insert(0, outcome_sentence(changes, output, "mean"))
 
     additive_models = []
     for name, result in zip(changes.names, output.results, strict=True):
-        if not any(feature.scores.interacts for feature in result.features):
+        if not result.unswept and all(feature.scores.is_additive for feature in result.features):
             additive_models.append(name)
     if 0 < len(additive_models) < len(changes.names):
-        yield say(
-            "Only in {} does every feature act alike on all rows.",
-            name_list(additive_models),
-            link="#features",
-        )
+        template = "Only in {} does every feature act alike on all rows."
+        sentences.append(say(template, name_list(additive_models), link="#features"))
+    sentences += [interaction_finding(changes, change) for change in output.interactions[:3]]
+    return sentences or [say("The models differ, though in no average curve.", link="#features")]
 
 
-def _prediction_change(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
-    """How far predictions moved: by row if the reports keep rows, or else in summary."""
-    if output.rows and output.prediction_change is not None:
-        worst = output.rows[0]
-        if changes.is_revision:
-            start, end = worst.predictions
-        else:
-            start = min(worst.predictions)
-            end = max(worst.predictions)
-        yield say(
-            "Predictions typically differ by {} of their SD. "
-            "Row {} is the most affected: from {} to {}.",
-            percent(output.prediction_change),
-            str(worst.row),
-            number_text(start),
-            number_text(end),
-            link="#rows",
-        )
-    elif output.level_shift:
-        shift = number_text(output.level_shift)
-        yield say("The mean prediction moved by {}.", shift, link="#features")
-    elif output.features and output.features[0].curve_change:
-        most_changed = output.features[0]
-        yield say(
-            "The curves of {} changed most, by {} of the predictions’ SD.",
-            Name(most_changed.name),
-            percent(most_changed.curve_change),
-            link=feature_link(most_changed.name),
-        )
+def _most_affected(changes: Changes, output: OutputChanges) -> list[Sentence]:
+    if not output.rows:
+        return []
+    worst = output.rows[0]
+    texts = response_texts(output.results[-1].output, worst.responses)
+    course = from_to(changes, texts[0], texts[-1])
+    if len(changes.names) > 2:
+        ends = sorted((int(np.argmin(worst.responses)), int(np.argmax(worst.responses))))
+        first, last = (say("{} in {}", texts[place], model_name(changes, place)) for place in ends)
+        course = say("from {} to {}", first, last)
+    who: str = f"Row {worst.row}"
+    if worst.id is not None:
+        who = Name(worst.id)
+    return [say("{} is the most affected: {}.", who, course, link=row_link(worst))]

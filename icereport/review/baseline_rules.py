@@ -1,0 +1,153 @@
+"""How the rules that measure a change from a baseline are judged. See `rules.py` for the form."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from icereport.errors import SettingsError
+from icereport.results.audit import Audit, OutputResult
+from icereport.results.axis import number_text
+from icereport.results.comparison import OutcomeChange
+from icereport.results.output import Output, index_of_label
+from icereport.review.aligning import data_difference, matched_outputs
+from icereport.review.evidence import Evidence
+from icereport.review.judgement import Judgement, under_ceiling
+from icereport.review.outcomes import outcome_changes
+from icereport.review.rules import judged_scores, with_most_unusual_row
+from icereport.settings.policy import Ceiling
+
+
+def judge_max_score_rise(evidence: Evidence, ceiling: Ceiling) -> Iterator[Judgement]:
+    """No score may exceed the baseline's by more than the ceiling. A new feature starts from 0."""
+    baseline = _baseline(evidence, "max_score_rise")
+    before = judged_scores(_result_on_one_scale(baseline, evidence.result.output))
+    after = judged_scores(evidence.result)
+    rises = {name: score - before.get(name, 0) for name, score in after.items()}
+
+    measure = "rise in score (how differently it acts on different rows)"
+    for judgement in under_ceiling(evidence, rises, ceiling, measure):
+        if _data_difference(baseline, evidence.audit):
+            detail = f"{judgement.detail} The baseline was built on other data."
+            judgement = replace(judgement, detail=detail)
+        yield with_most_unusual_row(evidence, judgement)
+
+
+def judge_max_mean_shift(evidence: Evidence, ceiling: float) -> Iterator[Judgement]:
+    """The mean response may not move either way by more than the ceiling."""
+    outcomes = _outcomes(evidence, "max_mean_shift")
+    old, new = (number_text(mean, 4) for mean in outcomes.means)
+    detail = (
+        f"It went from {old} to {new} {_scope(evidence, outcomes)}, "
+        f"a shift of {number_text(abs(outcomes.shift))}; the ceiling is {ceiling:g}."
+    )
+    yield Judgement("mean prediction", abs(outcomes.shift) <= ceiling, detail)
+
+
+def judge_max_loss_rise(evidence: Evidence, ceiling: float) -> Iterator[Judgement]:
+    """The mean loss may not exceed the baseline's by more than the ceiling."""
+    outcomes = _outcomes(evidence, "max_loss_rise")
+    loss = outcomes.loss
+    if loss is None:
+        raise SettingsError(
+            "`max_loss_rise` needs both models' loss on one target; build the report with the "
+            "target (--target), and the baseline too if it holds no row values."
+        )
+    old, new = (number_text(value, 4) for value in loss.values)
+    change = number_text(loss.rise)
+    if loss.interval is not None:
+        change += " (95% interval {} to {})".format(*(number_text(end) for end in loss.interval))
+    detail = (
+        f"It went from {old} to {new} {_scope(evidence, outcomes)}, "
+        f"a change of {change}; the ceiling is {ceiling:g}."
+    )
+    yield Judgement(loss.name, loss.rise <= ceiling, detail)
+
+
+def judge_max_flipped_share(evidence: Evidence, ceiling: float) -> Iterator[Judgement]:
+    """The share of rows that cross the threshold, either way, may not exceed the ceiling."""
+    outcomes = _outcomes(evidence, "max_flipped_share")
+    decisions = outcomes.decisions
+    if decisions is None:
+        raise SettingsError(
+            "`max_flipped_share` needs a cut-off; build the report with `threshold` (--threshold)."
+        )
+    if decisions.flipped_up is None or decisions.flipped_down is None:
+        raise SettingsError(
+            "`max_flipped_share` cannot be judged against a baseline without row values; "
+            "compare the two models themselves, and check that comparison."
+        )
+    flipped = decisions.flipped_up + decisions.flipped_down
+    detail = (
+        f"{flipped:.1%} flip at the threshold of {decisions.threshold:g} "
+        f"{_scope(evidence, outcomes)}: {decisions.flipped_up:.1%} up and "
+        f"{decisions.flipped_down:.1%} down; the ceiling is {100 * ceiling:g}%."
+    )
+    # A sum of weights is not exact, so 10 rows of 100 can come out a little above 0.1.
+    yield Judgement("decisions", round(flipped, 12) <= ceiling, detail)
+
+
+def _baseline(evidence: Evidence, rule: str) -> Audit:
+    if evidence.baseline is None:
+        raise SettingsError(
+            f"`{rule}` needs a baseline; set `baseline`, or pass --baseline REPORT.json."
+        )
+    if evidence.baseline.unreliable:
+        raise SettingsError(
+            f"`{rule}` cannot be judged against this baseline. {evidence.baseline.unreliable[0]}"
+        )
+    return evidence.baseline
+
+
+def _outcomes(evidence: Evidence, rule: str) -> OutcomeChange:
+    """What the two models do to the same rows. Raises unless every one of them was predicted."""
+    baseline = _baseline(evidence, rule)
+    audits = [baseline, evidence.audit]
+    difference = _data_difference(*audits)
+    if difference:
+        raise SettingsError(
+            f"`{rule}` needs both models' predictions for the same rows. {difference}; "
+            "build the baseline again on this data."
+        )
+    unpredicted = max(audit.outcomes.unpredicted if audit.outcomes else 0 for audit in audits)
+    if unpredicted:
+        raise SettingsError(
+            f"`{rule}` cannot be judged while {unpredicted:,} row(s) get no finite prediction; "
+            "make the model handle them, or leave them out."
+        )
+    matched = matched_outputs(audits)
+    for (old, new), outcomes in zip(matched, outcome_changes(audits, matched), strict=True):
+        # A decision score cannot be set against a probability.
+        is_alike = (old.output.scale == "margin") == (new.output.scale == "margin")
+        if new is evidence.result and outcomes is not None and is_alike:
+            return outcomes
+    raise SettingsError(
+        f"`{rule}` cannot be judged, because the baseline lacks its "
+        f"{evidence.result.output.quantity('response')}; build the baseline again."
+    )
+
+
+def _scope(evidence: Evidence, outcomes: OutcomeChange) -> str:
+    total = evidence.audit.about.total_rows
+    if outcomes.row_count == total:
+        return f"over all {total:,} rows"
+    return f"over {outcomes.row_count:,} of {total:,} rows"
+
+
+def _data_difference(baseline: Audit, audit: Audit) -> str | None:
+    about = audit.about
+    return data_difference(
+        baseline.about, about.total_rows, about.column_hashes, about.weights_hash
+    )
+
+
+def _result_on_one_scale(baseline: Audit, output: Output) -> OutputResult:
+    """The baseline's results for the same output, which must be on the same scale."""
+    old = baseline.outputs[0]
+    if len(baseline.outputs) > 1 or old.output.label_matters:
+        labels = [result.output.label for result in baseline.outputs]
+        old = baseline.outputs[index_of_label(labels, output.label)]
+    if old.output.scale != output.scale:
+        raise SettingsError(
+            f"The baseline is on the {old.output.scale} scale and the report on the "
+            f"{output.scale} scale; build both with the same `scale`."
+        )
+    return old

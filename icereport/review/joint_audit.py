@@ -1,0 +1,137 @@
+"""
+Audits models side by side, and adds what only a comparison needs while the models are at hand.
+
+That is curves for the rows most affected, and a two-way plot in every model for each pair that
+moved. It is all kept in the audits, so a saved comparison opens to the same findings.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from icereport.analysis.audit import run_audit
+from icereport.analysis.outcomes import finite_rows, predicted_rows
+from icereport.engine.bound import BoundModel
+from icereport.results.audit import Audit, OutputResult
+from icereport.results.outcomes import OutcomeRows, RowMoves
+from icereport.results.output import Label
+from icereport.review.affected_rows import widest_gaps
+from icereport.review.changes import output_changes
+from icereport.review.strengths import strength_of
+
+# A model that is still to be audited, or the audit that was saved in its place.
+Source = Audit | BoundModel
+Names = tuple[str, str]
+
+
+def audit_together(sources: Sequence[Source]) -> list[Audit]:
+    """An audit of each source. Each new one has profiles of the rows on which the models differ."""
+    affected = _most_affected_rows(sources)
+    audits = []
+    for source in sources:
+        if isinstance(source, Audit):
+            audits.append(source)
+        else:
+            audits.append(run_audit(source, affected))
+    if not audits[-1].has_row_values:
+        audits[-1] = _with_row_moves(sources, audits)
+    return audits
+
+
+def with_moved_pairs(sources: Sequence[Source], audits: Sequence[Audit]) -> list[Audit]:
+    """The audits, with each pair that moved measured in the first model and in the last."""
+    wanted: list[Names] = []
+    for output in output_changes(audits):
+        wanted += output.moved_pairs
+        if not audits[-1].has_row_values:  # then a move shows only between two plots
+            wanted += [(pair.feature, pair.partner) for pair in output.moves.pairs]
+
+    completed = list(audits)
+    for place in (0, -1):
+        source = sources[place]
+        if isinstance(source, BoundModel) and _lacks_a_plot(audits[place], wanted):
+            also_pairs = (*source.settings.also_pairs, *wanted)
+            settings = replace(source.settings, also_pairs=also_pairs, lineups=0, profiles=None)
+            if place == 0:  # only the newest model's pairs need a verdict, which takes refits
+                settings = replace(settings, refits=0)
+            measured = run_audit(replace(source, settings=settings))
+            completed[place] = _with_pairs_of(measured, audits[place], keep_own=place == 0)
+    return completed
+
+
+def _lacks_a_plot(audit: Audit, wanted: Sequence[Names]) -> bool:
+    for result in audit.outputs:
+        for names in wanted:
+            strength = strength_of(result, names)
+            if strength.plot is None and strength.measured != 0:
+                return True
+    return False
+
+
+def _with_pairs_of(measured: Audit, audit: Audit, keep_own: bool) -> Audit:
+    """`audit` with the pairs of `measured`. With `keep_own`, its own keep their verdicts."""
+
+    def with_pairs(result: OutputResult, fuller: OutputResult) -> OutputResult:
+        pairs = {frozenset(pair.names): pair for pair in fuller.pairs}
+        if keep_own:
+            pairs |= {frozenset(pair.names): pair for pair in result.pairs}
+        strongest_first = sorted(pairs.values(), key=lambda pair: -pair.strength)
+        return replace(result, pairs=tuple(strongest_first), pair_estimates=fuller.pair_estimates)
+
+    return replace(audit, outputs=tuple(map(with_pairs, audit.outputs, measured.outputs)))
+
+
+def _most_affected_rows(sources: Sequence[Source]) -> list[int]:
+    """Positions in X of the rows that differ most in some output and would get no curves."""
+    rows = _shared_predictions(sources)
+    newest = sources[-1]
+    if rows is None or not isinstance(newest, BoundModel):
+        return []
+    positions = []
+    for predictions in np.array([own.on_scale for own in rows]).transpose(2, 0, 1):
+        positions += rows[-1].positions[widest_gaps(predictions, noise=0)].tolist()
+    computed = set(newest.table.positions[newest.sample].tolist())
+    return [position for position in dict.fromkeys(positions) if position not in computed]
+
+
+def _with_row_moves(sources: Sequence[Source], audits: Sequence[Audit]) -> Audit:
+    """The newest audit, with totals of how far rows moved, since it may not keep the rows."""
+    newest = audits[-1]
+    outcomes = newest.outcomes
+    rows = _shared_predictions([sources[0], sources[-1]])
+    if rows is None or outcomes is None or rows[-1].predicted.shape[1] < len(outcomes.labels):
+        return newest
+    old, new = rows
+    moves = RowMoves.between(old.predicted, new.predicted, new.shares, outcomes.threshold)
+    moves_from = {audits[0].about.model_hash: moves}
+    return replace(newest, outcomes=replace(outcomes, moves_from=moves_from))
+
+
+def _shared_predictions(sources: Sequence[Source]) -> list[OutcomeRows] | None:
+    """Each source's predictions for the rows and outputs that all have, in the newest's order."""
+    labels = []
+    rows = []
+    for source in sources:
+        found = _predictions(source)
+        if found is None:
+            return None
+        labels.append(found[0])
+        rows.append(found[1])
+    if any(len(own) > 1 for own in labels):  # a lone output is the same under any name
+        shared = [label for label in labels[-1] if all(label in own for own in labels)]
+        for model, own in enumerate(labels):
+            rows[model] = rows[model].of_outputs([own.index(label) for label in shared])
+    positions = reduce(np.intersect1d, [own.positions for own in rows])
+    return [own.at(positions) for own in rows]
+
+
+def _predictions(source: Source) -> tuple[tuple[Label, ...], OutcomeRows] | None:
+    if isinstance(source, BoundModel):
+        scale = source.scale.fitted_to([source.raw_predictions])
+        labels = tuple(output.label for output in source.outputs)
+        return labels, finite_rows(predicted_rows(source, scale))
+    if source.outcomes is None or source.outcomes.rows is None:
+        return None
+    return source.outcomes.labels, source.outcomes.rows
