@@ -18,6 +18,9 @@ from icereport.settings import Settings
 
 # Curves can be compared only if these settings agree, so a saved report's values are used.
 _TAKEN_FROM_SAVED = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")
+_KEPT_UNLESS_GIVEN = ("threshold", "times")
+# Given for one model and not the other, these would pass for a shift in the mean.
+_COLUMNS_OF_THE_OUTCOMES = ("exposure", "offset")
 
 
 def bind_together(models: Sequence[Any], X: Any, y: Any, settings: Settings) -> list[BoundModel]:
@@ -81,9 +84,40 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
         changes["nominal"] = tuple(recorded["nominal"])
     if settings.one_hot is True:
         changes["one_hot"] = recorded["one_hot"]
-    if settings.threshold is None and saved.outcomes is not None:
-        changes["threshold"] = saved.outcomes.threshold
+    for name in _KEPT_UNLESS_GIVEN:
+        if getattr(settings, name) is None:
+            changes[name] = recorded.get(name)
+    for name in _COLUMNS_OF_THE_OUTCOMES:
+        changes[name] = _column_like(saved, name, getattr(settings, name))
+    changes["derived"] = _derived_like(saved, settings)
     return replace(settings, **changes)
+
+
+def _column_like(saved: Audit, setting: str, given: Any) -> Any:
+    """The column that was given, or else the one that the saved report names."""
+    recorded = saved.about.settings.get(setting)
+    if given is not None:
+        return given
+    if recorded == "an array":
+        raise SettingsError(f"The old report was built with `{setting}`; give it here too.")
+    return recorded
+
+
+def _derived_like(saved: Audit, settings: Settings) -> dict[str, Any] | None:
+    """A column that is recomputed for one model and held for the other would pass for a change."""
+    recorded = saved.about.settings.get("derived") or {}
+    derived = recorded | (settings.derived or {})
+    lacking = [name for name, expression in derived.items() if expression is None]
+    if lacking:
+        raise SettingsError(
+            f"The old report was built with {listing(lacking)} in `derived`; give that here too."
+        )
+    held = [name for name in derived if name in saved.about.feature_names]
+    if held:
+        raise SettingsError(
+            f"The old report has curves for {listing(held)}; build it again with `derived`."
+        )
+    return derived or None
 
 
 def _weights_like(saved: Audit, settings: Settings) -> Any:
