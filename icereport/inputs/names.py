@@ -46,6 +46,10 @@ def candidates(wanted: Sequence[str], names: Sequence[str]) -> dict[str, list[in
     for position, name in enumerate(names):
         positions_of_key[name_key(name)].append(position)
     exact = set(wanted)
+    positions_as_identifier = defaultdict(list)
+    for position, name in enumerate(names):
+        if name not in exact:
+            positions_as_identifier[as_identifier(str(name))].append(position)
     found = {}
     for name in wanted:
         found[name] = [
@@ -53,7 +57,14 @@ def candidates(wanted: Sequence[str], names: Sequence[str]) -> dict[str, list[in
             for position in positions_of_key[name_key(name)]
             if names[position] == name or names[position] not in exact
         ]
+        if not found[name]:
+            found[name] = list(positions_as_identifier.get(name, ()))
     return found
+
+
+def as_identifier(name: str) -> str:
+    """A name as ONNX converters write it: `sepal length (cm)` becomes `sepal_length__cm_`."""
+    return re.sub(r"[^\w+]|^(?=\d)", "_", name)
 
 
 def resolve_name(wanted: Any, names: Sequence[str], what: str) -> str:

@@ -10,7 +10,7 @@ from icereport.inputs.derived.declaring import columns_for
 from icereport.inputs.files.source import Source
 from icereport.inputs.matching import dummies_remedy
 from icereport.inputs.models.base import Model
-from icereport.inputs.names import candidates, name_key
+from icereport.inputs.names import as_identifier, candidates, name_key, safe_name
 from icereport.settings import Settings
 from icereport.settings.reading import Reading
 
@@ -149,7 +149,9 @@ def _models_spellings(
     # Reversed, so that the first model's spelling stands when two models name one column.
     for name, position in reversed(found.items()):
         names[position] = name
-        if name in underscored:
+        if name in underscored and name == as_identifier(headers[position]):
+            names[position] = safe_name(headers[position])
+        elif name in underscored:
             names[position] = _with_spaces_restored(name, headers[position])
     return names
 
