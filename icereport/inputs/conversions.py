@@ -22,6 +22,7 @@ from icereport.inputs.trials import agree
 from icereport.inputs.unseen import ValueTrial
 from icereport.settings import Settings
 
+_DAY_NUMBERS = (25_569, 54_789)  # the years 1970 to 2049, as a spreadsheet stores them
 _MOST_CODES = 100  # a column with more distinct numbers is a quantity, unless they are integers
 _MOST_NUMERIC_COLUMNS = 100  # each costs a prediction, and a table of more is not one of codes
 
@@ -92,6 +93,22 @@ def conversion_notes(model: Model, table: Table) -> list[str]:
             "in the fit, as pandas reads it, give --missing None."
         )
     return notes
+
+
+def failure_hints(table: Table) -> list[str]:
+    """Sentences on what in the table may have made the model fail."""
+    hints = []
+    floats = [column for column in table.frame if column.dtype.is_float()]
+    infinite = [column.name for column in floats if column.is_infinite().any()]
+    if infinite:
+        hints.append(f"The table has infinite values in {listing(infinite)}.")
+    for name in _converted(table):
+        column = table.frame.get_column(name)
+        if column.dtype.is_numeric() and column.count() and column.is_between(*_DAY_NUMBERS).all():
+            hints.append(
+                f"If {name!r} holds a spreadsheet's day numbers, give --column-type '{name}=date'."
+            )
+    return hints
 
 
 # The readings

@@ -14,6 +14,7 @@ from icereport.errors import DataError, IceReportError, ModelError, one_line
 from icereport.inputs.conversions import (
     better_readings,
     conversion_notes,
+    failure_hints,
     other_readings,
     with_readings,
 )
@@ -192,7 +193,7 @@ def _with_working_layout(model: Model, table: Table, settings: Settings) -> Tabl
             errors.append(error)
         else:
             return replace(table, layout=layout)
-    hints = [*table.unseen, *model.version_notes]
+    hints = [*table.unseen, *failure_hints(table), *model.version_notes]
     raise prediction_failure(errors[0], hints) from errors[0]
 
 

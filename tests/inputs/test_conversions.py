@@ -188,7 +188,7 @@ class Expanding:
     feature_names_in_ = np.array(["x", "kind[a]", "kind[b]"])
 
     def predict(self, rows):
-        return rows["x"] * (rows["kind"] == "a")
+        return rows["x"] * (rows["kind"] == "a") / 3
 
 
 class ByPosition(Expanding):
@@ -199,7 +199,7 @@ class ByPosition(Expanding):
 def test_a_table_that_works_as_it_was_given_is_not_refused(file_of):
     X = pd.read_csv(file_of(["a", "b"])[0])
     kind = icereport.ice(Expanding(), X)["kind"]
-    np.testing.assert_allclose(kind.ice, np.outer(X.x, kind.grid == "a"))
+    np.testing.assert_allclose(kind.ice, np.outer(X.x / 3, kind.grid == "a"))
     with pytest.raises(icereport.DataError, match="lacks"):
         icereport.ice(ByPosition(), X)
 

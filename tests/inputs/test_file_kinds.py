@@ -36,6 +36,7 @@ CONTENTS = {
     "mark.jsonl": b"\xef\xbb\xbf" + written("ndjson"),
     "mark.jsonl.gz": gzip.compress(b"\xef\xbb\xbf" + written("ndjson")),
     "lines.json": written("ndjson"),
+    "array.json": written("json"),
     "data.csv.bz2": bz2.compress(written("csv")),
     "data.CSV.XZ": lzma.compress(written("csv")),
 }

@@ -129,6 +129,10 @@ FORMS = {
     "quoted throughout": "\ufeff"
     + "\n".join('"' + line.replace(",", '","') + '"' for line in LINES),
     "mixed line endings": CLEAN.replace("1\n", "1\r").replace("0\n", "0\r\n"),
+    "accounting": CLEAN.replace("-80.25", "($80.25)").replace("1200.5", '"$1,200.50"'),
+    "trailing minus": CLEAN.replace("-80.25", "80.25-"),
+    "full-width digits": CLEAN.replace("1200.5", "\uff11\uff12\uff10\uff10\uff0e\uff15"),
+    "a spreadsheet's error": CLEAN.replace("\n,52", "\n#DIV/0!,52"),
     "capital booleans": CLEAN.replace("True", "TRUE").replace("False", "FALSE"),
 }
 
@@ -257,6 +261,20 @@ def test_a_file_without_a_header_loses_no_row(saved, read):
 
 def test_spreadsheet_day_numbers_are_dates_when_declared(saved, read):
     assert read(saved("x\n45294\n"), column_type=["x=date"]).frame.item() == date(2024, 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (with_dates("45%j"), "'opened=date'"),
+        (CLEAN.replace("1234.0", "inf"), "infinite values in 'loan amount'"),
+        (CLEAN.replace("1234.0", "about 1234"), "row 5, .* mend it or delete its row\\.$"),
+        (CLEAN.replace("1234.0", "$5").replace("1200.5", "£5"), "not a number"),
+    ],
+)
+def test_a_refusal_names_the_likely_cause(content, message, saved, assert_as_clean):
+    with pytest.raises(icereport.IceReportError, match=message):
+        assert_as_clean(saved(content))
 
 
 @pytest.mark.parametrize("offset", ["+09:00", "+05:30", "Z"])

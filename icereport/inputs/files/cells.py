@@ -9,8 +9,9 @@ import polars as pl
 from icereport.errors import DataError
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N")
+_SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 # "None" is missing among numbers and dates, but as often as not it is a level among words.
-_NO_VALUE_WORDS = ("none", *(word.lower() for word in MISSING_WORDS))
+_NO_VALUE_WORDS = ("none", *(word.lower() for word in MISSING_WORDS), *_SPREADSHEET_ERRORS)
 _SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
 _CELLS_TO_TELL_DECIMAL = 2_000
 

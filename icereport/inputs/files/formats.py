@@ -17,11 +17,12 @@ from icereport.settings.reading import Reading
 
 _PARQUET = (".parquet", ".pq", ".parq")
 _ARROW = (".arrow", ".feather", ".ipc", ".arrows")
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
+_JSON = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".data", "")
 _PARQUET_START = b"PAR1"
 _ARROW_FILE_START = b"ARROW1"
+_JSON_START_BYTES = 4_096
 # Beside the files of these tables, a log says which of them are still current.
 _LOGS = {
     "_delta_log": "Delta Lake",
@@ -50,8 +51,8 @@ def open_source(path: str, expected: Sequence[str], reading: Reading) -> Source:
         if content.startswith(_ARROW_FILE_START):
             return _typed_source(pl.scan_ipc(content))
         return _typed_source(pl.read_ipc_stream(content).lazy())
-    if suffix in _JSON_LINES:
-        return _open_json_lines(file)
+    if suffix in _JSON:
+        return _open_json(file)
     if suffix in _WORKBOOKS:
         return open_workbook(file, expected, reading)
     if suffix in _DELIMITED:
@@ -72,11 +73,20 @@ def _typed_source(rows: pl.LazyFrame) -> Source:
     return Source(lazy_reader(numbered(rows, 1), can_seek=True), headers, cells="typed")
 
 
-def _open_json_lines(file: Path) -> Source:
-    lines: str | bytes = glob.escape(str(file))
-    if is_compressed(file) or _content(file, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
-        lines = _content(file).removeprefix(codecs.BOM_UTF8)
-    rows = pl.scan_ndjson(lines, infer_schema_length=None)
+def _open_json(file: Path) -> Source:
+    """Open one object a line, or one array of objects."""
+    start = _content(file, _JSON_START_BYTES)
+    first_character = start.removeprefix(codecs.BOM_UTF8).lstrip()[:1]
+    if not first_character:
+        raise DataError("The data file is empty; give it some rows to explain.")
+    is_array = first_character == b"["
+    source: str | bytes = glob.escape(str(file))
+    if is_array or is_compressed(file) or start.startswith(codecs.BOM_UTF8):
+        source = _content(file).removeprefix(codecs.BOM_UTF8)
+    if is_array:
+        rows = pl.read_json(source, infer_schema_length=None).lazy()
+    else:
+        rows = pl.scan_ndjson(source, infer_schema_length=None)
     try:
         headers = rows.collect_schema().names()
     except pl.exceptions.PolarsError:

@@ -70,10 +70,19 @@ def _parse(text: pl.Series, decimal: str) -> pl.Series:
     return floats
 
 
+def _with_plain_signs(text: pl.Series) -> pl.Series:
+    """Rewrite an accountant's (12) or 12- as -12, and drop the column's one currency sign."""
+    text = text.str.normalize("NFKC")  # full-width digits become plain ones
+    if text.str.extract(r"(\p{Sc})").drop_nulls().n_unique() == 1:
+        text = text.str.replace(r" ?\p{Sc} ?", "")
+    text = text.str.replace("\u2212", "-", literal=True)
+    return text.str.replace(r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", "-${1}${2}")
+
+
 def _in_standard_form(text: pl.Series, decimal: str) -> pl.Series:
     """Rewrite 1.200,5 or 1 200.5 as 1200.5. A misplaced thousands mark gives null."""
     decimal_mark, thousands_mark = _MARKS[decimal]
-    text = text.str.replace("\u2212", "-", literal=True)
+    text = _with_plain_signs(text)
     gap = f"[{thousands_mark}{_OTHER_THOUSANDS_MARKS}]"
     # Inner groups may have two digits, as in India's 12,34,567.
     grouped = rf"^[+-]?[1-9]\d{{0,2}}(?:{gap}\d{{2,3}})*{gap}\d{{3}}(?:[{decimal_mark}]\d*)?$"

@@ -189,7 +189,9 @@ class _Converter:
             )
         if failed.any():
             word = cells.values.filter(failed)[0]
-            remedy = f"mend it, or give --missing={word!r:.60} if it means no value"
+            remedy = "mend it or delete its row"
+            if not any(map(str.isdigit, word)):
+                remedy += f", or give --missing={word!r:.60} if it means no value"
             if not is_certain:
                 remedy += f", or --column-type '{cells.name}=text' if the column is not numeric"
             raise cells.error(failed, f"which is not a number; {remedy}")
