@@ -1,0 +1,51 @@
+"""One run of the benchmark of the evidence: draw a sample, fit a model, and test it."""
+
+import warnings
+import zlib
+
+import numpy as np
+from evidence_cases import Case, Sample
+
+import icereport
+from icereport.analysis.evidence.testing import judge_claims
+from icereport.engine.bound import bind_model
+from icereport.engine.swept import SweptCurves
+from icereport.settings import Settings
+
+# With `c` x `d`, the pairs most likely to borrow its evidence, since `a` is correlated with `c`.
+PAIRS = [("d", "c"), ("d", "a"), ("a", "c")]
+
+
+def run(name: str, case: Case, seed: int) -> dict[str, list[dict]]:
+    """Every test of one report on held-out rows, and of one with refits."""
+    rng = np.random.default_rng([zlib.crc32(name.encode()), seed])
+    seen = case.draw(rng, case.rows)
+    unseen = case.draw(rng, case.rows)
+    weights = {key: value for key, value in seen.settings.items() if key == "sample_weight"}
+    with warnings.catch_warnings(action="ignore"):
+        model = case.learner().fit(seen.X, seen.y, **weights)
+    return {
+        "held out": _tests(model, unseen, held_out=True, seed=seed),
+        "refits": _tests(model, seen, seed=seed),
+    }
+
+
+def _tests(model, sample: Sample, **settings) -> list[dict]:
+    settings |= {"jobs": 1, "progress": False, "lineups": 0}
+    settings["weights"] = sample.settings.get("sample_weight")
+    settings["groups"] = sample.settings.get("groups")
+    if sample.X.shape[1] > 4:
+        # Which pairs the model chooses is part of what is on trial, so this is a whole audit.
+        (result,) = icereport.explain(model, sample.X, sample.y, rows=50, **settings).audit.outputs
+        found = [((feature.name,), feature.evidence) for feature in result.features]
+        found += [(pair.names, pair.evidence) for pair in result.pairs]
+    else:
+        bound = bind_model(model, sample.X, sample.y, Settings(**settings))
+        claimed = [*((name,) for name in sample.X), *PAIRS]
+        claims = [(column, names) for column in bound.outputs.values() for names in claimed]
+        judged, _ = judge_claims(SweptCurves(bound, bound.scale, {}, {}), claims)
+        found = [(names, evidence) for (_, names), evidence in judged.items()]
+    return [
+        {"names": sorted(names), "verdict": one.verdict, "p": one.p_value, "share": one.borne_out}
+        for names, one in found
+    ]
