@@ -12,10 +12,15 @@ from icereport.engine.wild_rows import beyond_gap, distances
 from icereport.inputs.kinds.losses import Deviance, Pinball
 from icereport.maths import moments
 from icereport.results.audit import OutputResult
+from icereport.results.axis import number_text
 from icereport.results.evidence import FitBasis
 from icereport.results.output import Output
 
 _FEWEST_ROWS_TO_BE_WILD = 20
+
+_LOSSES_OF_AMOUNTS = ("poisson", "gamma", "tweedie")
+_LARGEST_RATIO = 1.5  # of the predictions' total to the target's, or the other way round
+_STANDARD_ERRORS = 4  # by which the totals must differ as well, so that it is not by chance
 
 
 def with_fit_quality(
@@ -26,15 +31,12 @@ def with_fit_quality(
         return results, None
     try:
         predicted = predicted_target(bound)
+        observed = bound.scale.kind.observed(bound.table.target, bound.model, predicted.shape[1])
+        weights = _weights(bound, observed, predicted)
+        if observed is not None:
+            _require_like_totals(bound, observed[:, 0], predicted[:, 0], weights)
     except CannotScore as reason:
         return results, FitBasis(unmeasured_reason=str(reason))
-    weights = moments.normalised(bound.table.weights, len(predicted))
-    weights = weights * np.isfinite(predicted).all(axis=1)
-    observed = bound.scale.kind.observed(bound.table.target, bound.model, predicted.shape[1])
-    if observed is not None and not bound.scale.kind.is_class:
-        # One row that is rightly predicted to be huge would make R² nearly 1 for any model. A wild
-        # error is a fact about the fit, and stays.
-        weights = weights * ~(_is_wild(observed) & _is_wild(predicted))
 
     measured = []
     most_rows = 0
@@ -47,6 +49,42 @@ def with_fit_quality(
         reason = "The target has no values to set against the model's predictions."
         return results, FitBasis(unmeasured_reason=reason)
     return measured, FitBasis(most_rows, bound.settings.held_out)
+
+
+def _weights(bound: BoundModel, observed: np.ndarray | None, predicted: np.ndarray) -> np.ndarray:
+    """(table rows) with zero for a row that is not to be scored."""
+    weights = moments.normalised(bound.table.weights, len(predicted))
+    weights = weights * np.isfinite(predicted).all(axis=1)
+    if observed is None or bound.scale.kind.is_class:
+        return weights
+    # One row that is rightly predicted to be huge would make R² nearly 1 for any model. A wild
+    # error is a fact about the fit, and stays.
+    return weights * ~(_is_wild(observed) & _is_wild(predicted))
+
+
+def _require_like_totals(
+    bound: BoundModel, observed: np.ndarray, predicted: np.ndarray, weights: np.ndarray
+) -> None:
+    """
+    A model of amounts reproduces their total. One that is far off probably had an exposure.
+
+    Most libraries keep no record of that, so it can only be told from the predictions.
+    """
+    if bound.model.loss not in _LOSSES_OF_AMOUNTS:
+        return
+    if bound.table.exposure is not None or bound.table.offset is not None:
+        return
+    rows = np.isfinite(observed) & (weights > 0)
+    total = weights[rows] @ observed[rows]
+    errors = weights[rows] * (predicted[rows] - observed[rows])
+    if total <= 0 or abs(errors.sum()) <= _STANDARD_ERRORS * np.linalg.norm(errors):
+        return
+    ratio = 1 + errors.sum() / total
+    if not 1 / _LARGEST_RATIO < ratio < _LARGEST_RATIO:
+        raise CannotScore(
+            f"The predictions add up to {number_text(ratio, 2)} times the target's total; "
+            "if the model was fitted with `exposure`, `offset` or `weights`, pass the same."
+        )
 
 
 def _is_wild(values: np.ndarray) -> np.ndarray:

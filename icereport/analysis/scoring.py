@@ -1,12 +1,9 @@
 """Sets the model's predictions beside the target, allowing for an exposure and an offset."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import expit, logit
 
 from icereport.engine.bound import BoundModel
-from icereport.errors import ModelError
 
 
 class CannotScore(Exception):
@@ -34,12 +31,7 @@ def predicted_target(bound: BoundModel) -> np.ndarray:
     A row that the model cannot predict has NaN. Raises `CannotScore`.
     """
     _require_exposure_and_offset(bound)
-    try:
-        raw = bound.all_raw_predictions
-    except ModelError:
-        raw = np.full((bound.table.frame.height, bound.raw_predictions.shape[1]), np.nan)
-        raw[bound.sample] = bound.raw_predictions
-    predicted = replace(bound.scale, name="response").apply(raw).astype(float)
+    predicted = bound.all_responses.astype(float)
     if bound.table.offset is not None:
         predicted = _with_offset(bound, predicted, bound.table.offset[:, None])
     if bound.table.exposure is not None:

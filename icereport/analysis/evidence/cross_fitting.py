@@ -17,6 +17,7 @@ from icereport.analysis.evidence.variation import CommonRows, with_distances
 from icereport.analysis.refitting import CannotRefit, Learner, RefitRunner, learner_and_target
 from icereport.engine.bound import BoundModel
 from icereport.engine.swept import SweptCurves
+from icereport.inputs.kinds.families import class_codes
 from icereport.inputs.libraries.refitting import parts
 from icereport.inputs.libraries.registry import library_of
 from icereport.results.evidence import Testing
@@ -41,8 +42,6 @@ def from_refits(
     """What refits draw for at most `most_rows` of the pool. Raises `CannotRefit`."""
     bound = swept.bound
     settings = bound.settings
-    if observed.offset.any():
-        raise CannotRefit("A classifier cannot be refitted with an offset.")
     fold_of_rows = pool.folds(settings.refits, rng)
     chosen, sampling_weights = _tested_rows(pool, fold_of_rows, most_rows, rng)
     used, fold_of_chosen = np.unique(fold_of_rows[chosen], return_inverse=True)
@@ -51,7 +50,7 @@ def from_refits(
     common = CommonRows.of(swept)
     folds = []
     for index, number in enumerate(used):
-        learner, y = _learner_and_response(bound, observed, most_seen, index)
+        learner, y = _learner_and_response(bound, observed, pool, most_seen, index)
         seen, weights = _seen_rows(pool, fold_of_rows != number, most_seen, learner, observed, rng)
         fold = Fold(
             learner=learner,
@@ -64,7 +63,6 @@ def from_refits(
             common=None if learner.lightened or not common.grids else common,
             scale=bound.scale,
             outputs=observed.values.shape[1],
-            audited=bound.model.estimator if settings.fit else None,
             settings=replace(Settings(), jobs=1, progress=False, tree_sweep=settings.tree_sweep),
         )
         folds.append(fold)
@@ -80,6 +78,7 @@ def from_refits(
     testing = Testing("refits", len(chosen), len(folds), lightened, refit_rows=seen_rows)
     if folds[0].common is not None:
         testing = with_distances(testing, averages, common, list(bound.outputs.values()))
+        _require_fresh_fits(testing, settings)
     return Unseen(
         chosen=chosen,
         sampling_weights=sampling_weights,
@@ -94,7 +93,7 @@ def from_refits(
 
 
 def _learner_and_response(
-    bound: BoundModel, observed: Observed, most_rows: int, index: int
+    bound: BoundModel, observed: Observed, pool: Pool, most_rows: int, index: int
 ) -> tuple[Learner, np.ndarray]:
     """The learner of one refit, and the (table rows, columns) response that it is fitted to."""
     # With one seed for all, a network's refits would agree more than its retrains do.
@@ -103,10 +102,25 @@ def _learner_and_response(
     learner, target = learner_and_target(reseeded, most_rows, _PURPOSE, settings.refits)
     if learner.stand_in_reason is not None:
         # Another learner's interactions would say nothing about this one's.
-        raise CannotRefit(learner.stand_in_reason)
-    if target.classes:
-        return learner, target.values
-    return learner, observed.values
+        raise CannotRefit(f"{learner.stand_in_reason} A `fit` function can supply the refits.")
+    if not target.classes:
+        return learner, observed.values
+    if observed.offset.any():
+        raise CannotRefit("A classifier cannot be refitted with an offset.")
+    counts = np.bincount(class_codes(target.values[pool.rows]), minlength=len(target.classes))
+    if not counts.all():
+        absent = target.classes[counts.argmin()]
+        raise CannotRefit(f"No row has the class {absent!r}, so a refit could not predict it.")
+    return learner, target.values
+
+
+def _require_fresh_fits(testing: Testing, settings: Settings) -> None:
+    """A `fit` function that hands back the audited model would be tested on rows that it saw."""
+    distances = [*testing.refit_mean_distance]
+    for by_feature in testing.refit_distances:
+        distances += by_feature.values()
+    if settings.fit is not None and distances and not any(distances):
+        raise CannotRefit("`fit` gave the same model whichever rows it was given.")
 
 
 def _most_seen_rows(bound: BoundModel) -> int:

@@ -30,7 +30,6 @@ class Fold:
     common: CommonRows | None  # None if the refits' variation is not wanted
     scale: Scale  # the report's
     outputs: int
-    audited: object  # the audited estimator, if a user's `fit` function could hand it back
     settings: Settings
 
 
@@ -49,8 +48,6 @@ class _Refit:
         self._predictor = fold.learner.fit(fold.seen, fold.y, fold.weights)
         self._sweeper = Sweeper(self._predictor, fold.settings)
         model = self._predictor.model
-        if model.estimator is fold.audited:
-            raise ModelError("`fit` returned the audited model, which has seen the rows to test")
         audited = fold.scale
         raw_columns = self._predictor.raw(fold.seen.head(1)).shape[1]
         kind, name = audited.kind.scale_for_refit(audited.name, kind_of(model), raw_columns)

@@ -17,7 +17,7 @@ from icereport.analysis.evidence.regression import Response, calibration
 from icereport.analysis.evidence.trial import Contrast
 from icereport.analysis.scoring import CannotScore, observed_target
 from icereport.engine.bound import BoundModel
-from icereport.inputs.kinds.losses import Deviance
+from icereport.inputs.kinds.losses import Deviance, SquaredLogError
 
 _MOST_RIVALS = 3  # that one class of many is set against
 _CLASS_FAMILIES: dict[str, Family] = {"response": Normal(), "log": Poisson(), "probit": Probit()}
@@ -43,9 +43,7 @@ def read_observed(bound: BoundModel) -> Observed:
     kind = bound.scale.kind
     if kind.no_test_reason is not None:
         raise CannotScore(kind.no_test_reason)
-    if any(quantile != 0.5 for quantile in bound.model.quantiles) or (
-        bound.model.loss == "quantile" and not bound.model.quantiles
-    ):
+    if bound.model.loss == "quantile" and bound.model.quantiles != (0.5,):
         raise CannotScore(
             "The test is of the target's mean, and the model predicts a quantile; "
             "explain a model of the mean to have its interactions tested."
@@ -84,18 +82,18 @@ def _per_unit(observed: Observed, units: np.ndarray, weight_power: float) -> Obs
 def _with_offset(observed: Observed, offset: np.ndarray, bound: BoundModel) -> Observed:
     kind = bound.scale.kind
     margin = kind.margin_scale(bound.scale.name)
+    loss = kind.loss(bound.model)
     if margin == "response":
         return replace(observed, values=observed.values - offset[:, None])
-    if margin == "log" and not bound.scale.shift:
-        loss = kind.loss(bound.model)
+    if margin == "log" and isinstance(loss, SquaredLogError):
+        values = (observed.values + loss.shift) / np.exp(offset)[:, None] - loss.shift
+        return replace(observed, values=values)
+    if margin == "log":
         power = loss.power if isinstance(loss, Deviance) else 1
         # With these weights, the rate has the same deviance as the total has with the offset.
         return _per_unit(observed, np.exp(offset), weight_power=2 - power)
     if margin != bound.scale.name:
         raise CannotScore(f"An offset cannot be allowed for on the {bound.scale.name} scale.")
-    if margin == "log":
-        shift = bound.scale.shift
-        return replace(observed, values=(observed.values + shift) / np.exp(offset)[:, None] - shift)
     return replace(observed, offset=offset)
 
 
@@ -105,7 +103,7 @@ def _number_contrasts(
     target = observed.values[:, column]
     family: Family = Normal()
     if bound.scale.name == "log":
-        if bound.scale.shift:
+        if isinstance(bound.scale.kind.loss(bound.model), SquaredLogError):
             target = np.log(np.maximum(target + bound.scale.shift, np.finfo(float).tiny))
         else:
             family = log_scale_family(target, predicted[:, column], observed.weights)

@@ -64,7 +64,8 @@ def with_evidence(
     except CannotScore as error:
         return results, Testing(None, untested_reason=str(error))
     except CannotRefit as error:
-        return results, Testing(None, untested_reason=f"{error} {_refit_advice(bound)}")
+        reason = f"{error} For a test without refits, pass {_HELD_OUT_ADVICE}."
+        return results, Testing(None, untested_reason=reason)
     return [_with_verdicts(bound, result, found) for result in results], testing
 
 
@@ -77,12 +78,6 @@ def _why_not_testable(bound: BoundModel) -> str | None:
     if not bound.settings.held_out and not bound.settings.refits:
         return f"Refits are turned off; set `refits`, or pass {_HELD_OUT_ADVICE}."
     return None
-
-
-def _refit_advice(bound: BoundModel) -> str:
-    if bound.settings.fit is None and bound.table.offset is None:
-        return f"Pass {_HELD_OUT_ADVICE}, or a `fit` function."
-    return f"Pass {_HELD_OUT_ADVICE}."
 
 
 def _claims(bound: BoundModel, results: list[OutputResult]) -> list[Claim]:

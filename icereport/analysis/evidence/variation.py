@@ -84,4 +84,5 @@ def with_distances(
 def _squared_distances(values: list[np.ndarray]) -> np.ndarray:
     """The mean over all pairs of refits, which is twice the variance between them."""
     with np.errstate(all="ignore"):
-        return 2 * np.var(values, axis=0, ddof=1)
+        # From the first refit, so that equal refits are exactly zero apart.
+        return 2 * np.var(np.array(values) - values[0], axis=0, ddof=1)
