@@ -33,6 +33,7 @@ class Job:
     target: list[str]
     rules: dict[str, Any] | None
     scheduler: str | None  # the address of a Dask cluster
+    retrains: list[str]  # of the old model, for `compare`
 
     @classmethod
     def of(
@@ -50,11 +51,13 @@ class Job:
         configured_target = given.pop("target", [])
         if not target:
             target = [str(name) for name in _as_list(configured_target)]
+        retrains = [str(spec) for spec in _as_list(given.pop("retrains", []))]
         reading = Reading.of({name: given.pop(name) for name in Reading.names() if name in given})
         if configured.check:
             # A rule about a pair can be judged only if the pair was measured.
             given["also_pairs"] = Policy.of(configured.check).forbidden_pairs
-        return cls(given, Settings.of(given), reading, target, configured.check, scheduler)
+        settings = Settings.of(given)
+        return cls(given, settings, reading, target, configured.check, scheduler, retrains)
 
     def build(self, model_spec: str, data: str) -> "Report | Comparison":
         """Audit a model. `model_spec` is a file or `module:function`, and `data` is a file."""
@@ -69,7 +72,8 @@ class Job:
 
     def compare(self, old_spec: str, new_spec: str, data: str) -> "Report | Comparison":
         """Compare a new model with an old model, or with the old model's saved report."""
-        from icereport.api.compare import compare, settings_like
+        from icereport.api.binding_alike import settings_like
+        from icereport.api.compare import compare
         from icereport.api.loading import as_report
         from icereport.inputs.model_files import load_model
         from icereport.render.stored import is_saved_report
@@ -89,9 +93,11 @@ class Job:
             new = load_model(new_spec)
             models = [old, new]
             settings = self.settings
+        retrains = [load_model(spec) for spec in self.retrains]
         table, keywords = self._table_and_keywords(data, models, settings)
         with self._cluster():
-            comparison = compare(old, new, table, self.target or None, **keywords)
+            target = self.target or None
+            comparison = compare(old, new, table, target, retrains=retrains, **keywords)
         # A comparison is measured against its own old model, not the configured baseline.
         return self._with_checks(comparison, baseline=None)
 
@@ -135,10 +141,10 @@ class Job:
         self, document: "Report | Comparison", **overrides: Any
     ) -> "Report | Comparison":
         """Show the configured rules' results. Only `icereport check` fails because of them."""
-        from icereport.api.gate import shown_with_checks
-
         if not self.rules:
             return document
+        from icereport.api.gate import shown_with_checks
+
         return shown_with_checks(document, self.rules | overrides)
 
 
