@@ -202,3 +202,14 @@ def test_columns_that_only_go_together_are_not(unrelated, seed):
     )
     X = X.join(pd.get_dummies(rng.choice(list("pq"), 400), prefix="kind"))
     assert not suggestion(pd.concat([X, X, X], ignore_index=True))
+
+
+def test_a_saved_report_is_compared_with_the_same_derived_columns(mortgages):
+    X, model = mortgages
+    old = icereport.explain(model, X, derived=LTV, **QUICK)
+    assert not icereport.compare(old, model, X, jobs=1).changed
+    old = icereport.explain(model, X, derived={"ltv": pl.col("amount") / pl.col("price")}, **QUICK)
+    with pytest.raises(icereport.SettingsError, match="give that here too"):
+        icereport.compare(old, model, X)
+    with pytest.raises(icereport.SettingsError, match="build it again with `derived`"):
+        icereport.compare(icereport.explain(model, X, **QUICK), model, X, derived=LTV)
