@@ -9,12 +9,14 @@ from icereport.inputs.kinds import kind_of
 from icereport.inputs.kinds.families import Multinomial, Normal, Poisson, indicators
 from icereport.inputs.models.base import Model
 from icereport.inputs.scales import choose_scale, other_scale
+from icereport.maths.concordance import concordance
 from icereport.results.output import Output
 
 ETA = np.random.default_rng(0).normal(size=(50, 3))
 FIRST = ETA[:, :1]
 CENTRED = ETA - ETA.mean(axis=1, keepdims=True)
 BOTH_CLASSES = np.hstack([-FIRST, FIRST])
+SURVIVAL = np.exp(-np.exp(ETA / 2))
 LABELS = np.eye(3)[ETA.argmax(axis=1)]
 
 
@@ -30,6 +32,9 @@ LABELS = np.eye(3)[ETA.argmax(axis=1)]
         ({"link": "probability", "multi_label": True}, expit(ETA), "logodds", ETA, expit(ETA)),
         ({"link": "score"}, FIRST, "margin", BOTH_CLASSES, None),
         ({"link": "label"}, LABELS, "response", LABELS, None),
+        ({"link": "bare_score"}, FIRST, "response", FIRST, None),
+        ({"link": "log_risk"}, FIRST, "log", FIRST, np.exp(FIRST)),
+        ({"link": "survival"}, SURVIVAL, "cloglog", ETA / 2, 1 - SURVIVAL),
     ],
 )
 def test_what_an_adapter_declares_sets_both_scales(declared, raw, name, values, response):
@@ -46,6 +51,19 @@ def test_what_an_adapter_declares_sets_both_scales(declared, raw, name, values, 
 def test_two_classes_have_one_output_but_two_questions_have_two():
     assert kind_of(Model(len, "probability")).default_columns(2) == [1]
     assert kind_of(Model(len, "probability", multi_label=True)).default_columns(2) == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_concordance_counts_every_pair_that_can_be_ordered(seed):
+    rng = np.random.default_rng(seed)
+    risk, time = rng.integers(12, size=(2, 60))
+    had_event = rng.random(60) < 0.6
+    weights = rng.random(60)
+    outlives = (time > time[:, None]) | ((time == time[:, None]) & ~had_event)
+    pairs = np.outer(weights * had_event, weights) * outlives
+    credit = (np.sign(risk[:, None] - risk) + 1) / 2
+    expected = (pairs * credit).sum() / pairs.sum()
+    assert concordance(risk, had_event, time, weights) == pytest.approx(expected)
 
 
 def test_losses_of_numbers_match_scikit_learns():

@@ -17,6 +17,7 @@ import icereport
 from icereport.inputs.libraries.library import comes_from
 from icereport.inputs.libraries.pipelines import unwrap
 from icereport.inputs.libraries.refitting import may_refuse_negatives
+from icereport.inputs.libraries.registry import _LIBRARIES
 from icereport.inputs.libraries.trees import read_trees
 
 X = np.random.default_rng(0).normal(size=(40, 2))
@@ -42,7 +43,7 @@ def test_the_registry_imports_no_optional_library():
     )
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "icereport.inputs.libraries.lightgbm" in imported
-    optional = {"lightgbm", "xgboost", "catboost", "statsmodels", "onnx", "onnxruntime", "skops"}
+    optional = set(_LIBRARIES) - {"sklearn"}
     assert not imported & optional
 
 

@@ -35,6 +35,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import icereport
 from icereport.engine.bound import bind_model
+from icereport.engine.reliability import reasons_to_distrust
 from icereport.inputs.predictor import bind
 
 from simulations import uniform
@@ -180,6 +181,17 @@ def test_curves_equal_the_models_own_predictions(
         getattr(as_polars(given), f"write_{container}")(file := tmp_path / f"loans.{container}")
         given = read(file, model)
     assert_own_predictions(icereport.ice(model, given, **QUICK), predict, X, tolerance)
+
+
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+@pytest.mark.parametrize("container", [pd.DataFrame, as_polars])
+def test_the_probes_raise_no_false_warning(fitted, container, precision, loans):
+    X = container(loans[0].astype({"loan amount": precision}))
+    if precision is np.float32 and container is as_polars:
+        X = X.cast({"loan amount": pl.Float32})
+    bound = bind_model(fitted[0], X, None, icereport.Settings(grid=3))
+    assert reasons_to_distrust(bound) == ()
+    assert bound.model.notes == []
 
 
 def test_a_table_with_only_some_levels_gets_the_models_own(fitted, loans, assert_own_predictions):

@@ -7,6 +7,8 @@ from typing import Any
 from icereport.inputs.libraries.library import Library, fails_fitted_check
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
 
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+
 
 class Interpret(Library):
     """An ExplainableBoostingRegressor or ExplainableBoostingClassifier."""
@@ -28,9 +30,9 @@ class Interpret(Library):
             bins = self.estimator.bins_[position]
             if kind == "continuous":
                 found[position] = NUMBER
-            elif bins and all(isinstance(value, str) for value in column_values(position)):
+            elif bins and not all(map(_PLAIN_NUMBER.fullmatch, bins[0])):
                 found[position] = level_requirement(bins[0], ordered=kind == "ordinal")
             else:
-                # It keeps every level as text, and turns other values into text itself.
+                # It writes numbers and booleans as such text itself, so True must not be "True".
                 found[position] = Requirement("level")
         return found

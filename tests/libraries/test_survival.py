@@ -1,0 +1,150 @@
+"""scikit-survival and lifelines."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines import AalenAdditiveFitter, CoxPHFitter, KaplanMeierFitter, WeibullAFTFitter
+from sklearn.pipeline import make_pipeline
+from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
+from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis, IPCRidge
+from sksurv.metrics import concordance_index_censored
+from sksurv.preprocessing import OneHotEncoder
+from sksurv.svm import FastSurvivalSVM
+from sksurv.util import Surv
+
+import icereport
+
+QUICK = {"rows": 25, "grid": 5, "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def outcome(data):
+    rng = np.random.default_rng(1)
+    days = np.ceil(100 * rng.exponential(np.exp(-data[1])))
+    return pd.DataFrame({"died": rng.random(len(days)) < 0.7, "days": days})
+
+
+@pytest.fixture(scope="module")
+def y(outcome):
+    return Surv.from_dataframe("died", "days", outcome)
+
+
+def cloglog(survival):
+    return np.log(-np.log(np.asarray(survival, dtype=float)))
+
+
+def survival_at(model, rows, time):
+    return np.array([curve(time) for curve in model.predict_survival_function(rows)])
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        CoxPHSurvivalAnalysis(),
+        CoxnetSurvivalAnalysis(alphas=[0.001], fit_baseline_model=True),
+        GradientBoostingSurvivalAnalysis(n_estimators=30, max_depth=1),
+    ],
+)
+def test_scikit_survivals_proportional_hazards(last, data, y, assert_additive):
+    X = data[0]
+    model = make_pipeline(OneHotEncoder(), last).fit(X, y)
+    assert_additive(model, X, model.predict, "log")
+    assert_additive(
+        model, X, lambda rows: cloglog(survival_at(model, rows, 90)), "cloglog", times=[30, 90]
+    )
+
+
+def test_a_log_risk_that_is_always_positive_is_not_taken_for_a_risk(data, y, assert_additive):
+    X = data[0][["a"]].assign(a=data[0].a + 5, b=data[0].b)
+    model = CoxPHSurvivalAnalysis().fit(X, y)
+    assert model.predict(X).min() > 0
+    assert_additive(model, X, model.predict, "log")
+
+
+@pytest.mark.parametrize(
+    ("model", "as_risk", "scale"),
+    [(IPCRidge(), lambda days: -np.log(days), "log"), (FastSurvivalSVM(), np.asarray, "response")],
+)
+def test_a_predicted_time_and_a_rank(model, as_risk, scale, data, y, assert_additive):
+    X = data[0][["a", "b"]]
+    model.fit(X, y)
+    assert_additive(model, X, lambda rows: as_risk(model.predict(rows)), scale)
+    with pytest.raises(icereport.SettingsError, match="gives no survival curves"):
+        icereport.ice(model, X, times=30)
+
+
+def test_a_forest_gives_the_log_of_its_risk_or_its_survival(data, y):
+    X = data[0][["a", "b"]]
+    model = RandomSurvivalForest(8, min_samples_leaf=20, random_state=0).fit(X, y)
+    for settings, predict in [
+        ({}, lambda rows: np.log(model.predict(rows))),
+        ({"times": 60}, lambda rows: cloglog(survival_at(model, rows, 60))),
+        ({"times": 60, "scale": "response"}, lambda rows: survival_at(model, rows, 60)),
+    ]:
+        curves = icereport.ice(model, X, **QUICK, **settings)["a"]
+        rows = X.iloc[curves.rows].assign(a=curves.grid[1])
+        np.testing.assert_allclose(curves.ice[:, 1], predict(rows))
+
+
+@pytest.mark.parametrize("target", ["structured", ["died", "days"], ["days", "died"]])
+@pytest.mark.parametrize("settings", [{}, {"times": 60}, {"times": 60, "scale": "response"}])
+def test_the_fit_is_the_concordance_and_the_rest_does_not_apply(target, settings, data, outcome, y):
+    X = data[0][["a", "b"]]
+    model = CoxPHSurvivalAnalysis().fit(X, y)
+    target = y if target == "structured" else target
+    report = icereport.explain(model, X.join(outcome), target, **QUICK, **settings)
+    expected, *_ = concordance_index_censored(outcome.died, outcome.days, model.predict(X))
+    assert report.audit.outputs[0].fit == {"concordance": pytest.approx(expected)}
+    assert "does not apply to a survival model" in report.audit.lineup_failures["a"]
+    assert "does not apply to a survival model" in report.to_html()
+
+
+@pytest.mark.parametrize(("times", "message"), [(1e6, "only up to time"), (0.5, "no event by")])
+def test_times_outside_the_fit_are_refused(times, message, data, y):
+    X = data[0][["a", "b"]]
+    with pytest.raises(icereport.SettingsError, match=message):
+        icereport.ice(CoxPHSurvivalAnalysis().fit(X, y), X, times=times)
+
+
+def test_lifelines_cox(data, outcome, assert_additive):
+    X = data[0]
+    model = CoxPHFitter().fit(X.join(outcome), "days", "died", formula="a + bs(b, df=3) + zone")
+    assert_additive(model, X, model.predict_log_partial_hazard, "log")
+
+    def predict(rows):
+        return cloglog(model.predict_survival_function(rows, times=[90.5]))
+
+    assert_additive(model, X, predict, "cloglog", times=[30, 90.5])
+
+
+def test_lifelines_strata_come_back_in_the_order_of_the_rows(data, outcome, assert_additive):
+    X = data[0].astype({"zone": object})
+    model = CoxPHFitter().fit(X.join(outcome), "days", "died", strata="zone")
+
+    def predict(rows):
+        return cloglog(model.predict_survival_function(rows, times=[60])[rows.index])
+
+    assert_additive(model, X, predict, "cloglog", times=60)
+    [note] = icereport.explain(model, X, **QUICK).audit.notes
+    assert "leaves out the effect of 'zone'" in note
+
+
+def test_lifelines_accelerated_failure_time(data, outcome, tmp_path, assert_additive):
+    X = data[0][["a", "b"]]
+    model = WeibullAFTFitter().fit(X.join(outcome), "days", "died")
+    assert_additive(model, X, lambda rows: -np.log(model.predict_median(rows)), "log")
+
+
+def test_lifelines_additive_hazards(data, outcome):
+    X = data[0][["a", "b"]]
+    model = AalenAdditiveFitter().fit(X.join(outcome), "days", "died")
+    curves = icereport.ice(model, X, times=40.5, scale="response", **QUICK)["a"]
+    expected = model.predict_survival_function(X.iloc[curves.rows].assign(a=curves.grid[0]))
+    np.testing.assert_allclose(curves.ice[:, 0], expected.loc[:40.5].iloc[-1])
+
+
+def test_a_model_without_features_or_a_fit_is_refused(data, outcome):
+    with pytest.raises(icereport.ModelError, match="reads no features"):
+        icereport.ice(KaplanMeierFitter().fit(outcome.days), data[0])
+    with pytest.raises(icereport.ModelError, match="is not fitted"):
+        icereport.ice(CoxPHFitter(), data[0])
