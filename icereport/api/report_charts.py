@@ -1,20 +1,34 @@
 """
-A report's single charts. Each method returns an Altair chart; Altair is imported on first use.
+A report's single charts, for a notebook or a picture.
+
+Each method returns an Altair chart. Altair is slow to import, so that waits for the first call.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from icereport.api.curve_set import look_up
 from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
-from icereport.render.colours import as_column
-from icereport.render.drawn import MOST_DRAWN, some_rows
+from icereport.render.charts import lineup, pairs, profiles
+from icereport.render.charts.feature import FeaturePlots
+from icereport.render.charts.plot import Plot
+from icereport.render.colours import as_column, level_colours
+from icereport.render.drawn import MOST_DRAWN, rows_to_draw
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 from icereport.results.feature import FeatureResult
+from icereport.results.profiles import Profile
 from icereport.review.profiles import profile_of
+
+if TYPE_CHECKING:
+    import altair as alt
+
+KINDS = ("all", "ice", "cice", "dice", "ale", "subgroups", "clusters")
 
 
 class ReportCharts:
+    """The methods of a `Report` that return charts. They draw its first output."""
+
     def __init__(self, audit: Audit) -> None:
         self.audit = audit
 
@@ -24,112 +38,168 @@ class ReportCharts:
 
     def chart(
         self, feature: Any = None, kind: str = "all", *, colour_by: Any = True, at: Any = None
-    ) -> Any:
+    ) -> "alt.ConcatChart":
         """
-        A feature's chart; the leading feature's by default. `kind` is "all", "ice", "cice", "dice",
-        "ale",
-        "subgroups" or "clusters". `colour_by` is a feature, the target's name, "prediction", True
-        for the
-        partner, or None. `at` is the value that "cice" is centred on.
-        """
-        from icereport.render.charts.feature import FeatureCharts
+        Draw one feature's curves.
 
+        Parameters
+        ----------
+        feature
+            Its name. By default, the first in the ranking.
+        kind
+            "ice", "cice" (centred), "dice" (slopes), "all" for those three, "ale", "subgroups"
+            or "clusters".
+        colour_by
+            A feature, the target's name, "prediction", True for the partner, or None.
+        at
+            The value that centred curves start from. By default, the first on the grid.
+        """
+        from icereport.render.charts.standalone import chart_of
+
+        if kind not in KINDS:
+            raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
         found = self._feature(feature)
-        drawn = some_rows(len(found.rows), MOST_DRAWN, self.audit.about.settings["seed"])
-        own = self.audit.column_by_name.get(found.name)
-        return FeatureCharts(
-            found, self._result, drawn, own, self._colour(found, colour_by), at
-        ).chart(kind)
+        plots = FeaturePlots(
+            found,
+            self._result,
+            curves=found,
+            drawn=rows_to_draw(found, MOST_DRAWN, self.audit.about.settings["seed"]),
+            own=self.audit.column_by_name.get(found.name),
+            colour=self._colour(found, colour_by),
+        )
+        kinds = [kind]
+        if kind == "all":
+            kinds = ["ice", "cice", "dice"] if plots.has_slopes else ["ice", "cice"]
+        return chart_of([_plot_of_kind(plots, one, at) for one in kinds], width=300, height=240)
 
-    def ranking_chart(self) -> Any:
+    def ranking_chart(self) -> "alt.LayerChart":
         """Scores as bars, with their intervals."""
         from icereport.render.charts.overview import ranking_chart
 
         return ranking_chart(self._result)
 
-    def scatter_chart(self) -> Any:
+    def scatter_chart(self) -> "alt.LayerChart":
         """Importance against heterogeneity."""
         from icereport.render.charts.overview import scatter_chart
 
         return scatter_chart(self._result)
 
-    def matrix_chart(self) -> Any:
+    def matrix_chart(self) -> "alt.LayerChart":
         """The strengths of the strongest pairs."""
         from icereport.render.charts.overview import matrix_chart
 
         return matrix_chart(self._result)
 
-    def pair_chart(self, feature: str, partner: str, *, interaction_only: bool = False) -> Any:
+    def pair_chart(
+        self, feature: str, partner: str, *, interaction_only: bool = False
+    ) -> "alt.ConcatChart":
         """Two-way partial dependence for one of `pairs`."""
-        from icereport.render.charts.overview import pair_chart
+        from icereport.render.charts.standalone import chart_of
 
         for pair in self._result.pairs:
             if set(pair.names) == {feature, partner}:
-                return pair_chart(pair, self._result.output.quantity(), interaction_only)
+                plot = pairs.pair_plot(pair, self._result.output.quantity(), interaction_only)
+                return chart_of([plot], width=420, height=pairs.PAIR_HEIGHT)
         raise UnknownNameError(
             f"That pair was not measured; build the report with pairs=[({feature!r}, {partner!r})]."
         )
 
     def profile_chart(
         self, *rows: int | str, all_outputs: bool = False, features: list[str] | None = None
-    ) -> Any:
+    ) -> "alt.ConcatChart":
         """What-if curves of one or more rows: positions in X, or names such as "new row 1"."""
-        from icereport.render.charts.multiples import Panel, panels_chart
+        from icereport.render.charts.standalone import multiples_chart
 
         results = self.audit.outputs if all_outputs else (self._result,)
-        profiles = {}
-        for result in results:
-            for row in (
-                rows
-                or [profile.name for profile in result.profiles[:1]]
-                or [self._feature(None).rows[0]]
-            ):
-                profile = profile_of(self.audit, result, row)
-                profiles[
-                    f"{profile.name}, {result.output.label}" if len(results) > 1 else profile.name
-                ] = profile
-        chosen = map(self._feature, features) if features else self._result.features
-        panels = [
-            Panel(f.axis, {label: profile.sweeps[f.name] for label, profile in profiles.items()})
-            for f in chosen
-        ]
-        output = self._result.output
-        return panels_chart(panels, output.quantity(unnamed=len(results) > 1))
+        found = self._profiles(rows or [self._default_row()], results)
+        legend = list(zip(found, level_colours(len(found)), strict=True))
+        predictions = [profile.prediction for profile in found.values()]
+        plots = []
+        for feature in map(self._feature, features or self._result.by_name):
+            sweeps = [profile.sweeps[feature.name] for profile in found.values()]
+            plots.append(profiles.sweeps_plot(feature.axis, sweeps, predictions, legend))
+        quantity = self._result.output.quantity(unnamed=len(results) > 1)
+        return multiples_chart(profiles.in_order_of_effect(plots), quantity)
 
-    def lineup_chart(self, feature: str) -> Any:
+    def lineup_chart(self, feature: str) -> "alt.ConcatChart":
         """A lineup's panels, numbered from 1, with the answer not shown."""
-        from icereport.render.charts.multiples import lineup_chart
+        from icereport.render.charts.standalone import chart_of
 
-        if feature not in self._result.lineups:
+        lineups = self._result.lineups
+        if feature not in lineups:
             raise UnknownNameError(
-                f"{feature!r} has no lineup; these do: {listing(self._result.lineups) or 'none'}."
+                f"{feature!r} has no lineup; these do: {listing(lineups) or 'none'}."
             )
-        return lineup_chart(self._result.lineups[feature], self._result.output.quantity())
+        found = lineups[feature]
+        caption = lineup.lineup_caption(found, self._result.output.quantity())
+        title = [lineup.lineup_question(found), caption]
+        return chart_of(lineup.lineup_plots(found), width=150, height=100, columns=5, title=title)
 
     def _feature(self, name: Any) -> FeatureResult:
-        if name is None and not self._result.features:
+        if name is not None:
+            return look_up(name, self._result.by_name, self.audit.skipped)
+        if not self._result.features:
             raise SettingsError(
                 "No feature could be swept, so there is no chart; "
                 "see the report's skipped features."
             )
-        return (
-            self._result.features[0]
-            if name is None
-            else look_up(name, self._result.by_name, self.audit.skipped)
-        )
+        return self._result.features[0]
+
+    def _default_row(self) -> int | str:
+        if self._result.profiles:
+            return self._result.profiles[0].name
+        return int(self._feature(None).rows[0])
+
+    def _profiles(
+        self, rows: Sequence[int | str], results: Sequence[OutputResult]
+    ) -> dict[str, Profile]:
+        """Each row's profile for each output, by its label in the legend."""
+        found = {}
+        for result in results:
+            for row in rows:
+                profile = profile_of(self.audit, result, row)
+                label = profile.name
+                if len(results) > 1:
+                    label += f", {result.output.title}"
+                found[label] = profile
+        return found
 
     def _colour(self, feature: FeatureResult, wanted: Any) -> Column | None:
-        columns, result = self.audit.column_by_name, self._result
-        extras = [
-            result.target,
-            None if result.predictions is None else as_column("prediction", result.predictions),
-        ]
-        offered = {column.name: column for column in extras if column is not None} | columns
         if wanted is None or wanted is False:
             return None
+        result = self._result
+        offered = {}
+        if result.target is not None:
+            offered[result.target.name] = result.target
+        if result.predictions is not None:
+            offered["prediction"] = as_column("prediction", result.predictions)
+        offered |= self.audit.column_by_name
+
         if wanted is True:
             chosen = self.audit.about.settings["colour_by"]
-            return offered.get(str(feature.partner if chosen in (None, feature.name) else chosen))
+            if chosen in (None, feature.name):
+                chosen = feature.partner
+            return offered.get(chosen)
         if wanted not in offered:
             raise unknown_name("column to colour by", wanted, offered)
         return offered[wanted]
+
+
+def _plot_of_kind(plots: FeaturePlots, kind: str, at: Any) -> Plot:
+    feature = plots.feature
+    if (kind == "dice" and not plots.has_slopes) or (kind == "ale" and feature.ale is None):
+        raise SettingsError(
+            f"{feature.name!r} has levels, or no rows along its grid; choose another `kind`."
+        )
+    anchor, label = 0.0, None
+    if at is not None:
+        anchor, label = feature._place_of(at), str(at)
+    builders = {
+        "ice": plots.ice,
+        "cice": lambda: plots.centred(anchor, label),
+        "dice": plots.derivative,
+        "ale": plots.ale,
+        "subgroups": lambda: plots.groups(feature.subgroups, "Groups by rule", anchor, label),
+        "clusters": lambda: plots.groups(feature.clusters, "Groups by shape", anchor, label),
+    }
+    return builders[kind]()

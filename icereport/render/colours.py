@@ -1,7 +1,4 @@
-"""
-Which colour each row gets. Colours are named here; the style sheet gives each a light and a dark
-value.
-"""
+"""Chooses the colour of each row or line, by name. css/theme.css gives each name its values."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,64 +7,90 @@ import numpy as np
 
 from icereport.results.axis import Axis, Column
 
-LEVEL_COLOURS = 7
+LEVEL_COLOURS = 14
 SHADES = 5
 HEAT_STEPS = 9
+_MOST_COLOURED_LEVELS = 7  # hundreds of thin lines cannot be told apart by more
+
+LegendEntry = tuple[str, str]  # a label and the name of its colour
 
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    codes: np.ndarray  # each row's entry in the legend
-    legend: list[tuple[str, str]]  # label, colour name
+    """Rows sorted into classes, each with a label and a colour."""
+
+    codes: np.ndarray  # (n) each row's index in the legend
+    legend: list[LegendEntry]
+
+    def colours_of(self, rows: np.ndarray) -> list[str]:
+        """The names of the colours of the rows at these indices."""
+        return [self.legend[code][1] for code in self.codes[rows]]
 
 
 def colouring(column: Column, at_median: bool = False) -> Colouring:
     """Distinct colours for levels and for two values; light to dark for numbers."""
-    values, axis = column.values, column.axis
-    present = values[column.on_axis]
-    distinct, counts = np.unique(present, return_counts=True)
-    if axis.nominal or len(distinct) <= (2 if at_median else SHADES):
-        shown = np.sort(distinct[np.argsort(-counts, kind="stable")[:LEVEL_COLOURS]])
-        codes = np.where(np.isin(values, shown), np.searchsorted(shown, values), len(shown))
-        labels = [axis.label(value) for value in shown]
+    present = column.values[column.on_axis]
+    class_count = 2 if at_median else SHADES
+    if column.axis.nominal or len(np.unique(present)) <= class_count:
+        codes, labels = _by_value(column, present)
     else:
-        classes = 2 if at_median else SHADES
-        cuts = np.unique(np.quantile(present, np.arange(1, classes) / classes, method="lower"))
-        cuts = cuts[cuts < distinct[-1]] if cuts[0] < distinct[-1] else distinct[-2:-1]
-        codes, labels = np.searchsorted(cuts, values), _range_labels(axis, cuts)
-    names = level_colours(len(labels)) if axis.nominal or len(labels) <= 2 else _shades(len(labels))
-    legend = list(zip(labels, names, strict=True))
-    is_missing = np.isnan(values)
-    for label, colour, rows in (
-        ("other", "other", (codes == len(labels)) & ~is_missing),
-        ("missing", "absent", is_missing),
-    ):
+        codes, labels = _by_quantile(column, present, class_count)
+
+    if column.axis.nominal or len(labels) <= 2:
+        colours = level_colours(len(labels))
+    else:
+        colours = _shades(len(labels))
+    legend = list(zip(labels, colours, strict=True))
+
+    is_missing = np.isnan(column.values)
+    is_other = (codes == len(labels)) & ~is_missing
+    for entry, rows in ((("other", "other"), is_other), (("missing", "absent"), is_missing)):
         if rows.any():
             codes = np.where(rows, len(legend), codes)
-            legend.append((label, colour))
+            legend.append(entry)
     return Colouring(codes, legend)
 
 
 def level_colours(count: int) -> list[str]:
+    """Colours for things that have no order."""
     return [f"level-{index % LEVEL_COLOURS}" for index in range(count)]
 
 
 def as_column(name: str, values: np.ndarray) -> Column:
     """Plain numbers, such as predictions, as something to colour by."""
     ends = np.unique([values.min(), values.max()])
-    return Column(Axis(name, "number", ends, ends, np.full(len(ends), 1 / len(ends))), values)
+    shares = np.full(len(ends), 1 / len(ends))
+    return Column(Axis(name, "number", ends, ends, shares), values)
+
+
+def _by_value(column: Column, present: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """A class for each of the commonest values. Other rows get the code after the last."""
+    distinct, counts = np.unique(present, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_COLOURED_LEVELS]
+    shown = np.sort(distinct[commonest])
+    is_shown = np.isin(column.values, shown)
+    codes = np.where(is_shown, np.searchsorted(shown, column.values), len(shown))
+    return codes, [column.axis.label(value) for value in shown]
+
+
+def _by_quantile(column: Column, present: np.ndarray, count: int) -> tuple[np.ndarray, list[str]]:
+    distinct = np.unique(present)
+    cuts = np.unique(np.quantile(present, np.arange(1, count) / count, method="lower"))
+    cuts = cuts[cuts < distinct[-1]]
+    if not len(cuts):
+        # Most rows have the largest value, so set those apart from the rest.
+        cuts = distinct[-2:-1]
+    return np.searchsorted(cuts, column.values), _range_labels(column.axis, cuts)
 
 
 def _shades(count: int) -> list[str]:
-    return [f"shade-{step}" for step in np.linspace(0, SHADES - 1, count).round().astype(int)]
+    steps = np.linspace(0, SHADES - 1, count).round().astype(int)
+    return [f"shade-{step}" for step in steps]
 
 
 def _range_labels(axis: Axis, cuts: np.ndarray) -> list[str]:
     texts = [axis.label(cut, 3) for cut in cuts]
     if len(set(texts)) < len(texts) or axis.kind == "integer":
         texts = [axis.label(cut) for cut in cuts]
-    return [
-        f"≤ {texts[0]}",
-        *(f"{low} to {high}" for low, high in pairwise(texts)),
-        f"> {texts[-1]}",
-    ]
+    between = [f"{low} to {high}" for low, high in pairwise(texts)]
+    return [f"≤ {texts[0]}", *between, f"> {texts[-1]}"]

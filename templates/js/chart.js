@@ -1,127 +1,150 @@
-// One Vega view that is drawn only when it is near the screen, and again when its width changes.
+// Draws a plot with Vega, from the definition of its kind in render/charts/definitions.py.
+//
+// A chart is drawn only when it is near the screen, and again when its size changes. The style
+// sheet gives it its size.
 import { watchVisibility } from "./dom.js";
-import { simplified } from "./records.js";
 import { page } from "./unpack.js";
 
-const QUARTER_PIXEL = 0.25;
+// `ast` draws without eval, which the page's security policy forbids.
+const VEGA_OPTIONS = {
+  renderer: "svg",
+  ast: true,
+  actions: false,
+  tooltip: false,
+  hover: false,
+  defaultStyle: false,
+};
+const TOP_PADDING = 8; // pixels
+const AXIS_ROOM = 22; // within the chart's height; labels that are turned hang below it
+const NO_TICKS = { values: [], labels: [], angle: 0, room: 6 };
+
 const compiled = new Map();
 const charts = new Set();
-let turn = Promise.resolve();
+let queue = Promise.resolve();
 let isPrinting = false;
 
-// `ast` draws without eval, which the page's security policy forbids.
-const OPTIONS = { renderer: "svg", ast: true, actions: false, tooltip: false, hover: false, defaultStyle: false };
-
-// Each kind is compiled from Vega-Lite once. The runtime exposes its compiler only through vegaEmbed.
-function compile(kind) {
-  if (!compiled.has(kind)) {
-    compiled.set(kind, new Promise((resolve, reject) => {
-      const keepAndDrawNothing = (spec) => (resolve(spec), {});
-      const options = { ...OPTIONS, mode: "vega-lite", renderer: "none", patch: keepAndDrawNothing };
-      vegaEmbed(document.createElement("div"), page.specs[kind], options).then((result) => result.finalize(), reject);
-    }));
-  }
-  return compiled.get(kind);
-}
-
-async function specFor({ kind, data, signals, height, padding }, width) {
-  const spec = structuredClone(await compile(kind));
-  for (const set of spec.data) if (!set.source) set.values = data[set.name] ?? [];
-  for (const signal of spec.signals) if (signal.name in signals) signal.value = signals[signal.name];
-  return Object.assign(spec, { width: width - padding.left - padding.right, height, padding });
-}
-
-// Most of a chart's time goes on the points of its thin lines, and many of those change no pixel.
-function thinned({ data, signals: { yDomain }, height }) {
-  const records = typeof data === "function" ? data() : data;
-  const tolerance = (QUARTER_PIXEL * (yDomain[1] - yDomain[0])) / height;
-  return { ...records, solid: simplified(records.solid ?? [], tolerance), dashed: simplified(records.dashed ?? [], tolerance) };
-}
-
-// Charts are drawn one after another, so the first is seen, and the page answers, while the rest are on their way.
-function inTurn(work, { thenPaint = false } = {}) {
-  const pause = (didWork) => didWork && thenPaint && !isPrinting && new Promise((resume) => setTimeout(resume));
-  turn = turn.then(work).then(pause, reportError);
-}
-
 export class Chart {
+  // An `eager` chart is drawn the first time wherever the reader is.
   constructor(container, { eager = false } = {}) {
-    Object.assign(this, { container, eager, near: false, drawnWidth: 0, overlay: {} });
+    this.container = container;
+    this.eager = eager;
+    this.isNear = false;
+    this.litRow = -1;
     const resizing = new ResizeObserver(() => this.drawIfDue());
     resizing.observe(container);
-    this.observers = [
-      resizing,
-      watchVisibility(container, "400px", (near) => {
-        this.near = near;
-        this.drawIfDue();
-      }),
-    ];
+    const scrolling = watchVisibility(container, "300px", (isNear) => {
+      this.isNear = isNear;
+      this.drawIfDue();
+    });
+    this.observers = [resizing, scrolling];
     charts.add(this);
   }
 
-  // `describe(width)` returns { kind, data, signals, height, padding }. Large `data` is a function, called when needed.
-  show(describe) {
-    Object.assign(this, { describe, drawnWidth: 0, overlay: {} });
+  show(plot, label = null) {
+    this.plot = plot;
+    this.label = label;
+    this.drawnSize = null;
+    this.container.setAttribute("aria-busy", "true");
     this.drawIfDue();
     this.eager = false;
   }
 
-  drawIfDue(force = false) {
-    const width = Math.floor(this.container.clientWidth);
-    if (!this.describe || !width || width === this.drawnWidth) return;
-    const plan = this.describe(width);
-    // Holding its height keeps the page from jumping when the chart arrives.
-    this.container.style.minHeight = `${plan.height + plan.padding.top + plan.padding.bottom}px`;
-    if (!(force || this.near || this.eager)) return;
-    Object.assign(this, { drawnWidth: width, plan });
-    inTurn(() => this.plan === plan && this.embed(plan, width), { thenPaint: true });
+  drawIfDue({ force = false } = {}) {
+    const { clientWidth: width, clientHeight: height } = this.container;
+    const size = `${width} x ${height}`;
+    if (!this.plot || !width || size === this.drawnSize) return;
+    const frame = frameOf(this.plot, width, height);
+    this.container.style.marginBottom = `${Math.max(0, frame.values.ticks.room - AXIS_ROOM)}px`;
+    if (this.label) this.container.setAttribute("aria-label", this.label);
+    if (!(force || this.isNear || this.eager)) return;
+    this.drawnSize = size;
+    this.frame = frame;
+    inTurn(() => this.frame === frame && this.embed(frame));
   }
 
-  async embed(plan, width) {
-    this.result?.finalize();
-    this.result = null;
-    const spec = await specFor({ ...plan, data: { ...thinned(plan), ...this.overlay } }, width);
-    this.result = await vegaEmbed(this.container, spec, { ...OPTIONS, mode: "vega" });
-    if (this.container.dataset.label) this.container.setAttribute("aria-label", this.container.dataset.label);
-    return true;
+  async embed(frame) {
+    this.embedded?.finalize();
+    this.embedded = null;
+    // Each kind is compiled from Vega-Lite once. `patch` is handed the compiled Vega.
+    const { kind } = frame.plot;
+    const mode = compiled.has(kind) ? "vega" : "vega-lite";
+    const patch = (definition) => {
+      compiled.set(kind, definition);
+      return specOf(definition, frame, this.litRow);
+    };
+    const spec = compiled.get(kind) ?? page.specs[kind];
+    this.embedded = await vegaEmbed(this.container, spec, { ...VEGA_OPTIONS, mode, patch });
+    if (this.label) this.container.setAttribute("aria-label", this.label); // Vega sets its own
+    if (frame.plot === this.plot) this.container.removeAttribute("aria-busy");
+    // A pause lets the browser paint this chart, and answer the reader, before it draws the next.
+    if (!isPrinting) await new Promise((resume) => setTimeout(resume));
   }
 
-  label(text) {
-    this.container.dataset.label = text;
-    this.container.setAttribute("aria-label", text);
+  // Highlights the record whose `row` is this, or none for -1. It is far quicker than drawing again.
+  light(row) {
+    this.litRow = row;
+    inTurn(() => this.embedded?.view.signal("plot_lit", this.litRow).runAsync());
   }
 
-  // Swaps a few small data sets, which is far quicker than drawing again.
-  setOverlay(data) {
-    this.overlay = data;
-    inTurn(() => {
-      if (!this.result || this.overlay !== data) return null;
-      for (const [name, records] of Object.entries(data)) this.result.view.data(name, records);
-      return this.result.view.runAsync();
-    });
-  }
-
-  // Where a pointer event falls, in the chart's own units.
+  // Where a pointer event falls, in the chart's own units, and how high the chart is in them.
   locate(event) {
-    if (!this.result) return null;
-    const { view } = this.result;
+    if (!this.embedded) return null;
+    const { view } = this.embedded;
     const box = this.container.getBoundingClientRect();
-    const x = view.scale("x").invert(event.clientX - box.left - this.plan.padding.left);
-    const y = view.scale("y").invert(event.clientY - box.top - this.plan.padding.top);
-    return { x, y };
+    const [low, high] = view.scale("y").domain();
+    // A click gives whole pixels and a move gives fractions. Both must find the same line.
+    const across = Math.floor(event.clientX) - box.left - this.frame.padding.left;
+    const down = Math.floor(event.clientY) - box.top - this.frame.padding.top;
+    return { x: across / view.width(), y: high - (down / view.height()) * (high - low), span: high - low };
   }
 
   remove() {
-    this.observers.forEach((observer) => observer.disconnect());
-    this.describe = null;
-    this.plan = null;
-    inTurn(() => this.result?.finalize());
+    for (const observer of this.observers) observer.disconnect();
+    this.plot = null;
+    this.frame = null;
+    inTurn(() => this.embedded?.finalize());
     charts.delete(this);
   }
 }
 
-addEventListener("afterprint", () => (isPrinting = false));
+// A plot fitted to a size: its plotting area, its padding, and the values that its definition reads.
+function frameOf(plot, width, height) {
+  const defaults = page.specs[plot.kind].params.find(({ name }) => name === "plot").value;
+  const { x, nominal, ticks: choices } = plot.layout;
+  const values = { ...defaults, ...plot.values, x, nominal, ticks: NO_TICKS };
+  const innerWidth = width - values.left - values.right;
+  if (!plot.strip) {
+    values.ticks = choices.findLast((ticks) => ticks.width <= innerWidth) ?? choices[0];
+  }
+  const { left, right, ticks } = values;
+  return {
+    plot,
+    values,
+    width: innerWidth,
+    height: height - TOP_PADDING - Math.min(ticks.room, AXIS_ROOM),
+    padding: { left, right, top: TOP_PADDING, bottom: ticks.room },
+  };
+}
+
+function specOf(definition, { plot, values, width, height, padding }, litRow) {
+  const spec = structuredClone(definition);
+  for (const set of spec.data.filter(({ name }) => name.startsWith("plot_"))) {
+    const records = plot.data[set.name.replace("plot_", "")] ?? [];
+    set.values = records.map((record) => ({ ...record })); // Vega writes to its records
+  }
+  spec.signals.find(({ name }) => name === "plot").value = values;
+  spec.signals.find(({ name }) => name === "plot_lit").value = litRow;
+  return { ...spec, width, height, padding };
+}
+
+function inTurn(work) {
+  queue = queue.then(work).catch(reportError);
+}
+
 addEventListener("beforeprint", () => {
   isPrinting = true;
-  charts.forEach((chart) => chart.drawIfDue(true));
+  for (const chart of charts) chart.drawIfDue({ force: true });
+});
+addEventListener("afterprint", () => {
+  isPrinting = false;
 });

@@ -1,49 +1,56 @@
-// What the curves can be coloured by.
+// What a feature's curves can be coloured by.
+import { currentOutput } from "./outputs.js";
 import { state } from "./state.js";
 import { page, unpack } from "./unpack.js";
 
+const columnKey = (name) => `by:${name}`;
+
+// Each choice has a `key` for the address, a `text` for the menu, and packed `data` or `groups`.
 export function colourChoices(feature) {
-  const output = page.outputs[state.output];
-  const choices = [["none", "Nothing"]];
+  const output = currentOutput();
+  const choices = [{ key: "none", text: "Nothing" }];
   if (!page.columns.length) return choices;
-  if (feature.subgroups.length) choices.push(["subgroups", "Groups by rule"]);
-  if (feature.clusters.length) choices.push(["clusters", "Groups by shape"]);
-  choices.push(["prediction", "The prediction"]);
-  if (output.targetColours) choices.push(["target", `The target (${output.targetName})`]);
-  page.columns.forEach(({ name }, index) => {
-    choices.push([String(index), name === feature.partner ? `${name} (partner)` : name]);
-  });
+  for (const key of ["subgroups", "clusters"]) {
+    if (feature[key]) choices.push({ key, text: feature[key].plot.title, groups: feature[key] });
+  }
+  choices.push({ key: "prediction", text: "The prediction", data: output.predictionColours });
+  if (output.targetColours) {
+    const text = `The target (${output.targetName})`;
+    choices.push({ key: "target", text, data: output.targetColours });
+  }
+  for (const { name, data } of page.columns) {
+    const text = name === feature.partner ? `${name} (partner)` : name;
+    choices.push({ key: columnKey(name), text, data });
+  }
   return choices;
 }
 
-export function chosenColour(feature) {
-  if (colourChoices(feature).some(([value]) => value === state.colour)) return state.colour;
-  const wanted = page.colourBy !== null && page.colourBy !== feature.name ? page.colourBy : feature.partner;
-  const index = page.columns.findIndex(({ name }) => name === wanted);
-  if (index >= 0) return String(index);
-  if (!page.columns.length || wanted === null) return "none";
-  return wanted === "prediction" ? wanted : wanted === page.outputs[state.output].targetName ? "target" : "none";
-}
-
-// Resolves to { name, legend, of(row), texts, canSplit }.
+// Resolves to { key, name, legend, codes, texts, canSplit }. A row's code is its place in the legend.
 export async function loadColours(feature) {
-  const choice = chosenColour(feature);
-  if (choice === "none") return { legend: [], of: () => "curve" };
-  if (choice === "subgroups" || choice === "clusters") {
-    const groups = feature[choice];
-    const of = (row) => groups.find((group) => group.members[row] === "1")?.colour ?? "other";
-    return { legend: groups.map((group) => [group.rule, group.colour]), of };
+  const choices = colourChoices(feature);
+  const find = (key) => choices.find((choice) => choice.key === key);
+  const { key, data, groups } = find(state.colour) ?? find(usualKey(feature)) ?? choices[0];
+  if (groups) {
+    const legend = groups.legend.map(([rule, colour]) => [rule, colour]);
+    return { key, legend, codes: groups.codes };
   }
-  const output = page.outputs[state.output];
-  const column = await unpack(
-    choice === "prediction" ? output.predictionColours : choice === "target" ? output.targetColours : page.columns[choice].data,
-  );
-  const { codes, legend } = (state.split && column.split) || column.graded;
-  const texts = choice === "prediction" ? null : column.texts;
-  return { name: column.name, legend, of: (row) => legend[codes[row]][1], texts, canSplit: Boolean(column.split) };
+  if (!data) return { key, legend: [] };
+  const { name, graded, split, texts } = await unpack(data);
+  const colouring = state.split && split ? split : graded;
+  return { key, name, ...colouring, texts: key === "prediction" ? [] : texts, canSplit: Boolean(split) };
 }
 
-export async function valueTexts(name) {
-  const column = page.columns.find((one) => one.name === name);
-  return column ? (await unpack(column.data)).texts : null;
+export function colourOfRow({ legend, codes }, row) {
+  if (!codes) return "curve";
+  return legend[codes[row]]?.[1] ?? "other";
+}
+
+// What the report was told to colour by, or else the feature's partner.
+function usualKey(feature) {
+  let name = page.colourBy;
+  if (name === null || name === feature.name) name = feature.partner;
+  if (page.columns.some((column) => column.name === name)) return columnKey(name);
+  if (name === "prediction") return "prediction";
+  if (name === currentOutput().targetName) return "target";
+  return "none";
 }

@@ -1,96 +1,60 @@
-// The charts of a comparison: models laid over each other.
-import { Chart } from "./chart.js";
-import { byId, fillLegend, paint, setOptions, slot } from "./dom.js";
-import { linesPlan } from "./lines.js";
-import { followLinks, goTo, parameters, remember } from "./links.js";
-import { levelColour, multiples } from "./multiples.js";
-import { startOutputs } from "./outputs.js";
+// Starts a comparison's page, where the models' curves lie over each other.
+import { bindControl, expectKnown, startAddress } from "./address.js";
+import { byId, fillLegend, setOptions } from "./dom.js";
+import { Figure, startFixedFigures } from "./figure.js";
+import { startMultiples } from "./multiples.js";
+import { numberText } from "./numbers.js";
+import { currentFeature, currentOutput, startOutputs } from "./outputs.js";
 import { startRanking } from "./ranking.js";
-import { minus, stretches } from "./records.js";
-import { change, latestOnly, state, watch } from "./state.js";
-import { extent, numberText, padded } from "./ticks.js";
-import { curvesOf, page, unpack } from "./unpack.js";
-
-const current = () => page.outputs[state.output];
-const modelsOf = (feature) => feature.models.flatMap((model, index) => (model ? [{ ...model, colour: levelColour(index) }] : []));
+import { latestOnly, state, watch } from "./state.js";
+import { page, unpack } from "./unpack.js";
 
 function startOverlay() {
-  const [averages, centred] = ["average", "centred"].map((key) => new Chart(slot(byId(`${key}-figure`), "main"), { eager: true }));
+  const average = new Figure(byId("average-figure"), { eager: true });
+  const centred = new Figure(byId("centred-figure"));
 
-  function draw(chart, caption, feature, plan) {
-    const figure = chart.container.closest("figure");
-    slot(figure, "caption").textContent = caption;
-    slot(figure, "axis").textContent = feature.title;
-    chart.label(`Chart of ${caption} for each model`);
-    chart.show(plan);
+  function show(plots) {
+    const { name } = currentFeature();
+    const options = currentOutput().features.map((one) => [one.name, one.name]);
+    byId("feature-name").textContent = name;
+    setOptions(byId("feature"), options, name);
+    average.show({ ...plots.average, legend: [] });
+    centred.show({ ...plots.centred, legend: [] });
   }
 
-  function show(feature) {
-    const { quantity, features } = current();
-    const models = modelsOf(feature);
-    const shared = { feature, layout: feature.layouts.value, height: 280 };
-    byId("feature-name").textContent = feature.name;
-    setOptions(byId("feature"), features.map(({ name }, index) => [index, name]), features.findIndex(({ name }) => name === feature.name));
-    const series = models.map(({ average, colour }) => ({ curve: average, colour }));
-    draw(averages, `average ${quantity}`, feature, linesPlan({ ...shared, series, limits: padded(extent(series.map(({ curve }) => curve))) }));
-    draw(centred, `change in ${quantity} from ${feature.name} = ${feature.points[0]}`, feature, centredPlan(shared, models));
-  }
-
-  const load = () => unpack((current().features.find(({ name }) => name === state.feature) ?? current().features[0]).data);
-  watch(["output", "feature"], latestOnly(load, show));
-  byId("feature").addEventListener("change", (event) => {
-    change({ feature: current().features[event.target.value].name });
-    remember(`#feature=${encodeURIComponent(state.feature)}`);
-  });
-  fillLegend(byId("model-legend"), "", page.names.map((name, index) => [name, levelColour(index)]));
-}
-
-function centredPlan(shared, models) {
-  const fromStart = (curve) => minus(curve, curve[0]);
-  const thin = { solid: [], dashed: [] };
-  const all = models.flatMap(({ curves, marks, colour }) =>
-    curvesOf(curves).map((curve, row) => ({ curve: fromStart(curve), marks: marks[row], colour })),
-  );
-  all.forEach(({ curve, marks, colour }, id) => {
-    const { solid, dashed } = stretches(shared.layout.x, curve, marks, id, paint(colour));
-    thin.solid.push(...solid);
-    thin.dashed.push(...dashed);
-  });
-  const series = models.map(({ average, colour }) => ({ curve: fromStart(average), colour }));
-  return linesPlan({ ...shared, series, thin, zero: true, limits: padded(extent([...all, ...series].map(({ curve }) => curve))) });
+  bindControl(byId("feature"), "feature");
+  watch(["output", "feature"], latestOnly(() => unpack(currentFeature().data), show));
+  fillLegend(byId("model-legend"), "", page.legend);
 }
 
 function startRows() {
-  const showMultiples = multiples();
-  const select = byId("profile-row");
+  const showMultiples = startMultiples();
 
-  function show(features) {
-    const row = current().rows[select.value];
+  async function load() {
+    const { rows } = currentOutput();
+    const row = rows.find(({ key }) => key === state.row) ?? rows[0];
+    return { row, plots: row && (await unpack(row.data)) };
+  }
+
+  function show({ row, plots }) {
+    const { rows, quantity } = currentOutput();
     byId("rows").hidden = !row;
     if (!row) return;
-    const entries = page.names.map((name, index) => [name, levelColour(index), numberText(row.predictions[index], 4)]);
-    fillLegend(byId("profile-legend"), "", entries);
-    byId("profile-quantity").textContent = `Vertical axis: ${current().quantity}`;
-    const panelOf = (feature) => ({ feature, series: modelsOf(feature).map(({ rows, colour }) => ({ ...rows[select.value], colour })) });
-    showMultiples(features.map(panelOf));
+    setOptions(byId("profile-row"), rows.map(({ key, name }) => [key, name]), row.key);
+    const legend = page.legend.map((entry, model) => [...entry, numberText(row.predictions[model], 4)]);
+    fillLegend(byId("profile-legend"), "", legend);
+    byId("profile-quantity").textContent = `Vertical axis: ${quantity}`;
+    showMultiples(plots);
   }
 
-  const update = latestOnly(() => Promise.all(current().features.map(({ data }) => unpack(data))), show);
-  function offerRows() {
-    setOptions(select, current().rows.map(({ name }, index) => [index, name]), 0);
-    update();
-  }
-  select.addEventListener("change", update);
-  watch(["output"], offerRows);
-  offerRows();
+  bindControl(byId("profile-row"), "row");
+  expectKnown("row", "row", () => currentOutput().rows.map(({ key }) => key));
+  watch(["output", "row"], latestOnly(load, show));
 }
 
-startOutputs((output) => change({ output }));
+startOutputs();
 startRanking();
+startFixedFigures();
 if (byId("curves")) startOverlay();
 if (byId("rows")) startRows();
-followLinks((fragment) => {
-  const name = parameters(fragment).get("feature");
-  change({ feature: name ?? state.feature ?? "" });
-  goTo(byId(name === null ? fragment : "curves"));
-});
+startAddress();

@@ -1,37 +1,45 @@
-// The controls above a feature's charts.
-import { chosenColour, colourChoices } from "./colours.js";
-import { byId, setOptions, showControl } from "./dom.js";
-import { bindControl, state } from "./state.js";
+// The controls beside a feature's charts.
+import { bindControl, choose } from "./address.js";
+import { colourChoices } from "./colours.js";
+import { byId, capitalised, setOptions, showControl } from "./dom.js";
+import { anchorOf } from "./feature-plots.js";
+import { currentFeature, currentOutput } from "./outputs.js";
+import { currentScale, drawnRows, scaleIndex } from "./rows.js";
 import { page } from "./unpack.js";
 
-export const featureNames = () => page.outputs[state.output].features.map(({ name }) => name);
-export const rowName = (row) => (page.rows ? `row ${page.rows[row]}` : `curve ${row + 1}`);
-export const rowOptions = () => Array.from({ length: page.drawn }, (_, row) => [row, rowName(row)]);
+const CONTROLS = ["feature", "colour", "split", "anchor", "spacing", "limits", "scale", "hide", "ale", "row"];
 
-export function startControls(openFeature) {
-  for (const key of ["colour", "spacing", "limits", "split", "hide", "ale"]) bindControl(byId(key), key);
-  for (const key of ["anchor", "scale"]) bindControl(byId(key), key, Number);
-  bindControl(byId("row"), "row", (value) => (value === "" ? null : Number(value)));
-  setOptions(byId("row"), [["", "No row"], ...rowOptions()], "");
-  const step = (move) => () => {
-    const names = featureNames();
-    openFeature(names.at((names.indexOf(state.feature) + move) % names.length));
-  };
-  byId("previous-feature").addEventListener("click", step(-1));
-  byId("next-feature").addEventListener("click", step(1));
-  byId("feature").addEventListener("change", (event) => openFeature(featureNames()[event.target.value]));
+export function startControls() {
+  const rows = drawnRows.map(({ key, name }) => [key, name]);
+  setOptions(byId("row"), [["", "No row"], ...rows], "");
+  for (const key of CONTROLS) bindControl(byId(key), key);
+  byId("previous-feature").addEventListener("click", () => stepFeature(-1));
+  byId("next-feature").addEventListener("click", () => stepFeature(1));
 }
 
 export function updateControls(feature, colours) {
-  const { scales } = page.outputs[state.output];
-  const names = featureNames();
-  setOptions(byId("feature"), names.map((name, index) => [index, `${index + 1}. ${name}`]), names.indexOf(feature.name));
-  setOptions(byId("colour"), colourChoices(feature), chosenColour(feature));
-  setOptions(byId("anchor"), [...feature.points.entries()], state.anchor);
-  setOptions(byId("scale"), scales.map(({ word }, index) => [index, word[0].toUpperCase() + word.slice(1)]), state.scale);
+  const { features } = currentOutput();
+  const names = features.map(({ name }, index) => [name, `${index + 1}. ${name}`]);
+  setOptions(byId("feature"), names, feature.name);
+  setOptions(byId("colour"), colourChoices(feature).map(({ key, text }) => [key, text]), colours.key);
+  const points = feature.points.map((label) => [label, label]);
+  setOptions(byId("anchor"), points, feature.points[anchorOf(feature)]);
+  setScaleOptions(byId("scale"));
+
   showControl(byId("colour"), page.columns.length > 0);
   showControl(byId("split"), colours.canSplit);
-  showControl(byId("spacing"), !feature.nominal);
-  showControl(byId("scale"), scales.length > 1);
-  showControl(byId("ale"), feature.ale && state.scale === 0);
+  showControl(byId("spacing"), feature.byQuantile);
+  showControl(byId("ale"), feature.views[scaleIndex()].ice.data.ale);
+}
+
+export function setScaleOptions(select) {
+  const { scales } = currentOutput();
+  setOptions(select, scales.map(({ word }) => [word, capitalised(word)]), currentScale().word);
+  showControl(select, scales.length > 1);
+}
+
+function stepFeature(move) {
+  const { features } = currentOutput();
+  const index = (features.indexOf(currentFeature()) + move) % features.length;
+  choose({ feature: features.at(index).name, section: "curves" });
 }

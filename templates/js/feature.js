@@ -1,91 +1,97 @@
-// The section that shows one feature.
-import { loadColours, valueTexts } from "./colours.js";
-import { byId, element, fillLegend, sentence, watchVisibility } from "./dom.js";
-import { rowName, startControls, updateControls } from "./feature-controls.js";
-import { Panel } from "./feature-panel.js";
-import { scenes } from "./feature-scenes.js";
-import { groupsView } from "./groups.js";
-import { markOpened } from "./memory.js";
+// The section that shows one feature: its words, its charts, and the row that is highlighted.
+import { loadColours } from "./colours.js";
+import { byId, element, fillLegend, link, sentence } from "./dom.js";
+import { startControls, updateControls } from "./feature-controls.js";
+import { curvesPlot, groupsPlot } from "./feature-plots.js";
+import { Figure } from "./figure.js";
+import { markWhenSeen } from "./memory.js";
+import { predictionText } from "./numbers.js";
+import { currentFeature, currentOutput } from "./outputs.js";
+import { allowPointing } from "./pointing.js";
+import { currentScale, drawnRows, rowIndex, scaleIndex } from "./rows.js";
 import { latestOnly, state, watch } from "./state.js";
-import { numberText } from "./ticks.js";
 import { page, unpack } from "./unpack.js";
 
-const GLANCE_MS = 700;
+const VIEWS = ["ice", "cice", "dice"];
+const GROUPS = ["subgroups", "clusters"];
+const CHOICES = ["output", "feature", "scale", "colour", "split", "anchor", "spacing", "limits", "hide", "ale"];
 
-export function loadFeature(name, output = state.output) {
-  return unpack(page.outputs[output].features.find((feature) => feature.name === name).data);
-}
-
-export function startFeature(openFeature) {
-  // One chart is drawn at once, wherever the reader is, so that the compiler is warm when they get there.
-  const panels = ["ice", "cice", "dice"].map((key) => [key, new Panel(byId(`${key}-figure`), { eager: key === "ice" })]);
-  const groupViews = ["subgroups", "clusters"].map((key) => groupsView(byId(`${key}-figure`), key));
+export function startFeature() {
+  // One chart is drawn at once, wherever the reader is, so that it is ready when they get there.
+  const figures = {};
+  for (const key of [...VIEWS, ...GROUPS]) {
+    figures[key] = new Figure(byId(`${key}-figure`), { eager: key === "ice" });
+    markWhenSeen(figures[key].main.container, () => [currentFeature().name]);
+  }
   let shown = null;
+  let hovered = -1;
 
   function light() {
     if (!shown) return;
-    const row = state.hovered ?? state.row;
-    panels.forEach(([, panel]) => panel.light(row));
-    byId("row").value = state.row ?? "";
+    const row = hovered >= 0 ? hovered : rowIndex(state.row);
+    for (const view of VIEWS) figures[view].main.light(row);
     showReadout(row, shown);
+  }
+
+  function hover(row) {
+    if (row === hovered) return;
+    hovered = row;
+    light();
+  }
+
+  async function load() {
+    const feature = await unpack(currentFeature().data);
+    return { feature, colours: await loadColours(feature) };
   }
 
   function show(loaded) {
     shown = loaded;
     const { feature, colours } = loaded;
-    const drawn = scenes(feature, colours);
-    showWords(feature, colours, drawn);
+    showWords(feature, colours);
     updateControls(feature, colours);
-    panels.forEach(([key, panel]) => panel.show(drawn[key]));
-    groupViews.forEach((view) => view(feature));
+    for (const view of VIEWS) figures[view].show(curvesPlot(feature, view, colours));
+    for (const key of GROUPS) figures[key].show(groupsPlot(feature, key));
     light();
   }
 
-  async function load() {
-    const feature = await loadFeature(state.feature);
-    return { feature, colours: await loadColours(feature), own: await valueTexts(feature.name) };
-  }
-
-  startControls(openFeature);
-  watch(["output", "feature", "colour", "split", "anchor", "spacing", "limits", "scale", "hide", "ale"], latestOnly(load, show));
-  watch(["row", "hovered"], light);
-  noticeGlances();
+  startControls();
+  for (const view of VIEWS) allowPointing(figures[view], hover);
+  watch(CHOICES, latestOnly(load, show));
+  watch(["row"], light);
 }
 
-function showWords(feature, colours, drawn) {
+function showWords(feature, colours) {
+  const { ice, dice, facts } = feature.views[scaleIndex()];
+  const notes = feature.notes.map((note) => element("li", "", ...sentence(note)));
+  const terms = facts.flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text)]);
   byId("feature-name").textContent = feature.name;
   byId("feature-lead").replaceChildren(...sentence(feature.lead));
-  byId("feature-notes").replaceChildren(...feature.notes.map((note) => element("li", "", ...sentence(note))));
-  const facts = feature.facts.flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text)]);
-  byId("feature-facts").replaceChildren(...facts);
-  byId("feature-facts").parentElement.classList.toggle("bare", !feature.subgroups.length && !feature.clusters.length);
+  byId("feature-notes").replaceChildren(...notes);
+  byId("feature-facts").replaceChildren(...terms);
   fillLegend(byId("colour-legend"), colours.name, colours.legend);
-  byId("ale-key").hidden = !drawn.ice.ale;
-  byId("region-key").hidden = !drawn.dice?.shade.length;
+  byId("ale-key").hidden = !(state.ale && ice.data.ale);
+  byId("region-key").hidden = !dice?.data.shading.length;
 }
 
-function showReadout(row, { feature, colours, own }) {
+function showReadout(row, { feature, colours }) {
   const readout = byId("readout");
-  readout.classList.toggle("active", row !== null);
-  if (row === null) return readout.replaceChildren("Point at a curve, or choose one, to follow its row through the charts.");
-  const { predictions, scales } = page.outputs[state.output];
-  const parts = [];
-  if (own) parts.push(`${feature.name} = ${own[row]}`);
-  if (colours.texts && colours.name !== feature.name) parts.push(`${colours.name} = ${colours.texts[row]}`);
-  const scale = Math.min(state.scale, scales.length - 1);
-  if (predictions[scale]) parts.push(`${scales[scale].quantity}: ${numberText(predictions[scale][row], 4)}`);
-  readout.replaceChildren(element("b", "", rowName(row)), ...parts.map((part) => ` · ${part}`));
-  if (page.rows && row === state.row) {
-    const link = Object.assign(element("a", "", "See all its features"), { href: "#profile" });
-    readout.append(" · ", link);
+  readout.classList.toggle("active", row >= 0);
+  if (row < 0) {
+    readout.textContent = "Point at a line, tap it, or use the arrow keys, to follow its row.";
+    return;
   }
-}
+  const parts = [];
+  if (feature.own) parts.push(`${feature.name} = ${feature.own[row]}`);
+  if (colours.texts?.[row] !== undefined && colours.name !== feature.name) {
+    parts.push(`${colours.name} = ${colours.texts[row]}`);
+  }
+  const predictions = currentOutput().predictions[scaleIndex()];
+  const scale = currentScale();
+  if (predictions) parts.push(`${scale.quantity}: ${predictionText(predictions[row], scale)}`);
 
-// The first feature is on the page without being asked for. Scrolling past it is not a look; pausing on it is.
-function noticeGlances() {
-  let timer;
-  watchVisibility(byId("cice-figure"), "-15%", (visible) => {
-    clearTimeout(timer);
-    if (visible) timer = setTimeout(() => markOpened(state.feature), GLANCE_MS);
-  });
+  const { name, key } = drawnRows[row];
+  readout.replaceChildren(element("b", "", name), ...parts.map((part) => ` · ${part}`));
+  if (page.rows && key === state.row) {
+    readout.append(" · ", link(`#profile&row=${encodeURIComponent(key)}`, "See all its features"));
+  }
 }

@@ -1,47 +1,51 @@
 // The lineup quiz. Until it is answered, nothing on the page treats the real panel differently.
+import { choose, expectKnown, sectionOf } from "./address.js";
 import { Chart } from "./chart.js";
-import { fillLegend, paint, slot, watchVisibility } from "./dom.js";
-import { answerTo, keepAnswer, wasOpened } from "./memory.js";
-import { line } from "./records.js";
-import { extent, leftRoom, numberText, padded, xAxis, yAxis } from "./ticks.js";
-import { curvesOf, page, unpack } from "./unpack.js";
+import { byId, fillLegend, slot, watchVisibility } from "./dom.js";
+import { answerTo, keepAnswer, wasSeen } from "./memory.js";
+import { numberText } from "./numbers.js";
+import { state, watch } from "./state.js";
+import { page, unpack } from "./unpack.js";
+
+const LEVEL = 0.05; // a larger p-value contradicts a right answer, unless no panel could do better
 
 export function startLineups() {
   const forms = [...document.querySelectorAll("form.lineup")];
   const tabs = [...document.querySelectorAll("[data-lineup-tab]")];
+  const names = page.lineups.map(({ name }) => name);
   const started = new Set();
+  let isNear = false;
 
-  async function choose(index) {
-    forms.forEach((form, other) => (form.hidden = other !== index));
-    tabs.forEach((tab, other) => tab.setAttribute("aria-pressed", other === index));
-    if (started.has(index)) return;
+  async function show() {
+    const index = Math.max(0, names.indexOf(state.quiz));
+    for (const [other, form] of forms.entries()) form.hidden = other !== index;
+    for (const [other, tab] of tabs.entries()) tab.setAttribute("aria-pressed", other === index);
+    if (!isNear || started.has(index)) return;
     started.add(index);
-    const lineup = await unpack(page.lineups[index]);
+    const { name, data } = page.lineups[index];
+    const lineup = await unpack(data);
     drawPanels(forms[index], lineup);
-    play(forms[index], lineup, `${lineup.name}:${page.lineups[index].slice(-16)}`);
+    // The end of the packed data is a checksum, so a lineup that was made again is a new quiz.
+    play(forms[index], lineup, `${name}:${data.slice(-16)}`);
   }
 
-  tabs.forEach((tab, index) => tab.addEventListener("click", () => choose(index)));
-  forms[0].hidden = false;
-  watchVisibility(forms[0], "800px", (near) => near && !started.size && choose(0));
+  for (const [index, tab] of tabs.entries()) {
+    tab.addEventListener("click", () => choose({ quiz: names[index], section: sectionOf(tab) }));
+  }
+  expectKnown("quiz", "lineup for", () => names);
+  watch(["quiz"], show);
+  watch(["section"], () => {
+    document.documentElement.classList.toggle("alone", state.section === "lineup");
+  });
+  watchVisibility(byId("quiz"), "800px", (near) => {
+    isNear = near;
+    show();
+  });
 }
 
-function drawPanels(form, lineup) {
-  const { colours, rows, points, nominal, layouts } = lineup;
-  const curves = curvesOf(lineup.curves);
-  const y = yAxis(padded(extent(curves)), 4);
-  const colourOf = (row) => paint(colours ? colours.legend[colours.codes[row]][1] : "curve");
-  if (colours) fillLegend(slot(form, "legend"), lineup.colourName, colours.legend);
-  form.querySelectorAll(".chart").forEach((area, panel) => {
-    const own = curves.slice(panel * rows, (panel + 1) * rows);
-    const data = () => ({ solid: own.flatMap((curve, row) => line(layouts.value.x, curve, points.length, row, colourOf(row))) });
-    new Chart(area).show((width) => {
-      const left = leftRoom(y) + 3;
-      const x = xAxis(layouts.value, nominal, width - left - 10);
-      const signals = { ...y, ...x.signals, lineOpacity: 0.35 };
-      return { kind: "panel", data, signals, height: 100, padding: { left, right: 10, top: 4, bottom: x.room } };
-    });
-  });
+function drawPanels(form, { plots }) {
+  fillLegend(slot(form, "legend"), plots[0].legendTitle, plots[0].legend);
+  form.querySelectorAll(".chart").forEach((area, panel) => new Chart(area).show(plots[panel]));
 }
 
 function play(form, lineup, quiz) {
@@ -49,7 +53,8 @@ function play(form, lineup, quiz) {
   const chosen = () => Number(form.querySelector("input:checked").value);
 
   function answer(panel) {
-    keepAnswer({ quiz, panel, blind: !wasOpened(lineup.name) });
+    // Another tab may have answered since this one was opened. Only the first answer counts.
+    if (!answerTo(quiz)) keepAnswer({ quiz, panel, blind: !wasSeen(lineup.name) });
     reveal(form, lineup, answerTo(quiz));
     slot(form, "verdict").focus();
   }
@@ -70,18 +75,30 @@ function play(form, lineup, quiz) {
   if (answerTo(quiz)) reveal(form, lineup, answerTo(quiz));
 }
 
-function reveal(form, { answer, pValue, panels }, { panel, blind }) {
+function reveal(form, lineup, given) {
+  const { answer, pValue, plots } = lineup;
   const labels = form.querySelectorAll(".lineup-panels label");
-  labels.forEach((label, index) => (label.control.checked = index === panel));
+  for (const [index, label] of labels.entries()) label.control.checked = index === given.panel;
   labels[answer].classList.add("real");
   labels[answer].querySelector(".panel-number").append(" · real");
-  if (panel !== null) labels[panel].querySelector(".panel-number").append(" · yours");
+  labels[given.panel]?.querySelector(".panel-number").append(" · yours");
   form.querySelector("fieldset").disabled = true;
-  const outcome = form.querySelector(`[data-outcome="${panel === answer ? "hit" : "miss"}"]`);
+
+  const outcome = form.querySelector(`[data-outcome="${outcomeOf(lineup, given)}"]`);
   slot(outcome, "answer").textContent = answer + 1;
-  slot(form, "rank").textContent = Math.round(pValue * panels);
+  slot(form, "rank").textContent = Math.round(pValue * plots.length);
   slot(form, "p-value").textContent = numberText(pValue, 2);
-  slot(form, "not-blind").hidden = blind;
+  slot(form, "not-blind").hidden = given.blind;
   slot(form, "actions").hidden = true;
-  outcome.hidden = slot(form, "verdict").hidden = false;
+  outcome.hidden = false;
+  slot(form, "verdict").hidden = false;
+}
+
+// Which of the sentences in partials/lineup-verdict.html is true.
+function outcomeOf({ answer, pValue, plots }, { panel, blind }) {
+  if (panel !== answer) return "miss";
+  if (!blind) return "hit-after-look";
+  const isWidest = Math.round(pValue * plots.length) === 1;
+  if (!isWidest && pValue > LEVEL) return "hit-against-ranking";
+  return "hit";
 }

@@ -1,45 +1,43 @@
-// Small multiples of what-if curves, in order of effect, on one vertical axis.
-import { Chart } from "./chart.js";
+// Small multiples of what-if curves: in order of effect, and on one vertical axis.
+import { choose, sectionOf } from "./address.js";
 import { byId, element } from "./dom.js";
-import { linesPlan } from "./lines.js";
-import { extent, padded } from "./ticks.js";
+import { Figure, withValues } from "./figure.js";
+import { state, watch } from "./state.js";
 
 const PANELS_AT_FIRST = 12;
-const LEVEL_COLOURS = 7;
 
-export const levelColour = (index) => `level-${index % LEVEL_COLOURS}`;
+// Returns a function that shows plots in partials/multiples.html.
+export function startMultiples() {
+  const showAll = byId("all-profiles");
+  let figures = [];
+  let current = [];
 
-const effectOf = ({ series }) => Math.max(...series.map(({ curve }) => Math.max(...curve) - Math.min(...curve)));
-
-// Returns a function that shows panels, each { feature, series }.
-export function multiples() {
-  let [most, charts, current] = [PANELS_AT_FIRST, [], []];
-
-  function show(panels) {
-    current = panels;
-    const shown = panels.sort((one, other) => effectOf(other) - effectOf(one)).slice(0, most);
-    const limits = padded(extent(shown.flatMap(({ series }) => series.map(({ curve }) => curve))));
-    byId("all-profiles").hidden = panels.length <= most;
-    charts.forEach((chart) => chart.remove());
-    byId("profile-panels").replaceChildren();
-    charts = shown.map((panel) => addPanel(panel, limits));
+  function show(plots) {
+    current = plots;
+    const ordered = [...plots].sort((one, other) => effectOf(other) - effectOf(one));
+    const shown = state.every ? ordered : ordered.slice(0, PANELS_AT_FIRST);
+    const alsoCover = extentOf(plots.flatMap((plot) => plot.values.extent));
+    showAll.hidden = shown.length === plots.length;
+    for (const figure of figures) figure.remove();
+    figures = shown.map((plot) => {
+      const figure = new Figure(byId("profile-panels").appendChild(element("figure")));
+      figure.show({ ...withValues(plot, { alsoCover }), legend: [] });
+      return figure;
+    });
   }
 
-  byId("all-profiles").addEventListener("click", () => {
-    most = Infinity;
-    show(current);
-  });
+  showAll.addEventListener("click", () => choose({ every: true, section: sectionOf(showAll) }));
+  watch(["every"], () => show(current));
   return show;
 }
 
-function addPanel({ feature, series }, limits) {
-  const values = [...new Set(series.map(({ text }) => text))].join(" and ");
-  const area = element("div", "chart");
-  area.setAttribute("role", "img");
-  const caption = element("figcaption", "", element("b", "", feature.name), `own value: ${values}`);
-  byId("profile-panels").append(element("figure", "", caption, area));
-  const chart = new Chart(area);
-  chart.label(`Chart of the prediction as ${feature.name} changes`);
-  chart.show(linesPlan({ feature, layout: feature.layouts.value, series, limits, height: 120, asDots: true }));
-  return chart;
+export function extentOf(values) {
+  const known = values.filter(Number.isFinite);
+  if (!known.length) return [0, 0];
+  return [Math.min(...known), Math.max(...known)];
+}
+
+function effectOf(plot) {
+  const extents = plot.data.series.map(({ curve }) => extentOf(curve));
+  return Math.max(...extents.map(([low, high]) => high - low));
 }

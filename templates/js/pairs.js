@@ -1,80 +1,101 @@
-// The two-way plot.
-import { Chart } from "./chart.js";
-import { byId, element, paint, setOptions, slot } from "./dom.js";
-import { dot } from "./records.js";
-import { bindControl, latestOnly, state, watch } from "./state.js";
-import { leftRoom, numberText, xAxis } from "./ticks.js";
+// The two-way plot of a pair, and the readout of the cell that the reader points at.
+import { bindControl, expectKnown } from "./address.js";
+import { byId, element, paint, setOptions } from "./dom.js";
+import { Figure } from "./figure.js";
+import { markWhenSeen } from "./memory.js";
+import { numberText } from "./numbers.js";
+import { currentOutput } from "./outputs.js";
+import { latestOnly, state, watch } from "./state.js";
 import { page, unpack } from "./unpack.js";
 
-export function startPairs() {
-  const figure = byId("pair-figure");
-  const chart = new Chart(slot(figure, "main"));
-  let shown = null;
+const MOVE_OF_KEY = { ArrowRight: [1, 0], ArrowLeft: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-  function show(pairs) {
-    const pair = pairs[state.pair] ?? pairs[0];
+const currentPair = () => currentOutput().pairs[state.pair] ?? currentOutput().pairs[0];
+
+export function startPairs() {
+  const figure = new Figure(byId("pair-figure"));
+  const area = figure.main.container;
+  let shown = null;
+  let cell = null; // its index along the feature, and along the partner
+
+  function show(pair) {
     byId("pair-plot").hidden = !pair;
     if (!pair) return;
-    shown = { pair, surface: state.interactionOnly ? pair.interaction : pair.joint };
-    const { quantity } = page.outputs[state.output].scales[0];
-    const caption = state.interactionOnly ? `${quantity}, less both features’ separate effects` : `average ${quantity}`;
-    setOptions(byId("pair"), pairs.map(({ x, y }, index) => [index, `${x.name} × ${y.name}`]), pairs.indexOf(pair));
-    slot(figure, "caption").textContent = caption;
-    slot(figure, "axis").textContent = pair.x.name;
-    slot(figure, "y-axis").textContent = pair.y.name;
-    slot(figure, "readout").textContent = pair.summary;
-    slot(figure, "ramp").replaceChildren(...ramp(shown.surface));
-    chart.label(`Heat map of ${caption} over ${pair.x.name} and ${pair.y.name}`);
-    chart.show((width) => heatPlan(shown, width));
+    const { pairs } = currentOutput();
+    const options = pairs.map(({ names }, index) => [index, names.join(" × ")]);
+    setOptions(byId("pair"), options, pairs.indexOf(currentPair()));
+    shown = { ...pair, ...(state.interaction ? pair.interaction : pair.joint) };
+    const isHeatMap = shown.plot.kind === "heat";
+    figure.show(isHeatMap ? { ...shown.plot, legend: [] } : shown.plot);
+    byId("pair-ramp").replaceChildren(...(isHeatMap ? rampOf(shown.plot) : []));
+    byId("heat-note").hidden = !isHeatMap;
+    byId("lines-note").hidden = isHeatMap;
+    byId("pair-summary").textContent = pair.summary;
+    read(null);
   }
 
-  const update = latestOnly(() => Promise.all(page.outputs[state.output].pairs.map(unpack)), show);
-  const read = (at) => (slot(figure, "readout").textContent = cellText(shown, at));
-  for (const type of ["pointermove", "click"]) chart.container.addEventListener(type, (event) => read(chart.locate(event)));
-  chart.container.addEventListener("pointerleave", () => read(null));
-  bindControl(byId("pair"), "pair", Number);
-  bindControl(byId("interaction-only"), "interactionOnly");
-  watch(["output", "pair", "interactionOnly"], update);
-  update();
+  function read(chosen) {
+    cell = chosen;
+    byId("pair-readout").textContent = cellText(shown, cell);
+    figure.main.light(cell ? cell[0] * shown.labels[1].length + cell[1] : -1);
+  }
+
+  function readAtPointer(event) {
+    const at = figure.main.locate(event);
+    if (at) read(cellAt(shown, at));
+  }
+
+  area.tabIndex = 0;
+  area.setAttribute("aria-describedby", "pair-readout");
+  area.addEventListener("pointermove", readAtPointer);
+  area.addEventListener("click", readAtPointer);
+  area.addEventListener("keydown", (event) => {
+    if (!(event.key in MOVE_OF_KEY)) return;
+    event.preventDefault();
+    read(cell ? moved(shown, cell, MOVE_OF_KEY[event.key]) : [0, 0]);
+  });
+
+  bindControl(byId("pair"), "pair");
+  bindControl(byId("interaction-only"), "interaction");
+  expectKnown("pair", "pair numbered", () => Object.keys(currentOutput().pairs));
+  markWhenSeen(area, () => currentPair()?.names ?? []);
+  const load = () => currentPair() && unpack(currentPair().data);
+  watch(["output", "pair", "interaction"], latestOnly(load, show));
 }
 
-function ramp({ colours, bounds }) {
-  const every = bounds.some((bound) => bound.length > 6) ? 2 : 1;
-  return colours.map((colour, index) => {
-    const step = element("span", "", element("span", "", index % every ? "" : (bounds[index] ?? "")));
+// The colours of a heat map, with the values that part them.
+function rampOf({ legend, values: { colourBounds } }) {
+  const isCrowded = colourBounds.length > 6 && colourBounds.some((bound) => bound.length > 5);
+  return legend.map(([, colour], index) => {
+    const step = element("span");
     step.style.setProperty("--key", paint(colour));
+    if (index === 0) step.append(element("span", "first", colourBounds[0]));
+    const isThinned = isCrowded && (legend.length - index) % 2 === 0;
+    if (!isThinned) step.append(element("span", "", colourBounds[index + 1] ?? ""));
     return step;
   });
 }
 
-function cellText({ pair, surface }, at) {
-  const [a, b] = at ? [Math.round(at.x), Math.round(at.y)] : [];
-  const value = surface.values[a]?.[b];
-  if (value === undefined) return pair.summary;
-  const place = `${pair.x.name} = ${pair.x.points[a]}, ${pair.y.name} = ${pair.y.points[b]}`;
-  return `${place}: ${numberText(value)}. Rows here: ${pair.counts[a][b] || (page.rows ? 0 : "under 5")}.`;
+function cellAt({ plot, labels }, at) {
+  const across = indexOfLeast(plot.layout.x.map((x) => Math.abs(x - at.x)));
+  if (plot.kind === "heat") return [across, clamp(Math.floor(at.y), labels[1].length)];
+  const line = indexOfLeast(plot.data.series.map(({ curve }) => Math.abs(curve[across] - at.y)));
+  return plot.values.lineSide === 0 ? [line, across] : [across, line];
 }
 
-function heatPlan({ pair, surface }, width) {
-  const [across, up] = [pair.x.points.length, pair.y.points.length];
-  const axisOf = ({ ticks, points }) => ({ ticks, labels: ticks.map((tick) => points[tick]) });
-  const y = { yDomain: [-0.5, up - 0.5], yTicks: pair.y.ticks, yLabels: axisOf(pair.y).labels, yGrid: false };
-  const left = leftRoom(y);
-  const height = Math.min(340, Math.max(130, up * 22));
-  const cellWidth = (width - left - 12) / across;
-  const x = xAxis(axisOf(pair.x), pair.x.nominal, cellWidth);
-  const largestDot = (0.5 * Math.min(cellWidth, height / up, 30)) ** 2;
-  const most = Math.max(...pair.counts.flat());
-  const data = { boxes: [], veil: [], dots: [] };
-  pair.counts.forEach((counts, a) =>
-    counts.forEach((count, b) => {
-      const box = { x: a - 0.5, x2: a + 0.5, y: b - 0.5, y2: b + 0.5 };
-      data.boxes.push({ ...box, colour: paint(surface.colours[surface.classes[a][b]]) });
-      if (count) data.dots.push({ ...dot(a, b, "#fff9", Math.max(5, (largestDot * count) / most)), fill: "#111b" });
-      else data.veil.push(box);
-    }),
-  );
-  data.contours = surface.contours.flatMap((points, id) => points.map(([a, b]) => ({ x: a, y: b, id, colour: paint("ink") })));
-  const signals = { ...y, ...x.signals, xDomain: [-0.5, across - 0.5] };
-  return { kind: "heat", data, signals, height, padding: { left, right: 12, top: 4, bottom: x.room } };
+function moved({ plot, labels }, cell, [across, up]) {
+  const move = plot.values.lineSide === 0 ? [up, across] : [across, up];
+  return cell.map((index, side) => clamp(index + move[side], labels[side].length));
 }
+
+function cellText({ names, labels, values, counts }, cell) {
+  if (!cell) return "Point at the chart, tap it, or use the arrow keys, to read a value.";
+  const place = cell.map((index, side) => `${names[side]} = ${labels[side][index]}`).join(", ");
+  const [first, second] = cell;
+  let count = counts[first][second];
+  if (count === 0 && !page.rows) count = "under 5";
+  return `${place}: ${numberText(values[first][second])}. Rows here: ${count}.`;
+}
+
+const indexOfLeast = (values) => values.indexOf(Math.min(...values));
+const clamp = (index, length) => Math.max(0, Math.min(index, length - 1));

@@ -1,78 +1,93 @@
 // One row's curves along every feature, as small multiples.
-import { valueTexts } from "./colours.js";
-import { byId, fillLegend, setOptions, watchVisibility } from "./dom.js";
-import { featureNames, rowName, rowOptions } from "./feature-controls.js";
-import { loadFeature } from "./feature.js";
-import { levelColour, multiples } from "./multiples.js";
-import { change, latestOnly, state, watch } from "./state.js";
-import { numberText } from "./ticks.js";
-import { curvesOf, page } from "./unpack.js";
-
-// A row is named "3" if it is the fourth drawn curve, or "p0" if it is the first row of interest.
-const interestIndex = (key) => (key.startsWith("p") ? Number(key.slice(1)) : null);
+import { bindControl } from "./address.js";
+import { byId, fillLegend, watchVisibility } from "./dom.js";
+import { setScaleOptions } from "./feature-controls.js";
+import { markWhenSeen } from "./memory.js";
+import { extentOf, startMultiples } from "./multiples.js";
+import { predictionText } from "./numbers.js";
+import { currentOutput } from "./outputs.js";
+import { profiledRow, startRowChoice } from "./row-choice.js";
+import { drawnRows, rowIndex, scaleIndex } from "./rows.js";
+import { latestOnly, state, watch } from "./state.js";
+import { page, unpack } from "./unpack.js";
 
 export function startProfile() {
-  const [first, second, allOutputs] = ["profile-row", "profile-other", "all-outputs"].map(byId);
-  const options = [...page.outputs[0].profiles.map(({ name }, index) => [`p${index}`, `${name} (of interest)`]), ...rowOptions()];
-  setOptions(first, options, options[0][0]);
-  setOptions(second, [["", "No other row"], ...options], "");
-  const showMultiples = multiples();
-  let [near, due] = [false, true];
-
-  function subjects() {
-    second.disabled = Boolean(allOutputs?.checked);
-    if (allOutputs?.checked) return page.outputs.map((_, output) => subject(first.value, output, true));
-    return [first.value, second.value].filter(Boolean).map((key) => subject(key, state.output, false));
-  }
+  const showMultiples = startMultiples();
+  let isNear = false;
+  let isDue = false;
 
   async function load() {
-    const chosen = subjects().map((one, index) => ({ ...one, colour: levelColour(index) }));
-    return { chosen, panels: await Promise.all(featureNames().map((name) => loadPanel(name, chosen))) };
+    const { lines, scale } = chosenLines();
+    const names = currentOutput().features.map(({ name }) => name);
+    return { lines, scale, plots: await Promise.all(names.map((name) => profilePlot(name, lines, scale))) };
   }
 
-  function show({ chosen, panels }) {
-    const { quantity, word } = page.outputs[state.output].scales[0];
-    fillLegend(byId("profile-legend"), "", chosen.map(({ label, colour, prediction }) => [label, colour, numberText(prediction, 4)]));
-    byId("profile-quantity").textContent = `Vertical axis: ${allOutputs?.checked ? word : quantity}`;
-    showMultiples(panels);
+  function show({ lines, scale, plots }) {
+    const words = currentOutput().scales[scale];
+    const legend = lines.map(({ label, colour, prediction }) => {
+      return [label, colour, predictionText(prediction, words)];
+    });
+    const quantity = isOverlaid() ? words.unnamedQuantity : words.quantity;
+    fillLegend(byId("profile-legend"), "", legend);
+    byId("profile-quantity").textContent = `Vertical axis: ${quantity}`;
+    showMultiples(plots);
   }
 
-  // Ordering needs every feature unpacked, so that waits until the section is near.
+  // Ordering the charts needs every feature unpacked, so that waits until the section is near.
   const draw = latestOnly(load, show);
   function update() {
-    due = !near;
-    if (near) draw();
+    setScaleOptions(byId("profile-scale"));
+    byId("profile-other").disabled = isOverlaid();
+    isDue = !isNear;
+    if (isNear) draw();
   }
 
-  watchVisibility(byId("profile"), "600px", (visible) => {
-    near = visible;
-    if (due) update();
+  watchVisibility(byId("profile"), "600px", (near) => {
+    isNear = near;
+    if (isDue) update();
   });
-  first.addEventListener("change", () => interestIndex(first.value) === null && change({ row: Number(first.value) }));
-  for (const control of [first, second, allOutputs]) control?.addEventListener("change", update);
-  watch(["output"], update);
-  watch(["row"], () => {
-    if (state.row === null) return;
-    first.value = state.row;
-    update();
-  });
+  startRowChoice();
+  bindControl(byId("profile-scale"), "scale");
+  if (byId("all-outputs")) bindControl(byId("all-outputs"), "overlay");
+  markWhenSeen(byId("profile-panels"), () => currentOutput().features.map(({ name }) => name));
+  watch(["output", "row", "other", "overlay", "scale"], update);
 }
 
-function subject(key, output, byOutput) {
-  const { profiles, predictions, label } = page.outputs[output];
-  const interest = profiles[interestIndex(key)];
-  const name = interest ? interest.name : rowName(Number(key));
-  return { key, output, label: byOutput ? label : name, prediction: interest ? interest.prediction : predictions[0][key] };
+const isOverlaid = () => state.overlay && page.outputs.length > 1;
+
+// The lines to draw, each for one row and one output, and the index of the scale that they are on.
+function chosenLines() {
+  const row = profiledRow();
+  let lines;
+  if (isOverlaid()) {
+    lines = page.outputs.map((output) => ({ row, output, label: output.title }));
+  } else {
+    const rows = [row, rowIndex(state.other)].filter((index) => index >= 0);
+    lines = rows.map((one) => ({ row: one, output: currentOutput(), label: drawnRows[one].name }));
+  }
+  // An older report holds its rows of interest on its own scale only.
+  const isKnown = ({ row, output }) => Number.isFinite(output.predictions[scaleIndex()]?.[row]);
+  const scale = lines.every(isKnown) ? scaleIndex() : 0;
+  for (const [index, line] of lines.entries()) {
+    line.colour = page.levelColours[index % page.levelColours.length];
+    line.prediction = line.output.predictions[scale][line.row];
+  }
+  return { lines, scale };
 }
 
-async function loadPanel(name, chosen) {
-  const texts = await valueTexts(name);
-  const series = await Promise.all(
-    chosen.map(async ({ key, output, colour }) => {
-      const feature = await loadFeature(name, output);
-      const drawn = () => ({ curve: curvesOf(feature.views[0].curves)[key], marks: feature.marks[key], own: feature.own[key], text: texts[key] });
-      return { ...(feature.profiles[interestIndex(key)] ?? drawn()), colour };
-    }),
-  );
-  return { feature: await loadFeature(name), series };
+async function profilePlot(name, lines, scale) {
+  const load = ({ output }) => unpack(output.features.find((one) => one.name === name).data);
+  const features = await Promise.all(lines.map(load));
+  const series = lines.map(({ row, colour, prediction }, index) => {
+    return { ...features[index].views[scale].ice.data.rows[row], row: index, colour, prediction };
+  });
+  const blank = features[0].views[scale].profile;
+  const ownValues = new Set(lines.map(({ row }) => features[0].own[row]));
+  const extent = extentOf(series.flatMap(({ curve, prediction }) => [...curve, prediction]));
+  return {
+    ...blank,
+    caption: blank.caption + [...ownValues].join(" and "),
+    data: { ...blank.data, series },
+    values: { ...blank.values, extent },
+  };
 }

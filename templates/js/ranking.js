@@ -1,46 +1,69 @@
-// Sorting, searching and folding a table that is already on the page.
+// Sorts, searches and folds the tables of features, which are already on the page.
+import { bindControl, choose, sectionOf } from "./address.js";
 import { byId } from "./dom.js";
+import { state, watch } from "./state.js";
 
-const FOLD_AFTER = 15;
+const FOLDED_ROWS = 15;
+const LEAST_WORTH_FOLDING = 5;
 
 export function startRanking() {
-  for (const table of document.querySelectorAll("table.ranking")) enliven(table);
+  bindControl(byId("search"), "search");
+  if (byId("more")) bindControl(byId("more"), "more");
+  for (const table of document.querySelectorAll("table.ranking")) startTable(table);
 }
 
-function enliven(table) {
+function startTable(table) {
+  const rows = [...table.tBodies[0].rows];
+  const headings = [...table.tHead.rows[0].cells];
+  const firstSorted = headings.find((heading) => heading.hasAttribute("aria-sort"));
   const foot = table.parentElement.nextElementSibling;
   const showAll = foot.querySelector("[data-show-all]");
-  const rows = [...table.tBodies[0].rows];
-  let folded = rows.length > FOLD_AFTER + 5;
 
-  function filter() {
-    const wanted = byId("search").value.trim().toLowerCase();
-    const matching = [...table.tBodies[0].rows].filter((row) => row.cells[0].textContent.toLowerCase().includes(wanted));
-    const shown = new Set(folded ? matching.slice(0, FOLD_AFTER) : matching);
+  function show() {
+    // The choice is a column's number, with a minus sign for falling order.
+    const heading = headings[Math.abs(state.sort) - 1];
+    const isRising = Number(state.sort) > 0;
+    for (const other of headings) other.removeAttribute("aria-sort");
+    (heading ?? firstSorted)?.setAttribute("aria-sort", isRising ? "ascending" : "descending");
+    const ordered = heading ? sortedBy(rows, heading, isRising) : rows;
+    table.tBodies[0].append(...ordered);
+    table.classList.toggle("with-more", state.more);
+
+    const wanted = state.search.trim().toLowerCase();
+    const matching = ordered.filter((row) => row.cells[0].textContent.toLowerCase().includes(wanted));
+    const isFolded = !state.unfold && rows.length > FOLDED_ROWS + LEAST_WORTH_FOLDING;
+    const shown = new Set(isFolded ? matching.slice(0, FOLDED_ROWS) : matching);
     for (const row of rows) row.hidden = !shown.has(row);
-    foot.querySelector("[role=status]").textContent = shown.size < rows.length ? `${shown.size} of ${rows.length} features` : "";
+    const count = shown.size < rows.length ? `${shown.size} of ${rows.length} features` : "";
+    foot.querySelector("[role=status]").textContent = count;
     showAll.hidden = shown.size === matching.length;
   }
 
-  function sortBy(heading) {
-    const isText = heading.classList.contains("text");
-    const current = heading.getAttribute("aria-sort");
-    const rising = current ? current === "descending" : isText;
-    for (const other of table.tHead.rows[0].cells) other.removeAttribute("aria-sort");
-    heading.setAttribute("aria-sort", rising ? "ascending" : "descending");
-    const order = (one, other) => {
-      const [a, b] = [one, other].map((row) => row.cells[heading.cellIndex]);
-      return isText ? a.textContent.localeCompare(b.textContent, "en", { numeric: true }) : a.dataset.value - b.dataset.value;
-    };
-    table.tBodies[0].append(...[...rows].sort((one, other) => (rising ? 1 : -1) * order(one, other)));
-    filter();
+  for (const button of table.querySelectorAll("[data-sort]")) {
+    button.addEventListener("click", () => {
+      choose({ sort: nextSort(button.parentElement), section: sectionOf(table) });
+    });
   }
+  showAll.addEventListener("click", () => choose({ unfold: true, section: sectionOf(table) }));
+  watch(["sort", "search", "unfold", "more"], show);
+}
 
-  for (const button of table.querySelectorAll("[data-sort]")) button.addEventListener("click", () => sortBy(button.parentElement));
-  byId("search").addEventListener("input", filter);
-  showAll.addEventListener("click", () => {
-    folded = false;
-    filter();
-  });
-  filter();
+// Text is first sorted upwards and numbers downwards. Another click turns the order round.
+function nextSort(heading) {
+  let isRising = heading.classList.contains("text");
+  if (heading.hasAttribute("aria-sort")) {
+    isRising = heading.getAttribute("aria-sort") === "descending";
+  }
+  return `${isRising ? "" : "-"}${heading.cellIndex + 1}`;
+}
+
+function sortedBy(rows, heading, isRising) {
+  function compare(oneRow, otherRow) {
+    const one = oneRow.cells[heading.cellIndex];
+    const other = otherRow.cells[heading.cellIndex];
+    if ("value" in one.dataset) return one.dataset.value - other.dataset.value;
+    return one.textContent.localeCompare(other.textContent, "en", { numeric: true });
+  }
+  const direction = isRising ? 1 : -1;
+  return [...rows].sort((one, other) => direction * compare(one, other));
 }

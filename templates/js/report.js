@@ -1,53 +1,41 @@
-// Starts each section of a report, and maps the address to what is shown.
+// Starts each section of a report's page, and then opens the view that its address names.
+import { expectKnown, startAddress } from "./address.js";
 import { byId } from "./dom.js";
-import { featureNames } from "./feature-controls.js";
 import { startFeature } from "./feature.js";
+import { startFixedFigures } from "./figure.js";
 import { startLineups } from "./lineup.js";
-import { followLinks, goTo, parameters, remember } from "./links.js";
-import { markOpened } from "./memory.js";
-import { startOutputs } from "./outputs.js";
+import { markSeen, markWhenSeen } from "./memory.js";
+import { currentFeature, startOutputs } from "./outputs.js";
 import { startPairs } from "./pairs.js";
 import { startProfile } from "./profile.js";
 import { startRanking } from "./ranking.js";
-import { change, state } from "./state.js";
-import { page } from "./unpack.js";
+import { drawnRows } from "./rows.js";
+import { state, watch } from "./state.js";
 
-function showFeature(name, output = state.output) {
-  // Without row values, the same index in another feature is another row.
-  const afresh = name === state.feature ? {} : { anchor: 0, colour: "auto", ...(page.rows ? {} : { row: null }) };
-  change({ feature: name, output, ...afresh });
+function startRows() {
+  const keys = () => drawnRows.map(({ key }) => key);
+  const advice = "It holds a sample of the rows; the setting “profiles” adds others.";
+  expectKnown("row", "row", keys, advice);
+  expectKnown("other", "row", keys, advice);
 }
 
-function featureAddress() {
-  const output = page.outputs.length > 1 ? `&output=${encodeURIComponent(page.outputs[state.output].label)}` : "";
-  return `#feature=${encodeURIComponent(state.feature)}${output}`;
+// Someone who has seen a feature's curves, in any form, cannot take its quiz blind.
+function noticeLooks() {
+  for (const picture of document.querySelectorAll("[data-shows]")) {
+    markWhenSeen(picture, () => [picture.dataset.shows]);
+  }
+  watch(["section", "feature", "output"], () => {
+    if (state.section === "curves" && currentFeature()) markSeen([currentFeature().name]);
+  });
 }
 
-function openFeature(name) {
-  showFeature(name);
-  markOpened(name);
-  remember(featureAddress());
-}
-
-function route(fragment) {
-  const asked = parameters(fragment);
-  const labelled = page.outputs.findIndex(({ label }) => label === asked.get("output"));
-  const output = labelled < 0 ? state.output : labelled;
-  const named = featureNames().includes(asked.get("feature"));
-  document.documentElement.classList.toggle("alone", fragment === "lineup" && page.lineups.length > 0);
-  showFeature(named ? asked.get("feature") : (state.feature ?? page.outputs[output].features[0]?.name ?? null), output);
-  if (named || fragment === "curves") markOpened(state.feature);
-  if (asked.has("pair")) change({ pair: Number(asked.get("pair")) });
-  goTo(byId(named ? "curves" : asked.has("pair") ? "pairs" : fragment === "lineup" ? "quiz" : fragment));
-}
-
-startOutputs((output) => {
-  change({ output, pair: 0, ...(page.rows ? {} : { row: null }) });
-  if (location.hash.startsWith("#feature=")) remember(featureAddress());
-});
+startOutputs();
+startRows();
+startFixedFigures();
+noticeLooks();
 if (byId("ranking")) startRanking();
-if (byId("curves")) startFeature(openFeature);
+if (byId("curves")) startFeature();
 if (byId("pairs")) startPairs();
 if (byId("profile")) startProfile();
-if (page.lineups.length) startLineups();
-followLinks(route);
+if (document.querySelector("form.lineup")) startLineups();
+startAddress();

@@ -1,221 +1,269 @@
-"""One feature's ICE, centred and derivative charts, and its groups."""
+"""Makes the plots of one feature: its ICE, centred and derivative curves, its groups and ALE."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import altair as alt
 import numpy as np
 
-from icereport.errors import SettingsError, listing
-from icereport.render.axes import AxisLayout, lay_out, places
-from icereport.render.charts import parts
-from icereport.render.colours import Colouring, colouring, level_colours
+from icereport.render.axes import AxisLayout, lay_out, places, round_steps
+from icereport.render.charts.geometry import Lines, Record, band, centred, extent_of, lines_of
+from icereport.render.charts.plot import Plot
+from icereport.render.charts.series import series_plot
+from icereport.render.colours import colouring, level_colours
 from icereport.results.audit import OutputResult
-from icereport.results.axis import Column
+from icereport.results.axis import Column, number_text
+from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult, Group
+from icereport.results.profiles import Sweep
 
-KINDS = ("all", "ice", "cice", "dice", "ale", "subgroups", "clusters")
-_WIDTH, _HEIGHT = 300, 240
+_ROOM_FOR_SHARE_AXIS = 46  # pixels
 
 
 @dataclass(frozen=True, eq=False)
-class FeatureCharts:
+class FeaturePlots:
+    """The plots of one feature, for one output and on one scale."""
+
     feature: FeatureResult
     result: OutputResult
-    drawn: np.ndarray
-    own: Column | None
-    colour: Column | None
-    at: Any = None
+    curves: Curves  # the feature itself, or its `other_scale`
+    drawn: np.ndarray  # indices of the rows that get a line
+    own: Column | None = None  # the rows' values of the feature, for the dots
+    colour: Column | None = None
+    extra: Sequence[Sweep] = ()  # rows that were not computed with the rest, drawn after them
 
-    def chart(self, kind: str) -> Any:
-        if kind not in KINDS:
-            raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
-        if (
-            kind in ("dice", "ale")
-            and getattr(self.feature, "derivative" if kind == "dice" else "ale") is None
-        ):
-            raise SettingsError(
-                f"{self.feature.name!r} has levels, or no rows along its grid; "
-                "choose another `kind`."
-            )
-        builders = {
-            "ice": self._ice,
-            "cice": self._centred,
-            "dice": self._derivative,
-            "ale": self._ale,
-            "subgroups": lambda: self._groups(self.feature.subgroups, "Groups by rule"),
-            "clusters": lambda: self._groups(self.feature.clusters, "Groups by shape"),
-        }
-        if kind != "all":
-            return parts.finished(builders[kind](), self._ticks)
-        kinds = ("ice", "cice") if self.feature.derivative is None else ("ice", "cice", "dice")
-        return parts.finished(
-            alt.hconcat(*(builders[one]() for one in kinds), spacing=24), self._ticks
-        )
-
-    @property
-    def _layout(self) -> AxisLayout:
+    @cached_property
+    def layout(self) -> AxisLayout:
+        """The horizontal axis, spaced by value."""
         return lay_out(self.feature.axis, self.feature.missing is not None)
 
     @property
-    def _ticks(self) -> parts.Ticks:
-        return parts.Ticks.of(self._layout, _WIDTH)
+    def quantity(self) -> str:
+        """What the curves show, in words."""
+        return self.result.output.quantity(self.curves.scale)
 
     @property
-    def _quantity(self) -> str:
-        return self.result.output.quantity()
+    def has_slopes(self) -> bool:
+        """False for a nominal feature, and for a grid of one point."""
+        return self.curves.derivative is not None and self._grid_size > 1
 
-    def _ice(self) -> Any:
-        feature = self.feature
-        if feature.summary is None:
-            return _stacked(
-                self._curves(feature.with_missing, feature.average, self._quantity),
-                self._distribution(),
-                "ICE",
-            )
-        low, high = feature.summary.deciles.tolist()
-        band = parts.data(
-            [
-                {"x": x, "y": y, "y2": y2}
-                for x, y, y2 in zip(self._layout.x, low, high, strict=False)
-            ]
+    def ice(self) -> Plot:
+        """Each row's curve. Without row values, a band stands in for the curves' levels."""
+        plot = self._curves_plot(self._levels, "ICE", self.quantity)
+        summary = self.curves.summary
+        if summary is None:
+            return plot.with_values(extent=self._extent(self._levels))
+
+        averages = {name: lines for name, lines in self._levels.items() if name != "rows"}
+        plot = replace(
+            plot,
+            lines=averages,
+            data={"bands": [band(*summary.deciles, colour="accent")]},
+            caption=f"{self.quantity}: the average, and the middle 80% of rows",
         )
-        area = band.mark_area(color=parts.palette()["accent"], opacity=0.2).encode(
-            self._x(), _y(self._quantity), y2="y2:Q"
-        )
-        return _stacked(
-            area + self._average(feature.average),
-            self._distribution(),
-            "Average, and the middle 80% of rows",
+        return plot.with_values(extent=extent_of(self._extent(averages), summary.deciles))
+
+    def centred(self, anchor: float = 0, anchor_label: str | None = None) -> Plot:
+        """The curves, each moved so that it is zero at the place `anchor`."""
+        caption = f"change in {self.quantity} from {self._anchor_text(anchor, anchor_label)}"
+        whole, owner = self._whole_range
+        if whole:
+            caption += f"; right: as a share of {owner} range"
+        return self._curves_plot(self._levels, "Centred ICE", caption).with_values(
+            anchor=anchor,
+            extent=self._extent(self._levels, anchor),
+            zero=True,
+            range=whole,
+            right=_ROOM_FOR_SHARE_AXIS,
         )
 
-    def _centred(self) -> Any:
-        feature = self.feature
-        anchors = feature.ice[:, 0] - feature.centered(self.at)[:, 0]
-        at = feature.axis.labels[0] if self.at is None else self.at
-        title = [f"change in {self._quantity}", f"from {feature.name} = {at}"]
-        main = self._curves(
-            feature.with_missing - anchors[:, None],
-            feature.average - feature.row_shares @ anchors,
-            title,
+    def derivative(self) -> Plot:
+        """Each row's slope, over a strip that shows how much the slopes differ."""
+        curves = self.curves
+        assert curves.derivative is not None and curves.derivative_sd is not None
+        shown = np.vstack([curves.derivative[self.drawn], self._extra_slopes()])
+        average = curves.row_shares @ curves.derivative
+        if not curves.largest_move:
+            shown, average = 0 * shown, 0 * average  # they are only rounding
+        noise = curves.noise / float(np.ptp(curves.axis.positions))
+        lines = {
+            "rows": self._row_lines(shown, noise),
+            "average": lines_of([average], self._grid_size, "ink", noise=noise),
+        }
+        unit = "day" if curves.axis.kind in ("date", "datetime", "duration") else "unit"
+        caption = f"slope of {self.quantity}, per {unit} of {curves.name}"
+        caption += f". {curves.smoothing.description}."
+        regions = places(curves.axis, np.array(curves.regions)).round(3).tolist()
+        shading = [{"first": first, "last": last} for first, last in regions]
+        plot = replace(
+            self._curves_plot(lines, "Derivative ICE", caption),
+            data={"shading": shading},
+            strip=self._slope_sd_strip(curves.derivative_sd, shading, noise),
         )
-        return _stacked(main, self._distribution(), "Centred ICE")
+        extent = extent_of(lines["rows"].curves, lines["average"].curves, [0], noise=8 * noise)
+        return plot.with_values(extent=extent, zero=True)
 
-    def _derivative(self) -> Any:
-        feature, x = self.feature, self._layout.x
-        assert feature.derivative is not None and feature.derivative_sd is not None
-        ends = np.interp(np.array(feature.regions), feature.axis.positions, x[: len(feature.grid)])
-        regions = parts.data([{"x": start, "x2": end} for start, end in ends.tolist()])
-        shade = regions.mark_rect(color=parts.palette()["wash"]).encode(self._x(), x2="x2:Q")
-        main = self._curves(
-            feature.derivative,
-            feature.row_shares @ feature.derivative,
-            f"slope of {self._quantity}",
-        )
-        sd = parts.data(
-            [
-                {"x": at, "y": value}
-                for at, value in zip(x, feature.derivative_sd.tolist(), strict=False)
-            ]
-        )
-        area = sd.mark_area(color=parts.palette()["curve"], opacity=0.5)
-        strip = area.encode(
-            self._ticks.x(feature.name), alt.Y("y:Q", title="SD", axis=alt.Axis(tickCount=2))
-        )
-        return _stacked(shade + main, strip, "Derivative ICE")
-
-    def _ale(self) -> Any:
+    def ale(self) -> Plot:
+        """The average curve beside the accumulated local effects."""
         assert self.feature.ale is not None
-        curves = {"average curve": self.feature.pdp, "ALE": self.feature.ale.values}
-        return self._heavy_lines(
-            curves, ["ink", "focus"], self._quantity, "Accumulated local effects"
+        colours = ["ink", "focus"]
+        series = lines_of([self.feature.pdp, self.feature.ale.values], self._grid_size, colours)
+        legend = list(zip(["average curve", "ALE"], colours, strict=True))
+        title = "Accumulated local effects"
+        return series_plot(self.layout, series, title=title, caption=self.quantity, legend=legend)
+
+    def groups(
+        self,
+        groups: Sequence[Group],
+        title: str,
+        anchor: float = 0,
+        anchor_label: str | None = None,
+    ) -> Plot:
+        """The average curve of each group, centred at `anchor`, on the report's own scale."""
+        colours = level_colours(len(groups))
+        means = [group.mean for group in groups]
+        series = lines_of(means, self._grid_size, colours, noise=self.feature.noise)
+        labels = [f"{group.rule} (n = {group.count:,})" for group in groups]
+        origin = self._anchor_text(anchor, anchor_label)
+        return series_plot(
+            self.layout,
+            series,
+            anchor=anchor,
+            title=title,
+            caption=f"mean change in {self.result.output.quantity()} from {origin}",
+            legend=list(zip(labels, colours, strict=True)),
         )
 
-    def _groups(self, groups: tuple[Group, ...], title: str) -> Any:
-        if not groups:
-            raise SettingsError(
-                f"No such groups were found for {self.feature.name!r}; choose another `kind`."
-            )
-        curves = {f"{group.rule} (n = {group.count:,})": group.mean for group in groups}
-        return self._heavy_lines(
-            curves, level_colours(len(groups)), f"mean {self._quantity}", title
+    @property
+    def _grid_size(self) -> int:
+        return len(self.feature.grid)
+
+    @cached_property
+    def _levels(self) -> dict[str, Lines]:
+        curves = self.curves
+        shown = np.vstack([curves.with_missing[self.drawn], self._extra_curves])
+        lines = {
+            "rows": self._row_lines(shown, curves.noise),
+            "average": lines_of([curves.average], self._grid_size, "ink", noise=curves.noise),
+        }
+        if self.feature.ale is not None and curves is self.feature:
+            ale = self.feature.ale.values
+            lines["ale"] = lines_of([ale], self._grid_size, "ink", noise=curves.noise)
+        return lines
+
+    @cached_property
+    def _extra_curves(self) -> np.ndarray:
+        """(rows, P) the extra rows' curves, with NaN where they are not known."""
+        curves = np.full((len(self.extra), len(self.curves.average)), np.nan)
+        for row, sweep in enumerate(self.extra):
+            curve = sweep.curve if self.curves is self.feature else sweep.other_curve
+            if curve is not None:
+                curves[row, : len(curve)] = curve[: curves.shape[1]]
+        return curves
+
+    def _extra_slopes(self) -> np.ndarray:
+        ice = self._extra_curves[:, : self._grid_size]
+        slopes = np.full(ice.shape, np.nan)
+        known = np.flatnonzero(np.isfinite(ice).all(axis=1))
+        if known.size:
+            like = self.curves
+            alike = Curves(like.axis, known, ice[known], like.scale, like.noise, smooth=like.smooth)
+            slopes[known] = replace(alike, chosen_smoothing=like.smoothing).derivative
+        return slopes
+
+    @cached_property
+    def _distribution(self) -> Plot:
+        return distribution_strip(self.layout)
+
+    @cached_property
+    def _whole_range(self) -> tuple[float, str]:
+        """What a change is given as a share of, and whose range that is."""
+        if self.curves is not self.feature:
+            return self._other_scale_range(), "the predictions’"
+        if self.result.range_is_of_target:
+            return self.result.response_range, "the target’s"
+        return self.result.response_range, "the predictions’"
+
+    def _other_scale_range(self) -> float:
+        if self.result.other_predictions is None:
+            return 0.0
+        low, high = extent_of(self.result.other_predictions[self.feature.row_shares > 0])
+        return high - low
+
+    def _row_lines(self, curves: np.ndarray, noise: float) -> Lines:
+        colours: str | list[str] = "curve"
+        if self.colour is not None:
+            colours = colouring(self.colour).colours_of(self.drawn) + ["other"] * len(self.extra)
+        own = None
+        if self.own is not None:
+            values = np.append(self.own.values[self.drawn], [sweep.value for sweep in self.extra])
+            own = places(self.feature.axis, values)
+        extrapolated = np.vstack(
+            [self.feature.extrapolated[self.drawn], *(sweep.extrapolated for sweep in self.extra)]
+        )
+        return lines_of(
+            curves, self._grid_size, colours, extrapolated=extrapolated, own=own, noise=noise
         )
 
-    def _heavy_lines(
-        self, curves: dict[str, np.ndarray], colours: list[str], quantity: str, title: str
-    ) -> Any:
-        x = self._layout.x[: len(self.feature.grid)]
-        chart = parts.lines(
-            [{"x": x, "y": curve.tolist(), "group": label} for label, curve in curves.items()]
+    def _curves_plot(self, lines: dict[str, Lines], title: str, caption: str) -> Plot:
+        opacity = float(np.clip(5 / np.sqrt(len(self.drawn)), 0.3, 0.8))
+        plot = Plot(
+            "curves",
+            self.layout,
+            lines,
+            values={"lineOpacity": round(opacity, 2)},
+            title=title,
+            caption=caption,
+            strip=self._distribution,
         )
-        colour = parts.by_group(list(zip(curves, colours, strict=True)), None)
-        drawn = chart.mark_line().encode(self._ticks.x(self.feature.name), _y(quantity), colour)
-        return drawn.properties(width=_WIDTH, height=_HEIGHT, title=title)
+        if self.colour is None:
+            return plot
+        return replace(plot, legend=colouring(self.colour).legend, legend_title=self.colour.name)
 
-    def _curves(self, curves: np.ndarray, average: np.ndarray, quantity: str | list[str]) -> Any:
-        feature, x, points = self.feature, self._layout.x, len(self.feature.grid)
-        plain = Colouring(np.zeros(len(curves), dtype=int), [("", "curve")])
-        colours = plain if self.colour is None else colouring(self.colour)
-        own = (
-            np.full(len(curves), np.nan)
-            if self.own is None
-            else places(feature.axis, self.own.values)
-        )
-        records: list[parts.Record] = []
-        dots: list[parts.Record] = []
-        for row in self.drawn:
-            group = colours.legend[colours.codes[row]][0]
-            records += parts.stretches(x, curves[row], feature.extrapolated[row], group=group)
-            dots += parts.own_dot(x, curves[row], own[row], points, group=group)
-        colour = (
-            alt.value(parts.palette()["curve"])
-            if self.colour is None
-            else parts.by_group(colours.legend, self.colour.name)
-        )
-        thin = (
-            parts.lines(records)
-            .mark_line(strokeWidth=0.9, opacity=0.4)
-            .encode(parts.dashed_where_extrapolated())
-        )
-        marked = parts.data(dots).mark_circle(size=9, opacity=0.85)
-        return alt.layer(
-            *(layer.encode(self._x(), _y(quantity), color=colour) for layer in (thin, marked)),
-            self._average(average),
+    def _extent(self, lines: dict[str, Lines], anchor: float | None = None) -> list[float]:
+        heights = [one.curves for one in lines.values()]
+        if anchor is not None:
+            heights = [centred(curves, anchor) for curves in heights]
+        return extent_of(*heights, noise=self.curves.rounding_move)
+
+    @cached_property
+    def _point_labels(self) -> list[str]:
+        return self.feature.axis.labels
+
+    def _anchor_text(self, anchor: float, label: str | None) -> str:
+        return f"{self.feature.name} = {label or self._point_labels[int(anchor)]}"
+
+    def _slope_sd_strip(self, sd: np.ndarray, shading: list[Record], noise: float) -> Plot:
+        top = extent_of(sd, [0], noise=noise)[1]
+        tick = _top_tick(top)
+        return Plot(
+            "strip",
+            self.layout,
+            lines={"series": lines_of([sd], self._grid_size, "accent", noise=noise)},
+            data={"shading": shading, "bands": [band(np.zeros_like(sd), sd, colour="accent")]},
+            values=_strip_axis(top, tick, number_text(tick)),
+            caption="SD of the slopes",
         )
 
-    def _average(self, average: np.ndarray) -> Any:
-        records = list(
-            parts.stretches(self._layout.x, average, np.zeros(len(self.feature.grid), dtype=bool))
-        )
-        return (
-            parts.lines(records)
-            .mark_line(color=parts.palette()["ink"], strokeWidth=2.2)
-            .encode(self._x(), y="y:Q")
-        )
 
-    def _distribution(self) -> Any:
-        bars = parts.data(
-            [
-                {"x": left, "x2": right, "y": share, "y2": 0}
-                for left, right, share in self._layout.bars
-            ]
-        )
-        y = alt.Y("y:Q", title="rows", axis=alt.Axis(format="%", tickCount=2))
-        return bars.mark_rect(color=parts.palette()["bar"]).encode(
-            self._ticks.x(self.feature.name), y, x2="x2:Q", y2="y2:Q"
-        )
-
-    def _x(self) -> alt.X:
-        return alt.X("x:Q", scale=alt.Scale(domain=[0, 1], nice=False), axis=None)
+def distribution_strip(layout: AxisLayout) -> Plot:
+    """Bars that show where the rows lie along an axis."""
+    bars = [{"x": left, "x2": right, "y": share} for left, right, share in layout.bars if share]
+    top = max((bar["y"] for bar in bars), default=0)
+    tick = _top_tick(top)
+    values = _strip_axis(top, tick, f"{number_text(100 * tick)}%")
+    return Plot("strip", layout, data={"bars": bars}, values=values, caption="Where the rows lie")
 
 
-def _y(title: str | list[str]) -> alt.Y:
-    return alt.Y("y:Q", title=title, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=6))
+def _top_tick(top: float) -> float:
+    """A round number not far below `top`."""
+    if not top:
+        return 0.0
+    return float(round_steps(0, top, 6)[-1])
 
 
-def _stacked(main: Any, strip: Any, title: str) -> Any:
-    sized = (
-        main.properties(width=_WIDTH, height=_HEIGHT, title=title),
-        strip.properties(width=_WIDTH, height=40),
-    )
-    return alt.vconcat(*sized, spacing=8)
+def _strip_axis(top: float, tick: float, label: str) -> dict[str, Any]:
+    if not top:
+        return {"extent": [0, 1], "yTicks": [0], "yLabels": ["0"]}
+    return {"extent": [0, 1.05 * top], "yTicks": [0, tick], "yLabels": ["0", label]}

@@ -1,23 +1,25 @@
-"""A comparison's page."""
+"""Writes a comparison's page."""
 
 from typing import Any
 
-from icereport.render.drawn import some_rows
+from icereport.render.charts.comparison import (
+    averages_plot,
+    centred_plot,
+    model_legend,
+    row_plots,
+    row_predictions,
+)
+from icereport.render.charts.standalone import page_specs
 from icereport.render.page.assets import SiteLinks, page_html
-from icereport.render.page.feature_data import axis_data, sweep_data
-from icereport.render.page.packing import CURVE_STEPS, digit_text, packed, quantised, rounded
-from icereport.render.page.specs import specs
+from icereport.render.page.packing import packed
 from icereport.render.ranking import aligned
 from icereport.render.words.changes import change_findings, change_label, verdict
 from icereport.results.checks import overall
-from icereport.results.comparison import Changes, FeatureChange, OutputChanges
-from icereport.results.profiles import Sweep
-from icereport.review.profiles import aligned_profiles, profile_of
-
-_DRAWN_IN_ALL = 160
+from icereport.results.comparison import Changes, OutputChanges
 
 
 def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
+    """The page as HTML. As part of a `site` it links to the chart runtime, and does not hold it."""
     views = [
         {
             "output": output,
@@ -31,7 +33,7 @@ def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
     ]
     audit = changes.audits[-1]
     data = {
-        "names": changes.names,
+        "legend": model_legend(changes),
         "outputs": [_output(changes, output) for output in changes.outputs],
     }
     return page_html(
@@ -42,60 +44,47 @@ def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
         views=views,
         check_status=overall(audit.checks),
         parameter_changes=_parameter_changes(changes),
-        data=data | {"specs": specs("lines")},
+        data=data | {"specs": page_specs()},
     )
 
 
 def _output(changes: Changes, output: OutputChanges) -> dict[str, Any]:
+    quantity = output.results[-1].output.quantity()
+    features = []
+    for change in output.features:
+        plots = {
+            "average": averages_plot(changes, change, quantity),
+            "centred": centred_plot(changes, change, quantity),
+        }
+        features.append({"name": change.name, "data": packed(plots)})
+    return {
+        "label": str(output.results[-1].output.label),
+        "quantity": quantity,
+        "features": features,
+        "rows": [_row(changes, output, row) for row in _shown_rows(output)],
+    }
+
+
+def _shown_rows(output: OutputChanges) -> list[int | str]:
+    """The rows of interest that every model has, and then the rows most affected."""
     named = [{profile.name for profile in result.profiles} for result in output.results]
     of_interest = [
         profile.name
         for profile in output.results[-1].profiles
         if all(profile.name in own for own in named)
     ]
-    rows: list[int | str] = [*of_interest, *(change.row for change in output.rows)]
-    sweeps = [aligned_profiles(changes, output, row) for row in rows]
-    profiles = [
-        [profile_of(*both, row) for both in zip(changes.audits, output.results, strict=True)]
-        for row in rows
-    ]
+    affected = [change.row for change in output.rows if f"row {change.row}" not in of_interest]
+    return [*of_interest, *affected]
+
+
+def _row(changes: Changes, output: OutputChanges, row: int | str) -> dict[str, Any]:
+    name = row if isinstance(row, str) else f"row {row}"
     return {
-        "quantity": output.results[-1].output.quantity(),
-        "rows": [
-            {"name": own[-1].name, "predictions": [profile.prediction for profile in own]}
-            for own in profiles
-        ],
-        "features": [
-            {
-                "name": change.name,
-                "data": packed(
-                    _feature(changes, change, [by_feature[index] for by_feature in sweeps])
-                ),
-            }
-            for index, change in enumerate(output.features)
-        ],
+        "key": name.removeprefix("row "),
+        "name": name,
+        "predictions": row_predictions(changes, output, row),
+        "data": packed(row_plots(changes, output, row)),
     }
-
-
-def _feature(
-    changes: Changes, change: FeatureChange, sweeps: list[dict[str, Sweep]]
-) -> dict[str, Any]:
-    about = changes.audits[-1].about
-    drawn = some_rows(
-        about.computed_rows, max(1, _DRAWN_IN_ALL // len(changes.names)), about.settings["seed"]
-    )
-    models = [
-        curves
-        and {
-            "average": rounded(curves.average, curves.noise),
-            "curves": quantised(curves.with_missing[drawn], CURVE_STEPS, curves.noise),
-            "marks": [digit_text(row) for row in curves.extrapolated[drawn]],
-            "rows": [sweep_data(change.axis, by_model[name]) for by_model in sweeps],
-        }
-        for name, curves in zip(changes.names, change.curves, strict=True)
-    ]
-    has_missing = any(curves.missing is not None for curves in change.curves if curves)
-    return axis_data(change.axis, has_missing) | {"models": models}
 
 
 def _parameter_changes(changes: Changes) -> dict[str, list[str]]:

@@ -1,0 +1,1 @@
+"""Lays out the parts of a report that need no script: the ranking, the scatter and the matrix."""
