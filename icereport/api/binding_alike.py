@@ -18,7 +18,7 @@ from icereport.settings import Settings
 
 # Curves can be compared only if these settings agree, so a saved report's values are used.
 _TAKEN_FROM_SAVED = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")
-_KEPT_UNLESS_GIVEN = ("threshold", "times")
+_KEPT_UNLESS_GIVEN = ("threshold", "predict", "times")
 # Given for one model and not the other, these would pass for a shift in the mean.
 _COLUMNS_OF_THE_OUTCOMES = ("exposure", "offset")
 

@@ -129,14 +129,21 @@ def compare(
     config: ConfigFile = None,
     chart: Chart = None,
     scheduler: Scheduler = None,
+    retrains: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODEL",
+            help="The old model fitted again, as a yardstick of retraining noise. Repeat for more.",
+        ),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Say what changed between two models. Loading a pickle runs its code."""
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
-    destinations = Destinations(out, chart, sources=[old, new, data])
-    job = Job.of(config, target, scheduler, flags)
+    destinations = Destinations(out, chart, sources=[old, new, data, *(retrains or [])])
+    job = Job.of(config, target, scheduler, flags | {"retrains": retrains})
     destinations.write(job.compare(old, new, data))
 
 

@@ -35,7 +35,7 @@ def read_config(path: Path | None) -> Config:
         )
 
     settings = _with_underscores(table)
-    known = ["target", "check", *Settings.names(), *Reading.names()]
+    known = ["target", "retrains", "check", *Settings.names(), *Reading.names()]
     for name in settings:
         if name not in known:
             remedy = suggestion(name, known)
