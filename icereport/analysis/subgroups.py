@@ -12,7 +12,7 @@ from icereport.analysis.shape_words import describe
 from icereport.maths import moments
 from icereport.results.axis import Column
 from icereport.results.feature import FeatureResult, Group
-from icereport.results.shape import flat_limit, parting_span
+from icereport.results.shape import directions, flat_limit, parting_span
 
 _MOST_GROUPS = 4
 _LEAST_ROWS = 5
@@ -20,7 +20,6 @@ _LEAST_ROW_SHARE = 0.02
 # Shares of the variance between shapes that one more group must explain.
 _LEAST_FIRST_GAIN = 0.04
 _LEAST_LATER_GAIN = 0.1
-_CONTRARY_SHARE = 0.03  # of the difference between two sides' moves; a smaller move goes no way
 _K_MEANS_STEPS = 15
 
 
@@ -81,15 +80,11 @@ def clusters(curves: FeatureResult, shapes: Shapes) -> tuple[Group, ...]:
 def _holds_on_both_sides(sides: tuple[Group, ...], leaves: tuple[Group, ...]) -> bool:
     """Whether no leaf goes against its side of the first split, where the two sides part."""
     first, second = sides
-    start, end = parting_span(first.mean - second.mean, first.near_data & second.near_data)
-
-    def move(group: Group) -> float:
-        return float(group.mean[end] - group.mean[start])
-
-    negligible = _CONTRARY_SHARE * abs(move(first) - move(second))
+    span = parting_span(first.mean - second.mean, first.near_data & second.near_data)
     for side in sides:
-        moves = [move(leaf) for leaf in leaves if _share_rows(leaf, side)]
-        if min(moves) < -negligible and max(moves) > negligible:
+        curves = [leaf.mean for leaf in leaves if _share_rows(leaf, side)]
+        found = directions(curves, [first.mean, second.mean], span)
+        if 1 in found and -1 in found:
             return False
     return True
 

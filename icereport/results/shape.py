@@ -1,6 +1,6 @@
 """Finds what can be said of a curve's shape: its peaks and dips, and where two curves part."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ _LEAST_REVERSAL = 0.25  # of the curve's range, for a turn to count
 _MOST_TURNS = 5
 _LEVEL_WITH_EXTREME = 0.005  # of the range: a point this close to an extreme is as good as it
 _FLAT_SHARE = 0.03  # of the steepest of several curves
+_NEGLIGIBLE_SHARE = 0.03  # of the difference between two groups' moves
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,22 @@ def parting_span(gap: np.ndarray, near_data: np.ndarray) -> tuple[int, int]:
     if near_data.any() and np.ptp(gap[near_data]) >= np.ptp(gap) / 2:
         return widest_span(gap, near_data)
     return widest_span(gap)
+
+
+def directions(
+    curves: Sequence[np.ndarray], contrasted: Sequence[np.ndarray], span: tuple[int, int]
+) -> list[int]:
+    """
+    For each (G) curve, 1 if it rises over the span and -1 if it falls.
+
+    It is 0 if the move is negligible beside the difference between two `contrasted` curves' moves.
+    """
+    start, end = span
+    first, second = contrasted
+    gap = first - second
+    negligible = _NEGLIGIBLE_SHARE * abs(gap[end] - gap[start])
+    moves = np.array([curve[end] - curve[start] for curve in curves])
+    return np.where(np.abs(moves) > negligible, np.sign(moves), 0).astype(int).tolist()
 
 
 def _places_text(axis: Axis, indices: tuple[int, ...]) -> str:

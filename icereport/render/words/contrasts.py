@@ -9,7 +9,7 @@ from icereport.render.words.claims import Claim, Line
 from icereport.render.words.sentence import Name, Sentence, say
 from icereport.results.feature import FeatureResult, Group
 from icereport.results.output import Output
-from icereport.results.shape import Turns, flat_limit, parting_span
+from icereport.results.shape import Turns, directions, flat_limit, parting_span
 
 # How far two groups' curves must part, as a share of the taller one's height.
 _LEAST_PARTING = 0.1  # for there to be a contrast
@@ -103,9 +103,24 @@ def _terms_and_curves(
     responses = [group.other_mean for group in groups if group.other_mean is not None]
     if easier is not None and feature.other_scale is not None and responses:
         noise = feature.other_scale.noise
-        if _story(responses, span, noise) == _story(means, span, feature.noise):
+        is_same = _story(responses, span, noise) == _story(means, span, feature.noise)
+        if is_same and _finer_groups_agree(feature, means, responses, span):
             return easier, responses, noise
     return Terms.on_own_scale(output, means), means, feature.noise
+
+
+def _finer_groups_agree(
+    feature: FeatureResult,
+    means: list[np.ndarray],
+    responses: list[np.ndarray],
+    span: tuple[int, int],
+) -> bool:
+    """Whether each subgroup that moves as a probability moves that way on the report's scale."""
+    groups = feature.subgroups
+    own = directions([group.mean for group in groups], means, span)
+    other_means = [group.other_mean for group in groups if group.other_mean is not None]
+    other = directions(other_means, responses, span)
+    return all(theirs in (0, ours) for ours, theirs in zip(own, other, strict=True))
 
 
 def _story(curves: list[np.ndarray], span: tuple[int, int], noise: float) -> list[int]:
