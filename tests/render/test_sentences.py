@@ -145,7 +145,7 @@ def is_chance(value, text):
 
 
 def rows_where(rule, X):
-    """The rows that meet a rule such as "kind is u or v and −0.5 < a ≤ 0.2 (or missing)"."""
+    """The rows that meet a rule such as "kind is u or v and 0.1 < a ≤ 0.2 (or missing)"."""
     met = np.ones(len(X), dtype=bool)
     for part in rule.split(" and "):
         text = part.removesuffix(" (or missing)")
