@@ -12,7 +12,7 @@ inputs:
     description: The target column, for fit quality and the lineup quiz.
     default: ""
   baseline:
-    description: The old model's saved report (.json), or the old model. With one, the comment says what changed.
+    description: The old model's saved report (.json), or the old model. With one, the comment says what changed. It need not exist yet.
     default: ""
   config:
     description: TOML file with the settings and rules. Default is pyproject.toml.
@@ -23,8 +23,11 @@ inputs:
   comment:
     description: Whether to keep a comment on the pull request up to date. A fork's gets only the step summary.
     default: "true"
+  comment-author:
+    description: The account that `token` comments as. Set it only for a GitHub App's token, as NAME[bot].
+    default: github-actions[bot]
   name:
-    description: Name of the artifact and of the output folder. Each name has its own comment.
+    description: Name of the artifacts and of the output folder. Each name has its own comment.
     default: icereport
   install:
     description: Whether to install this version of icereport into the job's Python.
@@ -66,12 +69,37 @@ runs:
         CHECK: ${{ inputs.check }}
         NAME: ${{ inputs.name }}
 
+    # With `archive: false` a page opens in the browser, and its artifact takes the file's name.
+    # `name` repeats that, because `overwrite` looks only there. No failed upload stops the comment.
     - name: Upload the report
       id: upload
-      uses: actions/upload-artifact@v4
+      if: steps.audit.outputs.report-page != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ inputs.name }}-report.html
+        path: ${{ steps.audit.outputs.report-page }}
+        archive: false
+        overwrite: true
+
+    - name: Upload the comparison
+      id: upload-changes
+      if: steps.audit.outputs.changes-page != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ inputs.name }}-changes.html
+        path: ${{ steps.audit.outputs.changes-page }}
+        archive: false
+        overwrite: true
+
+    - name: Upload all the files
+      continue-on-error: true
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.name }}
         path: ${{ steps.audit.outputs.folder }}
+        overwrite: true
 
     - name: Comment on the pull request
       shell: bash
@@ -82,10 +110,12 @@ runs:
         NAME: ${{ inputs.name }}
         FOLDER: ${{ steps.audit.outputs.folder }}
         REPORT_URL: ${{ steps.upload.outputs.artifact-url }}
+        CHANGES_URL: ${{ steps.upload-changes.outputs.artifact-url }}
+        AUTHOR: ${{ inputs.comment-author }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
         HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
 
-    - name: Fail if a rule is broken
+    - name: Fail if a rule is broken, or could not be judged
       shell: bash
       run: exit "$STATUS"
       env:
