@@ -25,6 +25,24 @@ class SegmentTable:
     cells: list[list[str]]  # by level, then by column
     means: Means
 
+    @property
+    def marks(self) -> list[dict[str, float]]:
+        """For each level, where its known means and limits lie, in percent of the range of all."""
+        means = self.means
+        named = {"predicted": means.predicted, "observed": means.observed}
+        named |= {"low": means.low, "high": means.high}
+        measured = {name: values for name, values in named.items() if values is not None}
+        every = np.concatenate(list(measured.values()))
+        first, last = np.fmin.reduce(every), np.fmax.reduce(every)
+        return [
+            {
+                name: round(float(100 * (values[level] - first) / (last - first or 1)), 1)
+                for name, values in measured.items()
+                if np.isfinite(values[level])
+            }
+            for level in range(len(self.levels))
+        ]
+
 
 def segment_tables(audit: Audit, result: OutputResult) -> list[SegmentTable]:
     """A table for each segment. It has only the columns that were measured."""

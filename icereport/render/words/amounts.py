@@ -157,7 +157,7 @@ def _percentage(probability: float, decimals: int) -> str:
 
 def _as_ratios(line: Line, start: int) -> Line:
     base = line.values[start]
-    missing = None
-    if line.missing is not None:
-        missing = float(np.exp(line.missing - base))
-    return replace(line, values=np.exp(line.values - base), missing=missing)
+    if line.missing is not None and line.present is not None:
+        missing, present = np.exp([line.missing - base, line.present - base]).tolist()
+        line = replace(line, missing=missing, present=present)
+    return replace(line, values=np.exp(line.values - base))

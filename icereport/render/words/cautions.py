@@ -30,9 +30,9 @@ def effect_cautions(feature: FeatureResult, claim: Claim) -> tuple[Sentence, ...
 def clipping(feature: FeatureResult) -> Sentence:
     """The share of a feature's points that were clipped, and why that matters."""
     return say(
-        "{} of the points are probabilities clipped from 0 or 1, which can look like an "
-        "interaction.",
-        percent(feature.clipped_share).capitalize(),
+        "At {} of the points the model says 0% or 100%. These are clipped, which can look like "
+        "an interaction.",
+        percent(feature.clipped_share),
     )
 
 
@@ -68,6 +68,19 @@ def _extrapolation(feature: FeatureResult, claim: Claim) -> Iterator[Sentence]:
             percent(share),
             "the curve" if claim.span is None else "this range",
         )
+    else:
+        yield from _quoted_off_the_data(claim)
+
+
+def _quoted_off_the_data(claim: Claim) -> Iterator[Sentence]:
+    """A range may lie mostly near the data, and still end at a point that does not."""
+    for line in claim.lines:
+        for point in line.marks:
+            if line.extrapolated[point]:
+                value = claim.axis.spoken(claim.axis.positions[point])
+                template = "Caution: the data has few rows like these at {}."
+                yield say(template, Name(f"{claim.feature} = {value}"))
+                return
 
 
 def _share_in_claim(shares: np.ndarray, claim: Claim) -> float:

@@ -19,11 +19,13 @@ FindingKind = Literal["unreliable", "interaction", "effect", "note"]
 class Line:
     """The average curve of the rows that a sentence speaks of."""
 
-    label: str  # a rule, "elsewhere" or "average"
+    label: str  # a rule, "other rows" or "all rows"
     values: np.ndarray  # (G) in the claim's unit
     extrapolated: np.ndarray  # (G) whether most of these rows' points are unlike the data there
     marks: tuple[int, ...] = ()  # the grid indices that the sentence quotes
     missing: float | None = None  # the value at "missing", if the sentence is about that
+    present: float | None = None  # what that is set against: the mean over the other values
+    is_level: bool = False  # the sentence says that it hardly changes, and quotes no figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +40,19 @@ class Claim:
     lines: tuple[Line, ...]
     span: tuple[int, int] | None = None  # the grid indices between which a move is measured
     verdict: Standing | None = None
+    noise: float = 0.0  # differences up to this size are the model's rounding
 
     @property
     def feature(self) -> str:
         """The name of the feature along the axis."""
         return self.axis.name
+
+    @property
+    def caption(self) -> str:
+        """What the chart's heights are and, if it has dashes, what they mean."""
+        if any(line.extrapolated.any() for line in self.lines):
+            return f"{self.quantity}; dashed where data is lacking"
+        return self.quantity
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,7 +63,10 @@ def contrast(feature: FeatureResult, output: Output) -> tuple[Sentence, Claim] |
         _continued(*moves),
         sides[1].where,
     )
-    lines = [side.line((start, end)) for side in sides]
+    lines = [
+        replace(side.line((start, end)), is_level=move == terms.move(0, 0))
+        for side, move in zip(sides, moves, strict=True)
+    ]
     return said, terms.claim(feature.axis, lines, (start, end))
 
 
@@ -85,7 +88,7 @@ def _sides(feature: FeatureResult, groups: list[Group], curves: list[np.ndarray]
         for group, curve in zip(groups, curves, strict=True)
     ]
     if _second_is_elsewhere(feature):
-        sides[1] = _Side("elsewhere", say("elsewhere"), curves[1], sides[1].extrapolated)
+        sides[1] = _Side("other rows", say("elsewhere"), curves[1], sides[1].extrapolated)
     return sides
 
 

@@ -10,7 +10,7 @@ from icereport.render.words.sentence import Name, Sentence, say
 from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
-from icereport.results.shape import Turns, widest_span
+from icereport.results.shape import Turns, parting_span
 
 
 def average_effect(feature: FeatureResult, output: Output) -> tuple[Sentence, Claim]:
@@ -21,7 +21,7 @@ def average_effect(feature: FeatureResult, output: Output) -> tuple[Sentence, Cl
     line = _average_line(feature, curve)
     if np.ptp(curve) <= curves.noise:
         said = say("{} {}", terms.subject, terms.move(0, 0))
-        return said, terms.claim(axis, [line])
+        return said, replace(terms.claim(axis, [line]), noise=curves.noise)
 
     turns = Turns((), (), 0) if axis.nominal else Turns.of(curve)
     if turns.too_many or turns.named:
@@ -31,7 +31,7 @@ def average_effect(feature: FeatureResult, output: Output) -> tuple[Sentence, Cl
         said = say("{} {}, varying {}", terms.subject, shape, terms.extent(curve))
         return said, terms.claim(axis, [replace(line, marks=turns.named)])
 
-    start, end = widest_span(curve)
+    start, end = parting_span(curve, ~line.extrapolated)
     move = terms.move(curve[start], curve[end])
     said = say("{} {} {}", terms.subject, move, stretch(axis, start, end))
     return said, terms.claim(axis, [replace(line, marks=(start, end))], (start, end))
@@ -44,7 +44,7 @@ def missing_effect(feature: FeatureResult, output: Output) -> tuple[Sentence, Cl
     missing = float(curves.average[-1])
     move = terms.move(given, missing, curves.noise)
     said = say("{} {} when {} is missing", terms.subject, move, Name(feature.name))
-    line = replace(_average_line(feature, curves.pdp), missing=missing)
+    line = replace(_average_line(feature, curves.pdp), missing=missing, present=given)
     return said, terms.claim(feature.axis, [line])
 
 
@@ -64,4 +64,4 @@ def _terms_and_curves(feature: FeatureResult, output: Output) -> tuple[Terms, Cu
 
 
 def _average_line(feature: FeatureResult, curve: np.ndarray) -> Line:
-    return Line("average", curve, feature.row_shares @ feature.extrapolated >= 0.5)
+    return Line("all rows", curve, feature.row_shares @ feature.extrapolated >= 0.5)

@@ -8,6 +8,7 @@ from icereport.render.words.dependence import feature_finding
 from icereport.render.words.effects import average_effect, missing_effect, missing_matters_most
 from icereport.render.words.sentence import (
     Name,
+    Sentence,
     counted,
     feature_link,
     joined,
@@ -21,7 +22,8 @@ from icereport.results.feature import FeatureResult
 from icereport.results.output import AdditiveScale
 from icereport.results.pairs import Pair
 
-_MOST_FINDINGS = 5
+_USUAL_FINDINGS = 5  # notes fill the list up to this length
+_MOST_LEADING = 3
 _MOST_INTERACTIONS = 3
 _SLIGHT_SCORE = 0.1
 _NEARLY_ADDITIVE = 1 - 4 * _SLIGHT_SCORE**2  # as a share of the variance
@@ -48,10 +50,28 @@ def headline(result: OutputResult, audit: Audit | None = None) -> str:
 
 def subhead(result: OutputResult, audit: Audit) -> str:
     """How far the model is from additive, unless the headline says so or nothing can be said."""
-    if audit.unreliable or not _interacting(result):
+    if audit.unreliable or not _interacting(result) or result.additive_share is None:
         return ""
-    said = _additive_share(result)
-    return "" if said == headline(result, audit) else said
+    if headline(result, audit) == _additive_share(result):
+        return ""
+    share = _share_text(result.additive_share)
+    return f"A model with no interactions can reproduce {share} of this one’s variance."
+
+
+def leading_features(result: OutputResult) -> Sentence | None:
+    """The few features of the highest `importance`, in order. None if no feature has any."""
+    moving = [feature for feature in result.features if feature.scores.importance]
+    moving.sort(key=lambda feature: -feature.scores.importance)
+    names = [feature.name for feature in moving[:_MOST_LEADING]]
+    if not names:
+        return None
+    said = name_list(names[:1])
+    if names[1:]:
+        said = say("{}, then {}", said, name_list(names[1:]))
+    limits = _limits_of_most(result)
+    if limits:
+        return say("{} ({})", said, ", ".join(limits))
+    return said
 
 
 def findings(result: OutputResult, audit: Audit | None = None) -> list[Finding]:
@@ -66,8 +86,9 @@ def findings(result: OutputResult, audit: Audit | None = None) -> list[Finding]:
     found += _interactions(result, audit) or [_no_interactions(result)]
     found += _interaction_off_the_grid(result, audit)
     found += _effects(result)
-    found += _notes(result, cautioned={finding.link for finding in found if finding.cautions})
-    return warnings + found[:_MOST_FINDINGS]
+    cautioned = {finding.link for finding in found if finding.cautions}
+    places_left = max(_USUAL_FINDINGS - len(found), 0)
+    return warnings + found + list(_notes(result, cautioned))[:places_left]
 
 
 def _interacting(result: OutputResult) -> list[FeatureResult]:
@@ -116,9 +137,13 @@ def _verdicts_headline(result: OutputResult) -> str:
 def _additive_share(result: OutputResult) -> str:
     if result.additive_share is None:
         return ""
-    # Something interacts, so the share must not read as 100%.
-    share = percent(min(result.additive_share, 0.999))
+    share = _share_text(result.additive_share)
     return f"An additive model reproduces {share} of this model’s variance."
+
+
+def _share_text(additive_share: float) -> str:
+    # Something interacts, so the share must not read as 100%.
+    return percent(min(additive_share, 0.999))
 
 
 def _interactions(result: OutputResult, audit: Audit | None) -> list[Finding]:
@@ -139,7 +164,7 @@ def _interactions(result: OutputResult, audit: Audit | None) -> list[Finding]:
     found[place:place] = _slightness(result, widest)
     if not any(_is("contradicted", feature) for feature in told):
         # Without a confirmed one, the headline counts even the small ones, so name them all.
-        found[place:place] = _contradicted(notable if confirmed else interacting)
+        found += _contradicted(notable if confirmed else interacting)
     return found
 
 
@@ -240,8 +265,17 @@ def _interaction_off_the_grid(result: OutputResult, audit: Audit | None) -> list
 
 
 def _effects(result: OutputResult) -> list[Finding]:
-    when_missing = list(_strongest_missing_effect(result))
-    return [*when_missing, *_strongest_effect(result, missing_aside=bool(when_missing))]
+    return [*_strongest_missing_effect(result), *_strongest_effect(result)]
+
+
+def _limits_of_most(result: OutputResult) -> list[str]:
+    """What has to be said with any claim that a feature moves the prediction most."""
+    limits = []
+    if any(_strongest_missing_effect(result)):
+        limits.append("missing values aside")
+    if result.unswept:
+        limits.append(f"of the features {_covered(result)}")
+    return limits
 
 
 def _notes(result: OutputResult, cautioned: set[str]) -> Iterator[Finding]:
@@ -263,20 +297,15 @@ def _notes(result: OutputResult, cautioned: set[str]) -> Iterator[Finding]:
         yield Finding.of(say("Changing {} changes no prediction.", name_list(unused), link=link))
 
 
-def _strongest_effect(result: OutputResult, missing_aside: bool) -> Iterator[Finding]:
+def _strongest_effect(result: OutputResult) -> Iterator[Finding]:
     """The feature of the highest `importance`, which the ranking and the scatter show too."""
     feature = max(result.features, key=lambda feature: feature.scores.importance)
     if not feature.scores.importance or feature.scores.cancels:
         return
     effect, claim = average_effect(feature, result.output)
-    limits = []
-    if missing_aside:
-        limits.append("missing values aside, ")
-    if result.unswept:
-        limits.append(f"of the features {_covered(result)}, ")
     statement = say(
         "{}{} moves the prediction most: on average, {}.",
-        "".join(limits).capitalize(),
+        "".join(f"{limit}, " for limit in _limits_of_most(result)).capitalize(),
         Name(feature.name),
         effect,
         link=feature_link(feature.name),

@@ -1,7 +1,7 @@
 """Words for the features that stand in for a segment, and for a change that crosses a threshold."""
 
-from icereport.render.words.sentence import Name, Sentence, name_list, percent, say
-from icereport.results.audit import Audit
+from icereport.render.words.sentence import Name, Sentence, counted, name_list, percent, say
+from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import number_text
 from icereport.results.output import Output
 from icereport.results.segments import Segment
@@ -32,6 +32,30 @@ def proxy_sentence(audit: Audit, segment: Segment) -> Sentence:
     if share >= _STRONG_PROXY:
         template = "{} It is predicted by {} ({} of its variance), which can stand in for it."
     return say(template, start, proxies, percent(share))
+
+
+def mean_quantity(output: Output) -> str:
+    """What a mean of the target or of the responses is: "share with churn" or "mean price"."""
+    if output.is_class and output.scale == "margin":
+        return f"mean {output.quantity()}"
+    if output.is_class:
+        return f"share with {output.subject}" if output.subject else "share in the class"
+    return f"mean {output.subject or 'response'}"
+
+
+def segments_intro(audit: Audit, result: OutputResult) -> str:
+    """What the tables of segments show, and over which rows."""
+    figures = result.segments.values()
+    said = f"“Predicted” is the model’s {mean_quantity(result.output)} in each group of rows."
+    if any(one.means.observed is not None for one in figures):
+        said = (
+            f"The {mean_quantity(result.output)} in each group of rows, as the model predicts it "
+            "and as it was observed."
+        )
+    if any(one.breaches for one in figures):
+        rows = counted(audit.about.computed_rows, "row")
+        said += f" The shares that break a rule are of the {rows} that have curves."
+    return said
 
 
 def crossing_sentence(crossing: Crossing, output: Output, threshold: float) -> Sentence:

@@ -26,6 +26,16 @@ class Sentence:
     def __str__(self) -> str:
         return "".join(self.parts)
 
+    def at_colon(self) -> tuple["Sentence", "Sentence"]:
+        """What comes before the first colon, and the rest as a sentence. The rest may be empty."""
+        for index, part in enumerate(self.parts):
+            before, colon, after = part.partition(": ")
+            if colon and not isinstance(part, Name):
+                opening = (*self.parts[:index], before)
+                rest = (after[:1].upper() + after[1:], *self.parts[index + 1 :])
+                return Sentence(opening, self.link), Sentence(rest, self.link)
+        return self, Sentence((), self.link)
+
 
 def say(template: str, *values: str | Sentence, link: str = "") -> Sentence:
     """Fill each {} of our own `template` with a value, which may be anyone's text."""

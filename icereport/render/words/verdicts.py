@@ -22,6 +22,12 @@ VERDICT_MEANINGS: dict[Standing, str] = {
 }
 REMEDY = "Try an interaction constraint, or a simpler model."
 
+# For a confirmed feature, by the verdict on its pair with its partner.
+_PARTNER_DOUBTS: dict[str | None, str] = {
+    "undecided": "The data cannot tell whether {} is what it depends on.",
+    "contradicted": "But the data contradicts the part that {} plays in it.",
+    None: "Whether {} is what it depends on was not tested.",
+}
 _SMALLEST_P = 0.001
 _OVERDRAWN = 0.5  # a confirmed interaction of which at most this share is borne out
 
@@ -52,11 +58,11 @@ def support(feature: FeatureResult, result: OutputResult, audit: Audit | None) -
     if verdict == "confirmed":
         said = [_confirmed(evidence, by_refits)]
     elif verdict == "contradicted":
-        drawer = "this learner" if by_refits else "the model"
+        drawer = "this kind of model" if by_refits else "the model"
         template = "Contradicted: most of what {} draws for {} is not in the data. {}"
         said = [say(template, drawer, Name(feature.name), REMEDY)]
     else:
-        reason = evidence.undecided_reason or "More rows would tell."
+        reason = evidence.undecided_reason or "More rows might tell."
         said = [say("Undecided: it may be real, or noise. {}", reason)]
     return joined(said + _pair_differs(feature, result))
 
@@ -83,9 +89,9 @@ def testing_note(audit: Audit) -> str:
     if testing.lightened:
         lighter = f" To save time, the refits had {testing.lightened}."
     return (
-        f"Interactions were tested on {rows}, each judged by one of "
-        f"{counted(testing.refits, 'refit')} that did not see it. So a verdict is about this "
-        f"learner on this data, not about the one fitted model.{lighter}"
+        f"Interactions were tested on {rows}. The model was fitted again {testing.refits} times, "
+        "and each row judged a refit that had not seen it. So a verdict is about this kind of "
+        f"model on this data, not about the one fitted model.{lighter}"
     )
 
 
@@ -137,7 +143,7 @@ def gain_text(gain: float) -> str:
 def _confirmed(evidence: Evidence, by_refits: bool) -> Sentence:
     opening = "Confirmed: held-out rows show it too"
     if by_refits:
-        opening = "Confirmed: refits of this learner find it in rows that they did not see"
+        opening = "Confirmed: refits of the model find it in rows that they did not see"
     if evidence.borne_out is not None and evidence.borne_out <= _OVERDRAWN:
         size = percent(max(evidence.borne_out, 0))
         return say("{}, but at about {} of the size drawn.", opening, size)
@@ -155,7 +161,7 @@ def _pair_differs(feature: FeatureResult, result: OutputResult) -> list[Sentence
         verdict = pair.evidence.verdict
     partner = Name(feature.partner)
     if feature.evidence.verdict == "confirmed" and verdict != "confirmed":
-        return [say("That {} is the partner is {}.", partner, verdict or "not tested")]
+        return [say(_PARTNER_DOUBTS[verdict], partner)]
     if feature.evidence.verdict != "confirmed" and verdict == "confirmed":
         return [say("Tested alone, its pair with {} is confirmed.", partner)]
     return []
