@@ -14,7 +14,7 @@ from icereport.results.audit import Audit
 from icereport.settings.limits import MOST_SAVED_BYTES
 
 FORMAT = "icereport"
-VERSION = 1
+VERSION = 2  # it only adds fields to version 1, and their defaults read such a file
 _HEADER_BYTES = 200  # the name of the format is within this distance of an end of the file
 _MOST_DEPTH = 40  # of lists and objects within each other; a report has about ten
 # Arrays are saved at zlib's level 1, which shrinks even a run of zeros by less than this factor.

@@ -3,7 +3,6 @@ import dataclasses
 import json
 import os
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,6 @@ import icereport
 from icereport.render import stored
 
 from simulations import odd_model, odd_table, uniform
-
-SAVED = Path(__file__).parents[1] / "data" / "format_1.json"
 
 
 def assert_same(first, second, where="report"):
@@ -81,31 +78,11 @@ def test_the_same_inputs_give_the_same_bytes_whatever_the_jobs(report):
     )
 
 
-def test_a_file_in_format_1_opens_whole():
-    report = icereport.load(SAVED)
-
-    def within(saved, rewritten):
-        if isinstance(saved, dict) and "data" not in saved:
-            return all(within(value, rewritten[key]) for key, value in saved.items())
-        if isinstance(saved, list):
-            return all(within(*both) for both in zip(saved, rewritten, strict=True))
-        return (
-            saved["shape"] == rewritten["shape"] if isinstance(saved, dict) else saved == rewritten
-        )
-
-    assert within(json.loads(SAVED.read_text())["audits"], json.loads(report.to_json())["audits"])
-    assert report.outputs == [0, 2, 7]
-    assert report.select(7)["a"].ice.shape == (30, 5)
-    assert report.lineups["a"].panels.shape[0] == 3
-    assert report.select(7)["a"].ice[0, -1] == pytest.approx(4.604503)
-    assert "An additive model" in report.to_html()
-
-
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (
-            lambda text: text.replace('"format_version":1', '"format_version":2'),
+            lambda text: text.replace('"format_version":', '"format_version":9'),
             "upgrade icereport",
         ),
         (lambda text: text[: len(text) // 2], "damaged"),

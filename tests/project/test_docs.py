@@ -33,7 +33,7 @@ def text_of(name):
             "lineup.md",
             "README.md",
         ],
-        ["tables.md"],
+        ["tables.md", "evidence.md"],
     ],
     ids=lambda names: names[0],
 )
