@@ -4,17 +4,10 @@ vl-convert holds Vega's sources, and takes over a second to join them into one s
 is therefore kept in the user's cache folder.
 """
 
-import gzip
-import zlib
-from contextlib import suppress
 from functools import cache
-from hashlib import sha256
 from importlib.metadata import version
-from pathlib import Path
 
-import platformdirs
-
-from icereport.render.writing import write_atomically
+from icereport.render.cache import cached_text
 
 # Given a snippet, vl-convert only bundles. Given none, it also starts V8, which reserves so much
 # address space that it aborts the process under `ulimit -v`.
@@ -24,23 +17,10 @@ _SNIPPET = "window.vegaEmbed = vegaEmbed; window.vega = vega; window.vegaLite = 
 @cache
 def vega_bundle() -> str:
     """Vega, Vega-Lite and Vega-Embed as one script. It is made only if the cache lacks it."""
-    path = _cache_path()
-    # gzip has a checksum, so a damaged copy is made again, as a missing one is.
-    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as file:
-        cached = file.read().decode()
-        if cached:
-            return cached
+    return cached_text("vega", f"{version('vl-convert-python')} {_SNIPPET}", _make_bundle)
 
+
+def _make_bundle() -> str:
     import vl_convert
 
-    bundle = vl_convert.javascript_bundle(_SNIPPET)  # type: ignore[call-arg]
-    with suppress(OSError):  # a read-only home folder costs only time
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, gzip.compress(bundle.encode(), compresslevel=1))
-    return bundle
-
-
-def _cache_path() -> Path:
-    recipe = f"{version('vl-convert-python')} {_SNIPPET}"
-    name = f"vega-{sha256(recipe.encode()).hexdigest()[:16]}.js.gz"
-    return platformdirs.user_cache_path("icereport") / name
+    return vl_convert.javascript_bundle(_SNIPPET)  # type: ignore[call-arg]

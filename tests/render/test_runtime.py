@@ -1,5 +1,6 @@
 """The Vega runtime: made once, made without V8, and shipped with its licence notices."""
 
+import json
 import re
 from importlib.metadata import files
 
@@ -9,6 +10,8 @@ import vl_convert
 
 import icereport
 from icereport.render import runtime
+from icereport.render.charts import standalone
+from icereport.render.page import specs
 
 from simulations import uniform
 
@@ -63,3 +66,12 @@ def test_a_page_has_a_notice_for_every_package_that_vl_convert_holds():
     packages = set(re.findall(rb"/npm/([a-z][\w.-]*)@\d", library.read_binary()))
     assert {b"vega", b"d3-scale"} <= packages
     assert {name.decode() for name in packages} <= set(re.findall(r"[\w.-]+", notices))
+
+
+def test_cached_chart_definitions_are_those_that_altair_makes(bundled, monkeypatch):
+    made = specs.chart_specs.__wrapped__()
+    assert made == json.loads(json.dumps(standalone.page_specs()))
+    monkeypatch.setattr(standalone, "page_specs", lambda: {"made": "again"})
+    assert specs.chart_specs.__wrapped__() == made
+    monkeypatch.setattr(specs, "version", lambda name: "99")
+    assert specs.chart_specs.__wrapped__() == {"made": "again"}
