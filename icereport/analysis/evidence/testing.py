@@ -74,7 +74,7 @@ def _why_not_testable(bound: BoundModel) -> str | None:
     if bound.scale.kind.no_test_reason is not None:
         return bound.scale.kind.no_test_reason
     if bound.table.target is None:
-        return "There is no target to test them on; pass `y` (--target)."
+        return "There is no target to test against; pass `y` (--target)."
     if not bound.settings.held_out and not bound.settings.refits:
         return f"Refits are turned off; set `refits`, or pass {_HELD_OUT_ADVICE}."
     return None
