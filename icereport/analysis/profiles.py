@@ -183,6 +183,11 @@ def _position_of(row: Any, table: Table) -> int:
             "pass `id_column`, or give the row's position."
         )
     found = np.flatnonzero(table.ids == row)
+    if not len(found) and len(table.ids) < table.total_rows:
+        raise SettingsError(
+            f"No row named {row!r} is among the {len(table.ids):,} rows sampled from "
+            "this long table; give `profiles` the row itself, as a table."
+        )
     if not len(found):
         raise unknown_name("row", row, table.ids[:_MOST_IDS_SUGGESTED])
     return int(table.positions[found[0]])

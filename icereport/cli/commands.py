@@ -11,13 +11,18 @@ from typing import Annotated, Any
 import typer
 
 from icereport.cli import ChecksFailed
-from icereport.cli.flags import SettingsCommand, with_setting_flags
+from icereport.cli.flags import with_setting_flags
+from icereport.cli.help import AuditCommand
 
 _MODEL_HELP = (
     "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, "
     "module:function, or file.py:function."
 )
 _OUT_HELP = "File to write: .html, .json, .md, .png or .svg. Repeat for more."
+_SETTINGS_IN_FILE = (
+    "Each setting is also a key of [tool.icereport] in pyproject.toml, such as rows = 500. "
+    "A flag wins over the file."
+)
 
 Data = Annotated[
     str,
@@ -38,7 +43,9 @@ OptionalOuts = Annotated[
 ]
 Target = Annotated[
     list[str] | None,
-    typer.Option(metavar="COLUMN", help="The target, for fit quality and the lineup quiz."),
+    typer.Option(
+        metavar="COLUMN", help="The target. It is needed to test interactions against the data."
+    ),
 ]
 ConfigFile = Annotated[
     Path | None,
@@ -75,7 +82,7 @@ def _icereport(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """See where a model treats rows differently.
+    """See where a model treats rows differently. To see a report, run `icereport demo`.
 
     Exit status: 0 done, 1 a check failed, 2 bad input or any other error.
     """
@@ -92,7 +99,7 @@ def demo(out: OptionalOuts = None) -> None:
     destinations.write(demo_report())
 
 
-@app.command(cls=SettingsCommand)
+@app.command(cls=AuditCommand, epilog=_SETTINGS_IN_FILE)
 @with_setting_flags
 def build(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP)],
@@ -106,6 +113,10 @@ def build(
 ) -> None:
     """Audit a model on a table.
 
+    \b
+    Example:
+      icereport build model.joblib data.csv --target cost -o audit.html
+
     Loading a pickle or joblib file runs its code: load only files that you trust.
     """
     from icereport.cli.files import Destinations
@@ -116,7 +127,7 @@ def build(
     destinations.write(job.build(model, data))
 
 
-@app.command(cls=SettingsCommand)
+@app.command(cls=AuditCommand, epilog=_SETTINGS_IN_FILE)
 @with_setting_flags
 def compare(
     old: Annotated[
@@ -138,7 +149,14 @@ def compare(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Say what changed between two models. Loading a pickle runs its code."""
+    """Say what changed between two models.
+
+    \b
+    Example:
+      icereport compare old.json model.joblib data.csv -o changes.html
+
+    Loading a pickle or joblib file runs its code: load only files that you trust.
+    """
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
@@ -174,7 +192,7 @@ def check(
     report: Saved,
     config: ConfigFile = None,
     baseline: Annotated[
-        Path | None, typer.Option(metavar="REPORT.json", help="For max_score_rise.")
+        Path | None, typer.Option(metavar="REPORT.json", help="For rules that measure a change.")
     ] = None,
     out: OptionalOuts = None,
 ) -> None:

@@ -118,16 +118,23 @@ class Job:
         return table, keywords
 
     def _profiles(self, models: "list[Model]", settings: Settings) -> Any:
-        """The rows of interest, which may be positions, a file, or rows written out in TOML."""
+        """The rows of interest: positions, ids, a file, or rows written out in TOML."""
         from icereport.inputs.files import read_rows
 
         wanted = _as_list(settings.profiles)
         if any(isinstance(item, dict) for item in wanted):
             return settings.profiles
+        is_one_file = len(wanted) == 1 and Path(str(wanted[0])).is_file()
+        if settings.id_column is not None and not is_one_file:
+            return wanted or None  # text is an id, though it be all digits
         if all(is_whole(item) for item in wanted):
             return [int(item) for item in wanted] or None
-        if len(wanted) > 1:
-            raise SettingsError("`profiles` takes row positions, or one file of rows.")
+        file = Path(str(wanted[0]))
+        if len(wanted) > 1 or not (file.suffix or file.exists()):
+            raise SettingsError(
+                "`profiles` takes row positions, or one file of rows; "
+                "to give rows by their ids, set `id_column` (--id-column)."
+            )
         return read_rows(str(wanted[0]), models, settings, self.reading)
 
     def _cluster(self) -> AbstractContextManager[Any]:

@@ -150,7 +150,7 @@ def _count_or(check: Check) -> Check:
 def _one_hot(value: Any) -> bool | dict[str, tuple[Any, ...]]:
     if isinstance(value, bool):
         return value
-    if value == ["none"]:
+    if isinstance(value, str | list) and value in ("none", ["none"]):
         return False
     if isinstance(value, Mapping):
         return {str(name): names(columns) for name, columns in value.items()}
@@ -251,7 +251,7 @@ class Settings(Options):
     weights: Any = option(
         default=None,
         check=anything,
-        meaning="Row weights for averages and scores: a column's name or, in Python, an array.",
+        meaning="The column of row weights, for averages and scores. In Python, also an array.",
         metavar="COLUMN",
     )
     nominal: tuple[Any, ...] = option(
@@ -265,7 +265,7 @@ class Settings(Options):
         default=True,
         check=_one_hot,
         meaning="Named groups of one-hot columns, each swept as one feature. By default they are "
-        "found in the data; False (as a flag, 'none') turns that off.",
+        "found in the data; 'none' turns that off. In Python, so does False.",
         flag="repeat",
         metavar="NAME=COL,COL|none",
     )
@@ -306,7 +306,8 @@ class Settings(Options):
     profiles: Any = option(
         default=None,
         check=anything,
-        meaning="Rows of interest to profile: positions in the table, or a table of new rows.",
+        meaning="Rows of interest: their positions, their ids if there is an id column, or a "
+        "table of new rows.",
         flag="repeat",
         metavar="ROW|FILE",
     )
@@ -351,7 +352,8 @@ class Settings(Options):
     row_values: bool = option(
         default=True,
         check=switch,
-        meaning="Keep individual rows' values in the report, for dots, colours and profiles.",
+        meaning="Keep single rows' values, predictions and targets in the report. Turn it off "
+        "for a report that is to be shared widely.",
         flag="switch",
     )
     title: str | None = option(
@@ -411,8 +413,8 @@ class Settings(Options):
     groups: Any = option(
         default=None,
         check=anything,
-        meaning="Rows with one value belong together, such as one customer's: a column's name "
-        "or, in Python, an array.",
+        meaning="A column whose rows belong together if they share a value, such as one "
+        "customer's. In Python, also an array.",
         metavar="COLUMN",
     )
     lighten: bool = option(
@@ -444,21 +446,21 @@ class Settings(Options):
     exposure: Any = option(
         default=None,
         check=anything,
-        meaning="What the target is a total over, when the model gives a rate: a column's name "
-        "or, in Python, an array.",
+        meaning="The column that the target is a total over, when the model gives a rate. "
+        "In Python, also an array.",
         metavar="COLUMN",
     )
     offset: Any = option(
         default=None,
         check=anything,
-        meaning="What is added to the model's margin: a column's name or, in Python, an array.",
+        meaning="The column that is added to the model's margin. In Python, also an array.",
         metavar="COLUMN",
     )
     derived: dict[str, Any] | None = option(
         default=None,
         check=optional(_derived),
         meaning="Columns that follow from others and are recomputed in every sweep, each with "
-        "its SQL text or, in Python, a polars expression.",
+        "its SQL text. In Python, also a polars expression.",
         flag="repeat",
         metavar="NAME=SQL",
     )
