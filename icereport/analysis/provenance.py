@@ -24,9 +24,8 @@ from icereport.settings import Settings
 _SPELLINGS_OF_MISSING = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
 _TABLE_LIBRARIES = ("numpy", "polars", "pandas")
 _HASHED_ROWS = 1000
-_SETTINGS_SINCE_FORMAT_2 = (
-    "held_out", "refits", "lighten", "threshold", "predict", "times", "segments",
-)  # fmt: skip
+# Recorded too, though a report of format 1 lacks them.
+_OPTIONAL_SETTINGS = ("held_out", "refits", "lighten", "threshold", "predict", "times", "segments")
 _SETTINGS_OF_COLUMNS = ("groups", "exposure", "offset", "id_column")
 
 
@@ -175,7 +174,7 @@ def _unread_name_hashes(bound: BoundModel) -> tuple[str, ...]:
 def _recorded_settings(settings: Settings) -> dict[str, Any]:
     # A grid given by value is in the curves already, so only the number of points is kept.
     settings = replace(settings, grid=settings.grid_points)
-    names = (*RECORDED_SETTINGS, *_SETTINGS_SINCE_FORMAT_2)
+    names = (*RECORDED_SETTINGS, *_OPTIONAL_SETTINGS)
     recorded = {name: _as_json_value(getattr(settings, name)) for name in names}
     for name in _SETTINGS_OF_COLUMNS:
         column = getattr(settings, name)

@@ -3,6 +3,7 @@ How a target's mean follows from the curves' scale, and how its noise grows with
 
 The link is always the report's scale, because an interaction on one scale may be none on another.
 The variance only weights the rows: a wrong one costs power, and the test stays valid.
+The families in `inputs/kinds` cannot serve here, since they have only canonical links.
 """
 
 from abc import ABC, abstractmethod

@@ -42,9 +42,8 @@ def implausible_in_groups(axis: Axis, values: np.ndarray, groups: np.ndarray) ->
     if not axis.nominal and not has_few_values:
         return _in_empty_stretches(axis.positions, distinct, codes, groups)
     code_of_point = np.minimum(np.searchsorted(distinct, axis.positions), len(distinct) - 1)
-    return _rare_levels(codes, groups)[:, code_of_point] & (
-        distinct[code_of_point] == axis.positions
-    )
+    occurs = distinct[code_of_point] == axis.positions
+    return _rare_levels(codes, groups)[:, code_of_point] & occurs
 
 
 def _rare_levels(codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
