@@ -9,8 +9,9 @@ import numpy as np
 
 
 def page_data(html):
-    """The page's data, with every packed part unpacked."""
-    return _unpacked(json.loads(re.search(r'id="page-data">(.*?)</script>', html, re.DOTALL)[1]))
+    """The page's data, with every packed part unpacked. `figures` holds the templates' own plots."""
+    data = json.loads(re.search(r'id="page-data">(.*?)</script>', html, re.DOTALL)[1])
+    return _unpacked(data | {"figures": re.findall(r'data-plot="([\w+/=]+)"', html)})
 
 
 def _unpacked(value):
@@ -18,9 +19,28 @@ def _unpacked(value):
         return {key: _unpacked(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_unpacked(item) for item in value]
-    if isinstance(value, str) and value.startswith("eF") and len(value) > 60:
-        return json.loads(zlib.decompress(base64.b64decode(value)))
+    # Whatever its level of compression, a zlib stream starts with one of these in Base64.
+    if isinstance(value, str) and re.fullmatch(r"e[AFJN][\w+/=]{30,}", value):
+        packed = json.loads(zlib.decompress(base64.b64decode(value)))
+        return _with_parts(packed["content"], packed["parts"])
     return value
+
+
+def _with_parts(value, parts):
+    """A plot names its layout and its lines by their index in `parts`."""
+    if isinstance(value, list):
+        return [_with_parts(item, parts) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "packedPlot" not in value:
+        return {key: _with_parts(item, parts) for key, item in value.items()}
+    plot = value["packedPlot"]
+    lines = {
+        name: {key: parts[index] for key, index in indices.items()}
+        for name, indices in plot["lines"].items()
+    }
+    strip = plot["strip"] and _with_parts({"packedPlot": plot["strip"]}, parts)
+    return plot | {"layout": parts[plot["layout"]], "lines": lines, "strip": strip}
 
 
 def numbers_in(value):

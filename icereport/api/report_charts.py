@@ -12,7 +12,8 @@ from icereport.errors import SettingsError, UnknownNameError, listing, unknown_n
 from icereport.render.charts import lineup, pairs, profiles
 from icereport.render.charts.feature import FeaturePlots
 from icereport.render.charts.plot import Plot
-from icereport.render.colours import as_column, level_colours
+from icereport.render.charts.scales import with_scale
+from icereport.render.colours import colour_column, level_colours, segment_columns
 from icereport.render.drawn import MOST_DRAWN, rows_to_draw
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
@@ -23,7 +24,7 @@ from icereport.review.profiles import profile_of
 if TYPE_CHECKING:
     import altair as alt
 
-KINDS = ("all", "ice", "cice", "dice", "ale", "subgroups", "clusters")
+KINDS = ("all", "ice", "cice", "dice", "ale", "subgroups", "clusters", "segments")
 
 
 class ReportCharts:
@@ -47,10 +48,11 @@ class ReportCharts:
         feature
             Its name. By default, the first in the ranking.
         kind
-            "ice", "cice" (centred), "dice" (slopes), "all" for those three, "ale", "subgroups"
-            or "clusters".
+            "ice", "cice" (centred), "dice" (slopes), "all" for those three, "ale",
+            "subgroups", "clusters", or "segments" for the average curve of each level of one.
         colour_by
-            A feature, the target's name, "prediction", True for the partner, or None.
+            A feature, a segment, the target's name, "prediction", True for the partner, or None.
+            With `kind="segments"` it names the segment, by default the first.
         at
             The value that centred curves start from. By default, the first on the grid.
         """
@@ -59,13 +61,18 @@ class ReportCharts:
         if kind not in KINDS:
             raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
         found = self._feature(feature)
+        if kind == "segments":
+            colour: Column | None = self._segment(colour_by)
+        else:
+            colour = colour_column(self.audit, self._result, found, colour_by)
         plots = FeaturePlots(
             found,
             self._result,
             curves=found,
             drawn=rows_to_draw(found, MOST_DRAWN, self.audit.about.settings["seed"]),
             own=self.audit.column_by_name.get(found.name),
-            colour=self._colour(found, colour_by),
+            colour=colour,
+            threshold=self.audit.threshold,
         )
         kinds = [kind]
         if kind == "all":
@@ -114,11 +121,15 @@ class ReportCharts:
         found = self._profiles(rows or [self._default_row()], results)
         legend = list(zip(found, level_colours(len(found)), strict=True))
         predictions = [profile.prediction for profile in found.values()]
+        output = self._result.output
         plots = []
         for feature in map(self._feature, features or self._result.by_name):
+            if feature.has_gaps:
+                raise SettingsError(f"{feature.name!r} has gaps, so use `chart` to draw it.")
             sweeps = [profile.sweeps[feature.name] for profile in found.values()]
-            plots.append(profiles.sweeps_plot(feature.axis, sweeps, predictions, legend))
-        quantity = self._result.output.quantity(unnamed=len(results) > 1)
+            plot = profiles.sweeps_plot(feature.axis, sweeps, predictions, legend)
+            plots.append(with_scale(plot, output, output.scale, self.audit.threshold))
+        quantity = output.quantity(unnamed=len(results) > 1)
         return multiples_chart(profiles.in_order_of_effect(plots), quantity)
 
     def lineup_chart(self, feature: str) -> "alt.ConcatChart":
@@ -137,13 +148,13 @@ class ReportCharts:
 
     def _feature(self, name: Any) -> FeatureResult:
         if name is not None:
-            return look_up(name, self._result.by_name, self.audit.skipped)
-        if not self._result.features:
+            return look_up(name, self._result.with_curves, self.audit.skipped)
+        if not self._result.with_curves:
             raise SettingsError(
                 "No feature could be swept, so there is no chart; "
                 "see the report's skipped features."
             )
-        return self._result.features[0]
+        return next(iter(self._result.with_curves.values()))
 
     def _default_row(self) -> int | str:
         if self._result.profiles:
@@ -164,25 +175,19 @@ class ReportCharts:
                 found[label] = profile
         return found
 
-    def _colour(self, feature: FeatureResult, wanted: Any) -> Column | None:
-        if wanted is None or wanted is False:
-            return None
-        result = self._result
-        offered = {}
-        if result.target is not None:
-            offered[result.target.name] = result.target
-        if result.predictions is not None:
-            offered["prediction"] = as_column("prediction", result.predictions)
-        offered |= self.audit.column_by_name
-
-        if wanted is True:
-            chosen = self.audit.about.settings["colour_by"]
-            if chosen in (None, feature.name):
-                chosen = feature.partner
-            return offered.get(chosen)
-        if wanted not in offered:
-            raise unknown_name("column to colour by", wanted, offered)
-        return offered[wanted]
+    def _segment(self, name: Any) -> Column:
+        """The segment of this name, or else the first."""
+        columns = {column.name: column for column in segment_columns(self.audit)}
+        if not columns:
+            raise SettingsError(
+                "There are no segments to group by; build the report with `segments`, and with "
+                "row values."
+            )
+        if name in (True, False, None):
+            return next(iter(columns.values()))
+        if name not in columns:
+            raise unknown_name("segment", name, columns)
+        return columns[name]
 
 
 def _plot_of_kind(plots: FeaturePlots, kind: str, at: Any) -> Plot:
@@ -191,9 +196,11 @@ def _plot_of_kind(plots: FeaturePlots, kind: str, at: Any) -> Plot:
         raise SettingsError(
             f"{feature.name!r} has levels, or no rows along its grid; choose another `kind`."
         )
-    anchor, label = 0.0, None
+    anchor, label = None, None
     if at is not None:
         anchor, label = feature._place_of(at), str(at)
+    if kind == "segments" and plots.colour is not None:
+        return plots.by(plots.colour, anchor, label)
     builders = {
         "ice": plots.ice,
         "cice": lambda: plots.centred(anchor, label),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from icereport.maths.grids import spread_out
 from icereport.results.axis import Axis, number_text
@@ -157,17 +156,19 @@ def _value_ticks(axis: Axis) -> tuple[np.ndarray, list[str]]:
 
 
 def _time_ticks(low: float, high: float, least_step: float) -> tuple[np.ndarray, list[str]]:
+    import pandas as pd  # slow to import, and needed only for dates
+
     wanted = max((high - low) / 5, least_step)
     long_enough = (step for step in _TIME_STEPS if step[0] >= wanted)
     days, frequency, spelling = next(long_enough, _TIME_STEPS[-1])
-    first = _moment(low).ceil(frequency if days < 1 else "D")
+    first = pd.Timestamp(_moment(low)).ceil(frequency if days < 1 else "D")
     moments = pd.date_range(first, _moment(high), freq=frequency, unit="s")
     ticks = moments.to_numpy().astype(np.int64) / _SECONDS_A_DAY
     return ticks, list(moments.strftime(spelling))
 
 
-def _moment(day: float) -> pd.Timestamp:
-    return pd.Timestamp(np.datetime64(round(day * _SECONDS_A_DAY), "s"))
+def _moment(day: float) -> np.datetime64:
+    return np.datetime64(round(day * _SECONDS_A_DAY), "s")
 
 
 def _bars(axis: Axis, x: np.ndarray, by_quantile: bool) -> list[Bar]:

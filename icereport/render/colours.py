@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from icereport.errors import unknown_name
+from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Axis, Column
+from icereport.results.feature import FeatureResult
 
 LEVEL_COLOURS = 14
 SHADES = 5
@@ -61,6 +65,49 @@ def as_column(name: str, values: np.ndarray) -> Column:
     ends = np.unique([values.min(), values.max()])
     shares = np.full(len(ends), 1 / len(ends))
     return Column(Axis(name, "number", ends, ends, shares), values)
+
+
+def segment_columns(audit: Audit) -> list[Column]:
+    """Each segment as something to colour by. There are none without row values."""
+    columns = []
+    for segment in audit.segments:
+        if segment.codes is None:
+            continue
+        count = len(segment.levels)
+        shares = np.bincount(segment.codes, minlength=count) / len(segment.codes)
+        positions = np.arange(count, dtype=float)
+        grid = np.array(segment.levels)
+        axis = Axis(segment.name, "nominal", grid, positions, shares, segment.levels)
+        columns.append(Column(axis, segment.codes.astype(float)))
+    return columns
+
+
+def colour_column(
+    audit: Audit, result: OutputResult, feature: FeatureResult, wanted: Any = True
+) -> Column | None:
+    """
+    What to colour a feature's curves by: a feature, a segment, the target or "prediction".
+
+    True stands for the audit's `colour_by`, or else the feature's partner. None is for no colours.
+    """
+    if wanted is None or wanted is False:
+        return None
+    offered = {}
+    if result.target is not None:
+        offered[result.target.name] = result.target
+    if result.predictions is not None:
+        offered["prediction"] = as_column("prediction", result.predictions)
+    offered |= {column.name: column for column in segment_columns(audit)}
+    offered |= audit.column_by_name
+
+    if wanted is True:
+        chosen = audit.about.settings["colour_by"]
+        if chosen in (None, feature.name):
+            chosen = feature.partner
+        return offered.get(chosen)
+    if wanted not in offered:
+        raise unknown_name("column to colour by", wanted, offered)
+    return offered[wanted]
 
 
 def _by_value(column: Column, present: np.ndarray) -> tuple[np.ndarray, list[str]]:

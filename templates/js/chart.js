@@ -2,7 +2,7 @@
 //
 // A chart is drawn only when it is near the screen, and again when its size changes. The style
 // sheet gives it its size.
-import { watchVisibility } from "./dom.js";
+import { byId, watchVisibility } from "./dom.js";
 import { page } from "./unpack.js";
 
 // `ast` draws without eval, which the page's security policy forbids.
@@ -22,6 +22,7 @@ const compiled = new Map();
 const charts = new Set();
 let queue = Promise.resolve();
 let isPrinting = false;
+let endPause = () => {};
 
 export class Chart {
   // An `eager` chart is drawn the first time wherever the reader is.
@@ -77,7 +78,7 @@ export class Chart {
     if (this.label) this.container.setAttribute("aria-label", this.label); // Vega sets its own
     if (frame.plot === this.plot) this.container.removeAttribute("aria-busy");
     // A pause lets the browser paint this chart, and answer the reader, before it draws the next.
-    if (!isPrinting) await new Promise((resume) => setTimeout(resume));
+    if (!isPrinting) await pause();
   }
 
   // Highlights the record whose `row` is this, or none for -1. It is far quicker than drawing again.
@@ -137,14 +138,27 @@ function specOf(definition, { plot, values, width, height, padding }, litRow) {
   return { ...spec, width, height, padding };
 }
 
+function pause() {
+  return new Promise((resume) => {
+    endPause = resume;
+    setTimeout(resume);
+  });
+}
+
 function inTurn(work) {
   queue = queue.then(work).catch(reportError);
 }
 
+// The class gives every chart the size that it has on paper: see css/print.css.
 addEventListener("beforeprint", () => {
   isPrinting = true;
+  endPause(); // no timer fires before the browser prints
+  document.documentElement.classList.add("printing");
+  byId("print-note").hidden = false;
   for (const chart of charts) chart.drawIfDue({ force: true });
 });
 addEventListener("afterprint", () => {
   isPrinting = false;
+  document.documentElement.classList.remove("printing");
+  byId("print-note").hidden = true;
 });

@@ -4,6 +4,7 @@ import { state } from "./state.js";
 import { page, unpack } from "./unpack.js";
 
 const columnKey = (name) => `by:${name}`;
+const segmentKey = (name) => `segment:${name}`;
 
 // Each choice has a `key` for the address, a `text` for the menu, and packed `data` or `groups`.
 export function colourChoices(feature) {
@@ -11,7 +12,10 @@ export function colourChoices(feature) {
   const choices = [{ key: "none", text: "Nothing" }];
   if (!page.columns.length) return choices;
   for (const key of ["subgroups", "clusters"]) {
-    if (feature[key]) choices.push({ key, text: feature[key].plot.title, groups: feature[key] });
+    if (feature[key]) choices.push({ key, text: feature.views[0][key].title, groups: feature[key] });
+  }
+  for (const { name, data } of page.segments) {
+    choices.push({ key: segmentKey(name), text: `${name} (segment)`, data });
   }
   choices.push({ key: "prediction", text: "The prediction", data: output.predictionColours });
   if (output.targetColours) {
@@ -30,10 +34,7 @@ export async function loadColours(feature) {
   const choices = colourChoices(feature);
   const find = (key) => choices.find((choice) => choice.key === key);
   const { key, data, groups } = find(state.colour) ?? find(usualKey(feature)) ?? choices[0];
-  if (groups) {
-    const legend = groups.legend.map(([rule, colour]) => [rule, colour]);
-    return { key, legend, codes: groups.codes };
-  }
+  if (groups) return { key, ...groups };
   if (!data) return { key, legend: [] };
   const { name, graded, split, texts } = await unpack(data);
   const colouring = state.split && split ? split : graded;
@@ -50,6 +51,7 @@ function usualKey(feature) {
   let name = page.colourBy;
   if (name === null || name === feature.name) name = feature.partner;
   if (page.columns.some((column) => column.name === name)) return columnKey(name);
+  if (page.segments.some((segment) => segment.name === name)) return segmentKey(name);
   if (name === "prediction") return "prediction";
   if (name === currentOutput().targetName) return "target";
   return "none";

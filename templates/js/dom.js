@@ -4,6 +4,7 @@ export const byId = (id) => document.getElementById(id);
 export const slot = (root, name) => root.querySelector(`[data-slot="${name}"]`);
 export const paint = (colourName) => `var(--${colourName})`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const indexOfLeast = (values) => values.indexOf(Math.min(...values));
 
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -31,6 +32,17 @@ export function setOptions(select, options, chosen) {
 
 export function showControl(input, isShown) {
   input.closest(".control").hidden = !isShown;
+}
+
+// Shows one of the badges that the macro `verdicts` wrote, or none.
+export function showVerdict(badges, verdict) {
+  for (const badge of badges.children) badge.hidden = badge.dataset.verdict !== verdict;
+}
+
+// Each fact is a term and its text.
+export function fillFacts(list, facts) {
+  const items = facts.flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text)]);
+  list.replaceChildren(...items);
 }
 
 // Each entry is a label, a colour's name and perhaps a detail.

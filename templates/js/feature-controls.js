@@ -4,7 +4,7 @@ import { colourChoices } from "./colours.js";
 import { byId, capitalised, setOptions, showControl } from "./dom.js";
 import { anchorOf } from "./feature-plots.js";
 import { currentFeature, currentOutput } from "./outputs.js";
-import { currentScale, drawnRows, scaleIndex } from "./rows.js";
+import { drawnRows, scaleIndex } from "./rows.js";
 import { page } from "./unpack.js";
 
 const CONTROLS = ["feature", "colour", "split", "anchor", "spacing", "limits", "scale", "hide", "ale", "row"];
@@ -24,7 +24,7 @@ export function updateControls(feature, colours) {
   setOptions(byId("colour"), colourChoices(feature).map(({ key, text }) => [key, text]), colours.key);
   const points = feature.points.map((label) => [label, label]);
   setOptions(byId("anchor"), points, feature.points[anchorOf(feature)]);
-  setScaleOptions(byId("scale"));
+  setScaleOptions(byId("scale"), scaleIndex());
 
   showControl(byId("colour"), page.columns.length > 0);
   showControl(byId("split"), colours.canSplit);
@@ -32,9 +32,9 @@ export function updateControls(feature, colours) {
   showControl(byId("ale"), feature.views[scaleIndex()].ice.data.ale);
 }
 
-export function setScaleOptions(select) {
+export function setScaleOptions(select, chosen) {
   const { scales } = currentOutput();
-  setOptions(select, scales.map(({ word }) => [word, capitalised(word)]), currentScale().word);
+  setOptions(select, scales.map(({ word }) => [word, capitalised(word)]), scales[chosen].word);
   showControl(select, scales.length > 1);
 }
 

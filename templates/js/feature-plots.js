@@ -5,8 +5,17 @@ import { currentScale, scaleIndex } from "./rows.js";
 import { state } from "./state.js";
 import { page } from "./unpack.js";
 
+const HINTS = {
+  ice: "each line is one row",
+  cice: "lines that fan out interact",
+  dice: "each row’s slope",
+};
+
 // The index of the grid point that curves are centred on.
-export const anchorOf = (feature) => Math.max(0, feature.points.indexOf(state.anchor));
+export function anchorOf(feature) {
+  const chosen = feature.points.indexOf(state.anchor);
+  return chosen >= 0 ? chosen : feature.anchor;
+}
 
 // `view` is "ice", "cice" or "dice". A nominal feature has no "dice".
 export function curvesPlot(feature, view, colours) {
@@ -14,7 +23,7 @@ export function curvesPlot(feature, view, colours) {
   if (!plain) return null;
   const rows = plain.data.rows?.map((one) => ({ ...one, colour: colourOfRow(colours, one.row) }));
   const plot = withValues(
-    { ...plain, data: { ...plain.data, rows } },
+    { ...plain, hint: rows && HINTS[view], data: { ...plain.data, rows } },
     {
       hideExtrapolated: state.hide,
       showAle: state.ale,
@@ -25,11 +34,13 @@ export function curvesPlot(feature, view, colours) {
   return spaced(centred(plot, feature), feature);
 }
 
-// `key` is "subgroups" or "clusters".
-export function groupsPlot(feature, key) {
-  if (!feature[key]) return null;
-  const { plot, legend } = feature[key];
-  return { ...spaced(centred(plot, feature), feature), legend };
+// A plot with no strip and no second axis, for a chart that is too small for them.
+export function smallPlot(plot) {
+  return plot && withValues({ ...plot, strip: null }, { secondAxis: null, left: 40, right: 14 });
+}
+
+export function groupsPlot(plot, feature) {
+  return plot && spaced(centred(plot, feature), feature);
 }
 
 function centred(plot, feature) {

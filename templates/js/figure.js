@@ -29,7 +29,9 @@ export class Figure {
     this.plot = plot;
     this.root.hidden = !plot;
     if (!plot) return;
-    parts.caption.replaceChildren(element("b", "", plot.title), " ", plot.caption);
+    const title = element("b", "", plot.title);
+    if (plot.hint) title.append(" ", element("span", "hint", plot.hint));
+    parts.caption.replaceChildren(title, " ", element("span", "", plot.caption));
     parts.yTitle.textContent = plot.yTitle;
     parts.yTitle.hidden = !plot.yTitle;
     parts.stripTitle.textContent = plot.strip?.caption ?? "";

@@ -15,7 +15,10 @@ export function numberText(value, digits = 3) {
 }
 
 // A prediction on one of the page's scales. A probability is written in percent.
-export function predictionText(value, scale) {
-  if (scale.percent && value !== null) return `${numberText(100 * value)}%`;
-  return numberText(value, 4);
+export function predictionText(value, scale, digits = 4) {
+  if (scale.percent && value !== null) {
+    // Packed curves are rounded, and can stray a little past 0 or 1.
+    return `${Math.min(Math.max(100 * value, 0), 100).toFixed(digits - 3)}%`;
+  }
+  return numberText(value, digits);
 }

@@ -1,16 +1,22 @@
 // The two-way plot of a pair, and the readout of the cell that the reader points at.
 import { bindControl, expectKnown } from "./address.js";
-import { byId, element, paint, setOptions } from "./dom.js";
+import { byId, element, fillFacts, indexOfLeast, paint, setOptions, showVerdict } from "./dom.js";
 import { Figure } from "./figure.js";
 import { markWhenSeen } from "./memory.js";
-import { numberText } from "./numbers.js";
+import { predictionText } from "./numbers.js";
 import { currentOutput } from "./outputs.js";
 import { latestOnly, state, watch } from "./state.js";
 import { page, unpack } from "./unpack.js";
 
 const MOVE_OF_KEY = { ArrowRight: [1, 0], ArrowLeft: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-const currentPair = () => currentOutput().pairs[state.pair] ?? currentOutput().pairs[0];
+// An address names a pair as "a*b", in either order, or by its rank from 0.
+const keysOf = ({ names: [one, other] }, rank) => [`${one}*${other}`, `${other}*${one}`, `${rank}`];
+
+function currentPair() {
+  const { pairs } = currentOutput();
+  return pairs.find((pair, rank) => keysOf(pair, rank).includes(state.pair)) ?? pairs[0];
+}
 
 export function startPairs() {
   const figure = new Figure(byId("pair-figure"));
@@ -22,22 +28,25 @@ export function startPairs() {
     byId("pair-plot").hidden = !pair;
     if (!pair) return;
     const { pairs } = currentOutput();
-    const options = pairs.map(({ names }, index) => [index, names.join(" × ")]);
-    setOptions(byId("pair"), options, pairs.indexOf(currentPair()));
+    const options = pairs.map((one) => [keysOf(one)[0], one.names.join(" × ")]);
+    setOptions(byId("pair"), options, keysOf(pair)[0]);
     shown = { ...pair, ...(state.interaction ? pair.interaction : pair.joint) };
     const isHeatMap = shown.plot.kind === "heat";
     figure.show(isHeatMap ? { ...shown.plot, legend: [] } : shown.plot);
     byId("pair-ramp").replaceChildren(...(isHeatMap ? rampOf(shown.plot) : []));
     byId("heat-note").hidden = !isHeatMap;
     byId("lines-note").hidden = isHeatMap;
-    byId("pair-summary").textContent = pair.summary;
+    byId("pair-names").textContent = pair.names.join(" × ");
+    showVerdict(byId("pair-verdict"), pair.verdict);
+    byId("pair-meaning").textContent = pair.meaning;
+    fillFacts(byId("pair-facts"), pair.facts);
     read(null);
   }
 
   function read(chosen) {
     cell = chosen;
     byId("pair-readout").textContent = cellText(shown, cell);
-    figure.main.light(cell ? cell[0] * shown.labels[1].length + cell[1] : -1);
+    figure.main.light(litIndex(shown, cell));
   }
 
   function readAtPointer(event) {
@@ -57,7 +66,7 @@ export function startPairs() {
 
   bindControl(byId("pair"), "pair");
   bindControl(byId("interaction-only"), "interaction");
-  expectKnown("pair", "pair numbered", () => Object.keys(currentOutput().pairs));
+  expectKnown("pair", "plot of the pair", () => currentOutput().pairs.flatMap(keysOf));
   markWhenSeen(area, () => currentPair()?.names ?? []);
   const load = () => currentPair() && unpack(currentPair().data);
   watch(["output", "pair", "interaction"], latestOnly(load, show));
@@ -83,19 +92,25 @@ function cellAt({ plot, labels }, at) {
   return plot.values.lineSide === 0 ? [line, across] : [across, line];
 }
 
+// A heat map outlines the cell. A chart of lines marks its place along the axis.
+function litIndex({ plot, labels }, cell) {
+  if (!cell) return -1;
+  if (plot.kind === "heat") return cell[0] * labels[1].length + cell[1];
+  return cell[1 - plot.values.lineSide];
+}
+
 function moved({ plot, labels }, cell, [across, up]) {
   const move = plot.values.lineSide === 0 ? [up, across] : [across, up];
   return cell.map((index, side) => clamp(index + move[side], labels[side].length));
 }
 
-function cellText({ names, labels, values, counts }, cell) {
+function cellText({ plot, names, labels, values, counts }, cell) {
   if (!cell) return "Point at the chart, tap it, or use the arrow keys, to read a value.";
   const place = cell.map((index, side) => `${names[side]} = ${labels[side][index]}`).join(", ");
   const [first, second] = cell;
   let count = counts[first][second];
   if (count === 0 && !page.rows) count = "under 5";
-  return `${place}: ${numberText(values[first][second])}. Rows here: ${count}.`;
+  return `${place}: ${predictionText(values[first][second], plot.values)}. Rows here: ${count}.`;
 }
 
-const indexOfLeast = (values) => values.indexOf(Math.min(...values));
 const clamp = (index, length) => Math.max(0, Math.min(index, length - 1));

@@ -13,7 +13,6 @@ export function allowPointing(figure, onHover) {
     choose({ row: drawnRows[row]?.key ?? "", section: "curves" }, options);
   };
 
-  area.tabIndex = 0;
   area.setAttribute("aria-describedby", "readout");
   area.addEventListener("pointermove", (event) => {
     if (event.pointerType === "mouse") onHover(rowAt(figure, event));
@@ -39,11 +38,11 @@ function rowAt({ main, plot }, event) {
   const { anchor, hideExtrapolated } = plot.values;
   let nearest = -1;
   let leastDistance = REACH * at.span;
-  for (const { row, curve, solid, dashed } of plot.data.rows ?? []) {
+  for (const { row, curve, solid, dashed, far } of plot.data.rows ?? []) {
     const stretches = hideExtrapolated ? solid : [...solid, ...dashed];
     const drawnPlace = nearestDrawnPlace(stretches, place);
-    if (drawnPlace === null) continue;
     const level = Number.isFinite(anchor) ? curve[anchor] : 0;
+    if (far || drawnPlace === null || level === null) continue;
     const distance = Math.abs(heightAt(curve, drawnPlace) - level - at.y);
     if (distance < leastDistance) {
       nearest = row;

@@ -3,7 +3,7 @@ import { bindControl } from "./address.js";
 import { byId, link, setOptions } from "./dom.js";
 import { predictionText } from "./numbers.js";
 import { currentOutput } from "./outputs.js";
-import { currentScale, drawnRows, rowIndex, scaleIndex } from "./rows.js";
+import { drawnRows, rowIndex, scaleIndex } from "./rows.js";
 import { state, watch } from "./state.js";
 
 const MOST_LISTED = 8;
@@ -13,6 +13,12 @@ export function profiledRow() {
   const chosen = rowIndex(state.row);
   if (chosen >= 0) return chosen;
   return Math.max(0, drawnRows.findIndex((row) => row.ofInterest));
+}
+
+// One row is read in plain numbers, such as probabilities, unless the reader chooses a scale.
+export function profileScaleIndex() {
+  if (state.scale) return scaleIndex();
+  return Math.max(0, currentOutput().scales.findIndex((scale) => scale.isResponse));
 }
 
 export function startRowChoice() {
@@ -38,7 +44,8 @@ function offerRows() {
 function orderedRows() {
   const { predictions } = currentOutput();
   const rows = drawnRows.map((row, index) => {
-    return { ...row, size: predictions[0][index], prediction: predictions[scaleIndex()]?.[index] };
+    const prediction = predictions[profileScaleIndex()]?.[index];
+    return { ...row, size: predictions[0][index], prediction };
   });
   if (state.order === "highest") return rows.sort((one, other) => other.size - one.size);
   if (state.order === "lowest") return rows.sort((one, other) => one.size - other.size);
@@ -47,7 +54,8 @@ function orderedRows() {
 
 function optionOf({ key, name, ofInterest, prediction }) {
   const parts = [name];
-  if (Number.isFinite(prediction)) parts.push(predictionText(prediction, currentScale()));
+  const scale = currentOutput().scales[profileScaleIndex()];
+  if (Number.isFinite(prediction)) parts.push(predictionText(prediction, scale));
   if (ofInterest) parts.push("of interest");
   return [key, parts.join(" · ")];
 }

@@ -32,6 +32,7 @@ function plotOf({ lines, ...plot }, parts) {
   const data = { ...plot.data };
   for (const [name, indices] of Object.entries(lines)) {
     const curves = curvesOf(parts[indices.curves]);
+    for (const [row, curve] of parts[indices.curves].far) curves[row] = curve;
     data[name] = parts[indices.details].map((one, row) => ({ ...one, row, curve: curves[row] }));
   }
   const strip = plot.strip && plotOf(plot.strip, parts);

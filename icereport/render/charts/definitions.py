@@ -44,7 +44,7 @@ def _curves() -> alt.LayerChart:
         *layers.cut_off(),
         *_highlighted_row(),
     )
-    return alt.layer(main, frames.share_axis()).resolve_scale(y="independent")
+    return alt.layer(main, frames.second_axis()).resolve_scale(y="independent")
 
 
 def _thin_lines() -> list[alt.Chart]:
@@ -84,6 +84,7 @@ def _lines() -> alt.LayerChart:
         layers.zero_rule(),
         *layers.cut_off(),
         *_thin_lines(),
+        layers.cursor(),
         layers.intervals(),
         layers.covered_lines(solid),
         line("seriesDashed", dashed, strokeWidth=1.6, strokeDash=[3, 4], opacity=0.7),

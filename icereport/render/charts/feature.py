@@ -9,16 +9,24 @@ import numpy as np
 
 from icereport.render.axes import AxisLayout, lay_out, places, round_steps
 from icereport.render.charts.geometry import Lines, Record, band, centred, extent_of, lines_of
+from icereport.render.charts.groups import groups_by
 from icereport.render.charts.plot import Plot
+from icereport.render.charts.scales import (
+    ROOM_FOR_SECOND_AXIS,
+    is_probability,
+    second_axis,
+    with_scale,
+)
 from icereport.render.charts.series import series_plot
 from icereport.render.colours import colouring, level_colours
+from icereport.render.words.sentence import counted
 from icereport.results.audit import OutputResult
 from icereport.results.axis import Column, number_text
 from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult, Group
 from icereport.results.profiles import Sweep
 
-_ROOM_FOR_SHARE_AXIS = 46  # pixels
+_FAR = 3  # an extra row this many times the sample's range beyond it would flatten the chart
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +39,8 @@ class FeaturePlots:
     drawn: np.ndarray  # indices of the rows that get a line
     own: Column | None = None  # the rows' values of the feature, for the dots
     colour: Column | None = None
-    extra: Sequence[Sweep] = ()  # rows that were not computed with the rest, drawn after them
+    extra: Sequence[Sweep | None] = ()  # rows from outside the sample; None if one has no curve
+    threshold: float | None = None  # a decision's cut-off on the response
 
     @cached_property
     def layout(self) -> AxisLayout:
@@ -48,35 +57,45 @@ class FeaturePlots:
         """False for a nominal feature, and for a grid of one point."""
         return self.curves.derivative is not None and self._grid_size > 1
 
+    @property
+    def usual_anchor(self) -> int:
+        """The grid point that curves are centred on: the first of those with the fewest gaps."""
+        return int(np.isnan(self.feature.ice).sum(axis=0).argmin())
+
     def ice(self) -> Plot:
         """Each row's curve. Without row values, a band stands in for the curves' levels."""
-        plot = self._curves_plot(self._levels, "ICE", self.quantity)
         summary = self.curves.summary
         if summary is None:
-            return plot.with_values(extent=self._extent(self._levels))
+            plot = self._curves_plot(self._levels, "ICE", self.quantity)
+            extent = self._extent(self._levels)
+        else:
+            averages = {name: lines for name, lines in self._levels.items() if name != "rows"}
+            caption = f"{self.quantity}: the average, and the middle 80% of rows"
+            plot = self._curves_plot(averages, "ICE", caption)
+            plot = replace(plot, data={"bands": [band(*summary.deciles, colour="accent")]})
+            extent = extent_of(self._extent(averages), summary.deciles)
 
-        averages = {name: lines for name, lines in self._levels.items() if name != "rows"}
-        plot = replace(
-            plot,
-            lines=averages,
-            data={"bands": [band(*summary.deciles, colour="accent")]},
-            caption=f"{self.quantity}: the average, and the middle 80% of rows",
-        )
-        return plot.with_values(extent=extent_of(self._extent(averages), summary.deciles))
+        output, scale = self.result.output, self.curves.scale
+        plot = with_scale(plot.with_values(extent=extent), output, scale, self.threshold)
+        return _with_second_axis(plot, second_axis(output, scale, of_changes=False))
 
-    def centred(self, anchor: float = 0, anchor_label: str | None = None) -> Plot:
+    def centred(self, anchor: float | None = None, anchor_label: str | None = None) -> Plot:
         """The curves, each moved so that it is zero at the place `anchor`."""
-        caption = f"change in {self.quantity} from {self._anchor_text(anchor, anchor_label)}"
-        whole, owner = self._whole_range
-        if whole:
-            caption += f"; right: as a share of {owner} range"
-        return self._curves_plot(self._levels, "Centred ICE", caption).with_values(
+        if anchor is None:
+            anchor = self.usual_anchor
+        caption = self._change_text(self.curves.scale, anchor, anchor_label)
+        plot = self._curves_plot(self._levels, "Centred ICE", caption).with_values(
             anchor=anchor,
             extent=self._extent(self._levels, anchor),
             zero=True,
-            range=whole,
-            right=_ROOM_FOR_SHARE_AXIS,
+            percent=is_probability(self.result.output, self.curves.scale),
         )
+        axis = second_axis(self.result.output, self.curves.scale, of_changes=True)
+        whole, owner = self._whole_range
+        if axis is None and whole:
+            axis = ("share", f"as a share of {owner} range")
+            plot = plot.with_values(range=whole)
+        return _with_second_axis(plot, axis)
 
     def derivative(self) -> Plot:
         """Each row's slope, over a strip that shows how much the slopes differ."""
@@ -101,7 +120,7 @@ class FeaturePlots:
             data={"shading": shading},
             strip=self._slope_sd_strip(curves.derivative_sd, shading, noise),
         )
-        extent = extent_of(lines["rows"].curves, lines["average"].curves, [0], noise=8 * noise)
+        extent = extent_of(*(one.drawn_curves for one in lines.values()), [0], noise=8 * noise)
         return plot.with_values(extent=extent, zero=True)
 
     def ale(self) -> Plot:
@@ -117,23 +136,43 @@ class FeaturePlots:
         self,
         groups: Sequence[Group],
         title: str,
-        anchor: float = 0,
+        anchor: float | None = None,
         anchor_label: str | None = None,
+        colours: Sequence[str] | None = None,
     ) -> Plot:
-        """The average curve of each group, centred at `anchor`, on the report's own scale."""
-        colours = level_colours(len(groups))
+        """The average curve of each group, centred at `anchor`, and dashed far from the data."""
+        if anchor is None:
+            anchor = self.usual_anchor
+        colours = colours or level_colours(len(groups))
+        shown: Curves = self.feature
         means = [group.mean for group in groups]
-        series = lines_of(means, self._grid_size, colours, noise=self.feature.noise)
-        labels = [f"{group.rule} (n = {group.count:,})" for group in groups]
-        origin = self._anchor_text(anchor, anchor_label)
-        return series_plot(
+        other_means = [group.other_mean for group in groups if group.other_mean is not None]
+        if self.curves is not self.feature and other_means:  # an older report has none
+            shown, means = self.curves, other_means
+
+        labels = []
+        for group in groups:
+            details = counted(group.count, "row")
+            if group.shape and shown is self.feature:  # the words are about that scale
+                details += f"; {group.shape}"
+            labels.append(f"{group.rule} ({details})")
+        extrapolated = [~group.near_data for group in groups]
+        plot = series_plot(
             self.layout,
-            series,
+            lines_of(means, self._grid_size, colours, extrapolated=extrapolated, noise=shown.noise),
             anchor=anchor,
             title=title,
-            caption=f"mean change in {self.result.output.quantity()} from {origin}",
+            caption=f"mean {self._change_text(shown.scale, anchor, anchor_label)}",
             legend=list(zip(labels, colours, strict=True)),
         )
+        return with_scale(plot, self.result.output, shown.scale)
+
+    def by(
+        self, column: Column, anchor: float | None = None, anchor_label: str | None = None
+    ) -> Plot:
+        """The average curve of each of a column's levels, in the colours that it gives the rows."""
+        groups, colours = zip(*groups_by(self.feature, column), strict=True)
+        return self.groups(groups, f"Groups by {column.name}", anchor, anchor_label, colours)
 
     @property
     def _grid_size(self) -> int:
@@ -157,6 +196,8 @@ class FeaturePlots:
         """(rows, P) the extra rows' curves, with NaN where they are not known."""
         curves = np.full((len(self.extra), len(self.curves.average)), np.nan)
         for row, sweep in enumerate(self.extra):
+            if sweep is None:
+                continue
             curve = sweep.curve if self.curves is self.feature else sweep.other_curve
             if curve is not None:
                 curves[row, : len(curve)] = curve[: curves.shape[1]]
@@ -197,14 +238,30 @@ class FeaturePlots:
             colours = colouring(self.colour).colours_of(self.drawn) + ["other"] * len(self.extra)
         own = None
         if self.own is not None:
-            values = np.append(self.own.values[self.drawn], [sweep.value for sweep in self.extra])
-            own = places(self.feature.axis, values)
-        extrapolated = np.vstack(
-            [self.feature.extrapolated[self.drawn], *(sweep.extrapolated for sweep in self.extra)]
-        )
-        return lines_of(
+            own = places(self.feature.axis, self.own.values[self.drawn])
+            own = np.append(own, [self._own_place(sweep) for sweep in self.extra])
+        unmarked = np.zeros(self._grid_size, dtype=bool)
+        marks = [unmarked if sweep is None else sweep.extrapolated for sweep in self.extra]
+        extrapolated = np.vstack([self.feature.extrapolated[self.drawn], *marks])
+        lines = lines_of(
             curves, self._grid_size, colours, extrapolated=extrapolated, own=own, noise=noise
         )
+        for row in self._far_extra_rows:
+            lines.details[len(self.drawn) + row]["far"] = True
+        return lines
+
+    def _own_place(self, sweep: Sweep | None) -> float:
+        if sweep is None:
+            return np.nan
+        return float(places(self.feature.axis, sweep.value))
+
+    @cached_property
+    def _far_extra_rows(self) -> list[int]:
+        """The sample has no wild rows, but a row of interest can be one."""
+        low, high = extent_of(self.curves.with_missing[self.drawn])
+        reach = _FAR * ((high - low) or abs(high) or np.inf)
+        is_far = (self._extra_curves < low - reach) | (self._extra_curves > high + reach)
+        return np.flatnonzero(is_far.any(axis=1)).tolist()
 
     def _curves_plot(self, lines: dict[str, Lines], title: str, caption: str) -> Plot:
         opacity = float(np.clip(5 / np.sqrt(len(self.drawn)), 0.3, 0.8))
@@ -222,7 +279,7 @@ class FeaturePlots:
         return replace(plot, legend=colouring(self.colour).legend, legend_title=self.colour.name)
 
     def _extent(self, lines: dict[str, Lines], anchor: float | None = None) -> list[float]:
-        heights = [one.curves for one in lines.values()]
+        heights = [one.drawn_curves for one in lines.values()]
         if anchor is not None:
             heights = [centred(curves, anchor) for curves in heights]
         return extent_of(*heights, noise=self.curves.rounding_move)
@@ -231,8 +288,12 @@ class FeaturePlots:
     def _point_labels(self) -> list[str]:
         return self.feature.axis.labels
 
-    def _anchor_text(self, anchor: float, label: str | None) -> str:
-        return f"{self.feature.name} = {label or self._point_labels[int(anchor)]}"
+    def _change_text(self, scale: str, anchor: float, label: str | None) -> str:
+        origin = f"{self.feature.name} = {label or self._point_labels[int(anchor)]}"
+        text = f"change in {self.result.output.quantity(scale)} from {origin}"
+        if is_probability(self.result.output, scale):
+            text += ", in percentage points"
+        return text
 
     def _slope_sd_strip(self, sd: np.ndarray, shading: list[Record], noise: float) -> Plot:
         top = extent_of(sd, [0], noise=noise)[1]
@@ -254,6 +315,14 @@ def distribution_strip(layout: AxisLayout) -> Plot:
     tick = _top_tick(top)
     values = _strip_axis(top, tick, f"{number_text(100 * tick)}%")
     return Plot("strip", layout, data={"bars": bars}, values=values, caption="Where the rows lie")
+
+
+def _with_second_axis(plot: Plot, axis: tuple[str, str] | None) -> Plot:
+    if axis is None:
+        return plot
+    key, words = axis
+    plot = replace(plot, caption=f"{plot.caption}; right: {words}")
+    return plot.with_values(secondAxis=key, right=ROOM_FOR_SECOND_AXIS)
 
 
 def _top_tick(top: float) -> float:

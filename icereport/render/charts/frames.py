@@ -37,6 +37,20 @@ _HEIGHT_LABELS = (
     ),
 )
 
+_EXP = (
+    "format(exp(datum.value), abs(datum.value) > 13 || datum.value < -7 ? '.1~e' "
+    ": span(plot_domain) > 1 ? ',.2~r' : span(plot_domain) > 0.1 ? ',.3~r' : ',.5~r')"
+)
+# The label of a tick on the second axis, by the plot's `secondAxis`.
+SECOND_AXIS_LABELS = {
+    "share": "format(datum.value, '~%')",
+    "exp": _EXP,
+    "factor": f"'× ' + {_EXP}",
+    "probability": "datum.value < -9 ? '<0.01%' : datum.value > 9 ? '>99.99%' "
+    ": format(1 / (1 + exp(-datum.value)), abs(datum.value) > 6 || span(plot_domain) < 0.1 "
+    "? '.2%' : abs(datum.value) > 3 || span(plot_domain) < 1 ? '.1%' : '.0%')",
+}
+
 
 def parameters() -> list[dict[str, Any]]:
     """A chart's own parameters. `plot_lit` is the index of the highlighted row."""
@@ -86,15 +100,11 @@ def given_axes(grid: bool) -> alt.Chart:
     return _axes(y(domain="plot.extent").axis(axis))
 
 
-def share_axis() -> alt.Chart:
-    """A second vertical axis, which gives heights as shares of the plot's `range`."""
-    axis = alt.Axis(
-        orient="right",
-        title=None,
-        grid=False,
-        tickCount=5,
-        labelExpr="plot.range ? format(datum.value, '~%') : ''",
-    )
+def second_axis() -> alt.Chart:
+    """A vertical axis on the right, which gives the heights in other terms."""
+    labels = SECOND_AXIS_LABELS.items()
+    label = "".join(f"plot.secondAxis == '{key}' ? ({text}) : " for key, text in labels)
+    axis = alt.Axis(orient="right", title=None, grid=False, tickCount=5, labelExpr=label + "''")
     domain = "[plot_domain[0] / (plot.range || 1), plot_domain[1] / (plot.range || 1)]"
     return source("nothing").mark_point().encode(y(domain=domain).axis(axis))
 

@@ -24,8 +24,19 @@ class Lines:
     """Curves over one grid, each with the details of how it is drawn."""
 
     curves: np.ndarray  # (n, G), or (n, G + 1) with the "missing" position; NaN leaves a gap
-    details: list[Record]  # `colour`, `solid` and `dashed`; perhaps `dot`, `hollow`, `prediction`
+    # `colour`, `solid` and `dashed`; perhaps `dot`, `hollow`, `prediction` and `far`.
+    details: list[Record]
     noise: float = 0.0  # differences up to this size are the model's rounding
+
+    @property
+    def is_far(self) -> np.ndarray:
+        """(n) which curves lie so far from the rest that they are not drawn with them."""
+        return np.array([details.get("far", False) for details in self.details], dtype=bool)
+
+    @property
+    def drawn_curves(self) -> np.ndarray:
+        """The curves that the axis has to cover."""
+        return self.curves[~self.is_far]
 
     def records(self) -> list[Record]:
         """A record for each curve, as the definitions read them."""

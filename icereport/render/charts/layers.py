@@ -18,7 +18,7 @@ _SAME_HEIGHT = 0.01  # of the vertical axis
 
 def curves(name: str, only_if: str | None = None) -> alt.Chart:
     """A data set of curves, each with its `paint` and the `level` that centring takes off."""
-    chart = source(name)
+    chart = source(name).transform_filter("!datum.far")
     if only_if:
         chart = chart.transform_filter(only_if)
     chart = chart.transform_filter(f"!isValid(plot.anchor) || {_has_height('plot.anchor')}")
@@ -150,6 +150,13 @@ def shading() -> alt.Chart:
     return named("shading", ends.mark_rect(fill=colour("wash")).encode(x(), x2="x2:Q"))
 
 
+def cursor() -> alt.Chart:
+    """A vertical rule at the grid point that the reader points at, which `plot_lit` gives."""
+    at = once().transform_filter("plot.hasCursor && plot_lit >= 0")
+    rule = at.transform_calculate(x="plot.x[plot_lit]").mark_rule(stroke=colour("focus"))
+    return named("cursor", rule.encode(x()))
+
+
 def zero_rule() -> alt.Chart:
     """A rule at zero, on plots that ask for one."""
     zero = once().transform_filter("plot.zero && inrange(0, plot_domain)")
@@ -160,10 +167,11 @@ def cut_off() -> list[alt.Chart]:
     """A rule at the height `y` of a decision's cut-off, and its `label`."""
     shown = source("cutOff").transform_filter("inrange(datum.y, plot_domain)")
     rule = shown.mark_rule(stroke=colour("fail"), strokeWidth=1.2, strokeDash=[6, 3])
-    label = shown.mark_text(
-        x="width", align="right", baseline="bottom", dy=-2, fontSize=11, fill=colour("fail")
-    )
-    return [named("cutOff", rule.encode(y())), label.encode(y(), text="label:N")]
+    style: dict[str, Any] = {"x": "width", "align": "right", "baseline": "bottom", "dy": -3}
+    halo = shown.mark_text(**style, fontSize=11, stroke=colour("paper"), strokeWidth=3)
+    label = shown.mark_text(**style, fontSize=11, fill=colour("fail"))
+    texts = [text.encode(y(), text="label:N") for text in (halo, label)]
+    return [named("cutOff", rule.encode(y())), *texts]
 
 
 def end_labels() -> alt.Chart:

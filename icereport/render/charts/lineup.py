@@ -8,6 +8,7 @@ from icereport.render.axes import lay_out
 from icereport.render.charts.geometry import extent_of, lines_of
 from icereport.render.charts.plot import Plot
 from icereport.render.colours import LegendEntry, colouring
+from icereport.render.words.sentence import counted
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.lineup import Lineup
 
@@ -15,6 +16,11 @@ _CAPTIONS = {
     "ice": "{}",
     "cice": "{}, each curve centred on its own mean",
     "dice": "slope of the {}",
+}
+_NULL_SCALES = {
+    "response": "the response",
+    "log": "the log of the response",
+    "logodds": "the log-odds",
 }
 
 
@@ -65,6 +71,36 @@ def lineup_question(lineup: Lineup) -> str:
 def lineup_caption(lineup: Lineup, quantity: str) -> str:
     """What the panels' heights show."""
     return _CAPTIONS[_drawn_view(lineup)].format(quantity)
+
+
+def lineup_notes(lineup: Lineup) -> list[str]:
+    """How the panels were made, and how far an answer can be trusted."""
+    notes = ["This feature was named in advance, so the level holds as stated."]
+    if not lineup.named_in_advance:
+        notes = [
+            "This feature was picked for ranking high, after looking, so a chance hit is likelier "
+            f"than 1 in {len(lineup.panels)}. The level holds only for a feature named in advance."
+        ]
+    scale = _NULL_SCALES[lineup.null_scale]
+    notes.append(f"In the simulated data, the feature’s effect is additive in {scale}.")
+    if lineup.stand_in_reason:
+        notes.append(
+            f"{lineup.stand_in_reason} A stand-in, {lineup.learner}, made the panels, so the test "
+            "is about the data, not about the audited model."
+        )
+    else:
+        rows = counted(lineup.fitted_rows, "row")
+        notes.append(f"Every panel, the real one too, is {lineup.learner} refitted to {rows}.")
+    if lineup.lightened:
+        notes.append(f"To save time, the refits had {lineup.lightened}.")
+    if lineup.events is not None:
+        notes.append(
+            f"Events are rare, so rows were taken until they held {counted(lineup.events, 'event')}"
+            ". Each refit sees all of them, and a sample of the other rows."
+        )
+    if lineup.groups is not None:
+        notes.append(f"One row was taken from each of {counted(lineup.groups, 'group')}.")
+    return notes
 
 
 def lineup_curves(lineup: Lineup) -> tuple[np.ndarray, float]:

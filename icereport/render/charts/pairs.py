@@ -34,7 +34,7 @@ def two_way_plot(pair: Pair, values: np.ndarray, caption: str, around_zero: bool
     if line_side is None:
         return _heat_map(pair, values, caption, around_zero)
     plot = _lines(pair, values, line_side, caption)
-    return plot.with_values(zero=around_zero, lineSide=line_side)
+    return plot.with_values(zero=around_zero, lineSide=line_side, hasCursor=True)
 
 
 def cell_labels(pair: Pair, side: int) -> list[str]:

@@ -16,7 +16,9 @@ DEFAULT_VALUES: dict[str, Any] = {
     "anchor": None,  # the place at which every curve is moved to zero
     "zero": False,  # whether to draw a rule at zero
     "percent": False,  # whether heights are shares, to be labelled in percent
-    "range": 0,  # if set, a second axis gives heights as shares of this
+    "secondAxis": None,  # how an axis on the right gives the heights: see frames.py
+    "range": 0,  # what that axis gives heights as shares of
+    "hasCursor": False,  # whether `plot_lit` is a grid point to mark
     "lineOpacity": 0.35,  # of the thin lines
     "hideExtrapolated": False,
     "showAle": False,

@@ -49,7 +49,7 @@ def in_order_of_effect(plots: Sequence[Plot]) -> list[Plot]:
 
 def _styled(plot: Plot, name: str, own_values: Iterable[str]) -> Plot:
     caption = f"own value: {' and '.join(own_values)}"
-    return replace(plot, title=name, caption=caption).with_values(levelsAsDots=True)
+    return replace(plot, title=name, caption=caption).with_values(levelsAsDots=True, hasCursor=True)
 
 
 def _effect(plot: Plot) -> float:

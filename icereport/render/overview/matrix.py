@@ -1,10 +1,12 @@
 """Lays out the matrix of pairs, and says what each kind of cell in it means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import quote
 
 from icereport.render.ranking import aligned
+from icereport.render.words.verdicts import VERDICT_MEANINGS
 from icereport.results.audit import OutputResult
-from icereport.results.evidence import Evidence
+from icereport.results.evidence import Evidence, Verdict
 
 _MOST_FEATURES = 8
 
@@ -18,6 +20,7 @@ _KINDS = {
     "parallel": ("–", "one of the two has parallel curves, so they do not interact"),
     "unknown": ("", "not looked at, which does not mean that there is no interaction"),
 }
+_SIGNS: dict[Verdict, str] = {"confirmed": "✓", "contradicted": "✕", "undecided": "?"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,23 @@ def matrix(result: OutputResult) -> Matrix:
         for kind, (_, meaning) in _KINDS.items()
         if kind in examples
     ]
-    return Matrix(names, cells, key)
+    verdicts = {cell.evidence.verdict for cell in cells.values() if cell.evidence}
+    for verdict, sign in _SIGNS.items():
+        if verdict in verdicts:
+            meaning = VERDICT_MEANINGS[verdict].lower().removesuffix(".")
+            key.append(KeyEntry("sign", sign, f"{verdict}: {meaning}"))
+    return Matrix(names, {at: _signed(cell) for at, cell in cells.items()}, key)
+
+
+def pair_link(feature: str, partner: str) -> str:
+    """The fragment of the page that shows a pair's plot."""
+    return f"#pair={quote(feature, safe='')}*{quote(partner, safe='')}"
+
+
+def _signed(cell: MatrixCell) -> MatrixCell:
+    if cell.evidence is None:
+        return cell
+    return replace(cell, text=f"{cell.text} {_SIGNS[cell.evidence.verdict]}")
 
 
 def _known_cells(result: OutputResult) -> dict[frozenset[str], MatrixCell]:

@@ -9,6 +9,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from icereport.render.charts.lineup import lineup_notes
+from icereport.render.overview.matrix import pair_link
 from icereport.render.runtime import vega_bundle
 from icereport.render.words.sentence import Name, counted, feature_link, percent
 from icereport.results.axis import number_text
@@ -64,6 +66,8 @@ def environment() -> jinja2.Environment:
         "number": number_text,
         "counted": counted,
         "feature_link": feature_link,
+        "pair_link": pair_link,
+        "lineup_notes": lineup_notes,
     }
     found.tests["name"] = lambda part: isinstance(part, Name)
     found.globals |= {"styles": styles, "script": script}

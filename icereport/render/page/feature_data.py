@@ -1,5 +1,6 @@
 """Gathers what the page's script needs to show one feature: its plots and its words."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,13 +8,16 @@ import numpy as np
 
 from icereport.render.axes import lay_out
 from icereport.render.charts.feature import FeaturePlots, distribution_strip
+from icereport.render.charts.observed import observed_plot
 from icereport.render.charts.plot import Plot
 from icereport.render.charts.profiles import blank_sweeps_plot
+from icereport.render.charts.scales import with_scale
+from icereport.render.colours import level_colours, segment_columns
 from icereport.render.page.rows import PageRows
 from icereport.render.words.dependence import feature_finding
 from icereport.render.words.feature_notes import facts, notes
-from icereport.render.words.sentence import Name, Sentence, counted
-from icereport.results.audit import OutputResult
+from icereport.render.words.sentence import Name, Sentence, say
+from icereport.results.audit import Audit, OutputResult
 from icereport.results.feature import FeatureResult, Group
 
 # Stands in a caption for the point that curves are centred on, which the reader chooses.
@@ -24,30 +28,42 @@ def plots_by_scale(
     feature: FeatureResult, result: OutputResult, rows: PageRows
 ) -> list[FeaturePlots]:
     """A feature's plots on the report's scale, and then on its other scale if it has one."""
-    own = rows.audit.column_by_name.get(feature.name)
-    extra = [profile.sweeps.get(feature.name) for profile in rows.extra(result)]
-    extra = [sweep for sweep in extra if sweep is not None]  # a feature with gaps has none
-    plots = [FeaturePlots(feature, result, feature, rows.drawn, own, extra=extra)]
-    if feature.other_scale is not None:
-        plots.append(replace(plots[0], curves=feature.other_scale))
-    return plots
+    plots = FeaturePlots(
+        feature,
+        result,
+        curves=feature,
+        drawn=rows.drawn,
+        own=rows.audit.column_by_name.get(feature.name),
+        extra=[profile.sweeps.get(feature.name) for profile in rows.extra(result)],
+        threshold=rows.audit.threshold,
+    )
+    if feature.other_scale is None:
+        return [plots]
+    return [plots, replace(plots, curves=feature.other_scale)]
 
 
 def feature_data(by_scale: list[FeaturePlots], rows: PageRows) -> dict[str, Any]:
     """Everything for one feature. `by_scale` comes from `plots_by_scale`."""
     plots = by_scale[0]
     feature = plots.feature
+    finding = feature_finding(feature, plots.result, rows.audit)
+    observed = observed_plot(plots.result, feature.name)
+    cautions = dict.fromkeys([*finding.cautions, *_notes(feature, rows.audit)])
     return {
         "name": feature.name,
         "points": feature.axis.labels,
-        "views": [_views(one) for one in by_scale],
+        "anchor": plots.usual_anchor,
+        "views": [_views(one, rows.audit) for one in by_scale],
         "byQuantile": _quantile_strip(feature),
         "own": None if plots.own is None else rows.texts(plots.own),
-        "subgroups": _groups(plots, feature.subgroups, "Groups by rule"),
-        "clusters": _groups(plots, feature.clusters, "Groups by shape"),
+        "subgroups": _colours(feature.subgroups, plots.drawn),
+        "clusters": _colours(feature.clusters, plots.drawn),
+        "observed": observed and replace(observed, strip=None),
         "partner": feature.partner,
-        "lead": sentence_data(feature_finding(feature, plots.result, rows.audit).statement),
-        "notes": [sentence_data(note) for note in notes(feature)],
+        "lead": sentence_data(finding.statement),
+        "verdict": finding.verdict,
+        "support": finding.support and sentence_data(finding.support),
+        "notes": [sentence_data(note) for note in cautions],
     }
 
 
@@ -56,14 +72,31 @@ def sentence_data(sentence: Sentence) -> list[tuple[str, bool]]:
     return [("".join(part), isinstance(part, Name)) for part in sentence.parts]
 
 
-def _views(plots: FeaturePlots) -> dict[str, Any]:
-    return {
+def _notes(feature: FeatureResult, audit: Audit) -> list[Sentence]:
+    if feature.name not in audit.gaps:
+        return list(notes(feature))
+    template = "Along {}, {}. Lines have gaps there, and the average wherever any line has one."
+    return [say(template, Name(feature.name), audit.gaps[feature.name])]
+
+
+def _views(plots: FeaturePlots, audit: Audit) -> dict[str, Any]:
+    """What depends on the scale."""
+    feature, output = plots.feature, plots.result.output
+    anchor = plots.usual_anchor
+    profile = blank_sweeps_plot(plots.layout, feature.name)
+    views: dict[str, Any] = {
         "ice": plots.ice(),
-        "cice": plots.centred(0, ANCHOR_MARK),
+        "cice": plots.centred(anchor, ANCHOR_MARK),
         "dice": plots.derivative() if plots.has_slopes else None,
-        "profile": blank_sweeps_plot(plots.layout, plots.feature.name),
-        "facts": facts(plots.feature, plots.result.output, plots.curves),
+        "profile": with_scale(profile, output, plots.curves.scale, audit.threshold),
+        "segments": [plots.by(column, anchor, ANCHOR_MARK) for column in segment_columns(audit)],
+        "facts": [] if feature.has_gaps else facts(feature, output, plots.curves),
     }
+    if feature.subgroups:
+        views["subgroups"] = plots.groups(feature.subgroups, "Groups by rule", anchor, ANCHOR_MARK)
+    if feature.clusters:
+        views["clusters"] = plots.groups(feature.clusters, "Groups by shape", anchor, ANCHOR_MARK)
+    return views
 
 
 def _quantile_strip(feature: FeatureResult) -> Plot | None:
@@ -73,16 +106,13 @@ def _quantile_strip(feature: FeatureResult) -> Plot | None:
     return distribution_strip(lay_out(feature.axis, feature.missing is not None, by_quantile=True))
 
 
-def _groups(plots: FeaturePlots, groups: tuple[Group, ...], title: str) -> dict[str, Any] | None:
+def _colours(groups: Sequence[Group], drawn: np.ndarray) -> dict[str, Any] | None:
+    """The drawn rows' colours by their groups."""
     if not groups:
         return None
-    plot = plots.groups(groups, title, 0, ANCHOR_MARK)
-    legend = [
-        (group.rule, colour, f"{counted(group.count, 'row')}; {group.shape}")
-        for group, (_, colour) in zip(groups, plot.legend, strict=True)
-    ]
-    codes = np.full(len(plots.drawn), -1)
+    codes = np.full(len(drawn), -1)
     for index, group in enumerate(groups):
         if group.members is not None:
-            codes[group.members[plots.drawn]] = index
-    return {"plot": replace(plot, legend=[]), "legend": legend, "codes": codes.tolist()}
+            codes[group.members[drawn]] = index
+    legend = list(zip([group.rule for group in groups], level_colours(len(groups)), strict=True))
+    return {"legend": legend, "codes": codes.tolist()}

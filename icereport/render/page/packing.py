@@ -100,10 +100,14 @@ class _Packer:
 
     def _lines(self, lines: Lines, steps: int) -> dict[str, int]:
         if id(lines) not in self._encoded:
-            if len(lines.curves) <= _MOST_EXACT:
-                curves = {"exact": rounded(lines.curves, lines.noise)}
+            # A curve that is far from the rest would cost them their precision, so it goes apart.
+            near = np.where(lines.is_far[:, None], np.nan, lines.curves)
+            if len(near) <= _MOST_EXACT:
+                curves = {"exact": rounded(near, lines.noise)}
             else:
-                curves = _quantised(lines.curves, steps, lines.noise)
+                curves = _quantised(near, steps, lines.noise)
+            far_rows = np.flatnonzero(lines.is_far).tolist()
+            curves["far"] = [(row, with_nulls(lines.curves[row])) for row in far_rows]
             indices = {"curves": self._part(curves), "details": self._part(lines.details)}
             self._encoded[id(lines)] = (lines, indices)
         return self._encoded[id(lines)][1]
@@ -118,7 +122,7 @@ class _Packer:
 
 def _extent_by_anchor(plot: Plot) -> list[list[float]]:
     """The plot's extent for each point that the reader may centre it on."""
-    curves = [curve for lines in plot.lines.values() for curve in lines.curves]
+    curves = [curve for lines in plot.lines.values() for curve in lines.drawn_curves]
     if not curves:
         return []
     noise = max(lines.noise for lines in plot.lines.values())

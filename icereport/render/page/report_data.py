@@ -5,18 +5,32 @@ from typing import Any
 import numpy as np
 
 from icereport.render.charts.feature import FeaturePlots
-from icereport.render.charts.geometry import extent_of
+from icereport.render.charts.geometry import extent_of, with_nulls
 from icereport.render.charts.lineup import lineup_plots, shown_lineups
 from icereport.render.charts.pairs import cell_labels, pair_plot
-from icereport.render.colours import LEVEL_COLOURS, as_column, level_colours
-from icereport.render.page.feature_data import ANCHOR_MARK, feature_data, plots_by_scale
+from icereport.render.charts.scales import is_probability, threshold_text, with_scale
+from icereport.render.colours import LEVEL_COLOURS, as_column, level_colours, segment_columns
+from icereport.render.page.feature_data import (
+    ANCHOR_MARK,
+    feature_data,
+    plots_by_scale,
+    sentence_data,
+)
 from icereport.render.page.packing import packed, rounded
 from icereport.render.page.rows import PageRows
+from icereport.render.words.segments import NOT_ADVICE, crossing_sentence, response_text
 from icereport.render.words.sentence import percent
+from icereport.render.words.verdicts import (
+    VERDICT_MEANINGS,
+    evidence_facts,
+    verdict_of,
+)
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import number_text
 from icereport.results.lineup import Lineup
 from icereport.results.pairs import Pair
+from icereport.results.profiles import Profile
+from icereport.review.crossings import crossings
 
 
 def report_data(audit: Audit, rows: PageRows) -> dict[str, Any]:
@@ -31,6 +45,11 @@ def report_data(audit: Audit, rows: PageRows) -> dict[str, Any]:
         "columns": [
             {"name": column.name, "data": packed(rows.colours(column))} for column in audit.columns
         ],
+        "segments": [
+            {"name": column.name, "data": packed(rows.colours(column))}
+            for column in segment_columns(audit)
+        ],
+        "notAdvice": NOT_ADVICE,
         "outputs": [_output(result, rows) for result in audit.outputs],
         "lineups": [
             {"name": lineup.axis.name, "data": packed(_lineup(lineup))}
@@ -40,7 +59,7 @@ def report_data(audit: Audit, rows: PageRows) -> dict[str, Any]:
 
 
 def _output(result: OutputResult, rows: PageRows) -> dict[str, Any]:
-    plots = [plots_by_scale(feature, result, rows) for feature in result.features]
+    plots = [plots_by_scale(feature, result, rows) for feature in result.with_curves.values()]
     data = {
         "label": str(result.output.label),
         "title": result.output.title,
@@ -52,7 +71,7 @@ def _output(result: OutputResult, rows: PageRows) -> dict[str, Any]:
         "predictions": _predictions(result, rows),
         "profiles": [profile.name for profile in result.profiles],
         "pairs": [
-            {"names": pair.names, "data": packed(_pair(pair, result.output.quantity()))}
+            {"names": pair.names, "data": packed(_pair(pair, result, rows.audit))}
             for pair in result.pairs
         ],
     }
@@ -60,6 +79,9 @@ def _output(result: OutputResult, rows: PageRows) -> dict[str, Any]:
         data["predictionColours"] = packed(
             rows.colours(as_column("prediction", result.predictions))
         )
+    if rows.audit.threshold is not None and result.predictions is not None:
+        by_row = [_decision(rows.audit, result, profile) for profile in rows.profiles(result)]
+        data["decisions"] = packed(by_row)
     if result.target is not None:
         data["targetColours"] = packed(rows.colours(result.target))
         data["targetName"] = result.target.name
@@ -71,6 +93,8 @@ def _scale(features: tuple[FeaturePlots, ...]) -> dict[str, Any]:
     output = features[0].result.output
     scale = features[0].curves.scale
     return {
+        "isResponse": scale == "response",
+        "percent": is_probability(output, scale),
         "word": output.scale_word(scale),
         "quantity": output.quantity(scale),
         "unnamedQuantity": output.quantity(scale, unnamed=True),
@@ -83,30 +107,63 @@ def _predictions(result: OutputResult, rows: PageRows) -> list[list[float | None
     """Each row's prediction, on each scale."""
     by_scale = []
     extra = rows.extra(result)
+    # Extra rows are not rounded with the sample, since a wild one would cost it its precision.
     if result.predictions is not None:
-        own = [profile.prediction for profile in extra]
-        by_scale.append(np.append(result.predictions[rows.drawn], own))
+        own = np.array([profile.prediction for profile in extra], dtype=float)
+        by_scale.append(rounded(result.predictions[rows.drawn]) + with_nulls(own))
     if result.other_predictions is not None:
         other = np.array([profile.other_prediction for profile in extra], dtype=float)
-        by_scale.append(np.append(result.other_predictions[rows.drawn], other))
-    return [rounded(predictions) for predictions in by_scale]
+        by_scale.append(rounded(result.other_predictions[rows.drawn]) + with_nulls(other))
+    return by_scale
 
 
-def _pair(pair: Pair, quantity: str) -> dict[str, Any]:
-    summary = (
-        f"Strength {number_text(pair.strength)}. "
-        f"The interaction is {percent(pair.h2)} of the pair’s variance (Friedman’s H²)."
-    )
+def _decision(audit: Audit, result: OutputResult, profile: Profile | None) -> dict[str, Any] | None:
+    """Where a row stands against the threshold, and the smallest changes that take it across."""
+    threshold, output = audit.threshold, result.output
+    if profile is None or threshold is None:
+        return None
+    response = profile.other_prediction
+    if output.scale in ("response", "margin"):
+        response = profile.prediction
+    if response is None:
+        return None
+    side = "at or above" if response >= threshold else "below"
+    own = response_text(response, output, threshold)
+    changes = [
+        (crossing.feature, sentence_data(crossing_sentence(crossing, output, threshold)))
+        for crossing in crossings(audit, result, profile)
+    ]
+    standing = f"gets {own}, {side} the cut-off of {threshold_text(threshold, output)}."
+    return {"standing": standing, "changes": changes}
+
+
+def _pair(pair: Pair, result: OutputResult, audit: Audit) -> dict[str, Any]:
+    output = result.output
+    quantity = output.quantity()
+    joint = pair_plot(pair, quantity)
+    if joint.kind == "lines":
+        joint = with_scale(joint, output, output.scale)
+    verdict = verdict_of(pair, audit)
+    meaning = VERDICT_MEANINGS[verdict] if verdict else ""
+    if pair.evidence is not None and pair.evidence.undecided_reason:
+        meaning = pair.evidence.undecided_reason
+    figures = [
+        (f"Strength ({output.scale_word()})", number_text(pair.strength)),
+        ("Share of the pair’s variance", f"{percent(pair.h2)} (Friedman’s H²)"),
+        *(fact for fact in evidence_facts(pair.evidence) if fact[0] != "Verdict"),
+    ]
     return {
         "names": pair.names,
         "labels": [cell_labels(pair, side) for side in (0, 1)],
         "counts": pair.counts.tolist(),
-        "joint": {"plot": pair_plot(pair, quantity), "values": rounded(pair.dependence)},
+        "joint": {"plot": joint, "values": rounded(pair.dependence)},
         "interaction": {
             "plot": pair_plot(pair, quantity, interaction_only=True),
             "values": rounded(pair.interaction),
         },
-        "summary": summary,
+        "verdict": verdict,
+        "meaning": meaning,
+        "facts": figures,
     }
 
 
