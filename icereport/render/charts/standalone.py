@@ -5,7 +5,6 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import cache
 from typing import Any, get_args
 
 import altair as alt
@@ -13,22 +12,13 @@ from altair.utils.schemapi import debug_mode
 
 from icereport.render.charts import frames
 from icereport.render.charts.definitions import definition
+from icereport.render.charts.palette import palette
 from icereport.render.charts.plot import DEFAULT_VALUES, Kind, Plot
 from icereport.render.charts.ticks import Ticks, fit_ticks
-from icereport.render.page.assets import styles
 
 Spec = dict[str, Any]
 _STRIP_HEIGHT = 40
 _NO_TICKS = Ticks([], [], angle=0, room=0)
-
-
-@cache
-def palette() -> dict[str, str]:
-    """The page's light colours, by name."""
-    found: dict[str, str] = {}
-    for name, value in re.findall(r"--([\w-]+): (#\w+)", styles("theme")):
-        found.setdefault(name, value)  # the dark ones come later
-    return found
 
 
 def chart_of(
