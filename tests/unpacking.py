@@ -9,7 +9,7 @@ import numpy as np
 
 
 def page_data(html):
-    """The page's data, with every packed part unpacked. `figures` holds the templates' own plots."""
+    """The page's data, all unpacked. `figures` holds the templates' own plots."""
     data = json.loads(re.search(r'id="page-data">(.*?)</script>', html, re.DOTALL)[1])
     return _unpacked(data | {"figures": re.findall(r'data-plot="([\w+/=]+)"', html)})
 

@@ -11,6 +11,7 @@ from icereport.api.curve_set import look_up
 from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
 from icereport.render.charts import lineup, pairs, profiles
 from icereport.render.charts.feature import FeaturePlots
+from icereport.render.charts.observed import observed_plot
 from icereport.render.charts.plot import Plot
 from icereport.render.charts.scales import with_scale
 from icereport.render.colours import colour_column, level_colours, segment_columns
@@ -24,7 +25,7 @@ from icereport.review.profiles import profile_of
 if TYPE_CHECKING:
     import altair as alt
 
-KINDS = ("all", "ice", "cice", "dice", "ale", "subgroups", "clusters", "segments")
+KINDS = ("all", "ice", "cice", "dice", "ale", "subgroups", "clusters", "segments", "observed")
 
 
 class ReportCharts:
@@ -49,7 +50,8 @@ class ReportCharts:
             Its name. By default, the first in the ranking.
         kind
             "ice", "cice" (centred), "dice" (slopes), "all" for those three, "ale",
-            "subgroups", "clusters", or "segments" for the average curve of each level of one.
+            "subgroups", "clusters", "segments" for the average curve of each level of one, or
+            "observed" for the observed and the predicted mean along the feature.
         colour_by
             A feature, a segment, the target's name, "prediction", True for the partner, or None.
             With `kind="segments"` it names the segment, by default the first.
@@ -61,6 +63,13 @@ class ReportCharts:
         if kind not in KINDS:
             raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
         found = self._feature(feature)
+        if kind == "observed":
+            observed = observed_plot(self._result, found.name)
+            if observed is None:
+                raise SettingsError(
+                    "There is nothing to set the predictions against; pass `y` (--target)."
+                )
+            return chart_of([observed], width=420, height=260)
         if kind == "segments":
             colour: Column | None = self._segment(colour_by)
         else:

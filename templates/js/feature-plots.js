@@ -7,7 +7,7 @@ import { page } from "./unpack.js";
 
 const HINTS = {
   ice: "each line is one row",
-  cice: "lines that fan out interact",
+  cice: "a fan is an interaction",
   dice: "each row’s slope",
 };
 
@@ -34,9 +34,11 @@ export function curvesPlot(feature, view, colours) {
   return spaced(centred(plot, feature), feature);
 }
 
-// A plot with no strip and no second axis, for a chart that is too small for them.
+// A plot without the parts that a small chart has no room for.
 export function smallPlot(plot) {
-  return plot && withValues({ ...plot, strip: null }, { secondAxis: null, left: 40, right: 14 });
+  if (!plot) return null;
+  const caption = plot.caption.replace(/; right: [^;]*$/, "");
+  return withValues({ ...plot, caption, strip: null }, { secondAxis: null, labelCutOff: false, right: 14 });
 }
 
 export function groupsPlot(plot, feature) {

@@ -33,6 +33,7 @@ export function startProfile() {
     const legend = lines.map(({ label, colour, prediction }) => {
       return [label, colour, `${words.unnamedQuantity} ${predictionText(prediction, words)}`];
     });
+    for (const { label } of plots[0]?.data.cutOff ?? []) legend.push([label, "fail"]);
     const quantity = isOverlaid() ? words.unnamedQuantity : words.quantity;
     fillLegend(byId("profile-legend"), "", legend);
     byId("profile-quantity").textContent = `Vertical axis: ${quantity}`;
@@ -103,7 +104,7 @@ async function profilePlot(name, lines, scale) {
     ...blank,
     caption: blank.caption + [...ownValues].join(" and "),
     data: { ...blank.data, series },
-    values: { ...blank.values, extent: extentOf([...heights, ...cutOffs]) },
+    values: { ...blank.values, labelCutOff: false, extent: extentOf([...heights, ...cutOffs]) },
     points,
   };
 }

@@ -103,8 +103,8 @@ def test_curves_as_a_tidy_frame(report):
 def test_the_pages_packed_curves_are_within_a_fraction_of_a_pixel(report):
     [output] = page_data(report.to_html())["outputs"]
     for feature in output["features"]:
-        lines = feature["data"]["content"]["views"][0]["ice"]["packedPlot"]["lines"]
-        packed = feature["data"]["parts"][lines["rows"]["curves"]]
+        lines = feature["data"]["views"][0]["ice"]["lines"]
+        packed = lines["rows"]["curves"]
         departures = np.cumsum(np.pad(packed["changes"], [(0, 0), (1, 0)]), axis=1)
         curves = (
             np.array(packed["levels"])[:, None] + (departures + packed["common"]) * packed["step"]

@@ -92,7 +92,7 @@ class FeaturePlots:
         )
         axis = second_axis(self.result.output, self.curves.scale, of_changes=True)
         whole, owner = self._whole_range
-        if axis is None and whole:
+        if axis is None and whole and not plot.values["percent"]:
             axis = ("share", f"as a share of {owner} range")
             plot = plot.with_values(range=whole)
         return _with_second_axis(plot, axis)
@@ -158,7 +158,7 @@ class FeaturePlots:
             labels.append(f"{group.rule} ({details})")
         extrapolated = [~group.near_data for group in groups]
         plot = series_plot(
-            self.layout,
+            lay_out(self.feature.axis, has_missing=False),
             lines_of(means, self._grid_size, colours, extrapolated=extrapolated, noise=shown.noise),
             anchor=anchor,
             title=title,

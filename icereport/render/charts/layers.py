@@ -14,6 +14,7 @@ from icereport.render.charts.frames import colour, once, source, x, y
 _LONE_POINT_HALF_WIDTH = 0.025  # a point with no neighbour is drawn as a short level stroke
 _DODGE = 0.18  # between two lines' dots, as a share of a level's room
 _SAME_HEIGHT = 0.01  # of the vertical axis
+_MOSTLY = 0.85  # a line is covered if another lies on this share of its points
 
 
 def curves(name: str, only_if: str | None = None) -> alt.Chart:
@@ -76,7 +77,7 @@ def covered_lines(points: alt.Chart) -> alt.Chart:
             sort=[alt.SortField("row", order="descending")],
         )
         .transform_joinaggregate(lines_here="mean(later)", groupby=["line"])
-        .transform_calculate(covers="round(datum.lines_here - 1)")
+        .transform_calculate(covers=f"floor(datum.lines_here - {_MOSTLY})")
         .transform_filter("datum.covers > 0")
         .transform_calculate(width="min(3 + 4 * datum.covers, 15)")
     )
@@ -167,9 +168,12 @@ def cut_off() -> list[alt.Chart]:
     """A rule at the height `y` of a decision's cut-off, and its `label`."""
     shown = source("cutOff").transform_filter("inrange(datum.y, plot_domain)")
     rule = shown.mark_rule(stroke=colour("fail"), strokeWidth=1.2, strokeDash=[6, 3])
-    style: dict[str, Any] = {"x": "width", "align": "right", "baseline": "bottom", "dy": -3}
-    halo = shown.mark_text(**style, fontSize=11, stroke=colour("paper"), strokeWidth=3)
-    label = shown.mark_text(**style, fontSize=11, fill=colour("fail"))
+    style: dict[str, Any] = {"x": "width", "align": "right", "baseline": "bottom", "dy": -4}
+    labelled = shown.transform_filter("plot.labelCutOff")
+    halo = labelled.mark_text(
+        **style, fontSize=11, strokeJoin="round", stroke=colour("paper"), strokeWidth=5
+    )
+    label = labelled.mark_text(**style, fontSize=11, fill=colour("fail"))
     texts = [text.encode(y(), text="label:N") for text in (halo, label)]
     return [named("cutOff", rule.encode(y())), *texts]
 

@@ -94,10 +94,8 @@ def lineup_notes(lineup: Lineup) -> list[str]:
     if lineup.lightened:
         notes.append(f"To save time, the refits had {lineup.lightened}.")
     if lineup.events is not None:
-        notes.append(
-            f"Events are rare, so rows were taken until they held {counted(lineup.events, 'event')}"
-            ". Each refit sees all of them, and a sample of the other rows."
-        )
+        events = counted(lineup.events, "event")
+        notes.append(f"Events are rare, so rows were chosen for them: they hold {events}.")
     if lineup.groups is not None:
         notes.append(f"One row was taken from each of {counted(lineup.groups, 'group')}.")
     return notes

@@ -18,6 +18,7 @@ DEFAULT_VALUES: dict[str, Any] = {
     "percent": False,  # whether heights are shares, to be labelled in percent
     "secondAxis": None,  # how an axis on the right gives the heights: see frames.py
     "range": 0,  # what that axis gives heights as shares of
+    "labelCutOff": True,  # False where a legend names it, or there is no room
     "hasCursor": False,  # whether `plot_lit` is a grid point to mark
     "lineOpacity": 0.35,  # of the thin lines
     "hideExtrapolated": False,
