@@ -108,15 +108,31 @@ def check(
 def shown_with_checks(document: Report | Comparison, rules: dict[str, Any]) -> Report | Comparison:
     """Check a report that was just built, and return a copy that shows the results.
 
-    Rules that cannot be judged, for want of a baseline say, show as a failure. Raising an error
-    here would lose the report.
+    Rules that cannot be judged show as a failure. Raising an error here would lose the report.
     """
     try:
+        policy = Policy.of(rules)
+        if _is_yet_to_be_saved(policy.baseline) and policy.rules_that_need_a_baseline():
+            return _checked_without_baseline(document, policy)
         return check(document, **rules).report
     except IceReportError as error:
         detail = f"It could not be judged. {error}"
         unjudged = CheckResult("policy", "[tool.icereport.check]", "failed", detail)
         return with_checks(document, (unjudged,))
+
+
+def _is_yet_to_be_saved(baseline: Any) -> bool:
+    return isinstance(baseline, str | PathLike) and not Path(baseline).exists()
+
+
+def _checked_without_baseline(document: Report | Comparison, policy: Policy) -> Report | Comparison:
+    """The first build makes the baseline, so the rules that need one are noted, and not failed."""
+    waiting = policy.rules_that_need_a_baseline()
+    checked = run_checks(as_report(document).audit, policy, None, leave_out=waiting)
+    name = Path(policy.baseline).name
+    detail = "Not judged, because that baseline does not exist yet. Save a report there."
+    notes = tuple(CheckResult(rule, name, "warning", detail) for rule in waiting)
+    return _with_newest(document, replace(checked, checks=checked.checks + notes))
 
 
 def with_checks(

@@ -43,7 +43,8 @@ def most_affected(
         profiles = [
             find_profile(audit, result, row) for audit, result in zip(audits, results, strict=True)
         ]
-        if None in profiles:  # the page draws each of these rows under every model
+        # A saved report has curves only for its sample, so the newest model's must be enough.
+        if profiles[-1] is None:
             continue
         changes.append(
             RowChange(
