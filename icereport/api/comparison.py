@@ -124,6 +124,7 @@ class Comparison(Document):
         panels = [
             Panel(change.axis, sweeps)
             for change, sweeps in zip(self._output.features, found, strict=True)
+            if sweeps
         ]
         return panels_chart(panels, self._output.results[-1].output.quantity())
 

@@ -158,6 +158,11 @@ class OutputChanges:
     rival_differs: bool = False  # a model between the first and the last differs notably
 
     @property
+    def changed_pairs(self) -> list[InteractionChange]:
+        """The changes of interaction that have a partner."""
+        return [change for change in self.interactions if change.partner is not None]
+
+    @property
     def is_judged(self) -> bool:
         """Whether everything could be compared. If not, no verdict may be a quiet one."""
         return not (self.unjudged or self.unreliable or self.unpredicted)

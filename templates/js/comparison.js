@@ -1,30 +1,63 @@
-// Starts a comparison's page, where the models' curves lie over each other.
+// Starts a comparison's page: the models' curves along a feature, for a pair, and for one row.
 import { bindControl, expectKnown, startAddress } from "./address.js";
-import { byId, fillLegend, setOptions } from "./dom.js";
+import { byId, element, fillLegend, setOptions } from "./dom.js";
 import { Figure, startFixedFigures } from "./figure.js";
 import { startMultiples } from "./multiples.js";
-import { numberText } from "./numbers.js";
 import { currentFeature, currentOutput, startOutputs } from "./outputs.js";
 import { startRanking } from "./ranking.js";
 import { latestOnly, state, watch } from "./state.js";
 import { page, unpack } from "./unpack.js";
 
-function startOverlay() {
+function startCurves() {
+  const worst = new Figure(byId("worst-figure"));
   const average = new Figure(byId("average-figure"), { eager: true });
   const centred = new Figure(byId("centred-figure"));
+  let gapFigures = [];
 
   function show(plots) {
     const { name } = currentFeature();
     const options = currentOutput().features.map((one) => [one.name, one.name]);
     byId("feature-name").textContent = name;
     setOptions(byId("feature"), options, name);
-    average.show({ ...plots.average, legend: [] });
-    centred.show({ ...plots.centred, legend: [] });
+    average.show(plots.overlaid[0]);
+    centred.show(plots.overlaid[1]);
+
+    // A row that broke a rule on this feature has a plot of its own, in which it is the first line.
+    worst.show(Object.hasOwn(plots.worst, state.row) ? plots.worst[state.row] : null);
+    worst.main.light(0);
+
+    for (const figure of gapFigures) figure.remove();
+    gapFigures = plots.gaps.map((plot) => {
+      const figure = new Figure(byId("gap-figures").appendChild(element("figure")));
+      figure.show(plot);
+      return figure;
+    });
   }
 
   bindControl(byId("feature"), "feature");
-  watch(["output", "feature"], latestOnly(() => unpack(currentFeature().data), show));
-  fillLegend(byId("model-legend"), "", page.legend);
+  watch(["output", "feature", "row"], latestOnly(() => unpack(currentFeature().data), show));
+}
+
+function startPairChanges() {
+  const splits = [new Figure(byId("first-split")), new Figure(byId("last-split"))];
+  const difference = new Figure(byId("difference"));
+  const chosenPair = () => currentOutput().pairs[state.pair] ?? currentOutput().pairs[0];
+
+  function show(plots) {
+    byId("pair-plots").hidden = !plots;
+    if (!plots) return;
+    const { pairs } = currentOutput();
+    const options = pairs.map(({ name }, index) => [index, name]);
+    setOptions(byId("pair"), options, pairs.indexOf(chosenPair()));
+    splits.forEach((figure, index) => figure.show(plots.split[index]));
+    difference.show(plots.difference);
+    byId("heat-note").hidden = plots.difference?.kind !== "heat";
+    byId("no-difference").hidden = Boolean(plots.difference);
+  }
+
+  bindControl(byId("pair"), "pair");
+  expectKnown("pair", "pair numbered", () => Object.keys(currentOutput().pairs));
+  watch(["output", "pair"], latestOnly(() => chosenPair() && unpack(chosenPair().data), show));
 }
 
 function startRows() {
@@ -41,7 +74,7 @@ function startRows() {
     byId("rows").hidden = !row;
     if (!row) return;
     setOptions(byId("profile-row"), rows.map(({ key, name }) => [key, name]), row.key);
-    const legend = page.legend.map((entry, model) => [...entry, numberText(row.predictions[model], 4)]);
+    const legend = page.legend.map((entry, model) => [...entry, row.details[model]]);
     fillLegend(byId("profile-legend"), "", legend);
     byId("profile-quantity").textContent = `Vertical axis: ${quantity}`;
     showMultiples(plots);
@@ -55,6 +88,7 @@ function startRows() {
 startOutputs();
 startRanking();
 startFixedFigures();
-if (byId("curves")) startOverlay();
+if (byId("pairs")) startPairChanges();
+if (byId("curves")) startCurves();
 if (byId("rows")) startRows();
 startAddress();

@@ -54,7 +54,9 @@ def test_a_shift_leads_the_comment_with_what_it_does_to_decisions(lenders, rewei
     before, after = (model.predict_proba(X)[:, 1] for model in lenders)
     lead = reweighted.to_markdown().split("\n\n")[1]
     assert reweighted.verdict.startswith("The mean probability")
-    said = [float(text) / 100 for texts in re.findall(r"from (\d+)% to (\d+)%", lead) for text in texts]
+    said = [
+        float(text) / 100 for texts in re.findall(r"from (\d+)% to (\d+)%", lead) for text in texts
+    ]
     measured = [before.mean(), after.mean(), (before >= 0.3).mean(), (after >= 0.3).mean()]
     assert said == pytest.approx(measured, abs=0.0051)
     assert "`class_weight`" in reweighted.to_markdown()

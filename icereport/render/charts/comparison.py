@@ -1,17 +1,23 @@
 """Makes the plots of a comparison, in which the models' curves lie over each other."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from icereport.render.axes import AxisLayout, lay_out
+from icereport.render.charts.feature import FeaturePlots
 from icereport.render.charts.geometry import Lines, lines_of
+from icereport.render.charts.pair_changes import split_plots
 from icereport.render.charts.plot import Plot
 from icereport.render.charts.profiles import sweeps_plot
 from icereport.render.charts.series import series_plot
 from icereport.render.colours import LegendEntry, level_colours
-from icereport.render.drawn import some_rows
+from icereport.render.drawn import rows_to_draw
+from icereport.render.words.changes import Subject
+from icereport.render.words.feature_changes import model_name
 from icereport.results.comparison import Changes, FeatureChange, OutputChanges
 from icereport.results.feature import FeatureResult
-from icereport.review.profiles import aligned_profiles, profile_of
+from icereport.review.profiles import aligned_profiles, find_profile
 
 _DRAWN_IN_ALL = 160  # thin lines, shared between the models
 
@@ -28,16 +34,14 @@ def averages_plot(changes: Changes, change: FeatureChange, quantity: str) -> Plo
         _averages(changes, change),
         title="Average curves",
         caption=f"average {quantity}",
-        legend=model_legend(changes),
+        legend=_legend(changes, change),
     )
 
 
 def centred_plot(changes: Changes, change: FeatureChange, quantity: str) -> Plot:
     """The same rows' centred curves under each model, beneath the models' averages."""
-    about = changes.audits[-1].about
-    count = max(1, _DRAWN_IN_ALL // len(changes.names))
-    drawn = some_rows(about.computed_rows, count, about.settings["seed"])
     models = _models(changes, change)
+    drawn = _drawn_rows(changes, models[-1][0], max(1, _DRAWN_IN_ALL // len(models)))
     rows = lines_of(
         [curve for curves, _ in models for curve in curves.with_missing[drawn]],
         len(change.axis.grid),
@@ -52,27 +56,75 @@ def centred_plot(changes: Changes, change: FeatureChange, quantity: str) -> Plot
         anchor=0,
         title="Centred ICE; dashes are extrapolation",
         caption=f"change in {quantity} from {change.name} = {change.axis.labels[0]}",
-        legend=model_legend(changes),
+        legend=_legend(changes, change),
     )
 
 
+def finding_plots(changes: Changes, output: OutputChanges, subject: Subject) -> list[Plot]:
+    """The small plots that show one finding: none, one, or the old model's beside the new."""
+    quantity = output.results[-1].output.quantity()
+    if isinstance(subject, FeatureChange):
+        return [replace(averages_plot(changes, subject, quantity), title="")]
+    if subject is None:
+        return []
+    if subject.partner is not None:
+        return split_plots(changes, output, (subject.feature, subject.partner))
+    [change] = [change for change in output.features if change.name == subject.feature]
+    return [replace(centred_plot(changes, change, quantity), title="")]
+
+
+def gap_plots(changes: Changes, output: OutputChanges, name: str) -> list[Plot]:
+    """The rows' curves along one feature, under each model that cannot predict all along it."""
+    plots = []
+    for place, result in enumerate(output.results):
+        for feature in result.with_gaps:
+            if feature.name == name:
+                drawn = _drawn_rows(changes, feature, _DRAWN_IN_ALL)
+                plot = FeaturePlots(feature, result, feature, drawn).ice()
+                title = f"In {model_name(changes, place)}, drawn only where it is finite"
+                plots.append(replace(plot, title=title))
+    return plots
+
+
+def worst_row_plot(changes: Changes, output: OutputChanges, name: str, row: int) -> Plot:
+    """The newest model's centred curves. The first line is that of `row`, a position in X."""
+    audit = changes.audits[-1]
+    result = output.results[-1]
+    feature = result.by_name[name]
+    index = feature.rows.tolist().index(row)
+    others = _drawn_rows(changes, feature, _DRAWN_IN_ALL)
+    drawn = np.array([index, *others[others != index]])
+    plot = FeaturePlots(feature, result, feature, drawn, audit.column_by_name[name]).centred()
+    title = f"In {model_name(changes, -1)}, with {audit.row_name(index)} highlighted"
+    return replace(plot, title=title)
+
+
 def row_plots(changes: Changes, output: OutputChanges, row: int | str) -> list[Plot]:
-    """For each feature, one row's curve under every model that has the feature."""
-    predictions = dict(zip(changes.names, row_predictions(changes, output, row), strict=True))
+    """For each feature, one row's curve under every model whose report has it."""
+    predictions = {}
+    for name, audit, result in zip(changes.names, changes.audits, output.results, strict=True):
+        profile = find_profile(audit, result, row)
+        if profile is not None:
+            predictions[name] = profile.prediction
     colours = dict(model_legend(changes))
     plots = []
     by_feature = aligned_profiles(changes, output, row)
     for change, sweeps in zip(output.features, by_feature, strict=True):
-        own_predictions = [predictions[name] for name in sweeps]
-        legend = [(name, colours[name]) for name in sweeps]
-        plots.append(sweeps_plot(change.axis, list(sweeps.values()), own_predictions, legend))
+        if sweeps:
+            own_predictions = [predictions[name] for name in sweeps]
+            legend = [(name, colours[name]) for name in sweeps]
+            plots.append(sweeps_plot(change.axis, list(sweeps.values()), own_predictions, legend))
     return plots
 
 
-def row_predictions(changes: Changes, output: OutputChanges, row: int | str) -> list[float]:
-    """One row's prediction under each model."""
-    models = zip(changes.audits, output.results, strict=True)
-    return [profile_of(audit, result, row).prediction for audit, result in models]
+def _drawn_rows(changes: Changes, curves: FeatureResult, count: int) -> np.ndarray:
+    return rows_to_draw(curves, count, changes.audits[-1].about.settings["seed"])
+
+
+def _legend(changes: Changes, change: FeatureChange) -> list[LegendEntry]:
+    """The models that have the feature."""
+    entries = zip(model_legend(changes), change.curves, strict=True)
+    return [entry for entry, curves in entries if curves is not None]
 
 
 def _models(changes: Changes, change: FeatureChange) -> list[tuple[FeatureResult, str]]:

@@ -2,6 +2,12 @@
 
 import numpy as np
 
+from icereport.render.comparison_tables import (
+    TextTable,
+    affected_rows_table,
+    interactions_table,
+    outcomes_table,
+)
 from icereport.render.markdown.blocks import (
     LEFT,
     RIGHT,
@@ -11,20 +17,11 @@ from icereport.render.markdown.blocks import (
     make_table,
 )
 from icereport.render.markdown.checks import add_passed_checks
-from icereport.render.markdown.comment import Comment
+from icereport.render.markdown.comment import MOST_BYTES, Comment
 from icereport.render.markdown.text import code, plain, sentence, sparkline
 from icereport.render.ranking import aligned
 from icereport.render.words.changes import change_findings, change_label, verdict, yardstick_phrase
-from icereport.render.words.feature_changes import gain_words
-from icereport.render.words.outcomes import (
-    loss_caution,
-    outcome_lines,
-    outcome_scope,
-    response_name,
-    response_texts,
-)
 from icereport.render.words.sentence import counted, percent
-from icereport.results.axis import number_text
 from icereport.results.comparison import Changes, FeatureChange, OutputChanges
 
 _MOST_PARAMETERS = 8
@@ -45,7 +42,7 @@ def comparison_markdown(changes: Changes) -> str:
     for output in changed:
         if len(changes.outputs) > 1:
             comment.add([f"### {plain(output.results[-1].output.subject)}"])
-        _add_outcomes(comment, changes, output)
+        _add_table(comment, outcomes_table(changes, output))
         if output.notable:
             _add_findings(comment, changes, output)
     comment.add([_what_was_changed(changes)])
@@ -60,21 +57,20 @@ def comparison_markdown(changes: Changes) -> str:
     return comment.text(small_print)
 
 
-def _add_outcomes(comment: Comment, changes: Changes, output: OutputChanges) -> None:
-    if output.outcomes is None:
+def _add_table(
+    comment: Comment, table: TextTable, folded: str = "", most_bytes: int = MOST_BYTES
+) -> None:
+    if not table.rows:
         return
-    columns = [(outcome_scope(changes, output.outcomes), LEFT), *_model_columns(changes, RIGHT)]
-    rows = []
-    for line in outcome_lines(output):
-        change = plain(line.change)
-        if line.notable:
-            change = f"**{change}**"
-        rows.append([plain(line.measure), *map(plain, line.values), change])
-    table = make_table([*columns, ("Change", LEFT)], rows)
-    comment.add(table.lines, table.header)
-    caution = loss_caution(output.outcomes)
-    if caution:
-        comment.add([f"<sub>{caution}</sub>"])
+    columns = [(plain(text), RIGHT if is_number else LEFT) for text, is_number in table.headings]
+    rows = [[sentence(cell) for cell in row] for row in table.rows]
+    for number in table.notable_rows:
+        rows[number][-1] = f"**{rows[number][-1]}**"
+    made = make_table(columns, rows)
+    lines = made.lines
+    if table.note:
+        lines = [*lines, f"\n<sub>{plain(table.note)}</sub>"]
+    comment.add(lines, made.header, folded, most_bytes)
 
 
 def _add_findings(comment: Comment, changes: Changes, output: OutputChanges) -> None:
@@ -108,43 +104,17 @@ def _add_folded_tables(
     suffix = ""
     if len(changes.outputs) > 1:
         suffix = f", for {plain(output.results[-1].output.subject)}"
-    tables = {
-        "Interactions that changed": _interactions_table(changes, output),
-        f"All {counted(len(output.features), 'feature')}": _features_table(changes, output),
-        "Rows most affected": _affected_rows_table(changes, output),
-    }
-    for title, table in tables.items():
-        comment.add(table.lines, table.header, folded=title + suffix, most_bytes=most_bytes)
-
-
-def _model_columns(changes: Changes, alignment: str) -> list[tuple[str, str]]:
-    return [(plain(name), alignment) for name in changes.names]
-
-
-def _interactions_table(changes: Changes, output: OutputChanges) -> Table:
-    pairs = [change for change in output.interactions if change.partner is not None]
-    was_tested = any(change.evidence is not None for change in pairs)
-    columns = [("Pair", LEFT)]
-    columns += [(f"Strength, {plain(changes.names[place])}", RIGHT) for place in (0, -1)]
-    columns += [("Change", LEFT)]
-    if was_tested:
-        columns += [("In the data", LEFT), ("Loss saved", RIGHT)]
-    rows = []
-    for change in pairs:
-        cells = [f"{code(change.feature)} × {code(change.partner or '')}"]
-        for strength in (change.old, change.new):
-            cells.append("not measured" if strength is None else number_text(strength))
-        cells.append(change.kind)
-        if change.evidence is not None:
-            cells += [change.evidence.verdict, gain_words(change.evidence) or "–"]
-        elif was_tested:
-            cells += ["–", "–"]
-        rows.append(cells)
-    return make_table(columns, rows)
+    interactions = interactions_table(changes, output)
+    _add_table(comment, interactions, f"Interactions that changed{suffix}", most_bytes)
+    features = _features_table(changes, output)
+    title = f"All {counted(len(output.features), 'feature')}{suffix}"
+    comment.add(features.lines, features.header, title, most_bytes)
+    rows = affected_rows_table(changes, output)
+    _add_table(comment, rows, f"Rows most affected{suffix}", most_bytes)
 
 
 def _features_table(changes: Changes, output: OutputChanges) -> Table:
-    columns = [("Feature", LEFT), *_model_columns(changes, LEFT)]
+    columns = [("Feature", LEFT), *((plain(name), LEFT) for name in changes.names)]
     columns += [("Score", RIGHT), ("Curves moved", RIGHT), ("Change", LEFT)]
     labelled = [(change, change_label(change, output)) for change in output.features]
     labelled.sort(key=lambda entry: entry[1] == "–")  # those with a notable change come first
@@ -158,17 +128,3 @@ def _feature_cells(change: FeatureChange) -> list[str]:
     scores = " → ".join(plain(score) for score in aligned(change.scores, 2))
     moved = percent(change.curve_change) if all(change.curves) else "–"
     return [code(change.name), *sparklines, scores, moved]
-
-
-def _affected_rows_table(changes: Changes, output: OutputChanges) -> Table:
-    predicted = output.results[-1].output
-    title = "Row"
-    if response_name(predicted) != predicted.quantity():
-        title += f", by change in {plain(predicted.scale_word())}"
-    columns = [(title, RIGHT), *_model_columns(changes, RIGHT), ("Curve that changed most", LEFT)]
-    rows = []
-    for change in output.rows:
-        name = str(change.row) if change.id is None else code(change.id)
-        feature = "–" if change.feature is None else code(change.feature)
-        rows.append([name, *response_texts(predicted, change.responses), feature])
-    return make_table(columns, rows)

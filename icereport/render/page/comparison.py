@@ -1,96 +1,191 @@
 """Writes a comparison's page."""
 
+from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from icereport.render.charts.comparison import (
     averages_plot,
     centred_plot,
+    finding_plots,
+    gap_plots,
     model_legend,
     row_plots,
-    row_predictions,
+    worst_row_plot,
 )
+from icereport.render.charts.pair_changes import Names, difference_plot, split_plots
 from icereport.render.charts.standalone import page_specs
+from icereport.render.comparison_tables import (
+    affected_rows_table,
+    interactions_table,
+    outcomes_table,
+    parameters_table,
+)
 from icereport.render.page.assets import SiteLinks, page_html
 from icereport.render.page.packing import packed
 from icereport.render.ranking import aligned
-from icereport.render.words.changes import change_findings, change_label, verdict
-from icereport.results.checks import overall
+from icereport.render.words.changes import change_label, stated_changes, verdict, yardstick_phrase
+from icereport.render.words.sentence import feature_link
+from icereport.results.audit import Audit
+from icereport.results.axis import number_text
+from icereport.results.checks import CheckResult, overall
 from icereport.results.comparison import Changes, OutputChanges
+from icereport.results.profiles import Profile
+from icereport.review.profiles import find_profile, profile_of
+
+_RULES_ON_OUTCOMES = ("max_mean_shift", "max_loss_rise", "max_flipped_share")
 
 
 def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
     """The page as HTML. As part of a `site` it links to the chart runtime, and does not hold it."""
-    views = [
-        {
-            "output": output,
-            "result": output.results[-1],
-            "verdict": verdict(changes, output),
-            "findings": change_findings(changes, output),
-            "labels": [change_label(change, output) for change in output.features],
-            "scores": aligned([score for change in output.features for score in change.scores], 2),
-        }
-        for output in changes.outputs
-    ]
     audit = changes.audits[-1]
     data = {
         "legend": model_legend(changes),
         "outputs": [_output(changes, output) for output in changes.outputs],
+        "specs": page_specs(),
     }
     return page_html(
         "comparison.html",
         site,
         changes=changes,
         audit=audit,
-        views=views,
+        views=[_view(changes, output) for output in changes.outputs],
+        parameters=parameters_table(changes),
         check_status=overall(audit.checks),
-        parameter_changes=_parameter_changes(changes),
-        data=data | {"specs": page_specs()},
+        check_link=partial(_check_link, changes),
+        data=data,
     )
 
 
-def _output(changes: Changes, output: OutputChanges) -> dict[str, Any]:
-    quantity = output.results[-1].output.quantity()
-    features = []
-    for change in output.features:
-        plots = {
-            "average": averages_plot(changes, change, quantity),
-            "centred": centred_plot(changes, change, quantity),
-        }
-        features.append({"name": change.name, "data": packed(plots)})
+def _view(changes: Changes, output: OutputChanges) -> dict[str, Any]:
+    """What the template shows of one output."""
+    findings = []
+    if output.notable:
+        for stated in stated_changes(changes, output):
+            plots = finding_plots(changes, output, stated.subject)
+            findings.append({"said": stated.said, "plots": [packed(plot) for plot in plots]})
     return {
-        "label": str(output.results[-1].output.label),
-        "quantity": quantity,
-        "features": features,
-        "rows": [_row(changes, output, row) for row in _shown_rows(output)],
+        "output": output,
+        "result": output.results[-1],
+        "verdict": verdict(changes, output),
+        "yardstick": yardstick_phrase(changes, output),
+        "findings": findings,
+        "outcomes": outcomes_table(changes, output),
+        "interactions": interactions_table(changes, output),
+        "rows": affected_rows_table(changes, output),
+        "labels": [change_label(change, output) for change in output.features],
+        "scores": aligned([score for change in output.features for score in change.scores], 2),
     }
 
 
-def _shown_rows(output: OutputChanges) -> list[int | str]:
-    """The rows of interest that every model has, and then the rows most affected."""
-    named = [{profile.name for profile in result.profiles} for result in output.results]
-    of_interest = [
-        profile.name
-        for profile in output.results[-1].profiles
-        if all(profile.name in own for own in named)
-    ]
-    affected = [change.row for change in output.rows if f"row {change.row}" not in of_interest]
-    return [*of_interest, *affected]
+def _output(changes: Changes, output: OutputChanges) -> dict[str, Any]:
+    """What the page's script draws of one output."""
+    predicted = output.results[-1].output
+    return {
+        "label": str(predicted.label),
+        "quantity": predicted.quantity(),
+        "features": [_feature(changes, output, name) for name in _shown_features(output)],
+        "pairs": [_pair(changes, output, names) for names in _shown_pairs(changes, output)],
+        "rows": [_row(changes, output, row) for row in _shown_rows(changes, output)],
+    }
+
+
+def _shown_features(output: OutputChanges) -> list[str]:
+    """Those that were compared, and then those that have only curves with gaps."""
+    names = [change.name for change in output.features]
+    names += [feature.name for result in output.results for feature in result.with_gaps]
+    return list(dict.fromkeys(names))
+
+
+def _feature(changes: Changes, output: OutputChanges, name: str) -> dict[str, Any]:
+    quantity = output.results[-1].output.quantity()
+    plots = []
+    for change in output.features:
+        if change.name == name:
+            plots.append(averages_plot(changes, change, quantity))
+            plots.append(centred_plot(changes, change, quantity))
+    worst_rows = {
+        str(check.row): worst_row_plot(changes, output, name, check.row)
+        for check in _broken_rules(changes, output)
+        if check.feature == name and check.row is not None
+    }
+    content = {"overlaid": plots, "gaps": gap_plots(changes, output, name), "worst": worst_rows}
+    return {"name": name, "data": packed(content)}
+
+
+def _shown_pairs(changes: Changes, output: OutputChanges) -> list[Names]:
+    """The pairs that changed, in the order of `pair_link`, then those that broke a rule."""
+    pairs = [(change.feature, change.partner or "") for change in output.changed_pairs]
+    for check in _broken_rules(changes, output):
+        if check.feature is None or check.partner is None:
+            continue
+        if {check.feature, check.partner} not in map(set, pairs):
+            pairs.append((check.feature, check.partner))
+    return pairs
+
+
+def _pair(changes: Changes, output: OutputChanges, names: Names) -> dict[str, Any]:
+    plots = {
+        "split": split_plots(changes, output, names),
+        "difference": difference_plot(changes, output, names),
+    }
+    return {"name": " × ".join(names), "data": packed(plots)}
+
+
+def _shown_rows(changes: Changes, output: OutputChanges) -> list[int | str]:
+    """The rows most affected, the worst under each broken rule, and the rows of interest."""
+    rows: list[int | str] = [change.row for change in output.rows]
+    rows += [check.row for check in _broken_rules(changes, output) if check.row is not None]
+    for profile in output.results[-1].profiles:
+        rows.append(profile.name if profile.row is None else profile.row)
+    return list(dict.fromkeys(rows))
 
 
 def _row(changes: Changes, output: OutputChanges, row: int | str) -> dict[str, Any]:
-    name = row if isinstance(row, str) else f"row {row}"
+    result = output.results[-1]
+    models = zip(changes.audits, output.results, strict=True)
+    profiles = [find_profile(audit, own, row) for audit, own in models]
     return {
-        "key": name.removeprefix("row "),
-        "name": name,
-        "predictions": row_predictions(changes, output, row),
+        "key": str(row).removeprefix("row "),
+        "name": profile_of(changes.audits[-1], result, row).name,
+        "details": [_row_detail(profile) for profile in profiles],
         "data": packed(row_plots(changes, output, row)),
     }
 
 
-def _parameter_changes(changes: Changes) -> dict[str, list[str]]:
-    """Only between models of one kind, where a parameter means the same thing."""
-    abouts = [audit.about for audit in changes.audits]
-    names = dict.fromkeys(name for about in abouts for name in about.parameters)
-    values = {name: [about.parameters.get(name, "None") for about in abouts] for name in names}
-    is_one_kind = len({about.model for about in abouts}) == 1
-    return {name: own for name, own in values.items() if is_one_kind and len(set(own)) > 1}
+def _row_detail(profile: Profile | None) -> str:
+    """What a legend says of one model: its prediction, on the curves' scale."""
+    if profile is None:
+        return "its report kept no curves for this row"
+    return number_text(profile.prediction, 4)
+
+
+def _broken_rules(changes: Changes, output: OutputChanges) -> list[CheckResult]:
+    label = output.results[-1].output.label
+    checks = changes.audits[-1].checks
+    return [check for check in checks if check.status != "passed" and check.output == label]
+
+
+def _check_link(changes: Changes, audit: Audit, check: CheckResult) -> tuple[str, str] | None:
+    """The address of a rule's evidence, and the link's text. None if the page has none."""
+    by_label = {output.results[-1].output.label: output for output in changes.outputs}
+    if check.output not in by_label:
+        return None
+    output = by_label[check.output]
+    of_output = ""
+    if len(changes.outputs) > 1:
+        of_output = f"&output={quote(str(check.output), safe='')}"
+
+    if check.feature is None:
+        if check.rule in _RULES_ON_OUTCOMES:
+            return f"#outcomes{of_output}", "See the outcomes"
+        return None
+    for index, names in enumerate(_shown_pairs(changes, output)):
+        if set(names) == {check.feature, check.partner}:
+            return f"#pair={index}{of_output}", "See the pair"
+    if check.feature not in _shown_features(output):
+        return None
+    address = feature_link(check.feature) + of_output
+    if check.row is None or check.status == "passed":
+        return address, "See the curves"
+    return f"{address}&row={check.row}", "See the worst row"

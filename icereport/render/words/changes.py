@@ -13,6 +13,7 @@ from icereport.render.words.feature_changes import (
     interaction_finding,
     interaction_summary,
     model_name,
+    support_summary,
 )
 from icereport.render.words.outcomes import from_to, outcome_sentence, response_texts
 from icereport.render.words.sentence import (
@@ -20,11 +21,18 @@ from icereport.render.words.sentence import (
     Sentence,
     counted,
     feature_link,
+    joined,
     name_list,
     percent,
     say,
 )
-from icereport.results.comparison import Changes, FeatureChange, OutputChanges, RowChange
+from icereport.results.comparison import (
+    Changes,
+    FeatureChange,
+    InteractionChange,
+    OutputChanges,
+    RowChange,
+)
 
 _MOST_FINDINGS = 6
 # A shift in the mean of this share of the SD leads, whatever else changed. A smaller one may be
@@ -42,7 +50,20 @@ class _Rank(IntEnum):
     ADDED_OR_DROPPED = 2
     REVERSED = 3
     BY_SIZE = 4
-    FIT_AND_SPREAD = 5
+    LOSS = 5
+    SPREAD = 6  # of the predictions
+
+
+# What a finding is about, if a chart can show it.
+Subject = FeatureChange | InteractionChange | None
+
+
+@dataclass(frozen=True)
+class StatedChange:
+    """A finding's sentence, and what it is about."""
+
+    said: Sentence
+    subject: Subject = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +73,7 @@ class _Finding:
     summary: Sentence  # for the verdict
     full: Sentence
     is_outcome: bool = False
+    subject: Subject = None
 
 
 def verdict(changes: Changes, output: OutputChanges) -> Sentence:
@@ -61,14 +83,20 @@ def verdict(changes: Changes, output: OutputChanges) -> Sentence:
     if not output.notable:
         return _within_noise(changes, output)
     if len(changes.names) > 2 and output.is_judged:
-        return _rival_findings(changes, output)[0]
+        return _rival_findings(changes, output)[0].said
 
     found = _notable_findings(changes, output)
     lead = found[0]
+    said = [lead.summary]
     for other in found[1:]:
-        if other.is_outcome != lead.is_outcome or lead.rank == _Rank.NOT_JUDGED:
-            return say("{} {}", lead.summary, other.summary)
-    return lead.summary
+        adds_news = other.is_outcome != lead.is_outcome or lead.rank == _Rank.NOT_JUDGED
+        if adds_news and other.rank != _Rank.SPREAD:
+            said.append(other.summary)
+            break
+    support = support_summary(output)
+    if support is not None and isinstance(lead.subject, InteractionChange):
+        said.append(support)
+    return joined(said)
 
 
 def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
@@ -79,15 +107,20 @@ def change_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
         return [say("No change on {} and {}.", rows, features, link="#features")]
     if not output.notable:
         return [say("{}", verdict(changes, output), link="#features")]
-    if len(changes.names) > 2:
-        return _rival_findings(changes, output) + _most_affected(changes, output)
+    return [stated.said for stated in stated_changes(changes, output)]
 
-    found = _notable_findings(changes, output)
-    sentences = [finding.full for finding in found[:_MOST_FINDINGS]]
-    if len(found) > _MOST_FINDINGS:
-        more = counted(len(found) - _MOST_FINDINGS, "smaller change")
-        sentences.append(say("The tables show {}.", more, link="#features"))
-    return sentences + _most_affected(changes, output)
+
+def stated_changes(changes: Changes, output: OutputChanges) -> list[StatedChange]:
+    """The findings on an output that changed notably, each with its subject."""
+    if len(changes.names) > 2:
+        stated = _rival_findings(changes, output)
+    else:
+        found = _notable_findings(changes, output)
+        stated = [StatedChange(one.full, one.subject) for one in found[:_MOST_FINDINGS]]
+        if len(found) > _MOST_FINDINGS:
+            more = counted(len(found) - _MOST_FINDINGS, "smaller change")
+            stated.append(StatedChange(say("The tables show {}.", more, link="#features")))
+    return stated + [StatedChange(said) for said in _most_affected(changes, output)]
 
 
 def change_label(change: FeatureChange, output: OutputChanges) -> str:
@@ -111,18 +144,25 @@ def change_label(change: FeatureChange, output: OutputChanges) -> str:
 def yardstick_phrase(changes: Changes, output: OutputChanges) -> Sentence:
     """What stood for retraining noise, to follow "judged by"."""
     yardstick = output.yardstick
-    own_spread = "how evenly the differences are spread over features and pairs"
+    own_spread = "the spread of the differences"
     if yardstick.basis == "retrains":
         return say("{} of {}", counted(yardstick.count, "retrain"), model_name(changes, 0))
     if yardstick.basis == "refits":
         refits = counted(yardstick.count, "refit")
-        return say("{} of {}, and by {}", refits, model_name(changes, 0), own_spread)
-    return say("{}", own_spread)
+        return say("{} of {} and {}", refits, model_name(changes, 0), own_spread)
+    return say("{} over features and pairs", own_spread)
 
 
 def row_link(row: RowChange) -> str:
     """The fragment of a comparison's page that shows a row."""
-    return f"#row={row.row}"
+    return f"#rows&row={row.row}"
+
+
+def _row_name(row: RowChange) -> str:
+    """The row's id, or else "Row 17"."""
+    if row.id is not None:
+        return Name(row.id)
+    return f"Row {row.row}"
 
 
 def _no_change(changes: Changes) -> Sentence:
@@ -166,7 +206,7 @@ def _not_judged(changes: Changes, output: OutputChanges) -> Iterator[Sentence]:
                 name_list(names),
                 model_name(changes, failing),
                 model_name(changes, other),
-                link="#features",
+                link=feature_link(names[0]),
             )
     told = (*output.gaps_opened, *output.gaps_closed)
     rest = [name for name in output.unjudged if name not in told]
@@ -194,7 +234,8 @@ def _outcomes(changes: Changes, output: OutputChanges, largest: float) -> Iterat
         is_implied = measure == "rows" and (largest or len(output.overall) > 1)
         if measure not in told and not is_implied:
             said = outcome_sentence(changes, output, measure)
-            yield _Finding(_Rank.FIT_AND_SPREAD, 0, said, said, True)
+            rank = _Rank.LOSS if measure == "loss" else _Rank.SPREAD
+            yield _Finding(rank, 0, said, said, True)
 
 
 def _added_and_dropped(changes: Changes, output: OutputChanges) -> Iterator[_Finding]:
@@ -207,7 +248,8 @@ def _added_and_dropped(changes: Changes, output: OutputChanges) -> Iterator[_Fin
         size = 0.0
         if names[0] in result.by_name and result.prediction_sd:
             size = result.by_name[names[0]].scores.importance_with_missing / result.prediction_sd
-        yield _Finding(_Rank.ADDED_OR_DROPPED, size, said, said)
+        leading = next((change for change in output.features if change.name == names[0]), None)
+        yield _Finding(_Rank.ADDED_OR_DROPPED, size, said, said, subject=leading)
 
 
 def _effects_and_interactions(changes: Changes, output: OutputChanges) -> Iterator[_Finding]:
@@ -216,7 +258,8 @@ def _effects_and_interactions(changes: Changes, output: OutputChanges) -> Iterat
             rank = _Rank.REVERSED if change.kind == "reversed" else _Rank.BY_SIZE
             summary = say("{}.", effect_summary(change))
             size = output.moves.effects[change.name]
-            yield _Finding(rank, size, summary, effect_finding(changes, output, change))
+            full = effect_finding(changes, output, change)
+            yield _Finding(rank, size, summary, full, subject=change)
 
     for interaction in output.interactions:
         if {interaction.feature, interaction.partner} & {*output.added, *output.dropped}:
@@ -225,27 +268,27 @@ def _effects_and_interactions(changes: Changes, output: OutputChanges) -> Iterat
         if interaction.partner is not None:
             size *= _INTERACTION_WEIGHT
         summary = say("{}.", interaction_summary(interaction))
-        yield _Finding(_Rank.BY_SIZE, size, summary, interaction_finding(changes, interaction))
+        full = interaction_finding(changes, output, interaction)
+        yield _Finding(_Rank.BY_SIZE, size, summary, full, subject=interaction)
 
 
-def _rival_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
+def _rival_findings(changes: Changes, output: OutputChanges) -> list[StatedChange]:
     """Findings for three models or more. Outcomes and pairs are from the first to the last."""
-    sentences = list(_not_judged(changes, output))
+    stated = [StatedChange(said) for said in _not_judged(changes, output)]
+    if "mean" in output.overall:
+        stated.append(StatedChange(outcome_sentence(changes, output, "mean")))
     differing = [change for change in output.features if change.effect_change]
     differing.sort(key=lambda change: -change.effect_change)
     for degree, change in zip(("most", "next most"), differing, strict=False):
-        sentences.append(
-            say(
-                "The models disagree {} about {}: "
-                "average curves are up to {} of the predictions’ SD apart.",
-                degree,
-                Name(change.name),
-                percent(change.effect_change),
-                link=feature_link(change.name),
-            )
+        said = say(
+            "The models disagree {} about {}: "
+            "average curves are up to {} of the predictions’ SD apart.",
+            degree,
+            Name(change.name),
+            percent(change.effect_change),
+            link=feature_link(change.name),
         )
-    if "mean" in output.overall:
-        sentences.insert(0, outcome_sentence(changes, output, "mean"))
+        stated.append(StatedChange(said, change))
 
     additive_models = []
     for name, result in zip(changes.names, output.results, strict=True):
@@ -253,9 +296,14 @@ def _rival_findings(changes: Changes, output: OutputChanges) -> list[Sentence]:
             additive_models.append(name)
     if 0 < len(additive_models) < len(changes.names):
         template = "Only in {} does every feature act alike on all rows."
-        sentences.append(say(template, name_list(additive_models), link="#features"))
-    sentences += [interaction_finding(changes, change) for change in output.interactions[:3]]
-    return sentences or [say("The models differ, though in no average curve.", link="#features")]
+        stated.append(StatedChange(say(template, name_list(additive_models), link="#features")))
+    for interaction in output.interactions[:3]:
+        stated.append(StatedChange(interaction_finding(changes, output, interaction), interaction))
+    if not stated:
+        return [
+            StatedChange(say("The models differ, though in no average curve.", link="#features"))
+        ]
+    return stated
 
 
 def _most_affected(changes: Changes, output: OutputChanges) -> list[Sentence]:
@@ -268,7 +316,4 @@ def _most_affected(changes: Changes, output: OutputChanges) -> list[Sentence]:
         ends = sorted((int(np.argmin(worst.responses)), int(np.argmax(worst.responses))))
         first, last = (say("{} in {}", texts[place], model_name(changes, place)) for place in ends)
         course = say("from {} to {}", first, last)
-    who: str = f"Row {worst.row}"
-    if worst.id is not None:
-        who = Name(worst.id)
-    return [say("{} is the most affected: {}.", who, course, link=row_link(worst))]
+    return [say("{} is the most affected: {}.", _row_name(worst), course, link=row_link(worst))]

@@ -4,7 +4,7 @@ import numpy as np
 
 from icereport.render.words.amounts import Terms
 from icereport.render.words.outcomes import from_to
-from icereport.render.words.sentence import Name, Sentence, feature_link, say
+from icereport.render.words.sentence import Name, Sentence, feature_link, name_list, say
 from icereport.render.words.verdicts import gain_text
 from icereport.results.axis import number_text
 from icereport.results.comparison import Changes, FeatureChange, InteractionChange, OutputChanges
@@ -75,12 +75,14 @@ def interaction_summary(change: InteractionChange) -> Sentence:
     return say(_PAIR_TEMPLATES[change.kind], Name(change.feature), Name(change.partner))
 
 
-def interaction_finding(changes: Changes, change: InteractionChange) -> Sentence:
+def interaction_finding(
+    changes: Changes, output: OutputChanges, change: InteractionChange
+) -> Sentence:
     """The summary, with the sizes that were measured and what the data says of the new one."""
     link = feature_link(change.feature)
     measure = "spread"
     if change.partner is not None:
-        link = pair_link(change.feature, change.partner)
+        link = pair_link(output, change)
         measure = "strength"
 
     if change.old is not None and change.new is not None:
@@ -96,7 +98,7 @@ def interaction_finding(changes: Changes, change: InteractionChange) -> Sentence
         )
     support = ""
     if change.kind not in ("vanished", "weaker"):
-        support = _support(change.evidence)
+        support = _support(change.evidence, is_from_refits(changes))
     return say("{}: {}.{}", interaction_summary(change), sizes, support, link=link)
 
 
@@ -107,9 +109,9 @@ def model_name(changes: Changes, place: int) -> Sentence:
     return say("{}", Name(changes.names[place]))
 
 
-def pair_link(feature: str, partner: str) -> str:
+def pair_link(output: OutputChanges, change: InteractionChange) -> str:
     """The fragment of a comparison's page that shows a pair."""
-    return feature_link(feature) + feature_link(partner).replace("#feature", "&partner", 1)
+    return f"#pair={output.changed_pairs.index(change)}"
 
 
 def gain_words(evidence: Evidence) -> str:
@@ -122,7 +124,28 @@ def gain_words(evidence: Evidence) -> str:
     return f"{gain_text(evidence.gain)} ({low} to {gain_text(evidence.gain_high)})"
 
 
-def _support(evidence: Evidence | None) -> str:
+def is_from_refits(changes: Changes) -> bool:
+    """Whether the verdicts are about the last model's learner, refitted on the rows at hand."""
+    testing = changes.audits[-1].testing
+    return testing is not None and testing.basis == "refits"
+
+
+def support_summary(output: OutputChanges) -> Sentence | None:
+    """Which of the pairs that are new or grew the data confirms. None unless all were tested."""
+    pairs = [change for change in output.changed_pairs if change.kind in ("appeared", "stronger")]
+    verdicts = [change.evidence.verdict for change in pairs if change.evidence is not None]
+    if len(pairs) < 2 or len(verdicts) < len(pairs):
+        return None
+    confirmed = [
+        f"{change.feature} × {change.partner}"
+        for change, verdict in zip(pairs, verdicts, strict=True)
+        if verdict == "confirmed"
+    ]
+    template = f"Of {len(pairs)} new or stronger interactions, the data confirms {{}}."
+    return say(template, name_list(confirmed) if confirmed else "none", link="#pairs")
+
+
+def _support(evidence: Evidence | None, from_refits: bool) -> str:
     if evidence is None:
         return ""
     verdict = {
@@ -132,7 +155,9 @@ def _support(evidence: Evidence | None) -> str:
     }[evidence.verdict]
     if evidence.gain is None:
         return f"{verdict}."
-    return f"{verdict}; on unseen rows it saves {gain_words(evidence)} of the loss."
+    where = "in refits on these rows" if from_refits else "on unseen rows"
+    verb = "lowers" if evidence.gain >= 0 else "raises"
+    return f"{verdict}; {where} it {verb} the loss by {gain_text(abs(evidence.gain))}."
 
 
 def _stretch_that_differs_most(old: FeatureResult, new: FeatureResult) -> tuple[int, int]:

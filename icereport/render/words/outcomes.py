@@ -18,6 +18,7 @@ from icereport.results.comparison import (
 from icereport.results.output import Output
 
 _MOST_DIGITS = 6
+_LEAST_STEP = 0.05  # of the SD of the predictions; no digits are added to show a smaller shift
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def outcome_lines(output: OutputChanges) -> list[OutcomeLine]:
     shift = _signed(outcomes.shift)
     if _is_probability(predicted):
         shift = _points(outcomes.shift)
-    means = response_texts(predicted, outcomes.means)
+    means = response_texts(predicted, outcomes.means, _LEAST_STEP * outcomes.unit)
     lines = [
         OutcomeLine(f"Mean {response_name(predicted)}", means, shift, "mean" in output.overall)
     ]
@@ -110,20 +111,22 @@ def response_name(output: Output) -> str:
     return replace(output, scale="response").quantity()
 
 
-def response_texts(output: Output, values: tuple[float, ...]) -> list[str]:
+def response_texts(output: Output, values: tuple[float, ...], least_step: float = 0) -> list[str]:
     """Some models' predictions on the response scale, with the digits to tell them apart."""
     if _is_probability(output):
         return _percentages(values)
-    return distinct_texts(values)
+    return distinct_texts(values, least_step)
 
 
-def distinct_texts(values: tuple[float, ...]) -> list[str]:
+def distinct_texts(values: tuple[float, ...], least_step: float = 0) -> list[str]:
     """Numbers to three digits, or to as many more as it takes to show how they differ."""
     size = max(abs(value) for value in values)
-    step = float(np.ptp(values))
+    step = max(float(np.ptp(values)), least_step)
     digits = 3
     if step > size * 10**-_MOST_DIGITS:
-        digits = int(np.clip(np.ceil(np.log10(size / step)) + 1, 3, _MOST_DIGITS))
+        digits = int(
+            np.clip(np.floor(np.log10(size)) - np.floor(np.log10(step)) + 1, 3, _MOST_DIGITS)
+        )
     # Beside a much larger value, the rounding error of a zero must not show as 1e-17.
     return [number_text(value if abs(value) > 1e-12 * size else 0, digits) for value in values]
 
