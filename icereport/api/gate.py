@@ -111,9 +111,9 @@ def shown_with_checks(document: Report | Comparison, rules: dict[str, Any]) -> R
     Rules that cannot be judged show as a failure. Raising an error here would lose the report.
     """
     try:
-        policy = Policy.of(rules)
-        if _is_yet_to_be_saved(policy.baseline) and policy.rules_that_need_a_baseline():
-            return _checked_without_baseline(document, policy)
+        baseline = rules.get("baseline")
+        if isinstance(baseline, str | PathLike) and not Path(baseline).expanduser().exists():
+            return _checked_before_first_baseline(document, rules)
         return check(document, **rules).report
     except IceReportError as error:
         detail = f"It could not be judged. {error}"
@@ -121,18 +121,18 @@ def shown_with_checks(document: Report | Comparison, rules: dict[str, Any]) -> R
         return with_checks(document, (unjudged,))
 
 
-def _is_yet_to_be_saved(baseline: Any) -> bool:
-    return isinstance(baseline, str | PathLike) and not Path(baseline).exists()
-
-
-def _checked_without_baseline(document: Report | Comparison, policy: Policy) -> Report | Comparison:
-    """The first build makes the baseline, so the rules that need one are noted, and not failed."""
+def _checked_before_first_baseline(
+    document: Report | Comparison, rules: dict[str, Any]
+) -> Report | Comparison:
+    """The first report is built to become the baseline, so the lack of one is no failure."""
+    policy = Policy.of(rules)
     waiting = policy.rules_that_need_a_baseline()
-    checked = run_checks(as_report(document).audit, policy, None, leave_out=waiting)
-    name = Path(policy.baseline).name
-    detail = "Not judged, because that baseline does not exist yet. Save a report there."
-    notes = tuple(CheckResult(rule, name, "warning", detail) for rule in waiting)
-    return _with_newest(document, replace(checked, checks=checked.checks + notes))
+    if len(waiting) < len(policy.configured_rules()):
+        others = {name: value for name, value in rules.items() if name not in waiting}
+        document = check(document, **others).report
+    detail = f"There is no baseline yet. Save a report as {Path(rules['baseline']).name} to start."
+    notes = [CheckResult(rule, "not judged", "warning", detail) for rule in waiting]
+    return with_checks(document, (*as_report(document).audit.checks, *notes))
 
 
 def with_checks(

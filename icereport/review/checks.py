@@ -1,6 +1,6 @@
 """Holds an audit to a policy. A rule that cannot be judged raises an error, and never passes."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -25,9 +25,7 @@ JUDGES: dict[str, Judge] = {
 }
 
 
-def run_checks(
-    audit: Audit, policy: Policy, baseline: Audit | None, leave_out: Collection[str] = ()
-) -> Audit:
+def run_checks(audit: Audit, policy: Policy, baseline: Audit | None) -> Audit:
     """The audit, with every configured rule judged on every chosen output in its `checks`."""
     if audit.unreliable:
         raise SettingsError(f"No rule can be judged on these curves. {audit.unreliable[0]}")
@@ -39,7 +37,7 @@ def run_checks(
         in_breach = {}
         if result in chosen:
             evidence = Evidence(audit, result, policy, baseline)
-            for rule, judgement in _judgements(evidence, leave_out):
+            for rule, judgement in _judgements(evidence):
                 checks.append(_check_result(rule, judgement, evidence))
                 if judgement.in_breach is not None:
                     in_breach[rule, judgement.subject] = judgement.in_breach
@@ -47,11 +45,9 @@ def run_checks(
     return replace(audit, outputs=tuple(outputs), checks=tuple(checks))
 
 
-def _judgements(evidence: Evidence, leave_out: Collection[str]) -> Iterator[tuple[str, Judgement]]:
+def _judgements(evidence: Evidence) -> Iterator[tuple[str, Judgement]]:
     """Each configured rule's judgements on one output. Every rule gives at least one."""
     for rule, value in evidence.policy.configured_rules().items():
-        if rule in leave_out:
-            continue
         judgements = list(JUDGES[rule](evidence, value))
         if not judgements:
             raise SettingsError(

@@ -92,6 +92,6 @@ def test_a_first_build_notes_that_its_baseline_is_not_there_yet(run, tmp_path, m
     printed = done.stdout + done.stderr
     assert done.returncode == 0
     assert "FAILED" not in printed
-    assert "does not exist yet" in printed
+    assert "no baseline yet" in printed
     statuses = {check.rule: check.status for check in icereport.load("old.json").audit.checks}
     assert statuses == {"additive": "passed", "max_score_rise": "warning"}

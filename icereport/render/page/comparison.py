@@ -14,7 +14,6 @@ from icereport.render.charts.comparison import (
     worst_row_plot,
 )
 from icereport.render.charts.pair_changes import Names, difference_plot, split_plots
-from icereport.render.charts.standalone import page_specs
 from icereport.render.comparison_tables import (
     affected_rows_table,
     interactions_table,
@@ -23,6 +22,7 @@ from icereport.render.comparison_tables import (
 )
 from icereport.render.page.assets import SiteLinks, page_html
 from icereport.render.page.packing import packed
+from icereport.render.page.specs import chart_specs
 from icereport.render.ranking import aligned
 from icereport.render.words.changes import change_label, stated_changes, verdict, yardstick_phrase
 from icereport.render.words.sentence import feature_link
@@ -42,7 +42,7 @@ def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
     data = {
         "legend": model_legend(changes),
         "outputs": [_output(changes, output) for output in changes.outputs],
-        "specs": page_specs(),
+        "specs": chart_specs(),
     }
     return page_html(
         "comparison.html",
