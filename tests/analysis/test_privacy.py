@@ -73,7 +73,7 @@ def test_no_rows_value_is_in_the_files(reports, case):
         [],
     )
     assert all(feature["data"]["own"] is None for feature in output["features"])
-    assert data["lineups"][0]["colours"] is None
+    assert data["lineups"][0]["data"]["plots"][0]["legend"] == []
 
 
 def test_no_row_can_be_followed_across_features(case):

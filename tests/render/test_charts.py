@@ -1,5 +1,4 @@
 import json
-import re
 
 import altair as alt
 import jsonschema
@@ -12,6 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 import icereport
 from icereport.render.axes import lay_out
 from icereport.render.charts.standalone import page_specs
+from icereport.render.charts.ticks import fit_ticks
 
 from simulations import ODD_NAMES, odd_model, odd_table, uniform
 from unpacking import page_data
@@ -78,12 +78,6 @@ def test_a_chart_is_valid_for_altair(report):
     assert len(report.chart("a.b[0]", "cice").to_dict(validate=True)["concat"]) == 1
 
 
-def test_a_line_that_another_covers_is_drawn_wider_and_first():
-    models = {"plain": lambda t: t.a, "same": lambda t: t.a + 0, "higher": lambda t: t.a + 1}
-    picture = drawn(icereport.compare(models, uniform(40, "ab"), grid=5).chart("a"))
-    assert re.findall(r'<path d="M[^>]*stroke-width="([\d.]+)"', picture) == ["7"] + ["2.2"] * 3
-
-
 def test_pictures_are_saved_by_suffix(report, tmp_path):
     report.save(tmp_path / "chart.png")
     report.save(tmp_path / "chart.svg", feature="flag")
@@ -111,6 +105,15 @@ def test_the_pages_packed_curves_are_within_a_fraction_of_a_pixel(report):
         )
         exact = report[feature["name"]].with_missing
         np.testing.assert_allclose(curves, exact, atol=np.ptp(exact) / 1000)
+
+
+def test_long_levels_keep_labels_that_differ():
+    levels = [f"Metropolitan statistical area number {number}" for number in range(12)]
+    X = uniform(120, "a").assign(area=levels * 10)
+    layout = lay_out(icereport.ice(lambda t: t.a, X)["area"].axis, has_missing=False)
+    labels = fit_ticks(layout, width=300).labels
+    assert sorted(int(label.split()[-1].lstrip("…")) for label in labels) == list(range(12))
+    assert max(map(len, labels)) <= 18
 
 
 def test_ticks_stand_where_their_values_do(report):

@@ -173,7 +173,6 @@ def _lineup(lineup: Lineup) -> dict[str, Any]:
     return {
         "name": lineup.axis.name,
         "plots": plots,
-        "colours": plots[0].legend or None,
         "answer": lineup.answer,
         "pValue": lineup.p_value,
     }
