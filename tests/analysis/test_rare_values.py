@@ -60,13 +60,14 @@ def planted_table(seed):
     table["opened"] = table.opened.dt.date if seed % 2 else table.opened
     table["weight"] = np.where(table.town == "Hermitage", 40.125, 1.0)
     table["customer"] = [f"Customer{number}x" for number in range(ROWS)]
-    table["spend"] = 90_000 + 100 * formula(table) + rng.normal(0, 40, ROWS)
+    effects = formula(pd.get_dummies(table, columns=["trade"]))
+    table["spend"] = 90_000 + 100 * effects + rng.normal(0, 40, ROWS)
     return table
 
 
 def formula(t):
     amount = (t.amount - 21_500) / 1000
-    is_cook = t["trade_cook"] if "trade_cook" in t else t.trade == "cook"
+    is_cook = t.trade_cook
     year = pd.to_datetime(t.opened).dt.year
     return (
         amount * (t.score > 3140)
