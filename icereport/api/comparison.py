@@ -14,6 +14,7 @@ from icereport.api.comparison_frames import (
 from icereport.api.curve_set import look_up
 from icereport.api.report import Report
 from icereport.api.saving import Document
+from icereport.render.document.content import Content
 from icereport.render.markdown.comparison import comparison_markdown
 from icereport.render.stored import to_json
 from icereport.render.words.changes import change_findings, verdict
@@ -22,6 +23,7 @@ from icereport.results.output import Label
 from icereport.results.profiles import Sweep
 from icereport.review.changes import changes_between
 from icereport.review.profiles import aligned_profiles
+from icereport.settings.document import DocumentOptions
 
 
 class Comparison(Document):
@@ -138,6 +140,11 @@ class Comparison(Document):
 
     def to_json(self) -> bytes:
         return to_json(self.changes.audits, self.changes.names)
+
+    def _content(self, options: DocumentOptions) -> Content:
+        from icereport.render.document.comparison import comparison_content
+
+        return comparison_content(self.changes, options)
 
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(self.changes.names)}. {self.verdict}>"

@@ -10,6 +10,7 @@ from icereport.api.curve_set import look_up, tidy
 from icereport.api.report_charts import ReportCharts
 from icereport.api.saving import Document
 from icereport.errors import SettingsError
+from icereport.render.document.content import Content
 from icereport.render.markdown.summaries import report_markdown
 from icereport.render.ranking import EVIDENCE_COLUMNS, pairs_frame, ranking_frame
 from icereport.render.segments import crossings_frame, segments_frame
@@ -24,6 +25,7 @@ from icereport.results.output import Label, index_of_label
 from icereport.review.crossings import crossings
 from icereport.review.profiles import profile_of
 from icereport.settings import Keywords, Settings
+from icereport.settings.document import DocumentOptions
 from icereport.settings.signatures import shows_keywords
 
 
@@ -141,6 +143,11 @@ class Report(ReportCharts, Document):
         """The whole report, in the form that `icereport.load` opens."""
         return to_json((self.audit,))
 
+    def _content(self, options: DocumentOptions) -> Content:
+        from icereport.render.document.report import report_content
+
+        return report_content(self.audit, options)
+
     def __getitem__(self, name: Any) -> FeatureResult:
         return look_up(name, self._result.with_curves, self.audit.skipped)
 
@@ -177,13 +184,14 @@ def explain(model: Any, X: Any, y: Any = None, **settings: Unpack[Keywords]) -> 
     Parameters
     ----------
     model : fitted model or function
-        A model from scikit-learn, LightGBM, XGBoost, CatBoost, statsmodels or ONNX, or a function
-        that takes a table like `X` and returns a prediction for each row.
-    X : pandas or polars frame, or array of shape (rows, columns)
+        A model from scikit-learn, LightGBM, XGBoost, CatBoost, statsmodels, PyTorch or another
+        library, or a function that takes a table like `X` and returns a prediction for each row.
+    X : pandas or polars frame, or array or sparse matrix of shape (rows, columns)
         The table.
     y : array of shape (rows,) or str, optional
-        The target, or the name of its column in `X`. It adds fit quality and the lineup quiz,
-        which refits the model many times; `lineups=0` leaves the quiz out.
+        The target, or the name of its column in `X`. It adds fit quality, a verdict on whether
+        the data bears out each interaction, and the lineup quiz. The last two refit the model.
+        With `held_out=True` the verdicts need no refit, and `lineups=0` leaves the quiz out.
 
     Returns
     -------

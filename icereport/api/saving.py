@@ -3,29 +3,49 @@
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from icereport.render.document.content import Content
+from icereport.render.document.forms import pdf, pdf_library, static_html
 from icereport.render.v8 import require_v8
 from icereport.render.writing import check_destination, write_atomically
+from icereport.settings.document import DocumentKeywords, DocumentOptions
 from icereport.settings.limits import SUFFIXES
+from icereport.settings.signatures import shows_keywords
 
 
 class Document(ABC):
     """What reports and comparisons have in common."""
 
-    def save(self, path: str | PathLike[str], feature: Any = None) -> None:
-        """Write a file, in the format that its suffix names: .html, .json, .md, .png or .svg.
+    @shows_keywords(DocumentOptions, DocumentKeywords)
+    def save(
+        self, path: str | PathLike[str], feature: Any = None, **options: Unpack[DocumentKeywords]
+    ) -> None:
+        """Write a file, in the format that its suffix names: .html, .json, .md, .pdf, .png or .svg.
 
-        An image shows the chart of `feature`, or by default that of the leading feature.
-        A failed write leaves the old file whole.
+        A .pdf, and a .html with `static=True`, are the document: the whole audit with no script,
+        to be read from start to end or filed. A failed write leaves the old file whole.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+        feature : optional
+            The feature whose chart an image shows. By default, the leading one.
         """
         path = Path(path).expanduser()
         check_destination(path, SUFFIXES)
-        write_atomically(path, self.to_bytes(path.suffix, feature))
+        DocumentOptions.of(options).require_document([path])
+        write_atomically(path, self.to_bytes(path.suffix, feature, **options))
 
-    def to_bytes(self, suffix: str, feature: Any = None) -> bytes:
+    def to_bytes(
+        self, suffix: str, feature: Any = None, **options: Unpack[DocumentKeywords]
+    ) -> bytes:
         """What `save` would write to a file with this suffix."""
         suffix = suffix.lower()
+        chosen = DocumentOptions.of(options)
+        if chosen.gives_document(suffix):
+            return self._document(suffix, chosen)
         if suffix == ".json":
             return self.to_json()
         if suffix in (".png", ".svg"):
@@ -52,6 +72,17 @@ class Document(ABC):
     @abstractmethod
     def chart(self, feature: Any = None) -> Any:
         """The Altair chart of one feature."""
+
+    @abstractmethod
+    def _content(self, options: DocumentOptions) -> Content:
+        """What the document says, in either form."""
+
+    def _document(self, suffix: str, options: DocumentOptions) -> bytes:
+        require_v8()
+        if suffix == ".html":
+            return static_html(self._content(options)).encode()
+        pdf_library()  # so that its absence is reported before the charts are drawn
+        return pdf(self._content(options), options.paper)
 
     def _repr_html_(self) -> str:
         from icereport.render.page.assets import environment

@@ -11,14 +11,14 @@ from typing import Annotated, Any
 import typer
 
 from icereport.cli import ChecksFailed
-from icereport.cli.flags import with_setting_flags
+from icereport.cli.flags import with_document_flags, with_setting_flags
 from icereport.cli.help import AuditCommand
 
 _MODEL_HELP = (
     "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, "
     "module:function, or file.py:function."
 )
-_OUT_HELP = "File to write: .html, .json, .md, .png or .svg. Repeat for more."
+_OUT_HELP = "File to write: .html, .json, .md, .pdf, .png or .svg. Repeat for more."
 _SETTINGS_IN_FILE = (
     "Each setting is also a key of [tool.icereport] in pyproject.toml, such as rows = 500. "
     "A flag wins over the file."
@@ -89,17 +89,19 @@ def _icereport(
 
 
 @app.command()
-def demo(out: OptionalOuts = None) -> None:
+@with_document_flags
+def demo(out: OptionalOuts = None, *, document_flags: dict[str, Any]) -> None:
     """Audit a model of hourly bike rentals; writes icereport-demo.html."""
     from icereport.cli.files import Destinations
 
-    destinations = Destinations(out or [Path("icereport-demo.html")])
+    destinations = Destinations(out or [Path("icereport-demo.html")], document_flags=document_flags)
     from icereport.demo import demo_report
 
     destinations.write(demo_report())
 
 
 @app.command(cls=AuditCommand, epilog=_SETTINGS_IN_FILE)
+@with_document_flags
 @with_setting_flags
 def build(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP)],
@@ -109,6 +111,8 @@ def build(
     config: ConfigFile = None,
     chart: Chart = None,
     scheduler: Scheduler = None,
+    *,
+    document_flags: dict[str, Any],
     **flags: Any,
 ) -> None:
     """Audit a model on a table.
@@ -122,12 +126,13 @@ def build(
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
-    destinations = Destinations(out, chart, sources=[model, data])
+    destinations = Destinations(out, chart, [model, data], config, document_flags)
     job = Job.of(config, target, scheduler, flags)
     destinations.write(job.build(model, data))
 
 
 @app.command(cls=AuditCommand, epilog=_SETTINGS_IN_FILE)
+@with_document_flags
 @with_setting_flags
 def compare(
     old: Annotated[
@@ -147,6 +152,8 @@ def compare(
             help="The old model fitted again, as a yardstick of retraining noise. Repeat for more.",
         ),
     ] = None,
+    *,
+    document_flags: dict[str, Any],
     **flags: Any,
 ) -> None:
     """Say what changed between two models.
@@ -160,12 +167,14 @@ def compare(
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
-    destinations = Destinations(out, chart, sources=[old, new, data, *(retrains or [])])
+    sources = [old, new, data, *(retrains or [])]
+    destinations = Destinations(out, chart, sources, config, document_flags)
     job = Job.of(config, target, scheduler, flags | {"retrains": retrains})
     destinations.write(job.compare(old, new, data))
 
 
 @app.command()
+@with_document_flags
 def render(
     report: Saved,
     out: Outs,
@@ -173,11 +182,14 @@ def render(
     checks_from: Annotated[
         Path | None, typer.Option(metavar="REPORT.json", help="Show this report's check results.")
     ] = None,
+    config: ConfigFile = None,
+    *,
+    document_flags: dict[str, Any],
 ) -> None:
     """Write a saved report in another form."""
     from icereport.cli.files import Destinations
 
-    destinations = Destinations(out, chart)
+    destinations = Destinations(out, chart, config=config, document_flags=document_flags)
     from icereport.api.gate import with_checks
     from icereport.api.loading import as_report, load
 
@@ -188,6 +200,7 @@ def render(
 
 
 @app.command()
+@with_document_flags
 def check(
     report: Saved,
     config: ConfigFile = None,
@@ -195,6 +208,8 @@ def check(
         Path | None, typer.Option(metavar="REPORT.json", help="For rules that measure a change.")
     ] = None,
     out: OptionalOuts = None,
+    *,
+    document_flags: dict[str, Any],
 ) -> None:
     """Hold a saved report to the rules in [tool.icereport.check]."""
     from icereport.api import gate
@@ -202,7 +217,7 @@ def check(
     from icereport.cli.terminal import print_checks
     from icereport.settings.config import read_config
 
-    destinations = Destinations(out or [])
+    destinations = Destinations(out or [], config=config, document_flags=document_flags)
     rules = read_config(config).check or {}
     if baseline is not None:
         rules["baseline"] = baseline

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from icereport.cli import ERROR, print_error
 from icereport.errors import FileError
-from icereport.render.writing import check_destination
+from icereport.render.document.forms import pdf_library
+from icereport.render.writing import check_destination, write_atomically
+from icereport.settings.config import read_config
+from icereport.settings.document import DocumentOptions
 from icereport.settings.limits import SUFFIXES
 
 if TYPE_CHECKING:
@@ -19,7 +22,12 @@ class Destinations:
     """A command's output paths. They are checked here, before the long work starts."""
 
     def __init__(
-        self, paths: Sequence[Path], chart: str | None = None, sources: Sequence[str] = ()
+        self,
+        paths: Sequence[Path],
+        chart: str | None = None,
+        sources: Sequence[str] = (),
+        config: Path | None = None,
+        document_flags: dict[str, Any] | None = None,
     ) -> None:
         self.paths = paths
         self.chart = chart  # the feature that an image shows
@@ -27,6 +35,9 @@ class Destinations:
             check_destination(path, SUFFIXES)
             if path.resolve() in (Path(source).resolve() for source in sources):
                 raise FileError(f"{path} is one of the inputs; write to another file.")
+            if path.suffix.lower() == ".pdf":
+                pdf_library()
+        self.options = _document_options(paths, config, document_flags or {})
 
     def write(self, document: "Document", summarise: bool = True) -> None:
         """Write the document to every path, and print what was done.
@@ -37,7 +48,7 @@ class Destinations:
         # JSON goes first: should the process be killed, every other form can be made from it.
         for path in sorted(self.paths, key=lambda path: path.suffix.lower() != ".json"):
             try:
-                document.save(path, self.chart)
+                write_atomically(path, document.to_bytes(path.suffix, self.chart, **self.options))
             except Exception as error:
                 failed.append(path)
                 print_error(error, prefix=f"{path} was not written. ")
@@ -51,3 +62,18 @@ class Destinations:
                 print(f"Wrote {path}")
         if failed:
             raise typer.Exit(ERROR)
+
+
+def _document_options(
+    paths: Sequence[Path], config: Path | None, flags: dict[str, Any]
+) -> dict[str, Any]:
+    """Join the configuration file and the flags, and check them. A flag wins."""
+    configured = {}
+    if any(path.suffix.lower() in (".html", ".pdf") for path in paths):
+        configured = read_config(config).document
+    if flags.get("sign_off") is False:
+        configured.pop("signers", None)
+    static = DocumentOptions.of(configured | flags).static
+    # A key in the file is there for whenever a document is written. A flag is for this command.
+    DocumentOptions.of(flags | {"static": static}).require_document(paths)
+    return configured | flags

@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import Field, fields
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from icereport.settings import Options, Settings
+from icereport.settings.document import DocumentOptions
 from icereport.settings.reading import Reading
 from icereport.settings.signatures import replace_var_keyword
 
@@ -46,6 +48,23 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     replace_var_keyword(command, parameters)
     command.__annotations__ |= {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+def with_document_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `document_flags` by the document's flags. It gets those given."""
+    flags = [_flag(setting, "The document") for setting in fields(DocumentOptions)]
+
+    @wraps(command)
+    def gather(**arguments: Any) -> None:
+        values = {flag.name: arguments.pop(flag.name) for flag in flags}
+        given = {name: value for name, value in values.items() if value not in (None, [])}
+        command(document_flags=given, **arguments)
+
+    signature = inspect.signature(command)
+    own = [one for one in signature.parameters.values() if one.name != "document_flags"]
+    gather.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    gather.__annotations__ = {one.name: one.annotation for one in [*own, *flags]}
+    return gather
 
 
 def _flag(setting: Field[Any], heading: str) -> inspect.Parameter:

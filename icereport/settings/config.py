@@ -7,6 +7,7 @@ from typing import Any
 
 from icereport.errors import SettingsError, suggestion
 from icereport.settings.audit import Settings
+from icereport.settings.document import DocumentOptions
 from icereport.settings.reading import Reading
 from icereport.settings.user_code import split_spec
 
@@ -19,6 +20,7 @@ class Config:
 
     settings: dict[str, Any] = field(default_factory=dict)
     check: dict[str, Any] | None = None  # the [tool.icereport.check] table
+    document: dict[str, Any] = field(default_factory=dict)  # the keywords of `save`
 
 
 def read_config(path: Path | None) -> Config:
@@ -35,7 +37,8 @@ def read_config(path: Path | None) -> Config:
         )
 
     settings = _with_underscores(table)
-    known = ["target", "retrains", "check", *Settings.names(), *Reading.names()]
+    known = ["target", "retrains", "check"]
+    known += [*Settings.names(), *Reading.names(), *DocumentOptions.names()]
     for name in settings:
         if name not in known:
             remedy = suggestion(name, known)
@@ -43,10 +46,11 @@ def read_config(path: Path | None) -> Config:
     for name in _FUNCTIONS:
         if isinstance(settings.get(name), str):
             settings[name] = _beside(source, settings[name])
+    document = {name: settings.pop(name) for name in DocumentOptions.names() if name in settings}
     check = settings.pop("check", None)
     if check is None:
-        return Config(settings)
-    return Config(settings, _rules(check, source))
+        return Config(settings, None, document)
+    return Config(settings, _rules(check, source), document)
 
 
 def _icereport_table(source: Path) -> dict[str, Any] | None:

@@ -7,4 +7,5 @@ MOST_SAVED_BYTES = 2 * 2**30
 POOL_ROWS = 100_000  # grids and distributions come from a seeded sample of at most this many rows
 MOST_PROFILES = 50
 
-SUFFIXES = (".html", ".json", ".md", ".png", ".svg")  # of the files that a report can be saved as
+# Of the files that a report can be saved as.
+SUFFIXES = (".html", ".json", ".md", ".pdf", ".png", ".svg")

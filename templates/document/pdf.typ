@@ -1,0 +1,245 @@
+// Sets the blocks of icereport/render/document/content.py on pages.
+// All text arrives as strings, which Typst never reads as markup.
+
+#let doc = json(bytes(sys.inputs.content))
+
+#let ink = rgb("#1d2126")
+#let muted = rgb("#596069")
+#let hairline = 0.4pt + rgb("#d5d3ce")
+#let accent = rgb("#14609e")
+#let signals = (good: rgb("#1b6b45"), warn: rgb("#8a5a00"), bad: rgb("#b3261e"))
+#let small = 8.5pt
+// Charts are never scaled to fit, so their smallest text, of 10 px, is always 7.2 pt.
+#let pixel = 0.72pt
+#let text-width = 680 * pixel
+#let paper = (a4: (width: 210mm, height: 297mm), letter: (width: 8.5in, height: 11in)).at(sys.inputs.paper)
+#let (top-margin, bottom-margin) = (18mm, 21mm)
+#let text-height = paper.height - top-margin - bottom-margin
+
+// Text
+
+#let isolated(words) = {
+  // Keeps a right-to-left name from taking the numbers beside it along.
+  if words.contains(regex("[\p{Arabic}\p{Hebrew}]")) { "\u{2066}" + words + "\u{2069}" } else { words }
+}
+
+#let styled(span) = {
+  if span.style == "plain" {
+    span.text
+  } else if span.style == "code" {
+    text(font: "DejaVu Sans Mono", size: 7.3pt, span.text)
+  } else if span.style == "muted" {
+    text(fill: muted, span.text)
+  } else {
+    text(weight: "bold", fill: signals.at(span.style, default: ink), isolated(span.text))
+  }
+}
+
+#let spans(listed) = {
+  for span in listed {
+    if span.link == "" {
+      styled(span)
+    } else {
+      let target = label(span.link)
+      let page-number = context counter(page).at(target).first()
+      link(target, text(fill: accent)[#styled(span) (page~#page-number)])
+    }
+  }
+}
+
+#let paragraph(one) = {
+  let body = spans(one.text)
+  if one.kind == "lead" {
+    block(text(size: 13pt, body))
+  } else if one.kind == "note" {
+    block(text(size: small, fill: muted, body))
+  } else if one.kind == "caution" {
+    block(stroke: (left: 1.5pt + signals.warn), inset: (left: 6pt, y: 2pt), text(size: 9.5pt, body))
+  } else if one.kind == "label" {
+    block(sticky: true, above: 14pt, strong(body))
+  } else {
+    par(body)
+  }
+}
+
+#let caption(one) = block(sticky: true, above: 14pt, below: 7pt)[
+  #set text(size: 9pt)
+  *#one.number.* #spans(one.caption)
+]
+
+#let facts(one, narrow: false) = if one.entries.len() > 0 {
+  set text(size: if narrow { small } else { 9pt })
+  set par(leading: 0.45em)
+  set grid.cell(breakable: false)
+  block(spacing: 11pt, grid(
+    columns: (if narrow { 92pt } else { 120pt }, 1fr),
+    column-gutter: 8pt,
+    row-gutter: 6.5pt,
+    ..one.entries.map(((name, value)) => (text(fill: muted, name), spans(value))).flatten(),
+  ))
+}
+
+// Charts
+
+#let picture(one, alt: none) = {
+  // The one font that is sure to be there. It is narrower than that which the labels were fitted in.
+  let svg = one.svg.replace(regex("font-family=\"[^\"]*\""), "font-family=\"Libertinus Serif\"", count: 1)
+  image(bytes(svg), format: "svg", width: one.width * pixel, height: one.height * pixel, alt: alt)
+}
+
+#let key(owner) = if owner.key.len() > 0 {
+  set text(size: small)
+  let entries = owner.key.map(entry => box[#box(square(size: 6pt, fill: rgb(entry.colour))) #isolated(entry.label)])
+  if owner.key_title != "" { entries.insert(0, strong(isolated(owner.key_title))) }
+  par(leading: 0.45em, entries.join(h(7pt, weak: true)))
+}
+
+#let chart-title(one) = {
+  set par(leading: 0.45em)
+  if one.title != "" { text(size: 9pt, weight: "bold", one.title) + linebreak() }
+  text(size: small, fill: muted, one.caption)
+}
+
+#let chart-row(charts, columns, beside: none) = {
+  // Titles are a row of their own, so that neighbours' pictures are level.
+  let titles = charts.map(one => pad(right: 10pt, chart-title(one)))
+  let pictures = charts.map(one => {
+    stack(spacing: 2pt, picture(one.picture, alt: one.title + " " + one.caption), pad(right: 10pt, key(one)))
+  })
+  let spare = columns - charts.len()
+  if spare > 0 { titles.push(grid.cell(colspan: spare, rowspan: 2, beside)) }
+  block(breakable: false, spacing: 9pt, grid(columns: (1fr,) * columns, row-gutter: 4pt, ..titles, ..pictures))
+}
+
+#let figure-block(one) = {
+  caption(one)
+  block(sticky: true, spacing: 7pt, key(one))
+  let rows = one.charts.chunks(one.columns)
+  for charts in rows {
+    let beside = if one.facts != none and charts.len() < one.columns { facts(one.facts, narrow: true) }
+    chart-row(charts, one.columns, beside: beside)
+  }
+  if one.facts != none and rows.last().len() == one.columns { facts(one.facts) }
+}
+
+#let statement(one) = {
+  let columns = (16pt, 1fr)
+  let cells = (text(fill: muted, str(one.number) + "."), one.paragraphs.map(paragraph).join())
+  if one.charts.len() == 1 {
+    columns.push(one.charts.first().picture.width * pixel + 10pt)
+    cells.push(pad(left: 10pt, chart-row(one.charts, 1)))
+  }
+  block(breakable: false, spacing: 14pt, {
+    grid(columns: columns, ..cells)
+    if one.charts.len() > 1 { chart-row(one.charts, one.charts.len()) }
+  })
+}
+
+// Tables
+
+#let data-table(one) = {
+  caption(one)
+  set text(size: 9pt, number-width: "tabular")
+  set par(leading: 0.45em)
+  let cell(value) = if value.picture == none { spans(value.text) } else { picture(value.picture) }
+  let has-pictures = one.columns.any(column => column.kind == "picture")
+  let middle = if has-pictures { horizon } else { top }
+  set table.cell(breakable: false)
+  block(above: 0pt, below: 11pt, breakable: one.rows.len() > 8, table(
+    columns: one.columns.len(),
+    align: (x, y) => (if one.columns.at(x).kind == "number" { right } else { left }) + (if y == 0 { bottom } else { middle }),
+    inset: (x, y) => (left: if x == 0 { 0pt } else { 6pt }, right: if x == one.columns.len() - 1 { 0pt } else { 6pt }, y: 4pt),
+    stroke: (x, y) => (top: if y <= 1 { 0.6pt + ink } else { hairline }),
+    table.header(..one.columns.map(column => strong(spans(column.heading)))),
+    ..one.rows.flatten().map(cell),
+    table.hline(stroke: 0.6pt + ink),
+  ))
+}
+
+#let signatures(one) = block(breakable: false, table(
+  columns: (0.9fr,) + (1fr,) * one.fields.len(),
+  rows: (auto, 40pt),
+  align: horizon,
+  stroke: 0.5pt + muted,
+  table.header([], ..one.fields.map(strong)),
+  ..one.signers.map(signer => (signer,) + ([],) * one.fields.len()).flatten(),
+))
+
+// Sections
+
+#let section(one) = {
+  if one.new_page { pagebreak(weak: true) }
+  [#heading(level: one.level, numbering: (..) => one.number, one.text)#label(one.anchor)]
+}
+
+#let setters = (
+  Heading: section,
+  Paragraph: paragraph,
+  Facts: facts,
+  Table: data-table,
+  Figure: figure-block,
+  Statement: statement,
+  Signatures: signatures,
+)
+#let blocks(listed) = for one in listed { setters.at(one.type)(one) }
+
+#let sections(listed) = {
+  let room-for-heading = 42pt // of the section that a subsection may open
+  let starts = range(listed.len()).filter(index => listed.at(index).type == "Heading")
+  for (start, end) in starts.zip(starts.slice(1) + (listed.len(),)) {
+    let body = blocks(listed.slice(start, end))
+    if listed.at(start).keep_whole {
+      context {
+        let is-too-tall = measure(body, width: text-width).height > text-height - room-for-heading
+        block(width: 100%, above: 22pt, breakable: is-too-tall, body)
+      }
+    } else {
+      body
+    }
+  }
+}
+
+// The pages
+
+// With no date of its own, the same content always gives the same bytes.
+#set document(title: doc.title, date: none)
+#set text(font: "Libertinus Serif", size: 10.5pt, fill: ink, lang: "en", ligatures: false)
+#set par(leading: 0.55em, spacing: 0.85em)
+
+#set page(
+  ..paper,
+  margin: (x: (paper.width - text-width) / 2, top: top-margin, bottom: bottom-margin),
+  footer: context {
+    set text(size: 8pt, fill: muted)
+    let place = [Page #counter(page).display() of #counter(page).final().first()]
+    grid(columns: (1fr, auto), column-gutter: 12pt, doc.imprint, place)
+  },
+)
+
+// A long name has no spaces to break at. These breaks add no character, so it can still be found.
+#show regex("[\p{Latin}\d_.]{28,}"): word => word.text.clusters().chunks(7).map(array.join).join(h(0.001pt))
+
+#show heading: it => {
+  let number = if it.numbering != none { text(fill: muted, weight: "regular", (it.numbering)()) + h(0.6em) }
+  if it.level == 1 {
+    block(sticky: true, width: 100%, above: 24pt, below: 10pt, inset: (top: 8pt), stroke: (top: 0.7pt + ink), text(size: 15pt, number + it.body))
+  } else {
+    block(sticky: true, above: 20pt, below: 8pt, text(size: 12pt, number + it.body))
+  }
+}
+
+#text(size: 9pt, weight: "bold", fill: accent, tracking: 0.06em, upper(doc.kind))
+#block(above: 10pt, below: 14pt, text(size: 25pt, weight: "bold", doc.title))
+#blocks(doc.opening)
+
+#heading(outlined: false, bookmarked: true)[Contents]
+#{
+  set text(size: 9.5pt)
+  show outline.entry.where(level: 1): set block(above: 7pt)
+  show outline.entry.where(level: 1): set text(weight: "bold")
+  set outline.entry(fill: text(weight: "regular", fill: muted, repeat(gap: 3pt)[.]))
+  outline(title: none)
+}
+#pagebreak(weak: true)
+
+#sections(doc.body)
