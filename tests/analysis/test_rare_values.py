@@ -7,6 +7,7 @@ import base64
 import json
 import re
 import zlib
+from functools import cache
 from html import unescape
 
 import numpy as np
@@ -110,22 +111,40 @@ def stored_contents(value):
     return [], np.array([] if value is None else [value], dtype=float)
 
 
-def published(document, capsys):
-    """All the text and all the numbers in a document's files and its terminal summary."""
+def visible_text(html):
+    """All of a page but its scripts and styles, and the coordinates of its drawings."""
+    html = re.sub(r"<(script|style)\b.*?</\1>", "", html, flags=re.DOTALL)
+    return unescape(re.sub(r' (d|points|transform|data-plot)="[^"]*"', "", html))
+
+
+def charts_of(document):
+    """The Vega-Lite behind `chart` and the images."""
+    if isinstance(document, icereport.Comparison):
+        return [document.chart(name) for name in ("amount", "town")]
+    pair = document.pairs.row(0)[:2]
+    kinds = {"amount": "all", "opened": "observed", "town": "ice", "score": "subgroups"}
+    return [document.pair_chart(*pair), *(document.chart(*asked) for asked in kinds.items())]
+
+
+def forms_of(document, capsys):
+    """The JSON, the page, the Markdown and the terminal's summary, each decoded."""
     print_summary(document)
     html = document.to_html()
-    visible = re.sub(r"<(script|style)\b.*?</\1>", "", html, flags=re.DOTALL)
-    texts, numbers = stored_contents([json.loads(document.to_json()), page_data(html)])
-    texts += [unescape(visible), unescape(document.to_markdown()), capsys.readouterr().out]
+    return [
+        json.loads(document.to_json()),
+        [visible_text(html), page_data(html)],
+        unescape(document.to_markdown()),
+        capsys.readouterr().out,
+    ]
+
+
+def leaks(forms, table):
+    """The table's rare values that are anywhere in these decoded forms."""
+    rare_numbers, rare_words = secrets_of(table)
+    texts, numbers = stored_contents(forms)
     text = "\n".join(texts)
     written = [float(found.replace(",", "")) for found in NUMBER.findall(text)]
-    return text, np.concatenate([numbers, written])
-
-
-def leaks(document, table, capsys):
-    rare_numbers, rare_words = secrets_of(table)
-    text, numbers = published(document, capsys)
-    numbers = np.unique(numbers[np.isfinite(numbers)])
+    numbers = np.unique(np.concatenate([numbers[np.isfinite(numbers)], written]))
     # A date is in a file as a count of days, and as text with no time of day.
     days = {
         str(np.datetime64(int(day), "D")) for day in numbers if day % 1 == 0 and 7e3 < day < 11e3
@@ -160,28 +179,65 @@ def audited(table, seed, model=None, **settings):
     return icereport.check(report, **rules).report
 
 
+def squared(t):
+    return 90_000 + 90 * formula(t) ** 2
+
+
+@cache
+def private_report(seed):
+    quiz = {"lineups": ["amount"], "lineup_panels": 2, "lineup_colour": "score"}
+    return audited(planted_table(seed), seed, row_values=False, **(quiz if seed == 0 else {}))
+
+
+@cache
+def private_comparison():
+    return audited(planted_table(0), 0, squared, row_values=False)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_rare_value_is_published(seed, capsys):
-    table = planted_table(seed)
-    report = audited(table, seed, row_values=False)
+    report = private_report(seed)
     assert any(report[name].subgroups for name in report)
-    assert leaks(report, table, capsys) == set()
+    assert leaks(forms_of(report, capsys), planted_table(seed)) == set()
 
 
 def test_no_rare_value_is_published_by_a_comparison(capsys):
-    table = planted_table(4)
-    comparison = audited(table, 4, lambda t: 90_000 + 90 * formula(t) ** 2, row_values=False)
+    assert private_comparison().changed
+    assert leaks(forms_of(private_comparison(), capsys), planted_table(0)) == set()
+
+
+def test_a_comparison_with_a_private_baseline_is_private_without_being_told(capsys):
+    table = planted_table(1)
+    X = pd.get_dummies(table, columns=["trade"], dtype=int)
+    named = {"weights": "weight", "id_column": "customer", "segments": ["region", "wealth"]}
+    comparison = icereport.compare(private_report(1), squared, X, "spend", refits=0, **named)
     assert comparison.changed
-    assert leaks(comparison, table, capsys) == set()
+    assert leaks(forms_of(comparison, capsys), table) == set()
+
+
+def test_no_rare_value_is_in_a_chart_or_a_site(tmp_path):
+    documents = [private_report(0), private_comparison()]
+    charts = [chart for document in documents for chart in charts_of(document)]
+    forms = [chart.to_dict(validate=False) for chart in charts]
+    forms.append(visible_text(icereport.write_site(documents, tmp_path).read_text("utf-8")))
+    for page in tmp_path.glob("reports/*"):
+        html = page.read_text("utf-8")
+        forms += [page.name, visible_text(html), page_data(html)]
+    assert leaks(forms, planted_table(0)) == set()
 
 
 def test_the_search_finds_each_kind_of_value_in_an_open_report(capsys):
     table = planted_table(0)
-    found = leaks(audited(table, 0), table, capsys)
-    assert {"Hermitage", "Astronaut", "Atlantis", "Customer3x"} <= found
-    for name in ("amount", "score", "limit", "spend"):
-        assert found & set(table[name])
-    assert found & set(table.opened.dt.strftime("%Y-%m-%d"))
+    report = audited(table, 0)
+    saved, page, *_ = forms_of(report, capsys)
+    for found in (leaks(saved, table), leaks(page, table)):
+        assert {"Hermitage", "Astronaut", "Atlantis", "Customer3x"} <= found
+        for name in ("amount", "limit"):
+            assert found & set(table[name])
+        assert found & set(table.opened.dt.strftime("%Y-%m-%d"))
+    for name in ("score", "spend"):  # a page rounds these
+        assert leaks(saved, table) & set(table[name])
+    assert "Hermitage" in leaks(report.chart("town").to_dict(validate=False), table)
 
 
 def test_a_models_messages_and_parameters_do_not_quote_rare_values():
