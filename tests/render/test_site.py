@@ -158,6 +158,13 @@ def test_files_of_one_name_and_comparisons_are_told_apart(tmp_path):
     assert len(list(tmp_path.glob("site/reports/*"))) == 3
 
 
+def test_the_index_warns_of_curves_that_cannot_be_trusted(tmp_path):
+    made = replace(audit(1).audit, unreliable=("Predictions do not repeat.",))
+    index = index_of(icereport.Report(made), tmp_path)
+    assert "These curves cannot be trusted." in index
+    assert index.index("Predictions do not repeat.") < index.index("The effect of")
+
+
 def test_only_one_report_is_held_at_a_time(tmp_path):
     audit(1).save(tmp_path / "audit.json")
     seen = []

@@ -42,13 +42,13 @@ def summarise(content: Audit | Changes, number: int, source: Path | None) -> Ent
         changes = content.outputs[0]
         output = changes.results[-1].output
         lead = verdict(content, changes)
-        found = change_findings(content, changes)
+        found = [one for one in change_findings(content, changes) if str(one) != str(lead)]
     else:
         audits = (content,)
         result = content.outputs[0]
         output = result.output
-        lead = say("{}", headline(result))
-        found = findings(result)
+        lead = say("{}", headline(result, content))
+        found = list(findings(result, content))
 
     newest = audits[-1]
     return Entry(
