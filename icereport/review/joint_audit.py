@@ -13,6 +13,7 @@ import numpy as np
 
 from icereport.analysis.audit import run_audit
 from icereport.analysis.outcomes import finite_rows, predicted_rows
+from icereport.analysis.size_limit import require_savable
 from icereport.engine.bound import BoundModel
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.outcomes import OutcomeRows, RowMoves
@@ -28,6 +29,9 @@ Names = tuple[str, str]
 
 def audit_together(sources: Sequence[Source]) -> list[Audit]:
     """An audit of each source. Each new one has profiles of the rows on which the models differ."""
+    for source in sources:
+        if isinstance(source, BoundModel):
+            require_savable(source, models=len(sources))
     affected = _most_affected_rows(sources)
     audits = []
     for source in sources:
