@@ -166,7 +166,7 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--retrains", type=int, default=50, help="for each table and learner")
     parser.add_argument("--changes", type=int, default=3, help="of each kind, likewise")
-    parser.add_argument("--first-seed", type=int, default=101)
+    parser.add_argument("--first-seed", type=int, default=1)
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from icereport.render.overview.matrix import pair_link
 from icereport.render.words.changes import row_link
-from icereport.render.words.feature_changes import gain_words, is_from_refits, pair_link
+from icereport.render.words.feature_changes import gain_words, is_from_refits
 from icereport.render.words.outcomes import (
     loss_caution,
     outcome_lines,
@@ -75,7 +76,7 @@ def interactions_table(changes: Changes, output: OutputChanges) -> TextTable:
     rows = []
     for change in output.changed_pairs:
         names = (Name(change.feature), Name(change.partner))
-        row = [say("{} × {}", *names, link=pair_link(output, change))]
+        row = [say("{} × {}", *names, link=pair_link(*names))]
         row += _cells(_strength(change.old), _strength(change.new), change.kind)
         if was_tested:
             row += _evidence_cells(change)

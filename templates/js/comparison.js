@@ -41,22 +41,29 @@ function startCurves() {
 function startPairChanges() {
   const splits = [new Figure(byId("first-split")), new Figure(byId("last-split"))];
   const difference = new Figure(byId("difference"));
-  const chosenPair = () => currentOutput().pairs[state.pair] ?? currentOutput().pairs[0];
+  const namesOf = ({ names: [one, other] }) => [`${one}*${other}`, `${other}*${one}`];
+
+  function chosenPair() {
+    const { pairs } = currentOutput();
+    return pairs.find((pair) => namesOf(pair).includes(state.pair)) ?? pairs[0];
+  }
 
   function show(plots) {
     byId("pair-plots").hidden = !plots;
     if (!plots) return;
     const { pairs } = currentOutput();
-    const options = pairs.map(({ name }, index) => [index, name]);
-    setOptions(byId("pair"), options, pairs.indexOf(chosenPair()));
+    const options = pairs.map((pair) => [namesOf(pair)[0], pair.names.join(" × ")]);
+    setOptions(byId("pair"), options, namesOf(chosenPair())[0]);
     splits.forEach((figure, index) => figure.show(plots.split[index]));
     difference.show(plots.difference);
-    byId("heat-note").hidden = plots.difference?.kind !== "heat";
+    const isHeatMap = plots.difference?.kind === "heat";
+    difference.root.classList.toggle("heat", isHeatMap);
+    byId("heat-note").hidden = !isHeatMap;
     byId("no-difference").hidden = Boolean(plots.difference);
   }
 
   bindControl(byId("pair"), "pair");
-  expectKnown("pair", "pair numbered", () => Object.keys(currentOutput().pairs));
+  expectKnown("pair", "changed pair", () => currentOutput().pairs.flatMap(namesOf));
   watch(["output", "pair"], latestOnly(() => chosenPair() && unpack(chosenPair().data), show));
 }
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
@@ -165,3 +166,15 @@ def test_a_baseline_of_the_first_release_compares_and_says_what_it_lacks():
 
     crossed = icereport.compare(FIRST_RELEASE, lambda t: t.a + t.b + t.a * t.b + t.c * t.d, table)
     assert crossed.verdict.startswith("An interaction appeared")
+
+
+def test_the_command_takes_retrains(run, old, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X.head(300).to_csv("data.csv", index=False)
+    for name, model in {"old": old, "new": boosted(1), "again": boosted(2)}.items():
+        joblib.dump(model, f"{name}.joblib")
+    files = ["old.joblib", "new.joblib", "data.csv", "--retrains", "again.joblib"]
+    done = run("compare", *files, "--grid", 6, "--pairs", 0, "-o", "changes.md")
+    assert done.returncode == 0
+    assert "Mean prediction" in done.stdout
+    assert "1 retrain of the old model" in Path("changes.md").read_text()

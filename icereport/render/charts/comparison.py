@@ -10,6 +10,7 @@ from icereport.render.charts.geometry import Lines, lines_of
 from icereport.render.charts.pair_changes import split_plots
 from icereport.render.charts.plot import Plot
 from icereport.render.charts.profiles import sweeps_plot
+from icereport.render.charts.scales import with_scale
 from icereport.render.charts.series import series_plot
 from icereport.render.colours import LegendEntry, level_colours
 from icereport.render.drawn import rows_to_draw
@@ -60,17 +61,25 @@ def centred_plot(changes: Changes, change: FeatureChange, quantity: str) -> Plot
     )
 
 
+def overlaid_plots(changes: Changes, output: OutputChanges, change: FeatureChange) -> list[Plot]:
+    """A feature's average curves and its centred curves, with percent signs where they apply."""
+    predicted = output.results[-1].output
+    plots = [make(changes, change, predicted.quantity()) for make in (averages_plot, centred_plot)]
+    return [with_scale(plot, predicted, predicted.scale) for plot in plots]
+
+
 def finding_plots(changes: Changes, output: OutputChanges, subject: Subject) -> list[Plot]:
     """The small plots that show one finding: none, one, or the old model's beside the new."""
-    quantity = output.results[-1].output.quantity()
     if isinstance(subject, FeatureChange):
-        return [replace(averages_plot(changes, subject, quantity), title="")]
+        averages, _ = overlaid_plots(changes, output, subject)
+        return [replace(averages, title="")]
     if subject is None:
         return []
     if subject.partner is not None:
         return split_plots(changes, output, (subject.feature, subject.partner))
     [change] = [change for change in output.features if change.name == subject.feature]
-    return [replace(centred_plot(changes, change, quantity), title="")]
+    _, centred = overlaid_plots(changes, output, change)
+    return [replace(centred, title="")]
 
 
 def gap_plots(changes: Changes, output: OutputChanges, name: str) -> list[Plot]:
@@ -107,13 +116,15 @@ def row_plots(changes: Changes, output: OutputChanges, row: int | str) -> list[P
         if profile is not None:
             predictions[name] = profile.prediction
     colours = dict(model_legend(changes))
+    predicted = output.results[-1].output
     plots = []
     by_feature = aligned_profiles(changes, output, row)
     for change, sweeps in zip(output.features, by_feature, strict=True):
         if sweeps:
             own_predictions = [predictions[name] for name in sweeps]
             legend = [(name, colours[name]) for name in sweeps]
-            plots.append(sweeps_plot(change.axis, list(sweeps.values()), own_predictions, legend))
+            plot = sweeps_plot(change.axis, list(sweeps.values()), own_predictions, legend)
+            plots.append(with_scale(plot, predicted, predicted.scale, changes.audits[-1].threshold))
     return plots
 
 

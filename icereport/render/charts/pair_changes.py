@@ -8,6 +8,7 @@ from icereport.render.axes import lay_out
 from icereport.render.charts.geometry import extent_of, lines_of
 from icereport.render.charts.pairs import pair_plot, two_way_plot
 from icereport.render.charts.plot import Plot
+from icereport.render.charts.scales import with_scale
 from icereport.render.charts.series import series_plot
 from icereport.render.colours import Colouring, colouring
 from icereport.render.words.feature_changes import model_name
@@ -25,7 +26,7 @@ def split_plots(changes: Changes, output: OutputChanges, names: Names) -> list[P
 
     They share a vertical axis. Without row values, the models' two-way plots stand in.
     """
-    quantity = output.results[-1].output.quantity()
+    predicted = output.results[-1].output
     by_name = {change.name: change for change in output.features}
     columns = changes.audits[-1].column_by_name
     if not all(name in by_name and name in columns for name in names):
@@ -39,7 +40,8 @@ def split_plots(changes: Changes, output: OutputChanges, names: Names) -> list[P
     for place in (0, -1):
         curves = change.curves[place]
         if curves is not None:
-            plot = _group_averages(change, curves, groups, quantity)
+            plot = _group_averages(change, curves, groups, predicted.quantity())
+            plot = with_scale(plot, predicted, predicted.scale)
             plots.append(replace(plot, title=_title(changes, place), legend_title=partner))
     shared = extent_of(*(plot.values["extent"] for plot in plots), [])
     return [plot.with_values(alsoCover=shared) for plot in plots]
@@ -51,10 +53,8 @@ def difference_plot(changes: Changes, output: OutputChanges, names: Names) -> Pl
     difference = interaction_difference(old, new)
     if difference is None:
         return None
-    caption = (
-        f"{output.results[-1].output.quantity()} that the interaction adds: "
-        f"{changes.names[-1]} less {changes.names[0]}"
-    )
+    quantity = output.results[-1].output.quantity()
+    caption = f"interaction in {quantity}, {changes.names[-1]} less {changes.names[0]}"
     plot = two_way_plot(difference, difference.interaction, caption, around_zero=True)
     return replace(plot, title="Two-way difference")
 
@@ -70,6 +70,9 @@ def _group_averages(
             weights = curves.row_shares[is_member]
             means.append(np.average(curves.with_missing[is_member], axis=0, weights=weights))
             legend.append(entry)
+    if curves.scores.is_additive:  # the groups' lines would all lie on each other
+        means = [curves.average]
+        legend = [("the same for every value", "ink")]
     colours = [colour for _, colour in legend]
     return series_plot(
         lay_out(change.axis, curves.missing is not None),

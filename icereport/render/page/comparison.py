@@ -5,21 +5,22 @@ from typing import Any
 from urllib.parse import quote
 
 from icereport.render.charts.comparison import (
-    averages_plot,
-    centred_plot,
     finding_plots,
     gap_plots,
     model_legend,
+    overlaid_plots,
     row_plots,
     worst_row_plot,
 )
 from icereport.render.charts.pair_changes import Names, difference_plot, split_plots
+from icereport.render.charts.scales import is_probability
 from icereport.render.comparison_tables import (
     affected_rows_table,
     interactions_table,
     outcomes_table,
     parameters_table,
 )
+from icereport.render.overview.matrix import pair_link
 from icereport.render.page.assets import SiteLinks, page_html
 from icereport.render.page.packing import packed
 from icereport.render.page.specs import chart_specs
@@ -30,6 +31,7 @@ from icereport.results.audit import Audit
 from icereport.results.axis import number_text
 from icereport.results.checks import CheckResult, overall
 from icereport.results.comparison import Changes, OutputChanges
+from icereport.results.output import Output
 from icereport.results.profiles import Profile
 from icereport.review.profiles import find_profile, profile_of
 
@@ -98,12 +100,10 @@ def _shown_features(output: OutputChanges) -> list[str]:
 
 
 def _feature(changes: Changes, output: OutputChanges, name: str) -> dict[str, Any]:
-    quantity = output.results[-1].output.quantity()
     plots = []
     for change in output.features:
         if change.name == name:
-            plots.append(averages_plot(changes, change, quantity))
-            plots.append(centred_plot(changes, change, quantity))
+            plots = overlaid_plots(changes, output, change)
     worst_rows = {
         str(check.row): worst_row_plot(changes, output, name, check.row)
         for check in _broken_rules(changes, output)
@@ -114,7 +114,7 @@ def _feature(changes: Changes, output: OutputChanges, name: str) -> dict[str, An
 
 
 def _shown_pairs(changes: Changes, output: OutputChanges) -> list[Names]:
-    """The pairs that changed, in the order of `pair_link`, then those that broke a rule."""
+    """The pairs that changed, and then those that broke a rule."""
     pairs = [(change.feature, change.partner or "") for change in output.changed_pairs]
     for check in _broken_rules(changes, output):
         if check.feature is None or check.partner is None:
@@ -129,7 +129,7 @@ def _pair(changes: Changes, output: OutputChanges, names: Names) -> dict[str, An
         "split": split_plots(changes, output, names),
         "difference": difference_plot(changes, output, names),
     }
-    return {"name": " × ".join(names), "data": packed(plots)}
+    return {"names": names, "data": packed(plots)}
 
 
 def _shown_rows(changes: Changes, output: OutputChanges) -> list[int | str]:
@@ -148,15 +148,17 @@ def _row(changes: Changes, output: OutputChanges, row: int | str) -> dict[str, A
     return {
         "key": str(row).removeprefix("row "),
         "name": profile_of(changes.audits[-1], result, row).name,
-        "details": [_row_detail(profile) for profile in profiles],
+        "details": [_row_detail(profile, result.output) for profile in profiles],
         "data": packed(row_plots(changes, output, row)),
     }
 
 
-def _row_detail(profile: Profile | None) -> str:
+def _row_detail(profile: Profile | None, output: Output) -> str:
     """What a legend says of one model: its prediction, on the curves' scale."""
     if profile is None:
         return "its report kept no curves for this row"
+    if is_probability(output, output.scale):
+        return f"{number_text(100 * profile.prediction)}%"
     return number_text(profile.prediction, 4)
 
 
@@ -180,9 +182,9 @@ def _check_link(changes: Changes, audit: Audit, check: CheckResult) -> tuple[str
         if check.rule in _RULES_ON_OUTCOMES:
             return f"#outcomes{of_output}", "See the outcomes"
         return None
-    for index, names in enumerate(_shown_pairs(changes, output)):
+    for names in _shown_pairs(changes, output):
         if set(names) == {check.feature, check.partner}:
-            return f"#pair={index}{of_output}", "See the pair"
+            return pair_link(*names) + of_output, "See the pair"
     if check.feature not in _shown_features(output):
         return None
     address = feature_link(check.feature) + of_output

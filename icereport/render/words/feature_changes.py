@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from icereport.render.overview.matrix import pair_link
 from icereport.render.words.amounts import Terms
 from icereport.render.words.outcomes import from_to
 from icereport.render.words.sentence import Name, Sentence, feature_link, name_list, say
@@ -75,14 +76,12 @@ def interaction_summary(change: InteractionChange) -> Sentence:
     return say(_PAIR_TEMPLATES[change.kind], Name(change.feature), Name(change.partner))
 
 
-def interaction_finding(
-    changes: Changes, output: OutputChanges, change: InteractionChange
-) -> Sentence:
+def interaction_finding(changes: Changes, change: InteractionChange) -> Sentence:
     """The summary, with the sizes that were measured and what the data says of the new one."""
     link = feature_link(change.feature)
     measure = "spread"
     if change.partner is not None:
-        link = pair_link(output, change)
+        link = pair_link(change.feature, change.partner)
         measure = "strength"
 
     if change.old is not None and change.new is not None:
@@ -107,11 +106,6 @@ def model_name(changes: Changes, place: int) -> Sentence:
     if changes.is_revision:
         return say("the {} model", changes.names[place])
     return say("{}", Name(changes.names[place]))
-
-
-def pair_link(output: OutputChanges, change: InteractionChange) -> str:
-    """The fragment of a comparison's page that shows a pair."""
-    return f"#pair={output.changed_pairs.index(change)}"
 
 
 def gain_words(evidence: Evidence) -> str:
