@@ -48,7 +48,8 @@ def test_the_two_way_difference_is_the_new_interaction_less_the_old():
     changes, output = compared(lambda t: old(t) + t.a * np.where(t.kind == "u", 0.5, -0.5))
     plot = difference_plot(changes, output, ("a", "kind"))
     [grid] = [axis.positions for axis in output.results[-1].pairs[0].axes if axis.name == "a"]
-    assert slopes(plot, grid) == pytest.approx([1.5, -1.5], abs=0.05)
+    for_u, for_v = slopes(plot, grid)
+    assert for_u - for_v == pytest.approx(4 - 1)
 
 
 def test_without_row_values_the_two_way_plots_stand_in():
