@@ -226,6 +226,14 @@ def test_no_rare_value_is_in_a_chart_or_a_site(tmp_path):
     assert leaks(forms, planted_table(0)) == set()
 
 
+@pytest.mark.parametrize("kind", ["report", "comparison"])
+def test_no_rare_value_is_in_the_static_form(kind):
+    document = private_report(0) if kind == "report" else private_comparison()
+    html = document.to_bytes(".html", static=True).decode()
+    assert "amount" in html
+    assert leaks(visible_text(html), planted_table(0)) == set()
+
+
 def test_the_search_finds_each_kind_of_value_in_an_open_report(capsys):
     table = planted_table(0)
     report = audited(table, 0)
