@@ -40,11 +40,14 @@ _MOST_OVERALL: dict[Overall, float] = {
     "sd": 0.25,
     "rows": 0.6,
 }
+# On training rows the loss also moves with which rows each model happened to see.
+_MOST_HELD_OUT_LOSS = 0.04
 # How many times the yardstick a move must be.
 _OVER_OTHER_EFFECTS = 3.5
 _OVER_OWN_DEPARTURE = 1.0
 _OVER_OTHER_PAIRS = 4.5
 _OVER_ROW_MOVES = 0.75
+_OVER_FLIPS = 0.8
 _OVER_REFITS = 2.5
 _FEWEST_FOR_A_QUARTILE = 6
 
@@ -70,7 +73,7 @@ def limits_for(
     """The limits for these moves, by the best yardstick that the old model's audit offers."""
     label = results[0].output.label
     retrains = [own for retrain in old.retrains for own in retrain if own.label == label]
-    limits = _from_own_spread(moves, results, unit)
+    limits = _from_own_spread(moves, results, outcomes, unit)
     if retrains:
         return _from_retrains(retrains, moves, limits)
     if _has_comparable_refits(old):
@@ -79,7 +82,10 @@ def limits_for(
 
 
 def _from_own_spread(
-    moves: Moves, results: tuple[OutputResult, OutputResult], unit: float
+    moves: Moves,
+    results: tuple[OutputResult, OutputResult],
+    outcomes: OutcomeChange | None,
+    unit: float,
 ) -> Limits:
     effects = {}
     spreads = {}
@@ -100,9 +106,23 @@ def _from_own_spread(
     pair_noise = _OVER_OTHER_PAIRS * _typical([pair.size for pair in moves.pairs[1:]])
     pair = max(min(pair_noise, smoother, _MOST_PAIR), _LEAST_PAIR)
 
+    overall = _overall_limits(moves, outcomes)
+    return Limits(Yardstick("own spread"), overall, effects, spreads, pair)
+
+
+def _overall_limits(moves: Moves, outcomes: OutcomeChange | None) -> dict[Overall, float]:
+    """Noise moves rows both ways, so a net move must be large beside the rows' own moves."""
     overall = dict(_MOST_OVERALL)
     overall["mean"] = _within_bounds("mean", _OVER_ROW_MOVES * moves.rows)
-    return Limits(Yardstick("own spread"), overall, effects, spreads, pair)
+    if outcomes is None:
+        return overall
+    decisions = outcomes.decisions
+    if decisions and decisions.flipped_up is not None and decisions.flipped_down is not None:
+        flipped = decisions.flipped_up + decisions.flipped_down
+        overall["decisions"] = _within_bounds("decisions", _OVER_FLIPS * flipped)
+    if outcomes.loss is not None and outcomes.loss.held_out:
+        overall["loss"] = _MOST_HELD_OUT_LOSS
+    return overall
 
 
 def _with_refits(

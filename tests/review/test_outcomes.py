@@ -169,3 +169,21 @@ def test_the_most_affected_row_is_found_among_all_rows(is_saved):
     comparison = icereport.compare(baseline if is_saved else old, new, X, profiles=[5], **QUICK)
     assert comparison.rows["row"].to_list() == X.b.nlargest(10).index.tolist()
     assert comparison.findings[-1].startswith(f"Row {worst} is the most affected")
+
+
+def test_flips_that_all_go_one_way_are_notable_though_the_mean_hardly_moves():
+    def old(t):
+        return t.a + t.b + t.c
+
+    def lifted(t):
+        return old(t) + 0.15 * old(t).between(0.35, 0.5)
+
+    def jittered(t):
+        return old(t) + 0.15 * np.sin(500 * old(t))
+
+    settings = {"threshold": 0.5, "rows": 300, "pairs": 0}
+    one_way = icereport.compare(old, lifted, X, **settings)
+    assert one_way.verdict.startswith("The share of rows at or above 0.5 rose")
+    both_ways = icereport.compare(old, jittered, X, **settings)
+    assert outcomes(both_ways)["flipped_down"]["new"] > 0.01
+    assert "share of rows" not in both_ways.verdict
