@@ -55,7 +55,7 @@ def _table(audit: Audit, result: OutputResult, segment: Segment) -> SegmentTable
     columns = [(say("Rows"), [f"{count:,}" for count in means.rows])]
     columns += _mean_columns(means, result.output)
     if figures.past_threshold is not None and audit.threshold is not None:
-        heading = say("At or above {}", response_text(audit.threshold, result.output))
+        heading = say("Share at or above {}", response_text(audit.threshold, result.output))
         columns.append((heading, _percentages(figures.past_threshold)))
     for rule, shares in figures.breaches.items():
         columns.append((say("Breaks {}", Name(rule)), _percentages(shares)))

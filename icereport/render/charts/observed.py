@@ -10,13 +10,17 @@ from icereport.render.charts.geometry import extent_of, lines_of
 from icereport.render.charts.plot import Plot
 from icereport.render.charts.series import series_plot
 from icereport.render.words.segments import mean_quantity
-from icereport.results.audit import OutputResult
+from icereport.results.audit import Audit, OutputResult
 
 _PREDICTED, _OBSERVED = "level-0", "ink"
 
 
-def observed_plot(result: OutputResult, name: str) -> Plot | None:
-    """Both means in bins of the feature. None without a target, or if no bin has enough rows."""
+def observed_plot(result: OutputResult, name: str, audit: Audit | None = None) -> Plot | None:
+    """
+    Both means in bins of the feature. None without a target, or if no bin has enough rows.
+
+    With `audit`, the caption says if the means are rates.
+    """
     observed = result.observed.get(name)
     if observed is None or not len(observed.positions):
         return None
@@ -41,7 +45,7 @@ def observed_plot(result: OutputResult, name: str) -> Plot | None:
         layout,
         series,
         title="Against what happened",
-        caption=f"{mean_quantity(result.output)} among the rows that have each value; "
+        caption=f"{mean_quantity(result.output, audit)} among the rows that have each value; "
         "nothing is changed here, so this is not the feature’s effect",
         legend=list(zip(["predicted", "observed, with its 95% interval"], colours, strict=True)),
     )

@@ -11,7 +11,7 @@ import altair as alt
 
 from icereport.render.charts.standalone import palette, style
 from icereport.render.overview.matrix import matrix
-from icereport.render.overview.scatter import scatter
+from icereport.render.overview.scatter import FULL_X, FULL_Y, HEIGHT, WIDTH, scatter
 from icereport.results.audit import OutputResult
 
 _MOST_BARS = 30
@@ -49,18 +49,29 @@ def scatter_chart(result: OutputResult) -> alt.LayerChart:
         record["cice_spread"] = scores.cice_spread
         if label := labels.get(feature.name):
             record |= {"text": label.text, "align": label.align, "dx": label.dx, "dy": label.dy}
+            record["has_pointer"] = label.has_pointer
         records.append(record)
 
-    root, axis = alt.Scale(type="sqrt", nice=False), alt.Axis(tickCount=4)
+    def root(field: str, full: float) -> alt.Scale:
+        largest = max((record[field] for record in records), default=0) or 1
+        return alt.Scale(type="sqrt", nice=False, domain=[0, largest * (100 / full) ** 2])
+
+    axis = alt.Axis(tickCount=4)
     base = _chart(records).encode(
-        alt.X("importance:Q", title="importance", scale=root, axis=axis),
-        alt.Y("cice_spread:Q", title="spread", scale=root, axis=axis),
+        alt.X("importance:Q", title="importance", scale=root("importance", FULL_X), axis=axis),
+        alt.Y("cice_spread:Q", title="spread", scale=root("cice_spread", FULL_Y), axis=axis),
     )
     dots = base.mark_circle(size=70, color=palette()["accent"]).encode(tooltip="feature:N")
     offsets: dict[str, Any] = {key: alt.ExprRef(f"datum.{key}") for key in ("align", "dx", "dy")}
     names = base.transform_filter("datum.text").mark_text(**offsets).encode(text="text:N")
+    pointers = (
+        base.transform_filter("datum.has_pointer")
+        .mark_rule(x2Offset=alt.ExprRef("0.9 * datum.dx"), y2Offset=alt.ExprRef("0.9 * datum.dy"))
+        .encode(x2="importance:Q", y2="cice_spread:Q", color=alt.value(palette()["muted"]))
+    )
     title = result.output.quantity()
-    return _styled(alt.LayerChart(layer=[dots, names], width=340, height=260, title=title))
+    layers = [dots, names, pointers]
+    return _styled(alt.LayerChart(layer=layers, width=WIDTH, height=HEIGHT, title=title))
 
 
 def matrix_chart(result: OutputResult) -> alt.LayerChart:

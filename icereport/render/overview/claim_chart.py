@@ -5,16 +5,17 @@ It is plain SVG that needs no script and no style sheet. So it is there before t
 are, and is the same on the page, in the static document and on paper.
 """
 
+import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from markupsafe import Markup
 
 from icereport.render.axes import AxisLayout, lay_out, round_steps, step_labels
 from icereport.render.charts.geometry import lines_of
+from icereport.render.charts.palette import palette
 from icereport.render.charts.series import spread_apart
-from icereport.render.charts.standalone import palette
 from icereport.render.charts.ticks import shortened, text_width, thinned
 from icereport.render.page.assets import environment
 from icereport.render.words.amounts import probability_texts, ratio_text
@@ -28,6 +29,7 @@ _LINE_HEIGHT = 13
 _LABEL_WIDTHS = (14, 19)  # characters a line: as a rule, and at most
 _MOST_LABEL_CHARACTERS = 56
 _LEVEL_CHARACTERS = 14
+_MOST_LEVELS = 12  # such as the months
 _COLOURS = ("level-0", "level-5")  # dark enough for text
 
 Point = tuple[float, float]
@@ -77,7 +79,7 @@ class ClaimChart:
     y_ticks: list[Tick]
     lines: list[DrawnLine]
     span: Point | None  # the stretch of the horizontal axis that the sentence is about
-    reference_y: float | None  # the level that "missing" is set against
+    reference: Tick | None  # the level that "missing" is set against
 
 
 def claim_svg(claim: Claim, width: int = _WIDTH) -> Markup:
@@ -96,6 +98,7 @@ def claim_svg(claim: Claim, width: int = _WIDTH) -> Markup:
 
 def claim_chart(claim: Claim, width: int = _WIDTH) -> ClaimChart:
     """Lay a claim out."""
+    claim = _without_crowded_levels(claim)
     heights = _Heights(claim)
     y_ticks = heights.ticks()
     labels = _wrapped_labels(claim)
@@ -119,12 +122,11 @@ def claim_chart(claim: Claim, width: int = _WIDTH) -> ClaimChart:
     span = None
     if claim.span is not None and not claim.axis.nominal:
         span = (round(xs[claim.span[0]], 1), round(xs[claim.span[1]], 1))
-    reference_y = None
-    if claim.lines[0].present is not None:
-        reference_y = heights.pixels(claim.lines[0].present)
     x_title = shortened([layout.title], 44)[0]
     x_ticks = _x_ticks(claim, layout, (left, right), width)
-    return ClaimChart(left, right, x_title, x_ticks, y_ticks, lines, span, reference_y)
+    return ClaimChart(
+        left, right, x_title, x_ticks, y_ticks, lines, span, _reference(claim, heights)
+    )
 
 
 class _Heights:
@@ -179,6 +181,26 @@ class _Heights:
         return float(base) ** np.arange(np.floor(first), np.ceil(last) + 1)
 
 
+def _without_crowded_levels(claim: Claim) -> Claim:
+    """Many levels that have no order make only a zigzag, so just the two quoted ones are kept."""
+    axis = claim.axis
+    if not axis.nominal or axis.ordered or claim.span is None or len(axis.grid) <= _MOST_LEVELS:
+        return claim
+    kept = list(claim.span)
+    two_levels = replace(
+        axis,
+        grid=axis.grid[kept],
+        positions=np.arange(2.0),
+        shares=axis.shares[kept],
+        levels=tuple(axis.levels[index] for index in kept),
+    )
+    lines = tuple(
+        replace(line, values=line.values[kept], extrapolated=line.extrapolated[kept], marks=(0, 1))
+        for line in claim.lines
+    )
+    return replace(claim, axis=two_levels, lines=lines, span=(0, 1))
+
+
 def _with_missing(line: Line) -> np.ndarray:
     if line.missing is None:
         return line.values
@@ -187,6 +209,7 @@ def _with_missing(line: Line) -> np.ndarray:
 
 def _wrapped_labels(claim: Claim) -> list[list[str]]:
     labels = shortened([line.label for line in claim.lines], _MOST_LABEL_CHARACTERS)
+    labels = [re.sub(r"([<>≤≥=≠]) ", "\\1\N{NO-BREAK SPACE}", label) for label in labels]
     longest_word = max(len(word) for label in labels for word in label.split(" "))
     width = int(np.clip(longest_word, *_LABEL_WIDTHS))
     wrapped = [textwrap.wrap(label, width) for label in labels]
@@ -239,6 +262,14 @@ def _dots(claim: Claim, line: Line, xs: np.ndarray, heights: _Heights, edges: Po
         text_at = (round(text_x, 1), round(text_y, 1))
         dots.append(Dot(round(xs[point], 1), y, is_hollow[point], texts.get(point, ""), text_at))
     return dots
+
+
+def _reference(claim: Claim, heights: _Heights) -> Tick | None:
+    line = claim.lines[0]
+    if line.missing is None or line.present is None:
+        return None
+    at = heights.pixels(line.present)
+    return Tick(at, _texts_of_move(claim, line.present, line.missing)[0] or "mean", at)
 
 
 def _value_texts(claim: Claim, line: Line) -> dict[int, str]:

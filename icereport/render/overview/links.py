@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+from icereport.render.overview.matrix import pair_link
 from icereport.render.words.sentence import feature_link
 from icereport.results.audit import Audit
 from icereport.results.checks import CheckResult
@@ -18,9 +19,9 @@ def check_link(audit: Audit, check: CheckResult) -> tuple[str, str] | None:
     if len(audit.outputs) > 1:
         output = f"&output={quote(str(check.output), safe='')}"
 
-    for index, pair in enumerate(result.pairs):
+    for pair in result.pairs:
         if set(pair.names) == {check.feature, check.partner}:
-            return f"#pair={index}{output}", "See the pair"
+            return pair_link(*pair.names) + output, "See the pair"
     if check.feature is None or check.feature not in result.with_curves:
         return None
     address = feature_link(check.feature) + output

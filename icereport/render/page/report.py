@@ -3,7 +3,6 @@
 from typing import Any
 
 from icereport.render.charts.lineup import lineup_caption, lineup_question, shown_lineups
-from icereport.render.charts.standalone import page_specs
 from icereport.render.overview.claim_chart import claim_svg
 from icereport.render.overview.links import check_link
 from icereport.render.overview.matrix import matrix
@@ -12,6 +11,7 @@ from icereport.render.overview.table import SPARK_HEIGHT, SPARK_WIDTH, ranking_t
 from icereport.render.page.assets import SiteLinks, page_html
 from icereport.render.page.report_data import report_data
 from icereport.render.page.rows import page_rows
+from icereport.render.page.specs import chart_specs
 from icereport.render.segment_tables import segment_tables
 from icereport.render.words import glossary
 from icereport.render.words.about import about_facts, checks_summary, identity_facts, paragraphs
@@ -38,7 +38,7 @@ def report_page(audit: Audit, site: SiteLinks | None = None) -> str:
         check_link=check_link,
         words=_words(audit, drawn=len(rows)),
         spark_box=f"0 0 {SPARK_WIDTH} {SPARK_HEIGHT}",
-        data=report_data(audit, rows) | {"specs": page_specs()},
+        data=report_data(audit, rows) | {"specs": chart_specs()},
     )
 
 

@@ -50,9 +50,12 @@ class Claim:
     @property
     def caption(self) -> str:
         """What the chart's heights are and, if it has dashes, what they mean."""
+        said = self.quantity
+        if self.output.is_class and self.unit == "number":
+            said += " (higher is likelier)"
         if any(line.extrapolated.any() for line in self.lines):
-            return f"{self.quantity}; dashed where data is lacking"
-        return self.quantity
+            said += "; dashed where data is lacking"
+        return said
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Says how a feature's effect differs between two groups of rows."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from icereport.results.shape import Turns, directions, flat_limit, parting_span
 _LEAST_PARTING = 0.1  # for there to be a contrast
 _UNLIKE = 0.6  # for their peaks to be worth telling
 _LEAST_HEIGHT = 0.25  # of the taller curve's, for the other's turns to be more than ripples
+_MOST_RIPPLING = 1.4  # a curve's travel up and down, over that of a plain one with its turns
 _SAME_PLACE = 0.1  # of the grid's points
 _LONG_RULE = 40  # characters
 
@@ -161,6 +163,8 @@ def _by_turns(
         return None
     if first.peaks and second.peaks:
         first, second = replace(first, dips=()), replace(second, dips=())  # the peaks say enough
+    if not (_tell_all(first, sides[0]) and _tell_all(second, sides[1])):
+        return None
     slack = _SAME_PLACE * len(feature.grid)
     if _coincide(first.peaks, second.peaks, slack) and _coincide(first.dips, second.dips, slack):
         return None
@@ -175,6 +179,19 @@ def _by_turns(
     )
     lines = [sides[0].line(first.named), sides[1].line(second.named)]
     return said, terms.claim(feature.axis, lines)
+
+
+def _tell_all(turns: Turns, side: _Side) -> bool:
+    """Whether the named turns are near the data, and are the curve's shape and not its ripples."""
+    if side.extrapolated[list(turns.named)].any():
+        return False
+    stops = sorted({0, *turns.named, len(side.curve) - 1})
+    # Between two stops a plain curve turns once at most, as from one peak down and up to the next.
+    plain_travel = 0.0
+    for start, end in pairwise(stops):
+        part = side.curve[start : end + 1]
+        plain_travel += 2 * np.ptp(part) - abs(part[-1] - part[0])
+    return bool(np.abs(np.diff(side.curve)).sum() <= _MOST_RIPPLING * plain_travel)
 
 
 def _coincide(first: tuple[int, ...], second: tuple[int, ...], slack: float) -> bool:

@@ -6,7 +6,7 @@ from icereport.results.audit import Audit, OutputResult
 INTERACTION = "A feature has an interaction if its effect differs from row to row."
 CLAIM_CHARTS = (
     "Each line is the model’s average prediction for a group of rows, as one feature is changed "
-    "and the others stay as they are. A dashed stretch is unlike any row of the data."
+    "and the others stay as they are. It describes the model, not a cause."
 )
 NOT_CAUSES = (
     "The curves describe the model, not causes. They show what it would predict if a value were "
@@ -96,6 +96,5 @@ def ranking_intro(result: OutputResult) -> str:
         return "Every feature’s curves are parallel, so features are listed by importance."
     return (
         "The score says how much a feature’s effect differs between rows, as a share of how much "
-        "the predictions vary: 0 means that it acts alike on every row. The partner is the feature "
-        "that best explains for whom it differs."
+        "the predictions vary; 0 is not at all. Its partner best explains for whom it differs."
     )

@@ -34,24 +34,27 @@ def proxy_sentence(audit: Audit, segment: Segment) -> Sentence:
     return say(template, start, proxies, percent(share))
 
 
-def mean_quantity(output: Output) -> str:
+def mean_quantity(output: Output, audit: Audit | None = None) -> str:
     """What a mean of the target or of the responses is: "share with churn" or "mean price"."""
     if output.is_class and output.scale == "margin":
         return f"mean {output.quantity()}"
     if output.is_class:
         return f"share with {output.subject}" if output.subject else "share in the class"
-    return f"mean {output.subject or 'response'}"
+    subject = output.subject or "response"
+    if audit is not None and audit.about.settings.get("exposure"):
+        return f"{subject} per unit of exposure"
+    return f"mean {subject}"
 
 
 def segments_intro(audit: Audit, result: OutputResult) -> str:
     """What the tables of segments show, and over which rows."""
     figures = result.segments.values()
-    said = f"“Predicted” is the model’s {mean_quantity(result.output)} in each group of rows."
+    quantity = mean_quantity(result.output, audit)
+    said = f"The {quantity} that the model predicts in each group of rows."
     if any(one.means.observed is not None for one in figures):
-        said = (
-            f"The {mean_quantity(result.output)} in each group of rows, as the model predicts it "
-            "and as it was observed."
-        )
+        said = f"The {quantity} in each group of rows, as predicted and as observed."
+        if not audit.about.settings.get("held_out"):
+            said += " If the model was fitted on these rows, the two agree better than on new ones."
     if any(one.breaches for one in figures):
         rows = counted(audit.about.computed_rows, "row")
         said += f" The shares that break a rule are of the {rows} that have curves."
