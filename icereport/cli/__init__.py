@@ -1,5 +1,7 @@
 """The `icereport` command, and the exit status that each way of ending gives."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -11,6 +13,8 @@ from icereport.errors import IceReportError, one_line
 CHECK_FAILED = 1
 ERROR = 2
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own setting is 700
+
 
 class ChecksFailed(Exception):
     """Ends the command with the status for a broken rule."""
@@ -18,6 +22,10 @@ class ChecksFailed(Exception):
 
 def main() -> None:
     """Run the command. An error prints one message, with no traceback."""
+    # Imports make many objects that live to the end. Searching them for garbage, again and
+    # again and once more on exit, took a tenth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # A name that the terminal cannot spell must not end the run.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
