@@ -1,35 +1,53 @@
 """Helpers for the browser tests."""
 
+import time
+
 from axe_playwright_python.sync_playwright import Axe
+from chart_reading import Picture
 from playwright.sync_api import expect
+
+# Every control's value, and the words that say what each chart shows.
+VIEW_SCRIPT = """() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const controls = all("select, input:not([type=radio])").map(
+    (input) => [input.id, input.type === "checkbox" ? input.checked : input.value]
+  );
+  const words = all("#curves figcaption, #readout, #pair-figure figcaption, #profile-legend");
+  return {
+    ...Object.fromEntries(controls),
+    large: document.querySelector(".large")?.id ?? null,
+    words: words.filter((one) => !one.closest("[hidden]")).map((one) => one.textContent),
+  };
+}"""
+
+
+def eventually(check, seconds=30):
+    """Run `check` until its assertions hold, since charts are drawn a moment after a choice."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return check()
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+def area_of(page, chart):
+    return page.locator(f'[data-test="{chart}"] .chart.main').first
+
+
+def picture_of(page, chart):
+    """A chart, by its `data-test` name or its locator, once it is in view and drawn."""
+    area = area_of(page, chart) if isinstance(chart, str) else chart
+    area.scroll_into_view_if_needed()
+    drawn = "(area) => !area.ariaBusy && new XMLSerializer().serializeToString(area.firstChild)"
+    return Picture(page.wait_for_function(drawn, arg=area.element_handle()).json_value())
 
 
 def lines_of(page, chart, layer="solid"):
-    """The paths of one data set in a chart, such as the thin lines or the highlighted row."""
-    widths = {"solid": "1", "dashed": "0.9", "bold": "2.2", "focus": "2.6", "covered": "7"}
-    return page.locator(f'[data-test="{chart}"] .mark-line path[stroke-width="{widths[layer]}"]')
-
-
-def path_points(path):
-    return [
-        tuple(map(float, point.split(",")))
-        for point in path.get_attribute("d").removeprefix("M").split("L")
-    ]
-
-
-def read_off(page, chart, path):
-    """A line's heights in the units of the chart's left axis, as a reader would find them."""
-    axis = page.locator(f'[data-test="{chart}"] .role-axis:has(.role-axis-grid)').first
-    grid = [
-        float(line.get_attribute("transform").split(",")[1][:-1])
-        for line in axis.locator(".role-axis-grid line").all()
-    ]
-    labels = page.locator(
-        f'[data-test="{chart}"] .role-axis-label text[text-anchor="end"]'
-    ).all_text_contents()
-    values = [float(label.replace("−", "-").replace(",", "")) for label in labels]
-    per_pixel = (values[-1] - values[0]) / (grid[-1] - grid[0])
-    return [values[0] + (y - grid[0]) * per_pixel for _, y in path_points(path)]
+    """The paths of one layer of a chart."""
+    return area_of(page, chart).locator(f".plot_{layer}Layer_marks path")
 
 
 def show_all(page):

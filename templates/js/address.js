@@ -51,7 +51,9 @@ export function expectKnown(key, noun, known, advice = "") {
   const notice = element("p", "notice");
   notice.setAttribute("role", "alert");
   notice.hidden = true;
-  document.querySelector(".bar").append(notice);
+  const bar = document.querySelector(".bar");
+  const notices = bar.querySelector(".notices") ?? bar.appendChild(element("div", "notices"));
+  notices.append(notice);
   watch([key, "output"], () => {
     notice.hidden = state[key] === "" || known().includes(state[key]);
     notice.textContent = notice.hidden ? "" : `This page has no ${noun} “${state[key]}”. ${advice}`;

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import icereport
@@ -18,17 +19,22 @@ def report(table):
     def model(t):
         return 3 * t.age * np.where(t.kind == "u", 1, -1) + t.income * t["size"] / 2 + 5
 
+    y = (model(table) + noise(150, 0.3, seed=1)).rename("cost")
     return icereport.explain(
-        model, table, model(table).rename("cost"), grid=10, lineups=0, profiles=[7]
+        model, table, y, grid=10, lineups=0, profiles=[7], held_out=True, segments=["kind"]
     )
 
 
 @pytest.fixture(scope="session")
 def saved(tmp_path_factory):
+    paths = {}
+
     def save(document):
-        path = tmp_path_factory.mktemp("page") / "report.html"
-        document.save(path)
-        return path
+        if id(document) not in paths:
+            path = tmp_path_factory.mktemp("page") / "report.html"
+            document.save(path)
+            paths[id(document)] = (path, document)  # kept, so that no other takes its id
+        return paths[id(document)][0]
 
     return save
 
@@ -48,3 +54,13 @@ def classes(table):
         lineup_colour="income",
         jobs=1,
     )
+
+
+@pytest.fixture(scope="session")
+def loans():
+    """A classifier, its table of more rows than a page draws, and its report with a cut-off."""
+    X = empty_quadrant(400).set_axis(["amount", "income"], axis=1)
+    y = X.amount - X.income + noise(400, 0.5) > 0
+    model = GradientBoostingClassifier(n_estimators=20, random_state=0).fit(X, y)
+    named = X.assign(case=[f"C-{number:04}" for number in range(400)])
+    return model, X, icereport.explain(model, named, grid=10, id_column="case", threshold=0.4)

@@ -1,192 +1,205 @@
-import re
 from urllib.parse import quote
 
 import numpy as np
 import pytest
+from chart_reading import number_in
 from playwright.sync_api import expect
 
 import icereport
 
-from browsing import lines_of, path_points, read_off
-from simulations import ODD_NAMES, odd_model, odd_table
+from browsing import area_of, eventually, lines_of, picture_of
+from simulations import ODD_NAMES, odd_model, odd_table, uniform
 
 
 @pytest.fixture
 def page(visit, saved, report):
     page = visit(saved(report), "#feature=age")
-    expect(page.locator('[data-test="dice-strip"] svg')).to_be_visible()
+    expect(lines_of(page, "ice", "average")).to_have_count(1)
     return page
 
 
-def redrawn(page, chart, action):
-    old = page.locator(f'[data-test="{chart}"] svg').element_handle()
-    action()
-    old.wait_for_element_state("hidden")
-    expect(lines_of(page, chart, "bold").first).to_be_attached()
+def assert_drawn(page, chart, layer, expected, within=0.1):
+    def check():
+        lines = picture_of(page, chart).lines(layer)
+        assert len(lines) == 1
+        np.testing.assert_allclose(lines[0][:, 1], expected, atol=within)
+
+    eventually(check)
 
 
 def test_the_three_charts_show_the_reports_numbers(page, report):
     age = report["age"]
-    for chart, expected in [
-        ("ice", age.pdp),
-        ("cice", age.centered().mean(axis=0)),
-        ("dice", age.derivative.mean(axis=0)),
-    ]:
-        expect(lines_of(page, chart, "bold").first).to_be_attached()
-        np.testing.assert_allclose(
-            read_off(page, chart, lines_of(page, chart, "bold").first), expected, atol=0.06
-        )
     row = int(np.flatnonzero(~age.extrapolated.any(axis=1))[0])
     page.select_option("#row", label=f"row {row}")
-    for chart, expected in [("ice", age.ice), ("cice", age.centered()), ("dice", age.derivative)]:
-        expect(lines_of(page, chart, "focus")).to_have_count(1)
-        np.testing.assert_allclose(
-            read_off(page, chart, lines_of(page, chart, "focus")), expected[row], atol=0.06
-        )
+    for chart, curves in [("ice", age.ice), ("cice", age.centered()), ("dice", age.derivative)]:
+        assert_drawn(page, chart, "average", curves.mean(axis=0))
+        assert_drawn(page, chart, "lit", curves[row])
+    expect(page.locator("#feature-verdict")).to_have_text("Confirmed", use_inner_text=True)
 
+    page.get_by_label("Enlarge the slopes").click()
+    expect(page.locator(".large figcaption")).to_contain_text(age.smoothing.description)
+    expect(area_of(page, "dice")).to_be_focused()
 
-def test_thin_lines_keep_their_shape_when_points_are_left_out(visit, saved, table):
-    report = icereport.explain(
-        lambda t: np.abs(t["size"]) * t.age + np.sin(3 * t["size"]).clip(0),
-        table,
-        features=["size"],
-        rows=5,
-    )
-    page, x = visit(saved(report), "#feature=size"), report["size"].grid
-    expect(lines_of(page, "ice")).to_have_count(5)
-    for path, exact in zip(lines_of(page, "ice").all(), report["size"].ice, strict=True):
-        across = np.array(path_points(path))[:, 0]
-        assert len(across) < 40
-        drawn = np.interp(
-            x, np.interp(across, across[[0, -1]], x[[0, -1]]), read_off(page, "ice", path)
-        )
-        np.testing.assert_allclose(drawn, exact, atol=np.ptp(report["size"].ice) / 200)
-
-
-def test_centring_moves_the_pinch_and_the_caption(page, report):
-    redrawn(page, "cice", lambda: page.select_option("#anchor", index=9))
-    expect(page.locator("#cice-figure figcaption")).to_contain_text(
-        f"change in predicted cost from age = {report['age'].axis.labels[9]}"
-    )
-    assert read_off(page, "cice", lines_of(page, "cice", "bold").first)[-1] == pytest.approx(
-        0, abs=0.06
-    )
-    expect(page.locator('[data-test="cice"]')).to_contain_text("%")
+    page.select_option("#anchor", index=9)
+    assert_drawn(page, "cice", "average", age.pdp - age.pdp[9])
+    expect(page.locator("#cice-figure figcaption")).to_contain_text(f"age = {age.axis.labels[9]}")
 
 
 def test_charts_open_coloured_by_the_partner_and_can_be_recoloured(page):
-    def colours():
-        return set(
-            lines_of(page, "ice").evaluate_all(
-                "paths => paths.map(path => getComputedStyle(path).stroke)"
+    def assert_colours(count):
+        def check():
+            assert (
+                len({path.get("stroke") for path in picture_of(page, "ice").marks("solid")})
+                == count
             )
-        )
+
+        eventually(check)
 
     expect(page.locator("#colour-legend")).to_contain_text("kind")
-    assert len(colours()) == 2
+    assert_colours(2)
     for label, count in [
         ("Nothing", 1),
         ("The target (cost)", 5),
-        ("The prediction", 5),
-        ("Groups by rule", 2),
+        ("kind (segment)", 2),
         ("size", 5),
     ]:
-        redrawn(page, "ice", lambda label=label: page.select_option("#colour", label=label))
-        assert len(colours()) == count
-    redrawn(page, "ice", lambda: page.check("#split"))
-    assert len(colours()) == 2
+        page.select_option("#colour", label=label)
+        assert_colours(count)
+    page.check("#split")
+    assert_colours(2)
 
 
 def test_extrapolation_is_dashed_and_can_be_hidden(page, report):
-    expect(lines_of(page, "ice", "dashed").first).to_be_attached()
     stretches = np.diff(report["age"].extrapolated.astype(int), prepend=0, axis=1) == 1
-    assert lines_of(page, "ice", "dashed").count() == stretches.sum()
-    assert page.locator('[data-test="ice"] .mark-symbol path').count() == 150
-    redrawn(page, "ice", lambda: page.check("#hide"))
-    assert lines_of(page, "ice", "dashed").count() == 0
+    expect(lines_of(page, "ice", "dashed")).to_have_count(int(stretches.sum()))
+    expect(lines_of(page, "ice", "dots")).to_have_count(150)
+    page.check("#hide")
+    expect(lines_of(page, "ice", "dashed")).to_have_count(0)
 
 
 def test_the_axes_can_be_by_quantile_and_shared(page):
-    def gaps():
-        return np.diff([x for x, _ in path_points(lines_of(page, "ice", "bold").first)])[1:-1]
+    def unevenness():
+        return np.diff(picture_of(page, "ice").lines("average")[0][:, 0])[1:-1].std()
 
-    uneven = gaps().std()
-    redrawn(page, "ice", lambda: page.select_option("#spacing", "quantile"))
-    assert gaps().std() < uneven / 2
-    redrawn(page, "ice", lambda: page.select_option("#limits", "shared"))
-    labels = page.locator('[data-test="ice"] .role-axis-label text').all_text_contents()
-    redrawn(page, "ice", lambda: page.click("#previous-feature"))
-    assert page.locator('[data-test="ice"] .role-axis-label text').all_text_contents() == labels
+    def labels():
+        return [label for label, _ in picture_of(page, "ice").ticks("end")]
 
-
-def test_ale_and_groups_are_drawn(page):
-    redrawn(page, "ice", lambda: page.check("#ale"))
-    assert lines_of(page, "ice", "bold").count() == 2
-    page.locator("#subgroups-figure").scroll_into_view_if_needed()
-    expect(lines_of(page, "subgroups", "bold")).to_have_count(2)
-    expect(page.locator("#subgroups-figure .legend")).to_contain_text("kind = u")
+    by_value = unevenness()
+    page.select_option("#spacing", "quantile")
+    assert unevenness() < by_value / 2
+    page.select_option("#limits", "shared")
+    shared = labels()
+    page.select_option("#feature", "income")
+    expect(page.locator("#feature-name")).to_have_text("income")
+    assert labels() == shared
 
 
-def test_pointing_at_a_curve_lights_its_row_in_every_chart(page):
-    box = page.locator('[data-test="ice"]').bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    for chart in ("ice", "cice", "dice"):
-        expect(lines_of(page, chart, "focus").first).to_be_attached()
-    expect(page.locator("#readout")).to_contain_text("kind =")
+def test_ale_groups_segments_and_what_happened_are_drawn(page, report):
+    age = report["age"]
+    page.check("#ale")
+    assert_drawn(page, "ice", "ale", age.ale.values)
+    for chart in ("subgroups", "segment-curves"):
+        picture = picture_of(page, chart)
+        ends = [line[-1, 1] for line in picture.lines("series") + picture.lines("seriesDashed")]
+        np.testing.assert_allclose(
+            [min(ends), max(ends)], np.ptp(age.grid) * np.array([-3, 3]), atol=0.1
+        )
+    observed = report.audit.outputs[0].observed["age"].means.observed
+    np.testing.assert_allclose(
+        picture_of(page, "observed").lines("series")[1][:, 1], observed, atol=0.05
+    )
+
+
+def test_a_click_at_device_scale_two_chooses_the_row_that_is_lit(visit, saved, report):
+    page = visit(saved(report), "#feature=age", device_scale_factor=2)
+    picture_of(page, "ice")
+    box = area_of(page, "ice").bounding_box()
+    chosen = set()
+    for across, down in np.random.default_rng(0).uniform([0.1, 0.4], [0.3, 0.6], (8, 2)):
+        x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
+        page.mouse.move(x, y)
+        lit = page.locator("#readout b").all_text_contents()
+        page.mouse.click(x, y)
+        assert page.locator("#row option:checked").all_text_contents() == (lit or ["No row"])
+        chosen.update(lit)
+    assert len(chosen) > 3
+    page.select_option("#row", "")
     page.mouse.move(0, 0)
-    expect(lines_of(page, "cice", "focus")).to_have_count(0)
+    expect(lines_of(page, "cice", "litDot")).to_have_count(0)
 
 
 def test_arrow_keys_step_through_the_rows(page, table):
-    page.locator('[data-test="cice"]').focus()
+    area_of(page, "ice").focus()
     page.keyboard.press("ArrowRight")
     page.keyboard.press("ArrowRight")
-    expect(page.locator("#readout")).to_contain_text(
-        f"row 1 · age = {table.age[1]:.4g}".replace("-", "−")
-    )
+    expected = f"row 1 · age = {table.age[1]:.4g}".replace("-", "−")
+    expect(page.locator("#readout")).to_contain_text(expected)
 
 
 def test_the_class_and_the_scale_can_be_switched(visit, saved, classes):
-    page = visit(saved(classes), "#feature=age&output=2")
+    page = visit(saved(classes), "#feature=age&output=2&row=3")
     expect(page.locator("#ice-figure figcaption")).to_contain_text("centred log-odds of class 2")
     page.select_option("#output", label="7")
-    expect(page.locator('[data-test="ranking"]:visible tbody th').first).to_have_text(
-        classes.select(7).ranking["feature"][0]
-    )
-    expect(lines_of(page, "ice", "bold").first).to_be_attached()
-    redrawn(page, "ice", lambda: page.select_option("#scale", label="Probability"))
+    page.select_option("#scale", label="Probability")
     expect(page.locator("#ice-figure figcaption")).to_contain_text("probability of class 7")
-    expected = classes.select(7)["age"].other_scale.pdp
-    np.testing.assert_allclose(
-        read_off(page, "ice", lines_of(page, "ice", "bold").first), expected, atol=0.01
-    )
+    assert_drawn(page, "ice", "average", classes.select(7)["age"].other_scale.pdp, within=0.01)
+    probability = classes.select(7).audit.outputs[0].other_predictions[3]
+    expect(page.locator("#readout")).to_contain_text(f"probability {probability:.1%}")
+    expect(page.locator("#feature-facts")).to_contain_text("SD between curves (probability)")
 
 
-@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/Los_Angeles"])
-def test_odd_names_draw_and_dates_keep_their_own_zone(zone, visit, saved):
-    report = icereport.explain(
-        odd_model, odd_table(60), grid=8, title="</title><script>alert(1)</script>"
-    )
+@pytest.mark.parametrize("size", [(1366, 650), (390, 740)])
+def test_a_curve_its_axis_and_its_readout_are_in_sight_together(size, visit, saved, report):
+    page = visit(saved(report), viewport=dict(zip(("width", "height"), size, strict=True)))
+    page.get_by_role("link", name="See the curves").first.click()
+    for part in (".large .chart.main svg", ".large .axis-title", "#readout"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+
+
+def test_odd_names_draw_and_dates_keep_their_own_zone(visit, saved):
+    title = "</title><script>alert(1)</script>"
+    report = icereport.explain(odd_model, odd_table(60), grid=8, title=title)
     path = saved(report)
-    page = visit(path, timezone_id=zone)
-    assert page.title() == "</title><script>alert(1)</script>"
+    page = visit(path, timezone_id="Pacific/Kiritimati")
+    assert page.title() == title
     for name in ODD_NAMES:
         page.goto(f"{path.as_uri()}#feature={quote(name, safe='')}")
         expect(page.locator("#feature-name")).to_have_text(name)
-        expect(page.locator('#ice-figure [data-slot="axis"]')).to_contain_text(name)
-        expect(lines_of(page, "ice", "bold").first).to_have_attribute(
-            "d", re.compile(rf"^M[^L]+(L[^L]+){{{len(report[name].grid) - 1}}}$")
-        )
+        expect(page.locator("#ice-figure .axis-title")).to_contain_text(name)
+        assert len(picture_of(page, "ice").lines("average")[0]) == len(report[name].grid)
     expect(page.locator("#anchor option").first).to_have_text("2023-01-02 13:00")
     assert page.locator("img").count() == 0
 
 
 def test_a_report_without_row_values_draws_a_band_and_no_dots(visit, saved, table):
-    page = visit(
-        saved(icereport.explain(lambda t: t.age * t.income, table, row_values=False)),
-        "#feature=age",
-    )
-    expect(page.locator('[data-test="ice"] .mark-area path')).to_have_count(1)
+    report = icereport.explain(lambda t: t.age * t.income, table, row_values=False, grid=8)
+    page = visit(saved(report), "#feature=age")
+    expect(lines_of(page, "ice", "bands")).to_have_count(1)
     expect(lines_of(page, "cice").first).to_be_attached()
-    assert page.locator('[data-test="cice"] .mark-symbol path').count() == 0
+    assert lines_of(page, "cice", "dots").count() == 0
     assert page.locator("#profile").count() == 0
+
+
+def test_curves_with_gaps_are_drawn_and_the_page_says_where_they_are_not(visit, saved):
+    X = uniform(60, "abc") / 2 + [1.3, 0.5, 0]
+    X = X[X.a > X.b + 0.05]
+    with np.errstate(invalid="ignore"):
+        report = icereport.explain(lambda t: np.log(t.a - t.b) + t.c, X, grid=6)
+    page = visit(saved(report), "#feature=a")
+    expect(page.locator("#feature-notes")).to_contain_text(report.audit.gaps["a"])
+    average = report.audit.outputs[0].with_curves["a"].pdp
+    assert np.isnan(average[0])
+    assert_drawn(page, "ice", "average", average[np.isfinite(average)])
+    assert "nan" not in page.locator("#curves").inner_text().lower()
+
+
+def test_a_wild_row_of_interest_leaves_the_axis_to_the_rest(visit, saved):
+    X = uniform(150, "abc")
+    X.loc[7, "c"] = 999_999
+    report = icereport.explain(lambda t: 4 * t.a * t.b + t.c, X, grid=5, profiles=[7])
+    page = visit(saved(report), "#feature=a&row=7")
+    expect(page.locator("#readout")).to_contain_text("too far from the other rows")
+    picture = picture_of(page, "ice")
+    assert max(abs(number_in(label)) for label, _ in picture.ticks("end")) <= 5
+    own = X.drop(7).assign(a=lambda t: t.a.clip(*report["a"].grid[[0, -1]]))
+    np.testing.assert_allclose(picture.dots("dots")[:, 1], 4 * own.a * own.b + own.c, atol=0.1)

@@ -1,9 +1,12 @@
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
-from browsing import serious_violations
+from icereport.api.report import Report
+
+from browsing import area_of, eventually, serious_violations
 
 
 @pytest.fixture(scope="module")
@@ -22,10 +25,17 @@ def test_the_quiz_stands_alone_and_gives_nothing_away(visit, path):
     form, verdict = quiz(page)
     expect(form.locator(".chart svg")).to_have_count(5)
     assert page.locator("section:visible").count() == 1
+    expect(page.locator("#quiz")).to_contain_text("Each line is one row")
+    expect(page.locator('[data-test="quiz-subject"]')).to_be_visible()
+    expect(page.locator("[data-lineup-tab]:visible")).to_have_count(2)
+    assert (
+        form.locator('[data-slot="actions"]').bounding_box()["y"]
+        > (form.locator(".chart").last.bounding_box()["y"])
+    )
     expect(verdict).to_be_hidden()
     assert (
         verdict.locator('[data-slot="answer"], [data-slot="p-value"]').all_text_contents()
-        == [""] * 3
+        == [""] * 5
     )
     panels = form.locator(".lineup-panels label").evaluate_all(
         "all => all.map(one => one.outerHTML)"
@@ -65,12 +75,45 @@ def test_a_wrong_answer_by_keyboard_is_the_only_answer(visit, path, classes):
     expect(form.get_by_label(f"Panel {answer + 1}")).to_be_disabled()
 
 
-def test_giving_up_after_a_look_is_called_not_blind(visit, path):
-    page = visit(path, "#feature=size")
-    page.get_by_role("link", name="Quiz", exact=True).click()
-    for name, is_blind in [("age", True), ("size", False)]:
-        page.get_by_role("button", name=f"{name} (").click()
-        form, verdict = quiz(page)
-        form.get_by_role("button", name="I can’t tell").click()
-        expect(verdict).to_be_visible()
-        expect(verdict.locator('[data-slot="not-blind"]')).to_be_visible(visible=not is_blind)
+def with_lineup(report, **changes):
+    """The report with only the lineup of "age", changed."""
+    outputs = []
+    for result in report.audit.outputs:
+        outputs.append(replace(result, lineups={"age": replace(result.lineups["age"], **changes)}))
+    return Report(replace(report.audit, outputs=tuple(outputs)))
+
+
+def answer(page, panel):
+    form, verdict = quiz(page)
+    form.get_by_label(f"Panel {panel + 1}").check()
+    form.get_by_role("button", name="Answer").click()
+    return verdict
+
+
+def test_a_lucky_hit_is_not_called_evidence_and_a_lighter_learner_is_named(visit, saved, classes):
+    report = with_lineup(classes, p_value=1.0, lightened="40 trees in place of 500")
+    page = visit(saved(report), "#lineup")
+    expect(page.locator('[data-test="lightened"]')).to_contain_text("40 trees in place of 500")
+    verdict = answer(page, report.lineups["age"].answer)
+    expect(verdict.locator("p:visible")).to_contain_text("not evidence of an interaction. Its")
+
+
+@pytest.mark.parametrize("look", ["#feature=age", "#pair=age*size", "#profile"])
+def test_a_hit_after_any_look_at_the_feature_is_not_blind_even_in_a_new_tab(
+    look, visit, path, classes
+):
+    page = visit(path, look, viewport={"width": 390, "height": 700})
+    if look == "#profile":
+        page.locator("#profile-panels figure").first.scroll_into_view_if_needed()
+    if look.startswith("#pair"):
+        area_of(page, "pair").scroll_into_view_if_needed()
+
+    def was_seen():
+        assert '"age"' in page.evaluate("Object.values(localStorage).join()")
+
+    eventually(was_seen)
+    tab = page.context.new_page()
+    tab.goto(f"{path.as_uri()}#lineup")
+    verdict = answer(tab, classes.lineups["age"].answer)
+    expect(verdict.locator("p:visible")).to_contain_text("already seen the curves of age")
+    expect(verdict.locator('[data-slot="not-blind"]')).to_be_visible()
