@@ -47,7 +47,7 @@ def picture_of(page, chart):
 
 def lines_of(page, chart, layer="solid"):
     """The paths of one layer of a chart."""
-    return area_of(page, chart).locator(f".plot_{layer}Layer_marks path")
+    return area_of(page, chart).locator(f'.role-mark[class*="plot_{layer}Layer"] path')
 
 
 def show_all(page):

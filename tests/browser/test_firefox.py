@@ -66,7 +66,7 @@ def test_the_view_lasts_through_a_reload_and_back_and_forward_work(firefox, save
     assert_text(firefox, "#feature-name", "size")
     find(firefox, "#readout a").click()
     assert_text(firefox, "#profile-legend", "row 12")
-    find(firefox, "#profile-panels .plot_dotsLayer_marks path")
+    find(firefox, '#profile-panels [class*="plot_dotsLayer"] path')
     view = firefox.execute_script(f"return ({VIEW_SCRIPT})()")
     firefox.refresh()
 

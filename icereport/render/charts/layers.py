@@ -195,7 +195,7 @@ def end_labels() -> alt.Chart:
 
 
 def named(name: str, chart: alt.Chart) -> alt.Chart:
-    """Name a layer. In the SVG, its marks then have the class `plot_<name>Layer_marks`."""
+    """Name a layer. In the SVG, its marks then have a class that starts `plot_<name>Layer`."""
     return chart.properties(name=f"plot_{name}Layer")
 
 
