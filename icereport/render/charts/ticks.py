@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def thinned(pixels: np.ndarray, widths: Sequence[float]) -> list[int]:
 
 def text_width(labels: Sequence[str]) -> float:
     """About how many pixels the longest label takes."""
-    return _CHARACTER_WIDTH * max(map(len, labels), default=0)
+    return _CHARACTER_WIDTH * max(map(_columns, labels), default=0)
 
 
 def shortened(labels: Sequence[str], most: int = _MOST_CHARACTERS) -> list[str]:
@@ -79,6 +80,11 @@ def shortened(labels: Sequence[str], most: int = _MOST_CHARACTERS) -> list[str]:
     if len(set(short)) < len(set(labels)):
         return [f"{number}. {label}" for number, label in enumerate(short, 1)]
     return short
+
+
+def _columns(label: str) -> int:
+    """Chinese, Japanese and Korean characters are as wide as two others."""
+    return len(label) + sum(east_asian_width(character) in "WF" for character in label)
 
 
 def _angle(pixels: np.ndarray, labels: Sequence[str]) -> int:
