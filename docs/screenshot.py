@@ -1,18 +1,67 @@
-"""Remakes report.png from the demo. Needs Chromium on the PATH."""
+"""Remakes the manual's pictures from the demo. Needs the `test` extra, and Chromium on the PATH."""
 
 import shutil
 import tempfile
+from io import BytesIO
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
 
 from icereport.demo import demo_report
 
-with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-    report = Path(folder, "demo.html")
-    demo_report(lineups=0).save(report)
-    page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-    page.set_viewport_size({"width": 1280, "height": 760})
-    page.goto(f"{report.as_uri()}#feature=hr")
-    page.wait_for_selector('[data-test="dice-strip"] svg')
-    page.screenshot(path=Path(__file__).with_name("report.png"))
+DOCS = Path(__file__).parent
+# Each picture's file, the address that opens its view, and the element that it shows.
+PICTURES = [
+    ("pictures/ranking.png", "#ranking", "#ranking .overview"),
+    ("pictures/curves.png", "#feature=hr", ".feature-view"),
+    ("pictures/centred.png", "#feature=temp&view=cice", ".views .large"),
+    ("pictures/slopes.png", "#feature=hr&view=dice", ".views .large"),
+    ("pictures/pairs.png", "#pair=hr*workingday", ".pair-views"),
+]
+
+
+def save(picture: bytes, name: str) -> None:
+    """Keep a screenshot in 128 colours, which makes it about a third of the size."""
+    image = Image.open(BytesIO(picture)).convert("RGB")
+    path = DOCS / name
+    path.parent.mkdir(exist_ok=True)
+    image.quantize(128, method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
+
+
+def photograph(page: Page, address: str, selector: str) -> bytes:
+    """One element of the page at an address, once its charts are drawn."""
+    page.goto("about:blank")
+    page.goto(address)
+    page.add_style_tag(content=".bar { position: static }")
+    element = page.locator(selector)
+    element.scroll_into_view_if_needed()
+    page.wait_for_timeout(1000)
+    page.wait_for_function(
+        "(one) => ![...one.querySelectorAll('[aria-busy]')].some((chart) => chart.clientWidth)",
+        arg=element.element_handle(),
+    )
+    return element.screenshot()
+
+
+def main() -> None:
+    """Build the demo, with and without a cut-off, and take every picture."""
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        report = Path(folder, "demo.html")
+        demo_report(lineups=0).save(report)
+        with_cut_off = Path(folder, "cut-off.html")
+        features = ["hr", "temp", "hum", "workingday"]
+        demo_report(lineups=0, refits=0, threshold=300, features=features).save(with_cut_off)
+
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 700})
+        page.goto(report.as_uri())
+        save(page.screenshot(), "report.png")
+        for name, fragment, selector in PICTURES:
+            save(photograph(page, report.as_uri() + fragment, selector), name)
+        one_row = photograph(page, f"{with_cut_off.as_uri()}#profile", "#profile")
+        save(one_row, "pictures/one-row.png")
+
+
+if __name__ == "__main__":
+    main()
