@@ -103,7 +103,7 @@ def worst_row_plot(changes: Changes, output: OutputChanges, name: str, row: int)
     index = feature.rows.tolist().index(row)
     others = _drawn_rows(changes, feature, _DRAWN_IN_ALL)
     drawn = np.array([index, *others[others != index]])
-    plot = FeaturePlots(feature, result, feature, drawn, audit.column_by_name[name]).centred()
+    plot = FeaturePlots(feature, result, feature, drawn).centred()
     title = f"In {model_name(changes, -1)}, with {audit.row_name(index)} highlighted"
     return replace(plot, title=title)
 

@@ -40,9 +40,10 @@ def comparison_markdown(changes: Changes) -> str:
 
     changed = [output for output in changes.outputs if not output.unchanged]
     for output in changed:
-        if len(changes.outputs) > 1:
+        if len(changes.outputs) > 1 and (output is leading or output.notable):
             comment.add([f"### {plain(output.results[-1].output.subject)}"])
-        _add_table(comment, outcomes_table(changes, output))
+        if output is leading:  # the others' outcomes are folded away
+            _add_table(comment, outcomes_table(changes, output))
         if output.notable:
             _add_findings(comment, changes, output)
     comment.add([_what_was_changed(changes)])
@@ -104,6 +105,8 @@ def _add_folded_tables(
     suffix = ""
     if len(changes.outputs) > 1:
         suffix = f", for {plain(output.results[-1].output.subject)}"
+    if output is not changes.outputs[0]:
+        _add_table(comment, outcomes_table(changes, output), f"Outcomes{suffix}", most_bytes)
     interactions = interactions_table(changes, output)
     _add_table(comment, interactions, f"Interactions that changed{suffix}", most_bytes)
     features = _features_table(changes, output)

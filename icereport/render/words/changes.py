@@ -15,7 +15,7 @@ from icereport.render.words.feature_changes import (
     model_name,
     support_summary,
 )
-from icereport.render.words.outcomes import from_to, outcome_sentence, response_texts
+from icereport.render.words.outcomes import from_to, outcome_sentence, response_name, response_texts
 from icereport.render.words.sentence import (
     Name,
     Sentence,
@@ -316,4 +316,9 @@ def _most_affected(changes: Changes, output: OutputChanges) -> list[Sentence]:
         ends = sorted((int(np.argmin(worst.responses)), int(np.argmax(worst.responses))))
         first, last = (say("{} in {}", texts[place], model_name(changes, place)) for place in ends)
         course = say("from {} to {}", first, last)
-    return [say("{} is the most affected: {}.", _row_name(worst), course, link=row_link(worst))]
+    predicted = output.results[-1].output
+    scale = ""
+    if response_name(predicted) != predicted.quantity():  # rows are ranked on the curves' scale
+        scale = f" on the {predicted.scale_word()} scale"
+    template = "{} is the most affected{}: {}."
+    return [say(template, _row_name(worst), scale, course, link=row_link(worst))]
