@@ -56,7 +56,7 @@ class DocumentOptions(Options):
         60,
         whole(0),
         "How many features get a section of charts in the document, over all classes or "
-        "outputs. Those that a finding or a broken rule points to always do.",
+        "outputs. Those that a finding or a broken rule points to come first.",
         metavar="N",
     )
     paper: str = option("a4", one_of("a4", "letter"), "The PDF's paper.", metavar="a4|letter")

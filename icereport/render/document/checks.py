@@ -18,7 +18,7 @@ from icereport.render.document.content import (
 )
 from icereport.render.document.drawing import draw, figure, key_of
 from icereport.render.document.features import drawn_rows, feature_plots
-from icereport.render.document.scope import Place, Scope
+from icereport.render.document.scope import Place, Scope, listed
 from icereport.render.words.about import checks_summary
 from icereport.render.words.sentence import Name
 from icereport.results.audit import Audit, OutputResult
@@ -48,11 +48,18 @@ def checks_section(audit: Audit, results: Sequence[OutputResult], scope: Scope) 
     checks = sorted(audit.checks, key=lambda check: list(_STYLES).index(check.status))
     details = []
     charts: list[Chart] = []
+    omitted = []
     for check in checks:
         index = _output_index(check, results)
         details.append(text(check.detail, scope.see_charts(index, check.feature)))
-        if check.status != "passed":
-            charts += _evidence_chart(check, audit, results[index])
+        if check.status == "passed" or check.feature not in results[index].with_curves:
+            continue
+        if len(charts) < scope.most_checks:
+            charts.append(_evidence_chart(check, audit, results[index]))
+        else:
+            omitted.append(_title(check) + scope.suffix(index))
+    if omitted:
+        scope.omit("The charts for these checks: ", listed(omitted), ".")
 
     yield Heading(1, "Checks")
     statuses = [Span(check.status.capitalize(), _STYLES[check.status]) for check in checks]
@@ -63,7 +70,7 @@ def checks_section(audit: Audit, results: Sequence[OutputResult], scope: Scope) 
     ]
     yield table("The rules that the model was held to.", columns)
     if charts:
-        yield figure("The evidence for each rule that did not pass.", charts)
+        yield figure("The evidence for the rules that did not pass.", charts)
 
 
 def _output_index(check: CheckResult, results: Sequence[OutputResult]) -> int:
@@ -71,18 +78,20 @@ def _output_index(check: CheckResult, results: Sequence[OutputResult]) -> int:
     return labels.index(check.output) if check.output in labels else 0
 
 
-def _evidence_chart(check: CheckResult, audit: Audit, result: OutputResult) -> Iterator[Chart]:
+def _evidence_chart(check: CheckResult, audit: Audit, result: OutputResult) -> Chart:
     """The pair if the rule is about one, or else the curves, with the worst row marked."""
-    if check.feature not in result.with_curves:
-        return
     pairs = [pair for pair in result.pairs if set(pair.names) == {check.feature, check.partner}]
     if pairs:
         plot = pair_plot(pairs[0], result.output.quantity(), interaction_only=True)
         chart = draw(plot)
     else:
         chart = _curves_chart(check, audit, result)
-    chart.title = f"{check.rule}: {check.subject}"
-    yield chart
+    chart.title = _title(check)
+    return chart
+
+
+def _title(check: CheckResult) -> str:
+    return f"{check.rule}: {check.subject}"
 
 
 def _curves_chart(check: CheckResult, audit: Audit, result: OutputResult) -> Chart:

@@ -39,7 +39,7 @@ def comparison_content(changes: Changes, options: DocumentOptions) -> Content:
     scope = Scope(
         [result.output for result in results],
         [details.feature_names(output) for output in changes.outputs],
-        [*_cited(changes), *cited_by_checks(newest, results)],
+        [*cited_by_checks(newest, results), *_cited(changes)],
         options.charted_features,
     )
     # The sections record in `scope` what they leave out, so the closing and the opening come last.

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from icereport.render.charts.comparison import averages_plot, centred_plot, gap_plots, row_plots
 from icereport.render.charts.pair_changes import difference_plot, split_plots
+from icereport.render.charts.plot import Plot
+from icereport.render.charts.scales import with_scale
 from icereport.render.comparison_tables import TextTable, affected_rows_table, interactions_table
 from icereport.render.document.content import (
     Block,
@@ -124,7 +126,7 @@ def rows_section(changes: Changes, scope: Scope) -> Iterator[Block]:
 
     for index, profile in in_turn[: scope.most_rows]:
         output = changes.outputs[index]
-        plots = row_plots(changes, output, profile.name if profile.row is None else profile.row)
+        plots = _row_plots(changes, output, profile.name if profile.row is None else profile.row)
         if plots:
             yield row_figure(plots, profile.name, output.results[-1].output.quantity(), scope)
     omitted = [profile.name + scope.suffix(index) for index, profile in in_turn[scope.most_rows :]]
@@ -164,6 +166,13 @@ def _curves(changes: Changes, output: OutputChanges, name: str) -> Block:
     return figure(text(Name(name), " under each model."), [draw(plot) for plot in plots])
 
 
+def _row_plots(changes: Changes, output: OutputChanges, row: int | str) -> list[Plot]:
+    predicted = output.results[-1].output
+    threshold = changes.audits[-1].threshold
+    plots = row_plots(changes, output, row)
+    return [with_scale(plot, predicted, predicted.scale, threshold) for plot in plots]
+
+
 def _rows_of_interest(output: OutputChanges) -> list[Profile]:
     """A comparison also keeps the profiles of the rows most affected, which are shown apart."""
     affected = {change.row for change in output.rows}
@@ -179,7 +188,7 @@ def _affected_rows_figure(changes: Changes, index: int, scope: Scope) -> Iterato
         if not scope.anchor(index, change.feature):
             scope.omit("The curves of the rows most affected, along features that have no charts.")
             continue
-        for plot in row_plots(changes, output, change.row):
+        for plot in _row_plots(changes, output, change.row):
             if plot.title == change.feature:
                 row = change.id or f"row {change.row}"
                 plots.append(replace(plot, title=f"{row}: {change.feature}"))

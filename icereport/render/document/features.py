@@ -59,8 +59,10 @@ def _feature(audit: Audit, result: OutputResult, feature: FeatureResult) -> Iter
     if feature.name in result.by_name:
         finding = feature_finding(feature, result, audit)
         yield from finding_paragraphs(finding)
-        said = {str(sentence) for sentence in finding.cautions}
-        yield from (caution(one) for one in feature_notes.notes(feature) if str(one) not in said)
+        said = tuple(map(str, finding.cautions))
+        for sentence in feature_notes.notes(feature):
+            if not str(sentence).startswith(said):
+                yield caution(sentence)
     if feature.name in audit.gaps:
         yield caution(f"The curves have gaps: {audit.gaps[feature.name]}.")
 

@@ -109,7 +109,7 @@ def closing(
         yield from map(paragraph, scope.left_out)
         yield note(
             f"It has room for the charts of {counted(scope.most_charted, 'feature')}, and for "
-            "pairs and rows in proportion. To get more, raise ",
+            "checks, pairs and rows in proportion. To get more, raise ",
             Span("charted_features", "code"),
             ". The saved JSON has everything.",
         )

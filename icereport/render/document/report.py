@@ -39,7 +39,7 @@ def report_content(audit: Audit, options: DocumentOptions) -> Content:
     scope = Scope(
         [result.output for result in audit.outputs],
         [list(result.with_curves) for result in audit.outputs],
-        [*cited_by_findings(audit), *cited_by_checks(audit, audit.outputs)],
+        [*cited_by_checks(audit, audit.outputs), *cited_by_findings(audit)],
         options.charted_features,
     )
     # The sections record in `scope` what they leave out, so the closing and the opening come last.

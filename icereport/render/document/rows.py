@@ -68,8 +68,6 @@ def row_figure(plots: Sequence[Plot], row: str, quantity: str, scope: Scope) -> 
         along = f"the {leading}, of {len(plots):,}, with the largest effect"
         scope.omit(f"For each row, the charts of all but the {leading} with the largest effect.")
     caption = text(Name(row), f": the {quantity}, along {along}. The largest effect is first.")
-    for record in shown[0].data.get("cutOff", []):
-        caption += text(f" Red dashes: {record['label']}.")
     return small_multiples(caption, shown)
 
 
@@ -80,6 +78,8 @@ def small_multiples(caption: TextLike, plots: Sequence[Plot]) -> Figure:
         chart = draw(without_axis_title(plot), _COLUMNS, _HEIGHT)
         chart.caption = plot.caption  # a cut-off is named once, in the figure's caption
         charts.append(chart)
+    for record in plots[0].data.get("cutOff", []):
+        caption = text(caption, f" Red dashes: {record['label']}.")
     return figure(caption, charts, _COLUMNS)
 
 

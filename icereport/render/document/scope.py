@@ -25,19 +25,19 @@ class Scope:
         cited: Iterable[Place],
         most_charted: int,
     ) -> None:
-        """`ranked` has each output's features, best first. The `cited` ones are always charted."""
+        """`ranked` has each output's features, best first. The `cited` ones are charted first."""
         self.outputs = outputs
         self.most_charted = most_charted
         self.most_pairs = most_charted // 2
+        self.most_checks = most_charted // 2
         self.most_rows = most_charted // 5
         self.most_charts_a_row = most_charted // 4
         self.left_out: list[Text] = []
         places = [[(index, name) for name in names] for index, names in enumerate(ranked)]
         in_turn = take_turns(places)
-        chosen = set(cited) & set(in_turn)
-        for place in in_turn:
-            if len(chosen) < most_charted:
-                chosen.add(place)
+        known = set(in_turn)
+        wanted = dict.fromkeys(place for place in (*cited, *in_turn) if place in known)
+        chosen = set(list(wanted)[:most_charted])
 
         self._anchors: dict[Place, str] = {}
         for index, names in enumerate(ranked):
