@@ -18,11 +18,6 @@
 
 // Text
 
-#let isolated(words) = {
-  // Keeps a right-to-left name from taking the numbers beside it along.
-  if words.contains(regex("[\p{Arabic}\p{Hebrew}]")) { "\u{2066}" + words + "\u{2069}" } else { words }
-}
-
 #let styled(span) = {
   if span.style == "plain" {
     span.text
@@ -31,7 +26,7 @@
   } else if span.style == "muted" {
     text(fill: muted, span.text)
   } else {
-    text(weight: "bold", fill: signals.at(span.style, default: ink), isolated(span.text))
+    text(weight: "bold", fill: signals.at(span.style, default: ink), span.text)
   }
 }
 
@@ -89,8 +84,8 @@
 
 #let key(owner) = if owner.key.len() > 0 {
   set text(size: small)
-  let entries = owner.key.map(entry => box[#box(square(size: 6pt, fill: rgb(entry.colour))) #isolated(entry.label)])
-  if owner.key_title != "" { entries.insert(0, strong(isolated(owner.key_title))) }
+  let entries = owner.key.map(entry => box[#box(square(size: 6pt, fill: rgb(entry.colour))) #entry.label])
+  if owner.key_title != "" { entries.insert(0, strong(owner.key_title)) }
   par(leading: 0.45em, entries.join(h(7pt, weak: true)))
 }
 
@@ -193,6 +188,8 @@
         let is-too-tall = measure(body, width: text-width).height > text-height - room-for-heading
         block(width: 100%, above: 22pt, breakable: is-too-tall, body)
       }
+    } else if end - start == 2 and end < listed.len() and listed.at(end).level == 2 {
+      block(width: 100%, above: 24pt, sticky: true, body) // only a word before the first subsection
     } else {
       body
     }
@@ -217,7 +214,11 @@
 )
 
 // A long name has no spaces to break at. These breaks add no character, so it can still be found.
-#show regex("[\p{Latin}\d_.]{28,}"): word => word.text.clusters().chunks(7).map(array.join).join(h(0.001pt))
+#show regex("[\p{Latin}\d_.]{28,}"): word => {
+  word.text.matches(regex("[^_]{1,14}_?|_")).map(piece => piece.text).join(h(0.001pt))
+}
+// A left-to-right mark keeps a right-to-left name from turning round the numbers that follow it.
+#show regex("[\p{Arabic}\p{Hebrew}]+( [\p{Arabic}\p{Hebrew}]+)*"): words => [#words#sym.lrm]
 
 #show heading: it => {
   let number = if it.numbering != none { text(fill: muted, weight: "regular", (it.numbering)()) + h(0.6em) }

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import vl_convert
-
+from icereport.render.charts.images import svg_of
 from icereport.render.charts.pairs import PAIR_HEIGHT
 from icereport.render.charts.palette import palette
 from icereport.render.charts.plot import DEFAULT_VALUES, Plot
@@ -86,5 +85,4 @@ def _picture(plot: Plot, width: int, height: int, lit: int | None) -> Picture:
     for parameter in spec["params"]:
         if parameter["name"] == "plot0_lit" and lit is not None:
             parameter["value"] = lit
-    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    return picture_of(svg, f"{plot.title}: {plot.caption}, along {plot.layout.title}")
+    return picture_of(svg_of(spec), f"{plot.title}: {plot.caption}, along {plot.layout.title}")
