@@ -1,5 +1,6 @@
 """Builds the ranking and the list of pairs as frames, and formats columns of numbers."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -80,7 +81,8 @@ def aligned(values: Sequence[float | None], digits: int = 3) -> list[str]:
         if decimals > 6 or largest >= 1e10:
             return f"{value:.{digits - 1}e}"
         if round(value, decimals) == 0:
-            return f"<{10**-decimals:.{decimals}f}"
+            bound = "<" if value > 0 else ">−"
+            return f"{bound}{10**-decimals:.{decimals}f}"
         return f"{value:,.{decimals}f}"
 
-    return [text(value) for value in values]
+    return [re.sub("^-", "−", text(value)) for value in values]

@@ -18,6 +18,7 @@ from icereport.cli.terminal import print_summary
 from icereport.demo import demo_report
 from icereport.render.overview.matrix import matrix
 from icereport.render.overview.scatter import HEIGHT, WIDTH, scatter
+from icereport.render.ranking import aligned
 from icereport.render.words.about import paragraphs
 from icereport.render.words.dependence import feature_finding
 from icereport.render.words.findings import findings, leading_features
@@ -138,6 +139,10 @@ def test_verdicts_are_in_the_markdown_and_the_terminal(capsys):
         assert "on 1,500 rows held out from fitting" in flowed
         rows = re.findall(r"^[| `]*([abcd])[` ].*\b(confirmed|contradicted)\b", text, re.MULTILINE)
         assert dict(rows) == dict(report.ranking.select("feature", "verdict").rows())
+
+
+def test_a_column_of_numbers_keeps_the_sign_of_each():
+    assert aligned([-1.094, 0, 0.001, -0.001, None]) == ["−1.09", "0", "<0.01", ">−0.01", "–"]
 
 
 def test_a_description_keeps_its_paragraphs():

@@ -90,8 +90,8 @@ def matrix_chart(result: OutputResult) -> alt.LayerChart:
     texts = base.mark_text().encode(text="text:N")
     key = [f"{entry.example or 'Blank'}: {entry.meaning}" for entry in found.key]
     title = alt.Title("Strength of pairs", subtitle=key)
-    steps = {"width": alt.Step(48), "height": alt.Step(36)}
-    return _styled(alt.LayerChart(layer=[boxes, texts], title=title, **steps))
+    chart = alt.LayerChart(layer=[boxes, texts], title=title)
+    return _styled(chart.properties(width=alt.Step(48), height=alt.Step(36)))
 
 
 def _chart(records: list[dict[str, Any]]) -> alt.Chart:

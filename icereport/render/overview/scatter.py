@@ -136,7 +136,7 @@ def _is_clear(label: Label, spot: Spot, others: list[Spot], taken: list[Box]) ->
     for other_left, other_top, other_right, other_bottom in taken:
         if left < other_right and other_left < right and top < other_bottom and other_top < bottom:
             return False
-    least_gap = _DOT_RADIUS + 2
+    least_gap = _DOT_RADIUS + 2.0
     if not label.has_pointer:
         least_gap = _distance(box, spot) + _DOT_RADIUS
     return all(_distance(box, other) > least_gap for other in others)

@@ -100,8 +100,8 @@ def _is(verdict: str, tested: FeatureResult | Pair) -> bool:
 
 
 def _covered(result: OutputResult) -> str:
-    """The word for the features that the findings cover. One with gaps was swept, but is not."""
-    return "judged" if result.with_gaps else "swept"
+    """The word for the features that the findings cover. One with gaps is examined only."""
+    return "judged" if result.with_gaps else "examined"
 
 
 def _swept(result: OutputResult) -> str:
@@ -117,7 +117,7 @@ def _no_interactions_headline(result: OutputResult) -> str:
         return "No interactions found."
     if any(feature.scores.wild_spread for feature in result.features):
         return "No interactions found, except in a few rows that lie far from the rest."
-    return "No interactions found over the ranges swept."
+    return "No interactions found over the ranges examined."
 
 
 def _verdicts_headline(result: OutputResult) -> str:
