@@ -64,7 +64,7 @@ class ReportCharts:
             raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
         found = self._feature(feature)
         if kind == "observed":
-            observed = observed_plot(self._result, found.name)
+            observed = observed_plot(self._result, found.name, self.audit)
             if observed is None:
                 raise SettingsError(
                     "There is nothing to set the predictions against; pass `y` (--target)."

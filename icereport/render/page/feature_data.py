@@ -47,7 +47,7 @@ def feature_data(by_scale: list[FeaturePlots], rows: PageRows) -> dict[str, Any]
     plots = by_scale[0]
     feature = plots.feature
     finding = feature_finding(feature, plots.result, rows.audit)
-    observed = observed_plot(plots.result, feature.name)
+    observed = observed_plot(plots.result, feature.name, rows.audit)
     cautions = dict.fromkeys([*finding.cautions, *_notes(feature, rows.audit)])
     return {
         "name": feature.name,
