@@ -6,12 +6,16 @@ parallel. The curves that were already swept show this, so it costs no predictio
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logit, ndtri
 
 from icereport.engine.swept import SweptCurves
+from icereport.errors import IceReportError
+from icereport.inputs.models.base import Model
+from icereport.inputs.scales import choose_scale
 from icereport.maths.moments import rms
 from icereport.results.audit import OutputResult
 from icereport.results.output import AdditiveScale
@@ -66,7 +70,7 @@ def _additive_scale(swept: SweptCurves, result: OutputResult) -> AdditiveScale |
         return None
     column = swept.bound.outputs[result.output]
     strongest = max(result.features, key=lambda feature: feature.scores.cice_spread).name
-    for candidate in _CANDIDATES:
+    for candidate in (*_CANDIDATES, _fitted_scale(swept.bound.model)):
         if candidate.scale.setting == swept.scale.name:
             continue
         if not _is_parallel(swept, candidate, swept.raw[strongest][:_FIRST_ROWS], column):
@@ -74,8 +78,31 @@ def _additive_scale(swept: SweptCurves, result: OutputResult) -> AdditiveScale |
         if not all(_is_parallel(swept, candidate, raw, column) for raw in swept.raw.values()):
             continue
         if any(_removes_interaction(swept, candidate, name, column) for name in interacting):
-            return candidate.scale
+            return _with_working_setting(swept, candidate.scale)
     return None
+
+
+def _fitted_scale(model: Model) -> _Candidate:
+    """The model's own link or transform of its target, such as a Box-Cox with a fitted power."""
+
+    def link(response: np.ndarray) -> np.ndarray:
+        values = model.on_fitted_scale(response.reshape(-1, response.shape[-1]))
+        if values is None:
+            return np.full(response.shape, np.nan)
+        return values.reshape(response.shape)
+
+    return _Candidate(AdditiveScale("scale that the model was fitted on"), link)
+
+
+def _with_working_setting(swept: SweptCurves, scale: AdditiveScale) -> AdditiveScale:
+    """Name no `scale` setting that this kind of output refuses, or reads as another."""
+    if scale.setting is None:
+        return scale
+    bound = swept.bound
+    with suppress(IceReportError):
+        if choose_scale(scale.setting, bound.model, bound.raw_predictions).name == scale.setting:
+            return scale
+    return replace(scale, setting=None)
 
 
 def _is_parallel(swept: SweptCurves, candidate: _Candidate, raw: np.ndarray, column: int) -> bool:

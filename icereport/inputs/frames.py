@@ -183,6 +183,8 @@ def _as_matrix(X: Any) -> Any:
         array = X.tocsr()
     elif isinstance(X, list | tuple):
         array = pd.DataFrame(list(X)).to_numpy()  # NumPy would turn numbers among text into text
+    elif getattr(X, "ndim", None) == 2:
+        array = np.asarray(X)  # such as a tensor
     if (isinstance(array, np.ndarray) or sparse.issparse(array)) and array.ndim == 2:
         return array
     given = type(X).__name__

@@ -10,6 +10,8 @@ from icereport.inputs.models.base import Model
 from icereport.inputs.names import candidates, name_key, safe_name
 from icereport.inputs.table import Table
 
+IN_THEIR_ORDER = "The model does not name its columns, so it was given the table's in their order."
+
 
 def model_columns(table: Table, model: Model, set_aside: Sequence[str]) -> Table:
     """Cut the table to the model's columns, in its order.
@@ -38,9 +40,7 @@ def model_columns(table: Table, model: Model, set_aside: Sequence[str]) -> Table
         return _by_name(_renamed(table, model.columns), model.columns, model.ignored_columns)
 
     if table.named and expected is not None and expected > 1:
-        table = table.with_note(
-            "The model does not name its columns, so it was given the table's in their order."
-        )
+        table = table.with_note(IN_THEIR_ORDER)
     names = table.frame.columns
     model.ignored_columns = frozenset(names[position] for position in model.ignored_positions)
     return _select_hiding_ignored(table, names, model.ignored_columns)

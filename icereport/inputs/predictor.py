@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,8 +12,9 @@ import polars as pl
 from icereport.errors import IceReportError
 from icereport.inputs.layout import Layout
 from icereport.inputs.models import adapt
-from icereport.inputs.models.answers import Trial
+from icereport.inputs.models.answers import Trial, is_one_hot
 from icereport.inputs.models.base import Model
+from icereport.inputs.row_facts import with_coded_answers
 from icereport.inputs.shaping import PROBE_ROWS, prediction_failure, shaped_table
 from icereport.inputs.silence import silence_warnings
 from icereport.inputs.table import Table
@@ -44,7 +45,8 @@ def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     if adapter.needs_trial(table.target is not None, has_offset):
         with _calling(adapter):
             adapter.confirm_output(_trial(table, settings.seed))
-    return adapter, table
+    table = _with_one_column_of_classes(table, adapter)
+    return adapter, with_coded_answers(table, adapter.labels)
 
 
 def rebind(model: Any, layout: Layout, rows: pl.DataFrame) -> Predictor:
@@ -65,6 +67,17 @@ def _calling(model: Model) -> Iterator[None]:
         raise
     except Exception as error:
         raise prediction_failure(error, model.version_notes) from error
+
+
+def _with_one_column_of_classes(table: Table, model: Model) -> Table:
+    """A network is often fitted to a one-hot target, but a classifier is scored on labels."""
+    target = table.target
+    if target is None or not model.is_classifier or model.multi_label:
+        return table
+    if not is_one_hot(target) or target.shape[1] != len(model.labels):
+        return table
+    labels = np.array(model.labels)[(target == 1).argmax(axis=1)]
+    return replace(table, target=labels, target_names=())
 
 
 def _trial(table: Table, seed: int) -> Trial:

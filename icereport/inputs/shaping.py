@@ -22,14 +22,13 @@ from icereport.inputs.derived import declaring
 from icereport.inputs.derived.suggesting import derived_notes
 from icereport.inputs.frames import as_table
 from icereport.inputs.layout import Container, Layout
-from icereport.inputs.matching import model_columns
+from icereport.inputs.matching import IN_THEIR_ORDER, model_columns
 from icereport.inputs.models.base import Model
 from icereport.inputs.prepare.examining import prepared_layouts, with_checked_preparation
 from icereport.inputs.row_facts import (
     column_names,
     fact_columns,
     names_a_position,
-    with_coded_answers,
     with_row_facts,
 )
 from icereport.inputs.silence import silence_warnings
@@ -53,8 +52,11 @@ def shaped_table(model: Model, X: Any, y: Any, settings: Settings) -> Table:
         table = with_checked_preparation(table)
         _refuse_reading_the_target(table, y)
     table = with_stored_zeros(model, table, X)
-    table = with_coded_answers(table, model.labels)
-    notes = [*conversion_notes(model, table), *gap_notes(model, table)]
+    notes = [
+        *_order_notes(model, table, settings),
+        *conversion_notes(model, table),
+        *gap_notes(model, table),
+    ]
     return replace(table, notes=(*table.notes, *notes, *derived_notes(table, settings)))
 
 
@@ -162,6 +164,21 @@ def _works_as_given(model: Model, table: Table) -> bool:
         return False
     other_names = {name: f"unknown{position}" for position, name in enumerate(rows.columns)}
     return not agree(as_given, tried(model, table.with_layout(labels=other_names).layout, rows))
+
+
+def _order_notes(model: Model, table: Table, settings: Settings) -> list[str]:
+    """A model that says nothing of its columns may still take them by position, as a trial shows.
+
+    A function gets no note, since its author knows how it reads them.
+    """
+    says_nothing = model.columns is None and model.column_count is None
+    if not says_nothing or not table.named or type(model) is Model or settings.prepare is not None:
+        return []
+    rows = table.frame.head(PROBE_ROWS)
+    reversed_rows = rows[:, ::-1]
+    if agree(tried(model, table.layout, rows), tried(model, table.layout, reversed_rows)):
+        return []
+    return [IN_THEIR_ORDER]
 
 
 def _refuse_reading_the_target(table: Table, y: Any) -> None:

@@ -18,8 +18,6 @@ __all__ = ["Kind", "kind_of"]
 
 def kind_of(model: Model) -> Kind:
     """The kind of output that the model's adapter declares."""
-    if model.multi_label:
-        return Questions()
     by_link: dict[str, Kind] = {
         "value": Numbers(shift=model.log_shift, quantiles=model.quantiles),
         "log": Amounts(quantiles=model.quantiles),
@@ -33,4 +31,6 @@ def kind_of(model: Model) -> Kind:
         "risk_score": RiskScores(),
         "survival": Survival(),
     }
+    if model.multi_label:
+        return Questions(each=by_link[model.link])
     return by_link[model.link]

@@ -1,4 +1,4 @@
-"""interpret's explainable boosting machines."""
+"""interpret's explainable boosting machines, and its linear models and trees."""
 
 import re
 from collections.abc import Collection
@@ -11,7 +11,7 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
 class Interpret(Library):
-    """An ExplainableBoostingRegressor or ExplainableBoostingClassifier."""
+    """One of its glassbox models. Only the boosting machines take levels."""
 
     def is_unfitted(self) -> bool:
         return fails_fitted_check(self.estimator)
@@ -25,8 +25,10 @@ class Interpret(Library):
     def requirements(
         self, positions: Collection[int], column_values: ColumnValues
     ) -> dict[int, Requirement]:
+        if not hasattr(self.estimator, "bins_"):
+            return {}
         found = {}
-        for position, kind in enumerate(getattr(self.estimator, "feature_types_in_", ())):
+        for position, kind in enumerate(self.estimator.feature_types_in_):
             bins = self.estimator.bins_[position]
             if kind == "continuous":
                 found[position] = NUMBER

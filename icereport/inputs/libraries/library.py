@@ -1,10 +1,12 @@
 """The questions that each modelling library answers, and the test of a class's library."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import BaseEstimator
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -133,6 +135,14 @@ class Library:
 
     # Outputs
 
+    def is_regressor(self) -> bool:
+        """Whether it says that its `predict` gives amounts, however few they are."""
+        return self.is_booster or _declared_type(self.estimator) == "regressor"
+
+    def is_anomaly_detector(self) -> bool:
+        """Whether it says that its `predict` tells outliers from ordinary rows."""
+        return _declared_type(self.estimator) == "outlier_detector"
+
     def classes(self) -> Any:
         """Its classes, if it gives probabilities but has no `predict_proba`. Otherwise None."""
         return None
@@ -167,6 +177,10 @@ class Library:
     def log_shift(self) -> float:
         """The constant c if it was fitted to log(y + c), and otherwise zero."""
         return 0.0
+
+    def transform_target(self, response: np.ndarray) -> np.ndarray | None:
+        """(rows, outputs) responses as it transformed its target for the fit, if it did."""
+        return None
 
     def predict(self, native: Any) -> Any:
         """Its response or, if it has `classes`, their probabilities."""
@@ -213,6 +227,19 @@ class Library:
         criterion = getattr(self.estimator, "criterion", None)
         loss = getattr(self.estimator, "loss", None)
         return "poisson" in (criterion, loss)
+
+
+def _declared_type(estimator: Any) -> str | None:
+    """Such as "regressor". scikit-learn has had three ways of declaring it."""
+    if isinstance(estimator, RegressorMixin):
+        return "regressor"
+    if isinstance(estimator, OutlierMixin):
+        return "outlier_detector"
+    with suppress(Exception):  # it has no tags, or they were written for another version
+        declared = estimator.__sklearn_tags__().estimator_type
+        if declared is not None:
+            return declared
+    return getattr(estimator, "_estimator_type", None)
 
 
 def fails_fitted_check(estimator: Any) -> bool:

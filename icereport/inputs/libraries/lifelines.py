@@ -29,7 +29,7 @@ class Lifelines(SurvivalLibrary):
         return list(strata or ())
 
     def is_unfitted(self) -> bool:
-        if not any(kind.__name__ == "RegressionFitter" for kind in type(self.estimator).__mro__):
+        if not _is_a(self.estimator, "RegressionFitter"):
             raise ModelError(
                 f"A {self.name()} reads no features; give a regression model, such as CoxPHFitter."
             )
@@ -61,14 +61,23 @@ class Lifelines(SurvivalLibrary):
         return {position: by_name[name] for position, name in enumerate(names) if name in by_name}
 
     def risk_form(self, native: Any) -> RiskForm:
-        if hasattr(self.estimator, "predict_log_partial_hazard"):
+        if _is_a(self.estimator, "ProportionalHazardMixin"):
             return "log_risk"
         return "time"
 
     def risk(self, native: Any) -> Any:
-        if self.risk_form(native) == "log_risk":
+        if self.risk_form(native) == "time":
+            return self.estimator.predict_median(native)
+        if hasattr(self.estimator, "predict_log_partial_hazard"):
             return self.estimator.predict_log_partial_hazard(native)
-        return self.estimator.predict_median(native)
+        # A Cox model with a parametric baseline has no such method. As in the other, the hazard is
+        # relative to that of the central row.
+        central = self.estimator._central_values.head(1)
+        return self._linear_predictor(native) - self._linear_predictor(central)
+
+    def _linear_predictor(self, rows: Any) -> np.ndarray:
+        design = self.estimator.regressors.transform_df(rows)["beta_"]
+        return design.to_numpy(float) @ self.estimator.params_["beta_"][design.columns].to_numpy()
 
     def risk_notes(self) -> list[str]:
         return [
@@ -87,3 +96,7 @@ class Lifelines(SurvivalLibrary):
         if is_cox or hasattr(self.estimator, "cumulative_hazards_"):
             return np.unique(self.estimator.durations)
         return None
+
+
+def _is_a(fitter: Any, class_name: str) -> bool:
+    return any(kind.__name__ == class_name for kind in type(fitter).__mro__)

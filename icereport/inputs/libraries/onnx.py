@@ -23,7 +23,7 @@ from icereport.inputs.models.base import (
     plain_labels,
     row_count,
 )
-from icereport.inputs.models.network import Network
+from icereport.inputs.models.network import Activation, Network
 from icereport.inputs.optional import require
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement
 
@@ -35,6 +35,8 @@ _DTYPES = {
     "tensor(bool)": np.bool_,
 }
 _FLOAT_ELEMENT_TYPES = (1, 11)  # TensorProto.FLOAT and TensorProto.DOUBLE
+_RESHAPING = ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity", "Cast", "Constant")
+_ACTIVATIONS: dict[str, Activation] = {"Sigmoid": "sigmoid", "Exp": "exp"}
 _LOG_ONLY_FATAL_ERRORS = 4
 _LEAST_AGREEMENT = 0.95  # votes and scores may break a tie differently
 
@@ -130,9 +132,11 @@ class OnnxModel(Network):
         only_predict(method, self.name)
         super().explain(None, times)
 
-    @property
-    def ends_in_sigmoid(self) -> bool:
-        return bool(self.estimator.graph.node[-1].op_type == "Sigmoid")
+    def last_activation(self, native: Any) -> Activation | None:
+        for node in reversed(self.estimator.graph.node):
+            if node.op_type not in _RESHAPING:
+                return _ACTIVATIONS.get(node.op_type)
+        return None
 
     def call(self, native: Any) -> Any:
         output = self._run(native)[self.output_position]

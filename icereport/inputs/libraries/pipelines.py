@@ -42,9 +42,11 @@ def unwrap(estimator: Any) -> Unwrapped:
 
 
 def delegate_of(estimator: Any) -> Any:
-    """The estimator that a search or a frozen estimator passes its calls to. None for any other."""
+    """The estimator that a search, or a wrapper, passes its calls to. None for any other."""
     if is_frozen(estimator):
         return estimator.estimator
+    if own_class_name(estimator, "sksurv").endswith("_scorer"):  # it only replaces `score`
+        return getattr(estimator, "estimator_", None)
     return getattr(estimator, "best_estimator_", None)
 
 

@@ -1,7 +1,7 @@
 """PyTorch modules, and the files that torch.save, TorchScript and torch.export write."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +13,12 @@ from icereport.errors import ModelError
 from icereport.inputs.layout import Container
 from icereport.inputs.libraries.library import Library
 from icereport.inputs.models.base import Model
-from icereport.inputs.models.network import Network
+from icereport.inputs.models.network import ROWS_AT_ONCE, Activation, Network
 from icereport.inputs.optional import require
 
-ROWS_AT_ONCE = 8192  # a wide hidden layer takes far more memory than the rows do
+# How the names start of the steps in a gradient's graph that only move or convert values.
+_RESHAPING = ("View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "ToCopy")
+_ACTIVATIONS: dict[str, Activation] = {"SigmoidBackward0": "sigmoid", "ExpBackward0": "exp"}
 
 
 class PyTorch(Library):
@@ -70,10 +72,23 @@ class TorchModule(Network):
     def parameters(self) -> dict[str, str]:
         return {"weights": f"{sum(part.numel() for part in self.estimator.parameters()):,}"}
 
-    @property
-    def ends_in_sigmoid(self) -> bool:
-        *_, last = self.estimator.modules()
-        return getattr(last, "original_name", type(last).__name__) == "Sigmoid"
+    def last_activation(self, native: Any) -> Activation | None:
+        """`forward` may call a function and no layer, but the graph for gradients shows either."""
+        import torch
+
+        rows = as_tensor(native[:ROWS_AT_ONCE], self.estimator)
+        try:
+            with evaluation_mode(self.estimator), torch.enable_grad():
+                # The weights may be frozen. The clone lets `forward` change its rows in place.
+                rows = rows.requires_grad_(rows.is_floating_point()).clone()
+                step = _first_tensor(self._forward(rows)).grad_fn
+        except RuntimeError:  # it does something that has no gradient
+            return None
+        while step is not None and step.name().startswith(_RESHAPING):
+            step = step.next_functions[0][0]
+        if step is None:
+            return None
+        return _ACTIVATIONS.get(step.name())
 
     def containers(self, given: Container) -> list[Container]:
         return ["numpy"]
@@ -81,14 +96,16 @@ class TorchModule(Network):
     def call(self, native: Any) -> np.ndarray:
         import torch
 
-        forward = self.estimator
-        if self.method is not None:
-            forward = getattr(self.estimator, self.method)
         answers = []
         with evaluation_mode(self.estimator), torch.no_grad():
             for batch in as_tensor(native, self.estimator).split(ROWS_AT_ONCE):
-                answers.append(_as_array(forward(batch), len(batch)))
+                answers.append(_as_array(self._forward(batch), len(batch)))
         return np.concatenate(answers)
+
+    def _forward(self, rows: Any) -> Any:
+        if self.method is None:
+            return self.estimator(rows)
+        return getattr(self.estimator, self.method)(rows)
 
 
 @contextmanager
@@ -125,9 +142,13 @@ def _first_weights(module: Any) -> Any:
     return torch.zeros(0)
 
 
-def _as_array(answer: Any, rows: int) -> np.ndarray:
+def _first_tensor(answer: Any) -> Any:
     import torch
 
+    if isinstance(answer, Mapping) and len(answer) == 1:
+        [answer] = answer.values()
+    if isinstance(answer, Mapping) and "logits" in answer:
+        answer = answer["logits"]
     if isinstance(answer, tuple | list):
         answer = answer[0]  # by custom the rest are extras, such as attention weights
     if not isinstance(answer, torch.Tensor):
@@ -135,7 +156,11 @@ def _as_array(answer: Any, rows: int) -> np.ndarray:
             f"The network answers with a {type(answer).__name__}; give a function that picks the "
             "predictions out of it."
         )
-    values = answer.detach().cpu().double().numpy()
+    return answer
+
+
+def _as_array(answer: Any, rows: int) -> np.ndarray:
+    values = _first_tensor(answer).detach().cpu().double().numpy()
     if rows == 1:
         return values.reshape(1, -1)  # `squeeze` drops the axis of a batch of one
     if values.ndim == 1:

@@ -43,6 +43,8 @@ def parts(estimator: Any) -> list[Any]:
 def weight_keyword(estimator: Any) -> str | None:
     """The keyword of `fit` that takes row weights, if there is one."""
     if isinstance(estimator, Pipeline):
+        if any(_changes_rows(step) for _, step in estimator.steps):
+            return None  # the weights would no longer go with the rows that the last step gets
         name, last = estimator.steps[-1]
         keyword = weight_keyword(last)
         if keyword is None:
@@ -61,6 +63,11 @@ def weight_keyword(estimator: Any) -> str | None:
 def may_refuse_negatives(template: Any) -> bool:
     """Whether fitting some part of the estimator may fail on a negative target."""
     return any(library_of(part).may_refuse_negatives() for part in parts(template))
+
+
+def _changes_rows(step: Any) -> bool:
+    """Whether a step adds or drops rows in a fit, as in imbalanced-learn and feature-engine."""
+    return hasattr(step, "fit_resample") or hasattr(step, "transform_x_y")
 
 
 def _as_chosen(fitted: Any) -> Any:

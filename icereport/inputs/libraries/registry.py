@@ -20,6 +20,7 @@ _LIBRARIES = {
     "sksurv": "scikit_survival:ScikitSurvival",
     "lifelines": "lifelines:Lifelines",
     "mlflow": "mlflow:Mlflow",
+    "keras": "keras:Keras",
     "skorch": "skorch:Skorch",
     "torch": "pytorch:PyTorch",
     "skops": "skops:Skops",

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from icereport.inputs.libraries.library import Library
-from icereport.inputs.libraries.pytorch import ROWS_AT_ONCE, as_tensor, evaluation_mode
+from icereport.inputs.libraries.pytorch import as_tensor, evaluation_mode
+from icereport.inputs.models.network import ROWS_AT_ONCE
 
 _SHOWN_PARAMETERS = ("module", "criterion", "optimizer", "lr", "max_epochs", "batch_size")
 

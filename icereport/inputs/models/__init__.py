@@ -16,6 +16,7 @@ def adapt(model: Any, settings: Settings | None = None) -> Model:
         return _adapter_of(model, None)
     adapter = _adapter_of(model, settings.predict)
     adapter.explain(settings.predict, settings.times or ())
+    adapter.wanted_scale = settings.scale
     return adapter
 
 

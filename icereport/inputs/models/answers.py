@@ -72,20 +72,69 @@ def are_labels(distinct: list[Any]) -> bool:
     return distinct in (*runs, [-1, 1])
 
 
+def is_one_hot(target: np.ndarray | None) -> bool:
+    """Whether a target has a column for each class, with one 1 in every row and otherwise 0."""
+    if target is None or target.ndim != 2 or target.shape[1] < 2 or pd.isna(target).any():
+        return False
+    return bool(((target == 0) | (target == 1)).all() and ((target == 1).sum(axis=1) == 1).all())
+
+
 def are_logits_of(values: np.ndarray, trial: Trial) -> bool:
     """Whether the target shows that (n, columns) values are the logits of its classes."""
-    target = trial.numeric_target
-    if target is None:
+    if trial.target is None or trial.target.ndim > 1:
         return False
-    is_known = ~np.isnan(target)
-    target = target[is_known]
-    classes = np.unique(target)
-    if len(classes) < 2 or not np.isin(classes, range(max(2, values.shape[1]))).all():
+    class_count = max(2, values.shape[1])
+    classes = distinct_answers(trial.target[~pd.isna(trial.target)])
+    are_codes = len(classes) > 1 and set(classes) <= set(range(class_count))
+    if not are_codes and not (are_labels(classes) and len(classes) == class_count):
         return False
     if values.shape[1] > 1:
-        return True  # several outputs for one column of class codes can be nothing else
-    # One output may also be a regression on 0 and 1. Then it is nearer to them as it stands.
-    single = values[is_known, 0]
-    if are_within_0_and_1(single):
+        return True  # several outputs for one column of classes can be nothing else
+    if all(isinstance(label, str) for label in classes):
+        return not are_within_0_and_1(values)
+    return are_codes and _are_logits_of_answers(values, trial.target)
+
+
+def are_logits_of_questions(values: np.ndarray, trial: Trial) -> bool:
+    """Whether the target has a column of 0 and 1 for each of several columns of logits."""
+    if trial.target is None or values.shape[1] < 2 or trial.target.shape != values.shape:
         return False
-    return bool(np.mean((expit(single) - target) ** 2) < np.mean((single - target) ** 2))
+    known = trial.target[~pd.isna(trial.target)]
+    return distinct_answers(known) == [0, 1] and _are_logits_of_answers(values, trial.target)
+
+
+def _are_logits_of_answers(values: np.ndarray, answers: np.ndarray) -> bool:
+    """They may also be a regression on 0 and 1. Then they are nearer to those as they stand."""
+    if are_within_0_and_1(values):
+        return False
+    is_known = ~pd.isna(answers.ravel())
+    target = answers.ravel()[is_known].astype(float)
+    given = values.ravel()[is_known]
+    return _squared_error(expit(given), target) < _squared_error(given, target)
+
+
+def are_logs_of(values: np.ndarray, trial: Trial) -> bool:
+    """Whether (n, 1) values predict the target only once they are taken for its logarithm."""
+    target = trial.numeric_target
+    if target is None or values.shape[1] > 1:
+        return False
+    is_known = np.isfinite(target)
+    if not is_known.any() or (target < 0).any():
+        return False
+    margin = values[:, 0]
+    if trial.offset is not None:
+        margin = margin + trial.offset
+    exposure = np.ones(len(target))
+    if trial.exposure is not None:
+        exposure = trial.exposure
+
+    def error(rate: np.ndarray | float) -> float:
+        return _squared_error((rate * exposure)[is_known], target[is_known])
+
+    constant_error = error(target[is_known].sum() / exposure[is_known].sum())
+    with np.errstate(over="ignore"):
+        return error(np.exp(margin)) < constant_error < error(margin)
+
+
+def _squared_error(predicted: np.ndarray, target: np.ndarray) -> float:
+    return float(np.mean((predicted - target) ** 2))

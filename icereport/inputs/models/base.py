@@ -76,6 +76,7 @@ class Model:
     # What the user asked to have explained. `adapt` sets these.
     method: str | None = None  # the `predict` setting
     times: tuple[float, ...] = ()
+    wanted_scale: str = "auto"  # the `scale` setting
 
     # The columns that it takes.
     columns: list[str] | None = None  # the names that it was fitted on, in order, if it says
@@ -176,12 +177,20 @@ class Model:
     def call(self, native: Any) -> Any:
         """The predictions that `raw` returns, in whatever form the estimator gives them."""
         if self.method is not None:
-            return getattr(self.estimator, self.method)(native)
-        return self.estimator(native)
+            answer = getattr(self.estimator, self.method)(native)
+        else:
+            answer = self.estimator(native)
+        if has_method(answer, "detach"):  # NumPy cannot read a tensor that tracks gradients
+            return answer.detach().cpu().numpy()
+        return answer
 
     def raw(self, native: Any) -> np.ndarray:
         """(rows, columns) float64 predictions, of the sort that `link` names."""
         return as_matrix(self.call(native), row_count(native))
+
+    def on_fitted_scale(self, response: np.ndarray) -> np.ndarray | None:
+        """(rows, outputs) responses through its own link or target transform, if it has one."""
+        return None
 
 
 def has_method(estimator: Any, name: str) -> bool:
@@ -228,6 +237,13 @@ def as_matrix(answer: Any, rows: int) -> np.ndarray:
             "The model's predictions are not numbers; give a function that returns probabilities "
             "or scores."
         ) from None
+    if values.ndim > 2 and values.size == len(values):
+        values = values.ravel()
+    if values.ndim in (1, 2) and 1 < len(values) < rows:
+        raise ModelError(
+            f"The model answered only {len(values):,} of {rows:,} rows; it must give one "
+            "prediction a row, so leave out any step that drops outliers or rows with gaps."
+        )
     if values.ndim not in (1, 2) or len(values) != rows:
         raise ModelError(
             f"The model answered {rows:,} rows with shape {values.shape}; it must give one "

@@ -62,7 +62,7 @@ class SurvivalEstimator(Estimator):
 
     def call(self, native: Any) -> Any:
         if self.method is not None:
-            return self._ask(self.method, native)
+            return self.ask(self.method, native)
         native = self._through_steps(native)
         if self.baseline is not None:
             return np.exp(-np.exp(self._risk(native)) * self.baseline)

@@ -13,9 +13,10 @@ from icereport.inputs.libraries.registry import library_of
 from icereport.inputs.libraries.scikit_learn import histogram_trees, trees
 from icereport.inputs.models.objective import Objective, objective_named
 from icereport.inputs.requirements import NUMBER, ColumnValues, Requirement, level_requirement
+from icereport.inputs.silence import silence_warnings
 from icereport.inputs.tree_form import Ensemble
 
-_LOGARITHMS = (np.log, np.log2, np.log10)
+_TRIAL_TARGETS = np.array([[0.5], [1.0], [3.0], [20.0], [700.0]])
 # These do not say what their columns must hold.
 _WITHOUT_REQUIREMENTS = (
     "ColumnTransformer",
@@ -74,7 +75,7 @@ class ScikitLearn(Library):
             return super().has_log_link()
         if self.estimator.func is None and self.estimator.transformer is None:
             return library_of(unwrap(self.estimator.regressor_).final).has_log_link()
-        return self._target_function() in _LOGARITHMS
+        return self._transforms_target_like(np.log)
 
     def objective(self) -> Objective:
         estimator = self.estimator
@@ -85,18 +86,35 @@ class ScikitLearn(Library):
         if self._own_class != "TransformedTargetRegressor":
             return super().objective()
         inner = library_of(unwrap(estimator.regressor_).final).objective()
-        if self._target_function() in _LOGARITHMS and inner.loss in (None, "squared"):
+        if self._transforms_target_like(np.log) and inner.loss in (None, "squared"):
             return Objective("squared_log")
         return inner
 
     def log_shift(self) -> float:
-        if self._own_class == "TransformedTargetRegressor" and self._target_function() is np.log1p:
+        if self._transforms_target_like(np.log1p):
             return 1.0
         return 0.0
 
-    def _target_function(self) -> Any:
-        """The function that a TransformedTargetRegressor applies to its target, or None."""
-        return self.estimator.func or getattr(self.estimator.transformer, "func", None)
+    def transform_target(self, response: np.ndarray) -> np.ndarray | None:
+        if self._own_class != "TransformedTargetRegressor":
+            return None
+        try:
+            with silence_warnings:
+                transformed = self.estimator.transformer_.transform(response.copy())
+            return np.asarray(transformed, dtype=float).reshape(response.shape)
+        except Exception:  # it is the user's code, and these values may be outside its domain
+            return None
+
+    def _transforms_target_like(self, function: np.ufunc) -> bool:
+        """Whether its target's transform is this function, but for a factor and a constant."""
+        transformer = getattr(self.estimator, "transformer_", None)
+        targets = _TRIAL_TARGETS.repeat(getattr(transformer, "n_features_in_", 1), axis=1)
+        transformed = self.transform_target(targets)
+        if transformed is None:
+            return False
+        with np.errstate(all="ignore"):
+            slopes = np.diff(transformed, axis=0) / np.diff(function(targets), axis=0)
+            return bool(np.allclose(slopes / slopes[0], 1, rtol=0, atol=1e-6))
 
     def trees(self) -> Ensemble | None:
         if self._own_class in trees.FORESTS:

@@ -124,7 +124,9 @@ class StatsmodelsResults(Model):
         if kind == "BetaModel":
             link = model.link
         link_name = type(link).__name__.lower()
-        if kind in _CLASS_MODELS or type(family).__name__ == "Binomial":
+        if kind == "PHReg":
+            self.link = "log_risk"
+        elif kind in _CLASS_MODELS or type(family).__name__ == "Binomial":
             response = self._predict(native)
             self.labels = _classes(model, response)
             is_logistic = kind == "Logit" or (kind == "GLM" and link_name == "logit")
@@ -145,6 +147,12 @@ class StatsmodelsResults(Model):
             )
         super().detect_output(native)
 
+    def on_fitted_scale(self, response: np.ndarray) -> np.ndarray | None:
+        family = getattr(self.estimator.model, "family", None)
+        if family is None:
+            return None
+        return np.asarray(family.link(response))
+
     def _linear_is_log_odds(self, native: Any, response: np.ndarray) -> bool:
         implied = probabilities_of(self._predict(native, which="linear"))[:, 1]
         return np.allclose(implied, response, equal_nan=True)
@@ -154,7 +162,7 @@ class StatsmodelsResults(Model):
             native = pd.DataFrame(np.asarray(native, dtype=float), columns=self._names)
         arguments = {block.keyword: block.argument(native) for block in self._blocks}
         predicted = self.estimator.predict(**arguments, **options)
-        return np.asarray(predicted)
+        return np.asarray(getattr(predicted, "predicted_values", predicted))  # as PHReg has them
 
 
 def _is_count_model(model: Any) -> bool:
