@@ -3,6 +3,7 @@
 import argparse
 import runpy
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 import icereport
@@ -21,6 +22,10 @@ def build(folder: Path, wine: Path | None) -> Path:
                 print(f"Leaving out “{page['title']}”: it needs --wine.")
                 continue
             arguments.append(wine)
+        package = page.get("needs_package")
+        if package is not None and find_spec(package) is None:
+            print(f"Leaving out “{page['title']}”: it needs the gallery extra.")
+            continue
         print(page["title"])
         example = runpy.run_path(str(HERE.parent / "examples" / page["script"]))
         make_report = example[page.get("function", "report")]

@@ -45,6 +45,9 @@ def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     if adapter.needs_trial(table.target is not None, has_offset):
         with _calling(adapter):
             adapter.confirm_output(_trial(table, settings.seed))
+    if table.exposure is not None and adapter.link == "value" and adapter.loss is None:
+        with _calling(adapter):
+            _score_rates_by_deviance(adapter, _trial(table, settings.seed))
     table = _with_one_column_of_classes(table, adapter)
     return adapter, with_coded_answers(table, adapter.labels)
 
@@ -67,6 +70,15 @@ def _calling(model: Model) -> Iterator[None]:
         raise
     except Exception as error:
         raise prediction_failure(error, model.version_notes) from error
+
+
+def _score_rates_by_deviance(model: Model, trial: Trial) -> None:
+    """A model that names no loss, but gives rates of an amount, is scored as a Poisson model is."""
+    target = trial.numeric_target
+    if target is None or (target < 0).any():
+        return
+    if (model.raw(trial.rows()) > 0).all():
+        model.loss = "poisson"
 
 
 def _with_one_column_of_classes(table: Table, model: Model) -> Table:

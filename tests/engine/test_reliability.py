@@ -90,6 +90,21 @@ def test_rounding_and_threads_raise_no_warning(model, dtype):
     assert reasons(model.fit(table, (1000 + X.a * X.b).astype(dtype)), table) == ()
 
 
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: lambda rows: rows.a + NOISE.normal(size=len(rows)), NOT_REPEATABLE),
+        (lag_pipeline, DEPENDS_ON_ORDER),
+        (standardising_formula, DEPENDS_ON_BATCH),
+    ],
+)
+def test_the_warning_leads_and_no_rule_passes(make, reason):
+    report = icereport.explain(make(), X, rows=40, grid=4, pairs=0, jobs=1)
+    assert str(report.findings[0]) == reason
+    with pytest.raises(icereport.SettingsError, match="No rule can be judged"):
+        icereport.check(report, max_score=1000)
+
+
 def test_a_report_and_curves_both_warn():
     def noisy(rows):
         return rows.a + NOISE.normal(size=len(rows))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, logit
+from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -13,6 +14,7 @@ from sklearn.svm import OneClassSVM
 from sklearn.tree import DecisionTreeRegressor
 
 import icereport
+from icereport.inputs.matching import IN_THEIR_ORDER
 from icereport.inputs.models.base import ONLY_LABELS
 
 from simulations import uniform
@@ -106,6 +108,46 @@ def test_a_score_is_never_fitted_to_a_target():
     assert not audit.outputs[0].fit
     assert "the more anomalous" in audit.notes[0]
     assert "no fit quality, no verdict and no quiz" in audit.notes[1]
+
+
+class HighMeansAnomalous(BaseEstimator):
+    """A detector with PyOD's conventions. Its probabilities are its score, clipped."""
+
+    _estimator_type = "outlier_detector"
+
+    def decision_function(self, rows):
+        return margin(rows)
+
+    def predict(self, rows):
+        return (margin(rows) > 2).astype(int)
+
+    def predict_proba(self, rows):
+        return np.c_[1 - margin(rows), margin(rows)].clip(0, 1)
+
+
+def test_a_detectors_score_is_preferred_to_its_probabilities(assert_own_predictions):
+    assert_own_predictions(icereport.ice(HighMeansAnomalous(), X, **QUICK), margin, X)
+    [note] = icereport.explain(HighMeansAnomalous(), X, **REPORT).audit.notes
+    assert "The higher it is, the more anomalous" in note
+
+
+@pytest.mark.parametrize(
+    ("predict", "notes"), [(margin, ()), (lambda rows: rows.to_numpy() @ [2, 1], (IN_THEIR_ORDER,))]
+)
+def test_a_model_that_takes_columns_by_position_is_noted(predict, notes):
+    assert icereport.explain(model_with(predict=predict), X, **REPORT).audit.notes == notes
+
+
+def test_a_step_that_drops_rows_is_named_as_the_cause():
+    with pytest.raises(icereport.ModelError, match="any step that drops outliers"):
+        icereport.ice(lambda rows: margin(rows[rows.a < 0.5]), X, **QUICK)
+
+
+def test_a_one_hot_target_is_scored_as_its_classes():
+    y = np.digitize(margin(X) + np.sin(40 * X.b), [-0.7, 0.7])
+    model = LogisticRegression().fit(X, y)
+    for result in icereport.explain(model, X, np.eye(3)[y], **REPORT).audit.outputs:
+        assert result.fit["accuracy"] == pytest.approx(model.score(X, y))
 
 
 def test_a_density_needs_no_predict_method(assert_own_predictions):

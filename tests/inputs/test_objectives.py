@@ -4,9 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
-from sklearn.linear_model import GammaRegressor, QuantileRegressor, TweedieRegressor
+from sklearn.linear_model import GammaRegressor, QuantileRegressor, Ridge, TweedieRegressor
 from sklearn.metrics import mean_poisson_deviance, r2_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
 
 import icereport
 from icereport.inputs.predictor import bind
@@ -83,6 +86,39 @@ def test_a_formula_for_the_log_of_the_target_has_its_own_fit(target):
     [result] = icereport.explain(model, X, target, **REPORT).audit.outputs
     assert result.fit["R²"] == pytest.approx(model.rsquared)
     assert result.output.subject == "np.log(price)"
+
+
+@pytest.mark.parametrize(
+    ("steps", "shift"),
+    [
+        ([FunctionTransformer(lambda y: np.log(y), np.exp)], 0),
+        ([FunctionTransformer(np.log, np.exp), StandardScaler()], 0),
+        ([FunctionTransformer(lambda y: np.log(y + 1), lambda y: np.exp(y) - 1)], 1),
+    ],
+)
+def test_a_logarithm_of_the_target_is_known_by_what_it_does(steps, shift, assert_own_predictions):
+    model = TransformedTargetRegressor(Ridge(), transformer=make_pipeline(*steps)).fit(X, AMOUNT)
+    curves = icereport.ice(model, X, **QUICK)
+    assert_own_predictions(curves, lambda rows: np.log(model.predict(rows) + shift), X)
+
+
+@pytest.mark.parametrize(
+    ("interaction", "words"), [(0, "scale that the model was fitted on"), (1, None)]
+)
+def test_any_other_transform_of_the_target_is_tried_as_the_additive_scale(interaction, words):
+    with_product = FunctionTransformer(lambda rows: rows.assign(ab=interaction * rows.a * rows.b))
+    regressor = make_pipeline(with_product, Ridge())
+    model = TransformedTargetRegressor(regressor, transformer=PowerTransformer("box-cox"))
+    model.fit(X, (9 + X.a - X.b + X.a * X.b / 2) ** 3)
+    found = icereport.explain(model, X, **REPORT).audit.outputs[0].additive_scale
+    assert getattr(found, "words", None) == words
+
+
+def test_statsmodels_cox_model_gives_its_log_risk(assert_own_predictions):
+    model = sm.PHReg(AMOUNT, X).fit()
+    curves = icereport.ice(model, X, **QUICK)
+    assert_own_predictions(curves, lambda rows: rows @ model.params, X)
+    assert fit_of(model, np.c_[AMOUNT, np.ones(400)])["concordance"] > 0.9
 
 
 @pytest.mark.parametrize("keeps_data", [True, False])

@@ -10,6 +10,7 @@ import pytest
 import icereport
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["KERAS_BACKEND"] = "torch"
 QUICK = {"rows": 25, "grid": 5, "pairs": 0, "lineups": 0, "refits": 0, "jobs": 1}
 
 

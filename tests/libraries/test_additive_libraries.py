@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 from glum import GeneralizedLinearRegressor
-from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from interpret.glassbox import (
+    ExplainableBoostingClassifier,
+    ExplainableBoostingRegressor,
+    LogisticRegression,
+)
 from pygam import LinearGAM, LogisticGAM, PoissonGAM, f, s
 from scipy.special import expit, logit
 from sklearn.metrics import mean_poisson_deviance
@@ -37,6 +41,12 @@ def test_interpret_classifier_with_codes_for_levels(data, assert_additive):
         model, X, lambda rows: logit(model.predict_proba(rows)[:, 1]), "logodds"
     )
     assert report.audit.notes == ()
+
+
+def test_interprets_linear_model(data, assert_additive):
+    X = data[0][["a", "b"]]
+    model = LogisticRegression().fit(X, classes(data[1]))
+    assert_additive(model, X, lambda rows: logit(model.predict_proba(rows)[:, 1]), "logodds")
 
 
 def test_interpret_fitted_on_an_array(data, assert_additive):

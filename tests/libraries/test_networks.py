@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import mean_poisson_deviance, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from skorch import NeuralNetBinaryClassifier, NeuralNetClassifier, NeuralNetRegressor
@@ -59,6 +59,79 @@ def test_a_module_that_gives_probabilities(outputs, last, X, assert_additive):
     contrast = {1: [1], 2: [-1, 1]}[outputs]
     network = linear(outputs, last)
     assert_additive(network, X, lambda rows: logits(rows) @ contrast, "logodds", atol=1e-5)
+
+
+class Ending(nn.Module):
+    """Its `forward` ends in a function, and not in a layer."""
+
+    def __init__(self, function, outputs=1):
+        super().__init__()
+        self.layers = linear(outputs).requires_grad_(False)
+        self.function = function
+
+    def forward(self, rows):
+        return self.function(self.layers(rows)).squeeze()
+
+
+@pytest.mark.parametrize(
+    ("function", "outputs", "scale"),
+    [(torch.sigmoid, 1, "logodds"), (torch.sigmoid, 3, "logodds"), (torch.exp, 1, "log")],
+)
+def test_a_link_that_forward_applies(function, outputs, scale, X):
+    report = icereport.explain(Ending(function, outputs), X, **QUICK)
+    assert len(report.audit.outputs) == outputs
+    for column, result in enumerate(report.audit.outputs):
+        assert result.output.scale == scale
+        curves = result.by_name["a"]
+        margins = evaluated(linear(outputs))(X.iloc[curves.rows].assign(a=curves.grid[0]))
+        np.testing.assert_allclose(curves.ice[:, 0], margins[:, column], atol=1e-5)
+
+
+def weighted(*weights):
+    network = nn.Linear(2, len(weights), bias=False)
+    network.load_state_dict({"weight": torch.tensor(weights, dtype=torch.float32)})
+    return network
+
+
+def test_logits_of_several_questions_and_of_a_one_hot_target(X):
+    network = weighted([6, 0], [0, 6])
+    answers = (X + 0.3 * np.sin(40 * X) > 0).astype(int)
+    results = icereport.explain(network, X, answers, **QUICK).audit.outputs
+    for name, result in zip("ab", results, strict=True):
+        assert result.output.scale == "logodds"
+        assert result.fit["AUC"] == pytest.approx(roc_auc_score(answers[name], X[name]))
+
+    one_hot = np.eye(2)[answers.b]
+    [result] = icereport.explain(network, X, one_hot, **QUICK).audit.outputs
+    assert result.fit["AUC"] == pytest.approx(roc_auc_score(answers.b, X.b - X.a), abs=1e-3)
+
+
+def test_logits_with_a_target_of_words_or_with_the_scale_alone(X):
+    words = np.where(X.a + X.b / 2 > 0, "Yes", "No")
+    [result] = icereport.explain(weighted([6, 0]), X, words, **QUICK).audit.outputs
+    assert result.fit["AUC"] == pytest.approx(roc_auc_score(words, X.a))
+
+    curves = icereport.ice(weighted([6, 0]), X, scale="logodds", grid=5)["a"]
+    np.testing.assert_allclose(curves.pdp, 6 * np.asarray(curves.grid), atol=1e-5)
+
+
+def test_the_target_shows_that_the_output_is_a_log_rate(X):
+    years = np.random.default_rng(0).uniform(1, 9, len(X))
+    expected = years * np.exp(2 * X.a)
+    counts = np.random.default_rng(1).poisson(expected)
+    report = icereport.explain(weighted([2, 0]), X, counts, exposure=years, **QUICK)
+    [result] = report.audit.outputs
+    assert result.output.scale == "log"
+    deviance = mean_poisson_deviance(counts, expected)
+    assert result.fit["Poisson deviance"] == pytest.approx(deviance, rel=1e-4)
+
+
+def test_tensors_as_the_table_and_as_a_functions_answer(X):
+    network = weighted([2, 0])
+    rows = torch.tensor(floats(X))
+    for model in (network, lambda array: network(torch.tensor(array))):
+        curves = icereport.ice(model, rows, grid=5)["x0"]
+        np.testing.assert_allclose(curves.pdp, 2 * np.asarray(curves.grid), atol=1e-5)
 
 
 def test_a_module_is_left_as_it_was_found(X):

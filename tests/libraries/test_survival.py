@@ -1,13 +1,22 @@
 """scikit-survival and lifelines."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines import AalenAdditiveFitter, CoxPHFitter, KaplanMeierFitter, WeibullAFTFitter
+from lifelines import (
+    AalenAdditiveFitter,
+    CoxPHFitter,
+    KaplanMeierFitter,
+    LogNormalAFTFitter,
+    WeibullAFTFitter,
+)
 from sklearn.pipeline import make_pipeline
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis, IPCRidge
-from sksurv.metrics import concordance_index_censored
+from sksurv.metrics import as_concordance_index_ipcw_scorer, concordance_index_censored
 from sksurv.preprocessing import OneHotEncoder
 from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
@@ -51,6 +60,14 @@ def test_scikit_survivals_proportional_hazards(last, data, y, assert_additive):
     assert_additive(model, X, model.predict, "log")
     assert_additive(
         model, X, lambda rows: cloglog(survival_at(model, rows, 90)), "cloglog", times=[30, 90]
+    )
+
+
+def test_a_model_inside_a_scorer(data, y, assert_additive):
+    X = data[0][["a", "b"]]
+    model = as_concordance_index_ipcw_scorer(CoxPHSurvivalAnalysis()).fit(X, y)
+    assert_additive(
+        model, X, lambda rows: cloglog(survival_at(model, rows, 90)), "cloglog", times=90
     )
 
 
@@ -117,6 +134,31 @@ def test_lifelines_cox(data, outcome, assert_additive):
     assert_additive(model, X, predict, "cloglog", times=[30, 90.5])
 
 
+@pytest.mark.parametrize(
+    "baseline",
+    [
+        {"baseline_estimation_method": "spline", "n_baseline_knots": 2},
+        {"baseline_estimation_method": "piecewise", "breakpoints": [50]},
+    ],
+)
+def test_lifelines_cox_with_a_parametric_baseline(baseline, data, outcome, assert_additive):
+    X = data[0][["a", "b"]]
+    model = CoxPHFitter(**baseline).fit(X.join(outcome), "days", "died")
+
+    def log_hazard_ratio(rows):
+        hazards = model.predict_cumulative_hazard(rows, times=[60])
+        return np.log(hazards / model.baseline_cumulative_hazard_at_times([60]).iloc[0, 0])
+
+    assert_additive(model, X, log_hazard_ratio, "log")
+
+
+def test_a_scale_that_cannot_be_set_is_not_advised(data, outcome):
+    X = data[0][["a", "b"]]
+    model = LogNormalAFTFitter().fit(X.join(outcome), "days", "died")
+    found = icereport.explain(model, X, times=60, **QUICK).audit.outputs[0].additive_scale
+    assert (found.words, found.setting) == ("probit scale", None)
+
+
 def test_lifelines_strata_come_back_in_the_order_of_the_rows(data, outcome, assert_additive):
     X = data[0].astype({"zone": object})
     model = CoxPHFitter().fit(X.join(outcome), "days", "died", strata="zone")
@@ -148,3 +190,19 @@ def test_a_model_without_features_or_a_fit_is_refused(data, outcome):
         icereport.ice(KaplanMeierFitter().fit(outcome.days), data[0])
     with pytest.raises(icereport.ModelError, match="is not fitted"):
         icereport.ice(CoxPHFitter(), data[0])
+
+
+def test_the_gallerys_forest_shows_what_its_paragraph_says():
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "breast_cancer.py"))
+    report = example["report"](rows=60, grid=8, pairs=0, jobs=1)
+    for result in report.audit.outputs:
+        by_effect = sorted(result.features, key=lambda feature: -feature.scores.importance)
+        assert {feature.name for feature in by_effect[:2]} == {"pnodes", "progrec"}
+
+    def chance_of_event(name):
+        curves = report.audit.outputs[1].by_name[name]
+        return curves.grid, 1 - np.exp(-np.exp(curves.ice)).mean(axis=0)
+
+    assert np.interp([1, 14], *chance_of_event("pnodes")) == pytest.approx([0.43, 0.7], abs=0.04)
+    therapy = dict(zip(*chance_of_event("horTh"), strict=True))
+    assert 0.02 < therapy["no"] - therapy["yes"] < 0.1

@@ -61,7 +61,7 @@ class Lifelines(SurvivalLibrary):
         return {position: by_name[name] for position, name in enumerate(names) if name in by_name}
 
     def risk_form(self, native: Any) -> RiskForm:
-        if _is_a(self.estimator, "ProportionalHazardMixin"):
+        if _is_a(self.estimator, "CoxPHFitter") or _is_a(self.estimator, "CoxTimeVaryingFitter"):
             return "log_risk"
         return "time"
 
