@@ -24,6 +24,7 @@ FOLDS = 5
 _USUAL_REFITS = 75  # three lineups, each of twenty panels and five folds
 _FEWEST_ROWS = 30
 _MOST_CURVES = 100
+_POINTS_WORTH_READING_TREES = 200  # on a shorter grid, predicting one panel is the quicker
 _OWN_KNOTS = 25
 _OTHER_KNOTS = 10
 _OTHER_LEVELS = 15
@@ -108,9 +109,14 @@ def plan_for(bound: BoundModel, name: str, learner: Learner, target: Target) -> 
         tested=FeatureValues(feature.positions[rows], feature.axis.nominal),
         others=_most_predictive(others, y),
         residuals=bound.settings.lineup_residuals,
-        settings=replace(Settings(), jobs=1, progress=False, tree_sweep=bound.settings.tree_sweep),
+        settings=_sweep_settings(bound.settings, feature),
         entropy=entropy,
     )
+
+
+def _sweep_settings(settings: Settings, feature: Feature) -> Settings:
+    tree_sweep = settings.tree_sweep and len(feature.axis.grid) >= _POINTS_WORTH_READING_TREES
+    return replace(Settings(), jobs=1, progress=False, tree_sweep=tree_sweep)
 
 
 def _require_something_to_test(bound: BoundModel, name: str) -> None:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.stats import chi2, rankdata
+from scipy.special import chdtrc
+from scipy.stats import rankdata
 
 Term = list[np.ndarray]  # blocks of shape (rows, columns); a block's columns share one penalty
 
@@ -49,8 +50,14 @@ def feature_term(
 def product_terms(features: list[FeatureValues], residuals: np.ndarray) -> list[Term]:
     """A term for each pair whose product shows in the (rows, columns) weighted `residuals`."""
     bases = [_small_basis(*feature) for feature in features]
-    pairs = list(combinations([basis for basis in bases if basis.shape[1]], 2))
-    p_values = np.array([_p_value(_products(*pair), residuals) for pair in pairs])
+    bases = [basis for basis in bases if basis.shape[1]]
+    if len(bases) < 2:
+        return []
+    scores = _product_scores(np.hstack(bases), residuals)
+    ends = np.cumsum([basis.shape[1] for basis in bases])
+    spans = [slice(end - basis.shape[1], end) for basis, end in zip(bases, ends, strict=True)]
+    pairs = list(combinations(bases, 2))
+    p_values = np.array([_p_value(scores[pair]) for pair in combinations(spans, 2)])
     corrected = p_values * len(pairs)  # Bonferroni
     terms = []
     for index in np.argsort(corrected)[:_MOST_PAIRS]:
@@ -110,10 +117,28 @@ def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return standardised((first[:, :, None] * second[:, None, :]).reshape(len(first), -1))
 
 
-def _p_value(products: np.ndarray, residuals: np.ndarray) -> float:
-    """A rough score test: of the first product alone, or of them all, whichever is stronger."""
-    variances = np.maximum((products**2).T @ residuals**2, 1e-300)
-    scores = (products.T @ residuals) ** 2 / variances  # (products, columns)
-    of_first = chi2.sf(scores[0].sum(), scores.shape[1])
-    of_all = chi2.sf(scores.sum(), scores.size)
-    return 2 * float(np.minimum(of_first, of_all))
+def _product_scores(columns: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """
+    (K, K, responses) the squared z score of each centred product of two of the K `columns`.
+
+    The sums over rows are expanded into matrix products, so that no product is ever built.
+    """
+    means = columns.T @ columns / len(columns)
+    squares = columns**2
+    scores = []
+    for residual in residuals.T:
+        total = (columns.T * residual) @ columns - means * residual.sum()
+        weights = residual**2
+        uncentred = (squares.T * weights) @ squares
+        variance = uncentred - 2 * means * ((columns.T * weights) @ columns)
+        variance += means**2 * weights.sum()
+        varies = variance > 1e-9 * uncentred  # what is less than this is rounding
+        scores.append(np.divide(total**2, variance, out=np.zeros_like(total), where=varies))
+    return np.stack(scores, axis=-1)
+
+
+def _p_value(scores: np.ndarray) -> float:
+    """A rough score test of one pair: of its first product, or of all, whichever is stronger."""
+    of_first = chdtrc(scores.shape[-1], scores[0, 0].sum())
+    of_all = chdtrc(scores.size, scores.sum())
+    return 2 * float(min(of_first, of_all))
