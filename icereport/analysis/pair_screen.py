@@ -12,6 +12,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from icereport.analysis.two_way import Names
 from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
 from icereport.engine.general import predict_rows
@@ -19,8 +20,6 @@ from icereport.errors import ModelError
 from icereport.inputs.scales import Scale
 from icereport.maths.grids import nearest
 from icereport.results.audit import OutputResult
-
-Names = tuple[str, str]
 
 MOST_PAIRS = 300
 _MOST_FEATURES = 25  # of each output; they make MOST_PAIRS pairs

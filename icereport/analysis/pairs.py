@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from icereport.analysis.pair_screen import Names, pairs_to_screen, screen_pairs
-from icereport.analysis.two_way import measure_pair
+from icereport.analysis.pair_screen import pairs_to_screen, screen_pairs
+from icereport.analysis.two_way import Names, measure_pairs
 from icereport.engine.bound import BoundModel
 from icereport.engine.progress import progress_bar
 from icereport.engine.swept import SweptCurves
@@ -58,11 +58,15 @@ def with_pairs(
         screened = screen_pairs(bound, swept.scale, candidates)
     measured: dict[frozenset[str], dict[Output, Pair]] = {}
 
-    def measure(names: Names, output: Output) -> Pair | None:
-        key = frozenset(names)
-        if key not in measured:
-            measured[key] = measure_pair(bound, swept.scale, names)
-        return measured[key].get(output)
+    def measure(wanted: list[Names], output: Output) -> list[Pair]:
+        new: dict[frozenset[str], Names] = {}
+        for names in wanted:
+            if frozenset(names) not in measured:
+                new.setdefault(frozenset(names), names)
+        for names, by_output in measure_pairs(bound, swept.scale, list(new.values())).items():
+            measured[frozenset(names)] = by_output
+        found = [measured[frozenset(names)].get(output) for names in wanted]
+        return [pair for pair in found if pair is not None]
 
     finished = []
     with progress_bar("Pairs", len(results), bound.settings) as advance:
@@ -89,25 +93,30 @@ def _with_strongest_pairs(
     result: OutputResult,
     screened: dict[Names, float],
     request: PairRequest,
-    measure: Callable[[Names, Output], Pair | None],
+    measure: Callable[[list[Names], Output], list[Pair]],
 ) -> OutputResult:
     """Measure pairs in the screen's order, until no later one could be among the strongest."""
-    asked_for = [measure(names, result.output) for names in (*request.named, *request.also)]
+    asked_for = measure([*request.named, *request.also], result.output)
     in_order = sorted(
         (names for names, size in screened.items() if size > 0), key=lambda names: -screened[names]
     )
     found: list[Pair] = []
-    for names in in_order[: _MOST_MEASURED_A_PLOT * request.strongest]:
-        is_full = len(found) >= request.strongest
-        if is_full and _SCREEN_MARGIN * screened[names] < found[request.strongest - 1].strength:
-            break
-        pair = measure(_in_rank_order(result, names), result.output)
-        if pair is not None:
-            found = _strongest_first([*found, pair])
+    count = request.strongest
+    # Several are measured at a time, since those that share a feature share a sweep.
+    for batch in range(_MOST_MEASURED_A_PLOT):
+        to_beat = 0.0
+        if 0 < count <= len(found):
+            to_beat = found[count - 1].strength
+        wanted = [
+            _in_rank_order(result, names)
+            for names in in_order[batch * count : (batch + 1) * count]
+            if _SCREEN_MARGIN * screened[names] >= to_beat
+        ]
+        found = _strongest_first([*found, *measure(wanted, result.output)])
 
     # A pair of zero strength gets a plot only if it was asked for.
-    plotted = [pair for pair in found[: request.strongest] if pair.strength]
-    plotted += [pair for pair in asked_for if pair is not None]
+    plotted = [pair for pair in found[:count] if pair.strength]
+    plotted += asked_for
     sizes = {
         frozenset(names): PairEstimate(*_in_rank_order(result, names), size, source="screen")
         for names, size in screened.items()

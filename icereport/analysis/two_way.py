@@ -1,6 +1,10 @@
 """Measures the interaction of two features by their two-way partial dependence."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,20 +24,54 @@ _BACKGROUND_ROWS = 100  # over which the dependence is averaged
 _LONGEST_WHOLE_GRID = 24  # a grid this short, such as the hours of a day, is not thinned
 _THINNED_POINTS = 16
 
+Names = tuple[str, str]
 
-def measure_pair(bound: BoundModel, scale: Scale, names: tuple[str, str]) -> dict[Output, Pair]:
-    """The pair for every output. Empty if the model cannot predict some of its combinations."""
-    first = thinned_feature(bound.catalogue.features[names[0]])
-    second = thinned_feature(bound.catalogue.features[names[1]])
+
+class _SweptPair(NamedTuple):
+    """Predictions for the background rows, over the A and B values of two features."""
+
+    both: np.ndarray  # (rows, A, B, outputs)
+    first_alone: np.ndarray  # (rows, A, outputs)
+    second_alone: np.ndarray  # (rows, B, outputs)
+
+
+def measure_pairs(
+    bound: BoundModel, scale: Scale, pairs: Sequence[Names]
+) -> dict[Names, dict[Output, Pair]]:
+    """Each pair for every output, or for none if the model cannot predict some combination."""
+    names = dict.fromkeys(chain.from_iterable(pairs))
+    features = {name: thinned_feature(bound.catalogue.features[name]) for name in names}
+    cells = {name: cell_of_rows(feature) for name, feature in features.items()}
+
+    # Pairs that are averaged over the same rows share their sweeps. Usually all of them are.
+    by_background = defaultdict(list)
+    for first, second in pairs:
+        has_cell = (cells[first] >= 0) & (cells[second] >= 0)
+        by_background[tuple(_background_rows(bound, has_cell))].append((first, second))
+
+    measured: dict[Names, dict[Output, Pair]] = {pair: {} for pair in pairs}
+    for rows, its_pairs in by_background.items():
+        background = np.array(rows)
+        for pair, swept in _sweep_pairs(bound, scale, background, features, its_pairs):
+            first, second = pair
+            measured[pair] = _measure(
+                bound, scale, (features[first], features[second]), swept, background
+            )
+    return measured
+
+
+def _measure(
+    bound: BoundModel,
+    scale: Scale,
+    features: tuple[Feature, Feature],
+    swept: _SweptPair,
+    background: np.ndarray,
+) -> dict[Output, Pair]:
+    first, second = features
     first_cells = cell_of_rows(first)
     second_cells = cell_of_rows(second)
     has_cell = (first_cells >= 0) & (second_cells >= 0)
-
-    background = _background_rows(bound, has_cell)
-    swept = _sweep_pair(bound, scale, bound.table.frame[background], first, second)
-    if swept is None:
-        return {}
-    surfaces = swept[0]
+    surfaces = swept.both
     weights = bound.shares_of(background)
     joint, first_alone, second_alone = (np.tensordot(weights, values, 1) for values in swept)
 
@@ -66,33 +104,49 @@ def _background_rows(bound: BoundModel, has_cell: np.ndarray) -> np.ndarray:
     return np.sort(order[: min(_BACKGROUND_ROWS, len(bound.sample))])
 
 
-def _sweep_pair(
-    bound: BoundModel, scale: Scale, rows: pl.DataFrame, first: Feature, second: Feature
-) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """
-    Predictions over both grids (rows, A, B, outputs), then over each grid alone.
+def _sweep_pairs(
+    bound: BoundModel,
+    scale: Scale,
+    background: np.ndarray,
+    features: dict[str, Feature],
+    pairs: list[Names],
+) -> Iterator[tuple[Names, _SweptPair]]:
+    """The predictions for each pair along which they are all finite."""
 
-    None if any is not finite.
-    """
-    # The rows are repeated for each value of the shorter grid, and swept along the longer.
-    shorter, longer = sorted((first, second), key=lambda feature: feature.grid_values.height)
-    answers = [
-        *bound.sweeper.sweep(changed_rows(rows, shorter.grid_values), [longer.grid_values]),
-        *bound.sweeper.sweep(rows, [first.grid_values, second.grid_values]),
-    ]
-    scaled = []
-    for answer in answers:
-        if isinstance(answer, ModelError):
-            return None
-        scaled.append(scale.apply(answer))
-    if not all(np.isfinite(values).all() for values in scaled):
-        return None
+    def sweep(rows: pl.DataFrame, names: list[str]) -> dict[str, np.ndarray]:
+        answers = bound.sweeper.sweep(rows, [features[name].grid_values for name in names])
+        curves = {}
+        for name, answer in zip(names, answers, strict=True):
+            if not isinstance(answer, ModelError):
+                curves[name] = scale.apply(answer)
+        return {name: values for name, values in curves.items() if np.isfinite(values).all()}
 
-    both, first_alone, second_alone = scaled
-    both = both.reshape(shorter.grid_values.height, rows.height, longer.grid_values.height, -1)
-    if shorter is first:
-        return both.transpose(1, 0, 2, 3), first_alone, second_alone
-    return both.transpose(1, 2, 0, 3), first_alone, second_alone
+    rows = bound.table.frame[background]
+    alone = sweep(rows, list(dict.fromkeys(chain.from_iterable(pairs))))
+    waiting = [pair for pair in pairs if set(pair) <= alone.keys()]
+    while waiting:
+        # The rows are repeated for each value of one feature, and swept along all its partners.
+        shared = _best_to_share(waiting, features)
+        partners = {_other(pair, shared): pair for pair in waiting if shared in pair}
+        waiting = [pair for pair in waiting if shared not in pair]
+        repeated = changed_rows(rows, features[shared].grid_values)
+        for partner, curves in sweep(repeated, list(partners)).items():
+            first, second = partners[partner]
+            both = curves.reshape(-1, rows.height, *curves.shape[1:]).swapaxes(0, 1)
+            if shared == second:
+                both = both.swapaxes(1, 2)
+            both = np.ascontiguousarray(both)  # so that its sums do not depend on what was shared
+            yield (first, second), _SweptPair(both, alone[first], alone[second])
+
+
+def _best_to_share(pairs: list[Names], features: dict[str, Feature]) -> str:
+    """The feature with most pairs for its grid's length, which sets the cost of a tree sweep."""
+    counts = Counter(chain.from_iterable(pairs))
+    return max(counts, key=lambda name: counts[name] / features[name].grid_values.height)
+
+
+def _other(pair: Names, name: str) -> str:
+    return pair[1 - pair.index(name)]
 
 
 def _interaction_size(

@@ -20,7 +20,7 @@ def changed_rows(rows: pl.DataFrame, grid_values: pl.DataFrame) -> pl.DataFrame:
 
 def predict_rows(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
     """(rows, raw columns) predictions for the rows as they are."""
-    batches = rows.iter_slices(_batch_rows(rows))
+    batches = rows.iter_slices(batch_rows(rows))
     return np.concatenate([_predict(predictor, batch) for batch in batches])
 
 
@@ -28,7 +28,7 @@ def predict_on_grid(
     predictor: Predictor, rows: pl.DataFrame, grid_values: pl.DataFrame
 ) -> np.ndarray:
     """(rows, grid values, raw columns) predictions for each row at each grid value."""
-    blocks = rows.iter_slices(_batch_rows(rows))
+    blocks = rows.iter_slices(batch_rows(rows))
     return np.concatenate([_predict_block(predictor, block, grid_values) for block in blocks])
 
 
@@ -36,7 +36,7 @@ def _predict_block(
     predictor: Predictor, rows: pl.DataFrame, grid_values: pl.DataFrame
 ) -> np.ndarray:
     """`predict_on_grid` for no more rows than one batch holds."""
-    values_per_batch = _batch_rows(rows) // rows.height
+    values_per_batch = batch_rows(rows) // rows.height
     predictions = []
     for values in grid_values.iter_slices(values_per_batch):
         predictions.append(_predict(predictor, changed_rows(rows, values)))
@@ -50,6 +50,6 @@ def _predict(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
         return predictor.raw(rows)
 
 
-def _batch_rows(rows: pl.DataFrame) -> int:
+def batch_rows(rows: pl.DataFrame) -> int:
     """How many rows of this width go into one call of predict."""
     return max(1, min(BATCH_ROWS, BATCH_CELLS // rows.width))

@@ -76,12 +76,12 @@ def _rows_at_points(
 ) -> pl.DataFrame:
     """One row for each point, with its grid value written in. Indices are (features, points)."""
     # Grid values are appended to their column, so that one gather builds each new column.
-    columns = rows.to_dict()
+    columns = {name: rows[name] for grid in grids for name in grid.columns}
     picks = {name: row_index.astype(np.uint32) for name in columns}
     for feature, grid in enumerate(grids):
         for values in grid:
             name = values.name
             picks[name][feature] = len(columns[name]) + grid_index[feature]
             columns[name] = columns[name].clone().append(values)
-    gathered = [column.gather(pl.Series(picks[name].ravel())) for name, column in columns.items()]
-    return pl.DataFrame(gathered)
+    gathered = [column[picks[name].ravel()] for name, column in columns.items()]
+    return rows[row_index.ravel()].with_columns(gathered)
