@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from joblib import parallel_config
+from lightgbm import LGBMRegressor
 from scipy.special import expit, ndtr
 from sklearn.linear_model import (
     GammaRegressor,
@@ -257,3 +258,56 @@ def test_reasons_for_having_no_lineup():
     assert "single point" in reason(regressor, grid={"a": [0.0]})
     assert "same value in every row" in reason(regressor, table=X.assign(a=1.0), lineups=["a"])
     assert "only feature" in reason(Ridge().fit(X[["a"]], Y), table=X[["a"]])
+
+
+def claims(rows=20_000):
+    """Counts that are zero in 93% of the rows, with twice the rate where a and b are both high."""
+    table = uniform(rows, "abcd")
+    rate = 0.055 * np.exp(0.3 * table.c) * np.where((table.a > 0) & (table.b > 0), 2, 1)
+    return table, np.random.default_rng(0).poisson(rate)
+
+
+@pytest.mark.parametrize("objective", ["poisson", "regression"])
+def test_rows_are_taken_until_they_hold_enough_rare_events(objective):
+    table, counts = claims()
+    model = LGBMRegressor(objective=objective, n_estimators=30, num_leaves=4, verbose=-1)
+    lineup = only(model.fit(table, counts), counts, table, lineup_panels=20)
+    assert lineup.events == 1000
+    assert lineup.fitted_rows == pytest.approx(1000 / np.mean(counts > 0), rel=0.05)
+    assert (lineup.null_draws, lineup.p_value) == ("permute", 0.05)
+
+
+def test_a_slow_learner_gets_fewer_rows_and_a_surplus_of_events_only_among_classes():
+    table, counts = claims()
+    labels = np.where(counts > 0, "claim", "none")
+    lineup = only(
+        pairwise(LogisticRegression()).fit(table, labels), labels, table, lineup_panels=20
+    )
+    assert (lineup.fitted_rows, lineup.p_value) == (3000, 0.05)
+    assert 1000 <= lineup.events < 1100
+    lineup = only(PoissonRegressor().fit(table, counts), counts, table)
+    assert lineup.events == pytest.approx(3000 * np.mean(counts > 0), rel=0.2)
+
+
+def test_common_events_take_no_more_rows():
+    lineup = only(LogisticRegression().fit(X, Y > 0), Y > 0, lineup_rows=100)
+    assert (lineup.fitted_rows, lineup.events) == (100, None)
+
+
+@pytest.mark.parametrize("setting", ["exposure", "offset"])
+def test_refits_learn_the_rate_and_not_the_total(setting):
+    years = np.exp(2 * X.a * X.b).to_numpy()  # in the totals, this looks like an interaction
+    counts = np.random.default_rng(0).poisson(20 * years * np.exp(X.a))
+    model = pairwise(PoissonRegressor(alpha=0))
+    model.fit(X, counts / years, poissonregressor__sample_weight=years)
+    given = {"exposure": years, "offset": np.log(years)}
+    lineup = only(model, counts, **{setting: given[setting]})
+    slopes = np.diff(lineup.panels[lineup.answer]) / np.diff(lineup.axis.positions)
+    np.testing.assert_allclose(slopes, 1, atol=0.25)
+
+
+def test_a_lineup_takes_one_row_from_each_group():
+    model = pairwise().fit(X, Y)
+    lineup = only(model, groups=np.arange(len(X)) // 4)
+    assert lineup.fitted_rows == lineup.groups == 60
+    assert "30 groups" in reason(model, groups=np.arange(len(X)) % 8)

@@ -8,7 +8,7 @@ stays sharp while a feature with no effect shrinks to nothing.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
 
 from icereport.analysis.lineup.terms import Term
 from icereport.inputs.kinds.families import Family, FittedValues
@@ -21,6 +21,7 @@ _LEAST_PENALTY = 1e-2
 _MOST_PENALTY = 1e8
 _LEAST_DISPERSION = 1e-8  # of its starting value; keeps a perfect fit solvable
 _MOST_LEVERAGE = 0.9
+_STALE_SHARE = 0.1  # the change in any row's weight at which the information is computed again
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +104,8 @@ class _ColumnFit:
         self.penalties = np.where(block_of == 0, _LEAST_PENALTY, 1.0)
         self.degrees_of_freedom = 0.0  # the effective number of coefficients
         self.least_dispersion = 0.0
+        self._row_information = np.zeros(len(design))  # that `_cross_products` was made with
+        self._cross_products = np.empty((0, 0))
 
     def step(self, residuals: np.ndarray, variance: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """One Newton step and one update of the penalties. Returns the linear predictor."""
@@ -110,8 +113,8 @@ class _ColumnFit:
         if not self.family.has_known_dispersion:
             dispersion = self._dispersion(weights @ (residuals**2 / variance))
         self.precision = weights * variance / dispersion
-        scaled = self.design * np.sqrt(self.precision)[:, None]
-        self.root = _root_of_inverse(scaled.T @ scaled, self.penalties)
+        information = self._information(weights * variance) / dispersion
+        self.root = _root_of_inverse(information, self.penalties)
         score = self.design.T @ (weights * residuals / dispersion)
         gradient = score - self.penalties * self.coefficients
         move = self.root @ (gradient @ self.root)
@@ -134,6 +137,14 @@ class _ColumnFit:
         growth = self.design[:, part].T @ (self.precision * self.effect(part))
         direction = growth @ self.root[part]
         return self.design @ (self.root @ direction) / (np.linalg.norm(direction) or 1.0)
+
+    def _information(self, of_rows: np.ndarray) -> np.ndarray:
+        """The design's weighted cross-products. They are costly, so a close enough one is kept."""
+        if (np.abs(of_rows - self._row_information) > _STALE_SHARE * of_rows).any():
+            scaled = self.design * np.sqrt(of_rows)[:, None]
+            self._cross_products = scaled.T @ scaled
+            self._row_information = of_rows
+        return self._cross_products
 
     def _dispersion(self, pearson: float) -> float:
         """The estimate from Pearson's statistic, kept above a small share of the first one."""
@@ -159,7 +170,8 @@ def _root_of_inverse(information: np.ndarray, penalties: np.ndarray) -> np.ndarr
     # Without this floor, rounding in `information` could make the sum singular.
     penalties = np.maximum(penalties, 1e-12 * np.diag(information))
     lower = np.linalg.cholesky(information + np.diag(penalties))
-    return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False).T
+    inverse, _ = dtrtri(lower, lower=True)
+    return inverse.T
 
 
 def _size(change: np.ndarray, precision: np.ndarray) -> float:

@@ -52,7 +52,7 @@ def _plans(
     if not names:
         return {}, {}
     try:
-        learner, target = lineup_learner(bound)
+        learner, candidates = lineup_learner(bound)
     except CannotRefit as reason:
         return {}, dict.fromkeys(names, str(reason))
     plans = {}
@@ -62,7 +62,7 @@ def _plans(
             reasons[name] = f"It has no curves: {skipped[name].rstrip('.')}."
             continue
         try:
-            plans[name] = plan_for(bound, name, learner, target)
+            plans[name] = plan_for(bound, name, learner, candidates)
         except CannotRefit as reason:
             reasons[name] = str(reason)
     return plans, reasons
@@ -115,6 +115,9 @@ def _lineups_of(
     colouring = colour_feature(bound)
     if colouring is not None:
         colour = colouring.column(plan.shown_in_table)
+    groups = None
+    if bound.table.groups is not None:
+        groups = len(plan.y)
     lineups = {}
     for output, column in bound.outputs.items():
         curves = np.ascontiguousarray(scaled[..., column])
@@ -134,5 +137,7 @@ def _lineups_of(
             colour=colour,
             noise=noise,
             lightened=plan.learner.lightened,
+            events=plan.events,
+            groups=groups,
         )
     return lineups

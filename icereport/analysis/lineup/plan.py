@@ -1,4 +1,4 @@
-"""Picks the rows for one feature's lineup, and gathers all that a worker needs to make it."""
+"""Gathers all that a worker needs to make one feature's lineup."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -6,23 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from icereport.analysis.lineup.rows import Candidates, find_candidates
 from icereport.analysis.lineup.terms import FeatureValues, Term, explained_share, feature_term
-from icereport.analysis.refitting import (
-    CannotRefit,
-    Learner,
-    learner_and_target,
-    require_variety,
-    usable_rows,
-)
+from icereport.analysis.refitting import CannotRefit, Learner, learner_and_target, require_variety
 from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
-from icereport.inputs.kinds.families import Family, class_codes
-from icereport.inputs.kinds.target import Target
+from icereport.inputs.kinds.families import Family
 from icereport.settings import Settings
 
 FOLDS = 5
-_USUAL_REFITS = 75  # three lineups, each of twenty panels and five folds
-_FEWEST_ROWS = 30
+# What a learner is lightened for: three lineups of twenty panels and five folds. Each refit counts
+# twice, since a quiz is worth half the wait of the verdicts.
+_USUAL_REFITS = 2 * 75
 _MOST_CURVES = 100
 _POINTS_WORTH_READING_TREES = 200  # on a shorter grid, predicting one panel is the quicker
 _OWN_KNOTS = 25
@@ -35,7 +30,6 @@ _SHOWN_STREAM = 0
 FOLD_STREAM = 1
 DRAW_STREAM = 2
 ANSWER_STREAM = 3
-_SAMPLE_STREAM = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +48,7 @@ class Plan:
     residuals: str  # "flip" or "permute"
     settings: Settings  # for sweeping inside a worker
     entropy: int  # seeds every random choice
+    events: int | None = None  # in the rows, if they were taken to hold enough of them
 
     @property
     def family(self) -> Family:
@@ -75,22 +70,29 @@ class Plan:
         return [own, *map(_other_term, self.others)]
 
 
-def lineup_learner(bound: BoundModel) -> tuple[Learner, Target]:
+def lineup_learner(bound: BoundModel) -> tuple[Learner, Candidates]:
     """What all of a model's lineups refit, and to what. Raises `CannotRefit`."""
     # The count is that of the usual lineups, so that a lineup does not depend on the others.
-    return learner_and_target(bound, bound.settings.lineup_rows, "lineup", _USUAL_REFITS)
+    learner, target = learner_and_target(bound, bound.settings.lineup_rows, "lineup", _USUAL_REFITS)
+    candidates = find_candidates(bound, learner, target)
+    if candidates.is_event is not None:  # on more rows, the learner may have to be lighter
+        learner, _ = learner_and_target(bound, candidates.count, "lineup", _USUAL_REFITS)
+    return replace(learner, family=candidates.target.family), candidates
 
 
-def plan_for(bound: BoundModel, name: str, learner: Learner, target: Target) -> Plan:
+def plan_for(bound: BoundModel, name: str, learner: Learner, candidates: Candidates) -> Plan:
     """The plan for the lineup of feature `name`. Raises `CannotRefit` if it can have none."""
     _require_something_to_test(bound, name)
     feature = bound.catalogue.features[name].without_missing()
-    rows = _fitted_rows(bound, target, feature)
-    require_variety(target, rows, purpose="lineup")
-    y = target.values[rows]
+    rows = candidates.rows_for(feature)
+    require_variety(candidates.target, rows, purpose="lineup")
+    y = candidates.target.values[rows]
     weights = None
-    if bound.table.weights is not None:
-        weights = bound.table.weights[rows]
+    if candidates.weights is not None:
+        weights = candidates.weights[rows]
+    events = None
+    if candidates.is_event is not None:
+        events = int(candidates.is_event[rows].sum())
     entropy = _entropy(bound.settings.seed, name, y)
     shown = _shown_rows(_or_ones(weights, len(y)), np.random.default_rng([entropy, _SHOWN_STREAM]))
     others = [
@@ -111,6 +113,7 @@ def plan_for(bound: BoundModel, name: str, learner: Learner, target: Target) -> 
         residuals=bound.settings.lineup_residuals,
         settings=_sweep_settings(bound.settings, feature),
         entropy=entropy,
+        events=events,
     )
 
 
@@ -126,32 +129,6 @@ def _require_something_to_test(bound: BoundModel, name: str) -> None:
         raise CannotRefit(
             "It is the model's only feature, so there is nothing for it to interact with."
         )
-
-
-def _fitted_rows(bound: BoundModel, target: Target, feature: Feature) -> np.ndarray:
-    """Sorted indices of a sample of the table that leaves out no class and no level of the grid."""
-    rng = np.random.default_rng([bound.settings.seed, _SAMPLE_STREAM])
-    shuffled = rng.permutation(usable_rows(target, bound.table.weights))
-    if len(shuffled) < _FEWEST_ROWS:
-        raise CannotRefit(
-            f"A lineup needs {_FEWEST_ROWS} rows with a target value, "
-            f"and there are {len(shuffled)}."
-        )
-    is_needed = np.zeros(len(shuffled), dtype=bool)
-    if feature.axis.histogram is None:  # the grid points are the feature's own values
-        positions = feature.positions[shuffled]
-        is_needed |= _first_of_each(positions, 1) & np.isin(positions, feature.axis.positions)
-    if target.classes:
-        is_needed |= _first_of_each(class_codes(target.values[shuffled]), FOLDS)
-    count = max(bound.settings.lineup_rows, int(is_needed.sum()))
-    needed_first = np.argsort(~is_needed, kind="stable")
-    return np.sort(shuffled[needed_first[:count]])
-
-
-def _first_of_each(values: np.ndarray, count: int) -> np.ndarray:
-    """A mask of the first `count` occurrences of each value."""
-    occurrence = pl.int_range(pl.len()).over("value")
-    return pl.DataFrame({"value": values}).select(occurrence < count).to_series().to_numpy()
 
 
 def _shown_rows(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

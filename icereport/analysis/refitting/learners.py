@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.multioutput import MultiOutputRegressor
 
-from icereport.analysis.refitting.lightening import lighten
+from icereport.analysis.refitting.lightening import bins_values, lighten
 from icereport.analysis.refitting.target import CannotRefit, read_target
 from icereport.engine.bound import BoundModel
 from icereport.engine.positions import positions_of
@@ -46,6 +46,7 @@ class Learner:
     classes: tuple[Label, ...]  # the labels that it is given for classes, if the target has any
     stand_in_reason: str | None = None  # why it is not the audited model's own learner
     lightened: str | None = None  # how it was made lighter, as in "40 trees in place of 500"
+    bins_values: bool = False  # it is a booster that is quick on many rows
 
     def readable(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Rows or grid values as this learner takes them. A stand-in reads only numbers."""
@@ -91,6 +92,7 @@ def learner_and_target(
     given, a learner that is too heavy for so many is lightened, unless the settings forbid it.
     """
     lightened = None
+    is_binned = False
     with refit_context():
         target = read_target(bound, purpose)
         refuses_negatives = bound.scale.kind.refuses_negatives
@@ -107,11 +109,18 @@ def learner_and_target(
                 template, lightened = lighten(template, min(rows, most_rows), columns, refits)
             function = partial(_fit_copy, template)
             keyword = weight_keyword(template)
+            is_binned = bins_values(template)
             refuses_negatives = refuses_negatives or may_refuse_negatives(template)
     if refuses_negatives and not (target.values < 0).any():
         target = replace(target, family=target.family.kept_nonnegative())
     learner = Learner(
-        function, keyword, bound.table.layout, target.family, target.classes, lightened=lightened
+        function=function,
+        weight_keyword=keyword,
+        layout=bound.table.layout,
+        family=target.family,
+        classes=target.classes,
+        lightened=lightened,
+        bins_values=is_binned,
     )
     return learner, target
 
@@ -161,6 +170,7 @@ def _stand_in(bound: BoundModel, target: Target, most_rows: int, reason: str) ->
         family=target.family,
         classes=tuple(range(len(target.classes))),
         stand_in_reason=reason,
+        bins_values=True,
     )
 
 

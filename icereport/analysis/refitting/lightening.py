@@ -17,7 +17,8 @@ from icereport.inputs.libraries.registry import library_of
 # Work is counted in cells of the table, each read by one tree. This much takes a few seconds.
 _WORK_BUDGET = 120_000_000
 _CELLS_OF_OVERHEAD = 20_000  # what a tree costs however small the table is
-_FEWEST_TREES = 30
+_FEWEST_ROUNDS = 30  # of boosting, which needs them to reach the fit
+_FEWEST_TREES = 20  # of a forest, where they only average noise away
 _LEAST_SAVING = 1.5  # a learner is left as it is unless it has this many times the trees allowed
 
 # Small trees are cheap, and it takes more of them to fit an interaction.
@@ -44,7 +45,7 @@ def lighten(template: Any, rows: int, columns: int, refits: int) -> Lightened:
     ensembles that are light already, are left as they are.
     """
     work_of_a_tree = refits * (rows * columns + _CELLS_OF_OVERHEAD)
-    usual_trees = max(_FEWEST_TREES, _WORK_BUDGET // work_of_a_tree)
+    usual_trees = _WORK_BUDGET // work_of_a_tree
     lighter = clone(template)
     ensembles = _ensembles_in(lighter)
     phrases = []
@@ -60,6 +61,15 @@ def lighten(template: Any, rows: int, columns: int, refits: int) -> Lightened:
     if not phrases:
         return Lightened(template, None)
     return Lightened(lighter, "; ".join(phrases))
+
+
+def bins_values(template: Any) -> bool:
+    """Whether it is made of boosters that bin their values, which makes many rows cheap to fit."""
+    ensembles = _ensembles_in(template)
+    if not ensembles:
+        return False
+    # scikit-learn's histogram boosting bins them too, though fewer bins would not lighten it.
+    return all(size.bins is not None or hasattr(part, "max_bins") for part, size in ensembles)
 
 
 def _ensembles_in(template: Any) -> list[tuple[Any, EnsembleSize]]:
@@ -82,10 +92,12 @@ def _ensembles_in(template: Any) -> list[tuple[Any, EnsembleSize]]:
 
 def _trees_allowed(size: EnsembleSize, usual_trees: int) -> int:
     """A round number, since the page states it."""
+    if size.learning_rate is None:
+        return 10 * round(max(usual_trees, _FEWEST_TREES) / 10)
     bonus = 1.0
-    if size.learning_rate is not None and size.leaves is not None:
+    if size.leaves is not None:
         bonus = min(max(_USUAL_LEAVES / size.leaves, 1), _MOST_SMALL_TREE_BONUS)
-    return 10 * round(usual_trees * bonus / 10)
+    return 10 * round(max(usual_trees, _FEWEST_ROUNDS) * bonus / 10)
 
 
 def _lighter_parameters(size: EnsembleSize, trees: int, rows: int) -> tuple[dict[str, Any], str]:
