@@ -1,10 +1,11 @@
-"""Simulated data and small learners for the lineup's benchmark. The tested feature is `a`."""
+"""Simulated data and learners for the lineup's benchmark. The tested feature is `a`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit, ndtr, softmax
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -14,26 +15,34 @@ from sklearn.ensemble import (
 )
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-NAMES = ("a", "b", "c", "d")
+NAMES = tuple("abcdefghijklmnopqrst")
+_SIMULATED = 4  # features that can matter
 NOISE_SD = 0.5
 
 
 @dataclass(frozen=True)
 class Case:
-    """A learner, and a way of simulating its data."""
+    """A learner, and a way of simulating its data. Only the heavy ones get lightened."""
 
-    learner: str  # forest, deep forest, boosting or network
-    response: str = "number"  # or count, two classes, three classes
+    learner: str  # forest, deep forest, boosting, network, heavy forest or heavy boosting
+    response: str = "number"  # or count, rare count, two classes, rare class, three classes
     data: str = "additive"  # a key of DATA
     interaction: float = 0.0  # the coefficient of a x b
     rows: int = 300
     residuals: str = "flip"
+    idle_features: int = 0  # further features, which have no effect
 
     def simulate(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Features and a response."""
         rng = np.random.default_rng([seed, *f"{self.learner} {self.response} {self.data}".encode()])
         X, signal, sd = DATA[self.data](rng, self.rows)
         signal = signal + self.interaction * X[:, 0] * X[:, 1]
+        X = np.hstack([X, rng.uniform(-1, 1, (self.rows, self.idle_features))])
+        if self.response == "rare count":  # above zero in about 7% of the rows
+            rate = np.exp(0.7 * signal)
+            return X, rng.poisson(0.075 * rate / rate.mean())
+        if self.response == "rare class":
+            return X, (rng.random(self.rows) < expit(signal - signal.mean() - 3.2)).astype(int)
         if self.response == "number":
             return X, signal + sd * rng.normal(size=self.rows)
         if self.response == "count":  # overdispersed, and zero in about a third of the rows
@@ -46,7 +55,15 @@ class Case:
 
     def model(self) -> Any:
         """The learner, unfitted."""
-        classifies = "classes" in self.response
+        classifies = "class" in self.response
+        if self.learner == "heavy forest":
+            forest = RandomForestClassifier if classifies else RandomForestRegressor
+            return forest(200, random_state=0)
+        if self.learner == "heavy boosting":
+            if classifies:
+                return LGBMClassifier(n_estimators=500, verbose=-1)
+            objective = "poisson" if "count" in self.response else "regression"
+            return LGBMRegressor(objective=objective, n_estimators=500, verbose=-1)
         if "forest" in self.learner:
             forest = RandomForestClassifier if classifies else RandomForestRegressor
             return forest(
@@ -72,7 +89,7 @@ class Case:
         if classifies:
             return HistGradientBoostingClassifier(**small)
         return HistGradientBoostingRegressor(
-            "poisson" if self.response == "count" else "squared_error", **small
+            "poisson" if "count" in self.response else "squared_error", **small
         )
 
 
@@ -80,7 +97,7 @@ Simulated = tuple[np.ndarray, np.ndarray, Any]  # X, the mean, the noise's SD
 
 
 def _uniform(rng: np.random.Generator, rows: int) -> np.ndarray:
-    return rng.uniform(-1, 1, (rows, len(NAMES)))
+    return rng.uniform(-1, 1, (rows, _SIMULATED))
 
 
 def _sum_of_effects(X: np.ndarray) -> np.ndarray:
@@ -98,7 +115,7 @@ def _little_noise(rng: np.random.Generator, rows: int) -> Simulated:
 
 
 def _correlated(rng: np.random.Generator, rows: int) -> Simulated:
-    normal = rng.normal(size=(rows, len(NAMES)))
+    normal = rng.normal(size=(rows, _SIMULATED))
     normal[:, 1] = 0.8 * normal[:, 0] + 0.6 * normal[:, 1]
     X = 2 * ndtr(normal) - 1
     return X, _sum_of_effects(X), NOISE_SD

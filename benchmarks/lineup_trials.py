@@ -1,6 +1,7 @@
 """One simulated lineup, with the widest panel standing for the viewer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -68,4 +69,4 @@ def in_sample_null(plan: Plan) -> FittedValues:
 @cache
 def _audited_model(case: Case) -> Any:
     """A lineup takes only the recipe from the audited model, so one serves every run."""
-    return case.model().fit(*case.simulate(0))
+    return case.model().fit(*replace(case, rows=min(case.rows, 1000)).simulate(0))
