@@ -15,7 +15,6 @@ import polars as pl
 from icereport.analysis.two_way import Names
 from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
-from icereport.engine.general import predict_rows
 from icereport.errors import ModelError
 from icereport.inputs.scales import Scale
 from icereport.maths.grids import nearest
@@ -23,8 +22,8 @@ from icereport.results.audit import OutputResult
 
 MOST_PAIRS = 300
 _MOST_FEATURES = 25  # of each output; they make MOST_PAIRS pairs
-_MOST_ROWS = 400
-_CELLS_A_CALL = 2_000_000
+MOST_ROWS = 400
+CELLS_A_CALL = 500_000
 
 
 def pairs_to_screen(bound: BoundModel, results: Sequence[OutputResult]) -> list[Names]:
@@ -48,7 +47,7 @@ def screen_pairs(bound: BoundModel, scale: Scale, pairs: Sequence[Names]) -> np.
     """(pairs, outputs) sizes. Rounding is zero. NaN where the model gave no usable predictions."""
     names = list(dict.fromkeys(name for pair in pairs for name in pair))
     features = {name: bound.catalogue.features[name] for name in names}
-    chosen = bound.table.sample(min(_MOST_ROWS, len(bound.sample)), bound.settings.seed, True)
+    chosen = bound.table.sample(min(MOST_ROWS, len(bound.sample)), bound.settings.seed, True)
     # Values are moved to the grid, where pairs are measured, so that no far tail dominates.
     rows = bound.table.frame[chosen]
     for feature in features.values():
@@ -62,7 +61,9 @@ def screen_pairs(bound: BoundModel, scale: Scale, pairs: Sequence[Names]) -> np.
     for borrowed in borrowings:
         columns = [column for name in borrowed for column in features[name].grid_values.columns]
         tables.append(rows.with_columns(lenders.select(columns)))
-    predicted = dict(zip(borrowings, _predict_tables(bound, scale, tables), strict=True))
+    raw = np.array(_predict_tables(bound, tables))
+    with np.errstate(all="ignore"):
+        predicted = dict(zip(borrowings, scale.apply(raw), strict=True))
 
     sizes = []
     for first, second in pairs:
@@ -100,28 +101,21 @@ def _nearest_grid_values(feature: Feature, rows: np.ndarray) -> pl.DataFrame:
     return feature.grid_values[np.where(np.isnan(positions), len(feature.axis.grid), points)]
 
 
-def _predict_tables(
-    bound: BoundModel, scale: Scale, tables: list[pl.DataFrame]
-) -> list[np.ndarray]:
-    """(rows, outputs) predictions for each of some tables of one size, several to a call."""
-    a_call = max(1, _CELLS_A_CALL // (tables[0].height * tables[0].width))
+def _predict_tables(bound: BoundModel, tables: list[pl.DataFrame]) -> list[np.ndarray]:
+    """(rows, raw columns) predictions for each of some tables of one size, several to a call."""
+    a_call = max(1, CELLS_A_CALL // (tables[0].height * tables[0].width))
+    calls = [tables[start : start + a_call] for start in range(0, len(tables), a_call)]
+    answers = bound.sweeper.predict([pl.concat(call, rechunk=True) for call in calls])
     predictions = []
-    for start in range(0, len(tables), a_call):
-        predictions.extend(_predict_together(bound, scale, tables[start : start + a_call]))
+    for call, answer in zip(calls, answers, strict=True):
+        if not isinstance(answer, ModelError):
+            predictions.extend(np.split(answer, len(call)))
+        elif len(call) == 1:
+            predictions.append(np.full((call[0].height, bound.raw_predictions.shape[1]), np.nan))
+        else:  # a combination that breaks the model costs only its own table
+            for table in call:
+                predictions.extend(_predict_tables(bound, [table]))
     return predictions
-
-
-def _predict_together(
-    bound: BoundModel, scale: Scale, tables: list[pl.DataFrame]
-) -> list[np.ndarray]:
-    try:
-        raw = predict_rows(bound.sweeper.predictor, pl.concat(tables, rechunk=True))
-    except ModelError:
-        if len(tables) > 1:  # a combination that breaks the model costs only its own table
-            return [_predict_together(bound, scale, [table])[0] for table in tables]
-        raw = np.full((tables[0].height, bound.raw_predictions.shape[1]), np.nan)
-    with np.errstate(all="ignore"):
-        return np.split(scale.apply(raw), len(tables))
 
 
 def _interaction_size(corners: np.ndarray, weights: np.ndarray, scale: Scale) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from icereport.analysis.pair_screen import pairs_to_screen, screen_pairs
 from icereport.analysis.two_way import Names, measure_pairs
 from icereport.engine.bound import BoundModel
-from icereport.engine.progress import progress_bar
+from icereport.engine.progress import stage_part
 from icereport.engine.swept import SweptCurves
 from icereport.results.audit import OutputResult
 from icereport.results.output import Output
@@ -55,7 +55,8 @@ def with_pairs(
         candidates = pairs_to_screen(bound, results)
     screened = np.empty((0, 0))
     if candidates:
-        screened = screen_pairs(bound, swept.scale, candidates)
+        with stage_part(0, 0.5):
+            screened = screen_pairs(bound, swept.scale, candidates)
     measured: dict[frozenset[str], dict[Output, Pair]] = {}
 
     def measure(wanted: list[Names], output: Output) -> list[Pair]:
@@ -69,12 +70,11 @@ def with_pairs(
         return [pair for pair in found if pair is not None]
 
     finished = []
-    with progress_bar("Pairs", len(results), bound.settings) as advance:
-        for result in results:
-            column = bound.outputs[result.output]
-            sizes = {names: float(screened[row, column]) for row, names in enumerate(candidates)}
+    for index, result in enumerate(results):
+        column = bound.outputs[result.output]
+        sizes = {names: float(screened[row, column]) for row, names in enumerate(candidates)}
+        with stage_part(0.5, 1), stage_part(index / len(results), (index + 1) / len(results)):
             finished.append(_with_strongest_pairs(result, sizes, request, measure))
-            advance()
     return finished
 
 
@@ -112,7 +112,8 @@ def _with_strongest_pairs(
             for names in in_order[batch * count : (batch + 1) * count]
             if _SCREEN_MARGIN * screened[names] >= to_beat
         ]
-        found = _strongest_first([*found, *measure(wanted, result.output)])
+        with stage_part(batch / _MOST_MEASURED_A_PLOT, (batch + 1) / _MOST_MEASURED_A_PLOT):
+            found = _strongest_first([*found, *measure(wanted, result.output)])
 
     # A pair of zero strength gets a plot only if it was asked for.
     plotted = [pair for pair in found[:count] if pair.strength]

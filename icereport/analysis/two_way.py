@@ -12,6 +12,7 @@ import polars as pl
 from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
 from icereport.engine.general import changed_rows
+from icereport.engine.progress import stage_part
 from icereport.errors import ModelError
 from icereport.inputs.scales import Scale
 from icereport.maths import moments
@@ -20,7 +21,7 @@ from icereport.results.axis import OTHER_LEVEL, Column
 from icereport.results.output import Output
 from icereport.results.pairs import Pair
 
-_BACKGROUND_ROWS = 100  # over which the dependence is averaged
+BACKGROUND_ROWS = 100  # over which the dependence is averaged
 _LONGEST_WHOLE_GRID = 24  # a grid this short, such as the hours of a day, is not thinned
 _THINNED_POINTS = 16
 
@@ -101,7 +102,7 @@ def _background_rows(bound: BoundModel, has_cell: np.ndarray) -> np.ndarray:
     """Rows that have a cell come first, so the one-way curves average over the cells' rows."""
     order = bound.table.sample(None, bound.settings.seed, shuffled=True)
     order = order[np.argsort(~has_cell[order], kind="stable")]
-    return np.sort(order[: min(_BACKGROUND_ROWS, len(bound.sample))])
+    return np.sort(order[: min(BACKGROUND_ROWS, len(bound.sample))])
 
 
 def _sweep_pairs(
@@ -122,15 +123,18 @@ def _sweep_pairs(
         return {name: values for name, values in curves.items() if np.isfinite(values).all()}
 
     rows = bound.table.frame[background]
-    alone = sweep(rows, list(dict.fromkeys(chain.from_iterable(pairs))))
+    with stage_part(0, 0):
+        alone = sweep(rows, list(dict.fromkeys(chain.from_iterable(pairs))))
     waiting = [pair for pair in pairs if set(pair) <= alone.keys()]
     while waiting:
         # The rows are repeated for each value of one feature, and swept along all its partners.
         shared = _best_to_share(waiting, features)
         partners = {_other(pair, shared): pair for pair in waiting if shared in pair}
+        done = 1 - len(waiting) / len(pairs)
         waiting = [pair for pair in waiting if shared not in pair]
-        repeated = changed_rows(rows, features[shared].grid_values)
-        for partner, curves in sweep(repeated, list(partners)).items():
+        with stage_part(done, 1 - len(waiting) / len(pairs)):
+            found = sweep(changed_rows(rows, features[shared].grid_values), list(partners))
+        for partner, curves in found.items():
             first, second = partners[partner]
             both = curves.reshape(-1, rows.height, *curves.shape[1:]).swapaxes(0, 1)
             if shared == second:

@@ -96,7 +96,9 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     [0.0, 15.0, 30.0]
     """
     # Imported here so that opening a saved report does not wait for scikit-learn.
+    from icereport.analysis.workload import curves_progress
     from icereport.engine.bound import bind_model
+    from icereport.engine.progress import stage
     from icereport.engine.reliability import reasons_to_distrust
     from icereport.engine.swept import sweep_features
 
@@ -105,7 +107,8 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     bound = bind_model(model, X, None, chosen, chosen_only=True)
     for reason in reasons_to_distrust(bound):
         warnings.warn(reason, stacklevel=2)
-    swept = sweep_features(bound)
+    with curves_progress(bound), stage("Curves"):
+        swept = sweep_features(bound)
     by_output: dict[Output, dict[str, Curves]] = {output: {} for output in bound.outputs}
     for name in swept.names:
         for output, curves in swept.curves(name).items():

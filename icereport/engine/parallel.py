@@ -1,23 +1,25 @@
 """Runs a list of tasks on the workers of joblib's active backend: threads, processes or Dask."""
 
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from typing import Any, Literal, TypeVar
 
 import joblib
 import numpy as np
 import sklearn
-from joblib.parallel import get_active_backend
+from joblib.parallel import LokyBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from icereport.engine.cluster import cluster_results, is_dask
+from icereport.engine.orphans import exit_with_parent
 from icereport.engine.pickling import PickledOnce, dump, load
-from icereport.engine.progress import progress_bar
+from icereport.engine.progress import finish_step, stage_part
 from icereport.settings import Settings
 
 Result = TypeVar("Result")
@@ -45,10 +47,9 @@ def run_tasks(
     settings: Settings,
     *,
     style: Style,
-    label: str = "",
 ) -> list[Result]:
-    """`[work(shared, item) for item in items]`, in parallel. A `label` gives it a progress bar."""
-    return list(each_result(work, shared, items, settings, style=style, label=label))
+    """`[work(shared, item) for item in items]`, in parallel. It moves any progress bar."""
+    return list(each_result(work, shared, items, settings, style=style))
 
 
 def each_result(
@@ -58,16 +59,21 @@ def each_result(
     settings: Settings,
     *,
     style: Style,
-    label: str = "",
 ) -> Generator[Result, None, None]:
     """Like `run_tasks`, but yields the results in turn. Closing it abandons the remaining tasks."""
-    with (
-        progress_bar(label, len(items), settings) as advance,
-        closing(_results(work, shared, items, settings, style)) as results,
-    ):
-        for result in results:
-            advance()
+    with closing(_results(work, shared, items, settings, style)) as results:
+        for number, result in enumerate(results, start=1):
+            finish_step(number, len(items))
             yield result
+
+
+def map_in_threads(
+    function: Callable[[Any], Result], items: Sequence[Any], settings: Settings
+) -> list[Result]:
+    """`map`, in threads whatever the backend: for arithmetic on arrays too large to send away."""
+    jobs = min(worker_count(settings), _cores())
+    with joblib.parallel_config(backend="threading"):
+        return run_tasks(_apply, function, items, replace(settings, jobs=jobs), style="threads")
 
 
 def worker_count(settings: Settings) -> int:
@@ -84,6 +90,13 @@ def worker_count(settings: Settings) -> int:
     if _user_chose_workers(settings):
         return int(backend.effective_n_jobs(jobs or -1))
     return _cores()
+
+
+def workers_for(style: Style, settings: Settings) -> int:
+    """How many of a long list of tasks in this style would run at once."""
+    if _repays_workers(2, settings, style):
+        return worker_count(settings)
+    return 1
 
 
 def stop_if_abandoned() -> None:
@@ -112,8 +125,10 @@ def _results(
     if _repays_workers(len(items), settings, style):
         workers = worker_count(settings)
     if workers == 1:
-        for item in items:
-            yield work(shared, item)
+        for index, item in enumerate(items):
+            with stage_part(index / len(items), (index + 1) / len(items)):
+                result = work(shared, item)
+            yield result
         return
 
     prefer = "processes"
@@ -139,6 +154,10 @@ def _results(
         yield from _joblib_results(calls, workers, prefer)
 
 
+def _apply(function: Callable[[Any], Result], item: Any) -> Result:
+    return function(item)
+
+
 def _repays_workers(task_count: int, settings: Settings, style: Style) -> bool:
     if _user_chose_workers(settings):
         return task_count > 0
@@ -147,10 +166,13 @@ def _repays_workers(task_count: int, settings: Settings, style: Style) -> bool:
 
 def _joblib_results(calls: Iterable[Any], workers: int, prefer: str) -> Iterator[Any]:
     backend, _ = get_active_backend(prefer=prefer)
+    options: dict[str, Any] = {"n_jobs": workers, "prefer": prefer}
+    if isinstance(backend, LokyBackend):
+        options |= {"initializer": exit_with_parent, "initargs": (os.getpid(),)}
     if not backend.supports_return_generator:
-        yield from joblib.Parallel(n_jobs=workers, prefer=prefer)(calls)
+        yield from joblib.Parallel(**options)(calls)
         return
-    results = joblib.Parallel(n_jobs=workers, prefer=prefer, return_as="generator")(calls)
+    results = joblib.Parallel(**options, return_as="generator")(calls)
     try:
         # `yield from` would close joblib's generator early, which makes it print a warning.
         for result in results:  # noqa: UP028

@@ -81,7 +81,7 @@ def sweep_features(bound: BoundModel) -> SweptCurves:
     _require_usable_size(bound)
     names = bound.catalogue.chosen
     grids = [bound.catalogue.features[name].grid_values for name in names]
-    answers = bound.sweeper.sweep(bound.rows, grids, "Curves")
+    answers = bound.sweeper.sweep(bound.rows, grids)
     errors = [answer for answer in answers if isinstance(answer, ModelError)]
     if errors and len(errors) == len(answers):
         raise errors[0]

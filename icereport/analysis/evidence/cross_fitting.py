@@ -46,7 +46,7 @@ def from_refits(
     chosen, sampling_weights = _tested_rows(pool, fold_of_rows, most_rows, rng)
     used, fold_of_chosen = np.unique(fold_of_rows[chosen], return_inverse=True)
 
-    most_seen = _most_seen_rows(bound)
+    most_seen = most_seen_rows(bound)
     common = CommonRows.of(swept)
     folds = []
     for index, number in enumerate(used):
@@ -67,8 +67,8 @@ def from_refits(
         )
         folds.append(fold)
 
-    runner = RefitRunner(settings, rows_setting="rows")
-    answers = runner.run([(_PURPOSE, partial(refit_and_draw, fold)) for fold in folds], "Refits")
+    runner = RefitRunner.of(bound, rows_setting="rows")
+    answers = runner.run([(_PURPOSE, partial(refit_and_draw, fold)) for fold in folds])
     if runner.failures:
         raise CannotRefit(runner.failures[_PURPOSE])
     drawings, averages = zip(*answers[_PURPOSE], strict=True)
@@ -123,7 +123,8 @@ def _require_fresh_fits(testing: Testing, settings: Settings) -> None:
         raise CannotRefit("`fit` gave the same model whichever rows it was given.")
 
 
-def _most_seen_rows(bound: BoundModel) -> int:
+def most_seen_rows(bound: BoundModel) -> int:
+    """The most rows that one refit sees."""
     rows, columns = bound.table.frame.shape
     if not bound.settings.lighten:
         return rows

@@ -19,6 +19,7 @@ from icereport.analysis.scoring import CannotScore
 from icereport.analysis.two_way import cell_of_rows, thinned_feature
 from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
+from icereport.engine.progress import stage, stage_part
 from icereport.engine.refit_context import one_blas_thread
 from icereport.engine.swept import SweptCurves
 from icereport.engine.wild_rows import beyond_gap, distances
@@ -111,14 +112,16 @@ def judge_claims(swept: SweptCurves, claims: list[Claim]) -> tuple[dict[Claim, E
     )
     most_rows = most_tested_rows(bound, len(features))
     if bound.settings.held_out:
-        unseen = from_held_out_rows(swept, pool, grids, most_rows, rng)
+        with stage("Verdicts"), stage_part(0, 0.5):
+            unseen = from_held_out_rows(swept, pool, grids, most_rows, rng)
     else:
-        unseen = from_refits(swept, observed, pool, grids, most_rows, rng)
+        with stage("Refits"):
+            unseen = from_refits(swept, observed, pool, grids, most_rows, rng)
 
     # One thread is quicker on matrices this small, and gives the same sums on every machine.
-    with one_blas_thread():
+    with one_blas_thread(), stage("Verdicts"), stage_part(0.5, 1):
         trial = _trial(bound, observed, pool, features, unseen)
-        found = judge(trial, claims)
+        found = judge(trial, claims, bound.settings)
     return {
         claim: _qualified(found[claim], claim[1], trial, unseen) for claim in claims
     }, unseen.testing

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -19,7 +20,10 @@ from icereport.analysis.evidence.terms import (
     pair_term,
 )
 from icereport.analysis.evidence.verdicts import with_verdicts
+from icereport.engine.parallel import map_in_threads
+from icereport.engine.progress import stage_part
 from icereport.results.evidence import Evidence
+from icereport.settings import Settings
 
 Claim = tuple[int, Names]  # an output's column, and what is said to interact in it
 
@@ -57,9 +61,9 @@ class Trial:
     seed: int = 0
 
 
-def judge(trial: Trial, claims: Sequence[Claim]) -> dict[Claim, Evidence]:
+def judge(trial: Trial, claims: Sequence[Claim], settings: Settings) -> dict[Claim, Evidence]:
     """Test each claim. Features are corrected among themselves, and pairs among all the tests."""
-    scores = _score_claims(trial, claims)
+    scores = _score_claims(trial, claims, settings)
     features = [claim for claim in claims if len(claim[1]) == 1]
     pairs = [claim for claim in claims if len(claim[1]) == 2]
     of_features = [measure(scores[claim], trial.variance_factor) for claim in features]
@@ -68,11 +72,15 @@ def judge(trial: Trial, claims: Sequence[Claim]) -> dict[Claim, Evidence]:
     return dict(zip(features + pairs, judged, strict=True))
 
 
-def _score_claims(trial: Trial, claims: Sequence[Claim]) -> dict[Claim, list[Scores]]:
-    names = dict.fromkeys(chain.from_iterable(names for _, names in claims))
-    neighbours = {
-        name: find_neighbours(name, trial.covariates, trial.groups, trial.seed) for name in names
-    }
+def _score_claims(
+    trial: Trial, claims: Sequence[Claim], settings: Settings
+) -> dict[Claim, list[Scores]]:
+    names = list(dict.fromkeys(chain.from_iterable(names for _, names in claims)))
+    grow = partial(
+        find_neighbours, covariates=trial.covariates, groups=trial.groups, seed=trial.seed
+    )
+    with stage_part(0, 0.5):
+        neighbours = dict(zip(names, map_in_threads(grow, names, settings), strict=True))
     scores: dict[Claim, list[Scores]] = {claim: [] for claim in claims}
     for column, contrasts in trial.contrasts.items():
         wanted = [names for output, names in claims if output == column]
@@ -80,7 +88,7 @@ def _score_claims(trial: Trial, claims: Sequence[Claim]) -> dict[Claim, list[Sco
             if not wanted or contrast.response.effective_rows < LEAST_ROWS:
                 continue
             scorer = _Scorer(trial, neighbours, column, contrast)
-            for claimed, found in scorer.score(wanted).items():
+            for claimed, found in scorer.score(wanted, settings).items():
                 if found is not None:
                     scores[column, claimed].append(found)
     return scores
@@ -107,20 +115,22 @@ class _Scorer:
             _MOST_OTHER_COLUMNS, contrast.response.effective_rows // _ROWS_AN_OTHER_COLUMN
         )
 
-    def score(self, wanted: list[Names]) -> dict[Names, Scores | None]:
+    def score(self, wanted: list[Names], settings: Settings) -> dict[Names, Scores | None]:
         pairs = [names for names in wanted if len(names) == 2]
         paired = set(chain.from_iterable(pairs))
         scores = {}
         kept = {}  # only the terms that pairs need, for each is as large as the feature's curves
-        for name in dict.fromkeys(chain.from_iterable(wanted)):
+
+        def score_feature(name: str) -> None:
             term = self._feature_term(name)
             if term is None:
-                continue
+                return
             if (name,) in wanted:
                 scores[name,] = self._score_term((name,), term, [])
             if name in paired:
                 kept[name] = term
 
+        map_in_threads(score_feature, list(dict.fromkeys(chain.from_iterable(wanted))), settings)
         terms = {}
         for first, second in pairs:
             if first in kept and second in kept and (first, second) in self._trial.surfaces:

@@ -42,9 +42,7 @@ def extrapolation_marks(
     }
     similar_rows = SimilarRows(fitted, to_mark, settings.seed)
     marked = [features[name] for name in names]
-    found = run_tasks(
-        _feature_marks, similar_rows, marked, settings, style="threads", label="Extrapolation"
-    )
+    found = run_tasks(_feature_marks, similar_rows, marked, settings, style="threads")
 
     count = len(bound.sample)
     of_sample = {name: marks[:count] for name, marks in zip(names, found, strict=True)}

@@ -12,9 +12,9 @@ from icereport.analysis.lineup.request import colour_feature, named_features, wa
 from icereport.analysis.refitting import CannotRefit, RefitRunner
 from icereport.analysis.refitting.running import Task
 from icereport.engine.bound import BoundModel
+from icereport.engine.progress import stage_part
 from icereport.results.lineup import Lineup
 from icereport.results.output import Output
-from icereport.settings import Settings
 
 Reasons = dict[str, str]  # why a feature has no lineup, as a sentence, by the feature's name
 
@@ -29,7 +29,7 @@ def make_lineups(
     """
     names = wanted_features(bound, ranked)
     plans, reasons = _plans(bound, names, skipped)
-    panels, failures = _refit_panels(plans, bound.settings)
+    panels, failures = _refit_panels(plans, bound)
     reasons |= failures
     lineups: dict[Output, dict[str, Lineup]] = {output: {} for output in bound.outputs}
     answers: list[int] = []
@@ -69,28 +69,33 @@ def _plans(
 
 
 def _refit_panels(
-    plans: dict[str, Plan], settings: Settings
+    plans: dict[str, Plan], bound: BoundModel
 ) -> tuple[dict[str, list[Panel]], Reasons]:
     """Each feature's panels, with the real one first."""
-    runner = RefitRunner(settings, rows_setting="lineup_rows")
-    draws = settings.lineup_panels - 1
+    runner = RefitRunner.of(bound, rows_setting="lineup_rows")
+    draws = bound.settings.lineup_panels - 1
     real: dict[str, Task] = {
         name: (name, partial(refit_panel, plan, plan.y)) for name, plan in plans.items()
     }
 
     # One refit is timed first, to see whether the rest are worth starting workers for.
     started = time.perf_counter()
-    first = runner.run(list(real.values())[:1], "First refit")
+    with stage_part(0, 0):
+        first = runner.run(list(real.values())[:1])
     runner.expect((time.perf_counter() - started) * len(plans) * (draws + FOLDS))
 
     null_tasks = [(name, partial(null_responses, plan, draws)) for name, plan in plans.items()]
+    null_share = FOLDS / (FOLDS + draws)
+    with stage_part(0, null_share):
+        simulated = runner.run(null_tasks)
     tasks = []
-    for name, (responses,) in runner.run(null_tasks, "Null models").items():
+    for name, (responses,) in simulated.items():
         if name not in first:
             tasks.append(real[name])
         for y in responses:
             tasks.append((name, partial(refit_panel, plans[name], y)))
-    rest = runner.run(tasks, "Lineups")
+    with stage_part(null_share, 1):
+        rest = runner.run(tasks)
     return {name: first.get(name, []) + panels for name, panels in rest.items()}, runner.failures
 
 

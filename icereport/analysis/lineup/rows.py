@@ -83,7 +83,7 @@ def _as_the_model_predicts_it(
 ) -> tuple[Target, np.ndarray | None]:
     """The target with any exposure or offset taken out, and the weights that go with it."""
     table = bound.table
-    if table.exposure is None and table.offset is None:
+    if table.exposure is None and table.offset is None and not bound.model.fitted_with:
         return target, table.weights
     if target.classes:
         raise CannotRefit("A classifier cannot be refitted with an exposure or an offset.")

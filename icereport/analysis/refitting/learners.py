@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.multioutput import MultiOutputRegressor
 
-from icereport.analysis.refitting.lightening import bins_values, lighten
+from icereport.analysis.refitting.lightening import bins_values, lighten, tree_count
 from icereport.analysis.refitting.target import CannotRefit, read_target
 from icereport.engine.bound import BoundModel
 from icereport.engine.positions import positions_of
@@ -47,6 +47,7 @@ class Learner:
     stand_in_reason: str | None = None  # why it is not the audited model's own learner
     lightened: str | None = None  # how it was made lighter, as in "40 trees in place of 500"
     bins_values: bool = False  # it is a booster that is quick on many rows
+    trees: int = 0  # in its ensembles, if it is known to have any
 
     def readable(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Rows or grid values as this learner takes them. A stand-in reads only numbers."""
@@ -93,6 +94,7 @@ def learner_and_target(
     """
     lightened = None
     is_binned = False
+    trees = 0
     with refit_context():
         target = read_target(bound, purpose)
         refuses_negatives = bound.scale.kind.refuses_negatives
@@ -110,6 +112,7 @@ def learner_and_target(
             function = partial(_fit_copy, template)
             keyword = weight_keyword(template)
             is_binned = bins_values(template)
+            trees = tree_count(template)
             refuses_negatives = refuses_negatives or may_refuse_negatives(template)
     if refuses_negatives and not (target.values < 0).any():
         target = replace(target, family=target.family.kept_nonnegative())
@@ -121,6 +124,7 @@ def learner_and_target(
         classes=target.classes,
         lightened=lightened,
         bins_values=is_binned,
+        trees=trees,
     )
     return learner, target
 

@@ -72,6 +72,11 @@ def bins_values(template: Any) -> bool:
     return all(size.bins is not None or hasattr(part, "max_bins") for part, size in ensembles)
 
 
+def tree_count(template: Any) -> int:
+    """The trees, or rounds of boosting, in all of its ensembles."""
+    return sum(size.trees.value for _, size in _ensembles_in(template))
+
+
 def _ensembles_in(template: Any) -> list[tuple[Any, EnsembleSize]]:
     """The ensembles whose size a refit takes from their own parameters."""
     every_part = parts(template)

@@ -9,12 +9,15 @@ from typing import Any
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from icereport.analysis.refitting.target import CannotRefit
+from icereport.engine.bound import BoundModel
 from icereport.engine.parallel import Style, run_tasks
 from icereport.engine.refit_context import one_blas_thread, refit_context
 from icereport.errors import ModelError, one_line
 from icereport.settings import Settings
 
-_SECONDS_WORTH_WORKERS = 5.0  # starting them takes about half of this
+# Starting processes takes two or three seconds. Threads start at once, but wait for each other
+# whenever a fit runs Python.
+_SECONDS_WORTH_PROCESSES = {"serial": 5.0, "threads": 12.0}
 
 Work = Callable[[], Any]
 Task = tuple[str, Work]  # the name of what the work is for, such as a feature, and the work
@@ -29,15 +32,22 @@ class RefitRunner:
     style: Style = "serial"
     failures: dict[str, str] = field(default_factory=dict)  # by name, each reason as a sentence
 
+    @classmethod
+    def of(cls, bound: BoundModel, rows_setting: str) -> "RefitRunner":
+        """A runner for the model's refits. The libraries of trees are known to fit in threads."""
+        if bound.settings.fit is None and bound.sweeper.reads_trees:
+            return cls(bound.settings, rows_setting, style="threads")
+        return cls(bound.settings, rows_setting)
+
     def expect(self, seconds: float) -> None:
         """Say how long the remaining work would take on one core. Long work goes to workers."""
-        if seconds > _SECONDS_WORTH_WORKERS:
+        if seconds > _SECONDS_WORTH_PROCESSES.get(self.style, 0):
             self.style = "processes"
 
-    def run(self, tasks: Sequence[Task], label: str) -> dict[str, list[Any]]:
-        """The results, in order, for each name that has had no failure. `label` shows progress."""
+    def run(self, tasks: Sequence[Task]) -> dict[str, list[Any]]:
+        """The results, in order, for each name that has had no failure."""
         tasks = [(name, work) for name, work in tasks if name not in self.failures]
-        answers = self._answers([work for _, work in tasks], label)
+        answers = self._answers([work for _, work in tasks])
         results: dict[str, list[Any]] = {}
         for (name, _), answer in zip(tasks, answers, strict=True):
             if isinstance(answer, CannotRefit):
@@ -45,15 +55,13 @@ class RefitRunner:
             results.setdefault(name, []).append(answer)
         return {name: found for name, found in results.items() if name not in self.failures}
 
-    def _answers(self, works: list[Work], label: str) -> list[Any]:
+    def _answers(self, works: list[Work]) -> list[Any]:
         if not works:
             return []
         try:
             # Set here too: threadpoolctl lets only the first thread that limits OpenBLAS do so.
             with one_blas_thread():
-                return run_tasks(
-                    _attempt, None, works, self.settings, style=self.style, label=label
-                )
+                return run_tasks(_attempt, None, works, self.settings, style=self.style)
         except TerminatedWorkerError:
             failure = CannotRefit(
                 "A worker died while refitting; "
@@ -63,7 +71,7 @@ class RefitRunner:
         except (PicklingError, BrokenProcessPool):
             # The learner cannot be sent to a worker, but it can run here.
             self.settings = replace(self.settings, jobs=1)
-            return self._answers(works, label)
+            return self._answers(works)
 
 
 def _attempt(_: None, work: Work) -> Any:

@@ -61,7 +61,6 @@ class TreeSweep:
         rows: pl.DataFrame,
         grid_values: Sequence[pl.DataFrame],
         settings: Settings,
-        label: str,
     ) -> list[np.ndarray]:
         """For each feature's frame of grid values, predictions (rows, grid values, raw columns)."""
         rows_at_once = max(1, ENCODED_CELLS // max(rows.width, self.ensemble.width))
@@ -72,18 +71,18 @@ class TreeSweep:
             if dtypes:
                 cast_rows = rows.cast(dict(dtypes))
             for part in cast_rows.iter_slices(rows_at_once):
-                curves = self._checked_curves(part, grids, settings, label)
+                curves = self._checked_curves(part, grids, settings)
                 for feature, piece in zip(features, curves, strict=True):
                     pieces[feature].append(piece)
         return [_join(feature_pieces) for feature_pieces in pieces]
 
     def _checked_curves(
-        self, rows: pl.DataFrame, grids: Sequence[pl.DataFrame], settings: Settings, label: str
+        self, rows: pl.DataFrame, grids: Sequence[pl.DataFrame], settings: Settings
     ) -> list[np.ndarray]:
         encoded, encoded_grids = self.encoder.encode_with_grids(rows, grids)
         check = Check(self.predictor, rows, grids, encoded)
         curves = [np.empty((rows.height, grid.height, self.ensemble.outputs)) for grid in grids]
-        self._fill_with_leaf_sums(curves, encoded, plan_passes(encoded_grids), settings, label)
+        self._fill_with_leaf_sums(curves, encoded, plan_passes(encoded_grids), settings)
         raw_columns = check.expected.shape[1]
         for feature, sums in enumerate(curves):
             curves[feature] = self.ensemble.raw(sums, self.predictor.model.link, raw_columns)
@@ -96,7 +95,6 @@ class TreeSweep:
         encoded: np.ndarray,
         passes: list[SweepPass],
         settings: Settings,
-        label: str,
     ) -> None:
         """Run a task for each pass and block of rows, and write its sums into `curves`."""
         rows = encoded.shape[1]
@@ -108,7 +106,7 @@ class TreeSweep:
 
         blocks = self._row_blocks(rows, passes, workers)
         tasks = [(sweep_pass, block) for sweep_pass in passes for block in blocks]
-        results = each_result(self._sum_block, encoded, tasks, settings, style=style, label=label)
+        results = each_result(self._sum_block, encoded, tasks, settings, style=style)
         with closing(results):
             for (sweep_pass, block), chunk_sums in zip(tasks, results, strict=True):
                 for chunk, sums in zip(sweep_pass.chunks, chunk_sums, strict=True):
