@@ -3,8 +3,9 @@
 import time
 
 from axe_playwright_python.sync_playwright import Axe
-from chart_reading import Picture
 from playwright.sync_api import expect
+
+from chart_reading import Picture
 
 # Every control's value, and the words that say what each chart shows.
 VIEW_SCRIPT = """() => {

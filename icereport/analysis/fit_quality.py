@@ -35,8 +35,8 @@ def with_fit_quality(
         weights = _weights(bound, observed, predicted)
         if observed is not None:
             _require_like_totals(bound, observed[:, 0], predicted[:, 0], weights)
-    except CannotScore as reason:
-        return results, FitBasis(unmeasured_reason=str(reason))
+    except CannotScore as error:
+        return results, FitBasis(unmeasured_reason=str(error))
 
     measured = []
     most_rows = 0

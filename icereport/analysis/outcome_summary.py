@@ -42,7 +42,7 @@ def recorded_loss(record: LossRecord) -> Loss | None:
     """The loss that a report recorded, or None if this version does not know it."""
     kinds = {kind.__name__: kind for kind in Loss.__subclasses__()}
     try:
-        return kinds[record.kind](**record.parameters)  # type: ignore[abstract]
+        return kinds[record.kind](**record.parameters)
     except (KeyError, TypeError):
         return None
 

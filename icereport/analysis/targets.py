@@ -76,6 +76,7 @@ def _without_target(bound: BoundModel, note: str) -> BoundModel:
 
 def _as_it_was_fitted(bound: BoundModel, transform: str) -> BoundModel:
     """For a model of, say, log(price): that transform of the target, unless it is that already."""
+    assert bound.table.target is not None
     target = bound.scale.kind.numeric_target(bound.table.target)
     if target is None:
         return bound

@@ -90,7 +90,7 @@ def rows_frame(output: OutputChanges) -> pl.DataFrame:
         (change.row, list(change.predictions), change.feature, list(change.responses), change.id)
         for change in output.rows
     ]
-    schema = {
+    schema: dict[str, Any] = {
         "row": pl.Int64,
         "predictions": pl.List(pl.Float64),
         "feature": pl.String,

@@ -23,4 +23,4 @@ def vega_bundle() -> str:
 def _make_bundle() -> str:
     import vl_convert
 
-    return vl_convert.javascript_bundle(_SNIPPET)  # type: ignore[call-arg]
+    return vl_convert.javascript_bundle(_SNIPPET)

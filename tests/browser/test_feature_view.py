@@ -2,12 +2,12 @@ from urllib.parse import quote
 
 import numpy as np
 import pytest
-from chart_reading import number_in
 from playwright.sync_api import expect
 
 import icereport
 
 from browsing import area_of, eventually, lines_of, picture_of
+from chart_reading import number_in
 from simulations import ODD_NAMES, odd_model, odd_table, uniform
 
 

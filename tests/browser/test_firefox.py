@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from chart_reading import Picture
 from selenium import webdriver
 from selenium.webdriver.support.select import Select
 
 from browsing import VIEW_SCRIPT, eventually
+from chart_reading import Picture
 
 
 @pytest.fixture(scope="module")

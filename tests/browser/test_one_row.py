@@ -1,10 +1,10 @@
 import re
 
 import numpy as np
-from chart_reading import number_in
 from playwright.sync_api import expect
 
 from browsing import picture_of
+from chart_reading import number_in
 
 
 def panel(page, name):

@@ -3,12 +3,12 @@ from io import BytesIO
 
 import pdfplumber
 import pytest
-from chart_reading import number_in
 from playwright.sync_api import expect
 
 import icereport
 
 from browsing import area_of, lines_of, picture_of, serious_violations, show_all
+from chart_reading import number_in
 
 
 def names_in(page):

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import vl_convert
-from chart_reading import Picture, number_in
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import icereport
 from icereport.render.charts.palette import palette
 
+from chart_reading import Picture, number_in
 from simulations import empty_quadrant, uniform
 
 

@@ -126,10 +126,11 @@ def _class_contrasts(
     response = Response(family, observed.values[:, column], observed.weights, offset)
 
     if scale == "centered_logodds" and not bound.model.multi_label:
-        return [
-            Contrast(response.only(observed.values[:, [column, rival]].any(axis=1)), rival)
-            for rival in _rivals(predicted, column)
-        ]
+        contrasts = []
+        for rival in _rivals(predicted, column):
+            is_either = (observed.values[:, column] != 0) | (observed.values[:, rival] != 0)
+            contrasts.append(Contrast(response.only(is_either), rival))
+        return contrasts
     if scale == "margin" and response.effective_rows:
         # A decision score has no unit, so it is given that of the log-odds which it best predicts.
         _, slope = calibration(predicted[:, [column]], response)

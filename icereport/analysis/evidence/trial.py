@@ -118,7 +118,7 @@ class _Scorer:
     def score(self, wanted: list[Names], settings: Settings) -> dict[Names, Scores | None]:
         pairs = [names for names in wanted if len(names) == 2]
         paired = set(chain.from_iterable(pairs))
-        scores = {}
+        scores: dict[Names, Scores | None] = {}
         kept = {}  # only the terms that pairs need, for each is as large as the feature's curves
 
         def score_feature(name: str) -> None:

@@ -165,8 +165,8 @@ def _event_and_time(target: np.ndarray) -> np.ndarray | None:
     numbers = pd.DataFrame(target).apply(pd.to_numeric, errors="coerce")
     values = numbers.to_numpy(float, na_value=np.nan)
     known = values[~np.isnan(values).any(axis=1)]
-    is_event = np.isin(known, (0, 1)).all(axis=0)
-    if not len(known) or not is_event.any():
+    is_event = [np.isin(column, (0, 1)).all() for column in known.T]
+    if not len(known) or not any(is_event):
         return None
     if is_event[0]:
         return values

@@ -72,7 +72,8 @@ class FeaturePlots:
             averages = {name: lines for name, lines in self._levels.items() if name != "rows"}
             caption = f"{self.quantity}: the average, and the middle 80% of rows"
             plot = self._curves_plot(averages, "ICE", caption)
-            plot = replace(plot, data={"bands": [band(*summary.deciles, colour="accent")]})
+            low, high = summary.deciles
+            plot = replace(plot, data={"bands": [band(low, high, "accent")]})
             extent = extent_of(self._extent(averages), summary.deciles)
 
         output, scale = self.result.output, self.curves.scale

@@ -54,7 +54,10 @@ SECOND_AXIS_LABELS = {
 
 def parameters() -> list[dict[str, Any]]:
     """A chart's own parameters. `plot_lit` is the index of the highlighted row."""
-    given = [{"name": "plot", "value": DEFAULT_VALUES}, {"name": "plot_lit", "value": -1}]
+    given: list[dict[str, Any]] = [
+        {"name": "plot", "value": DEFAULT_VALUES},
+        {"name": "plot_lit", "value": -1},
+    ]
     return given + [{"name": name, "expr": expr} for name, expr in _COMPUTED_PARAMETERS.items()]
 
 

@@ -66,7 +66,7 @@ def line(name: str, points: alt.Chart, **style: Any) -> alt.Chart:
 
 def covered_lines(points: alt.Chart) -> alt.Chart:
     """A wide line beneath each one that later lines lie on, and would otherwise hide."""
-    later_lines = alt.WindowFieldDef(op="count", **{"as": "later"})
+    later_lines = alt.WindowFieldDef.from_dict({"op": "count", "as": "later"}, validate=False)
     counted = (
         points.transform_calculate(
             height=f"round(datum.y / ({_SAME_HEIGHT} * span(plot_domain)))",

@@ -78,7 +78,7 @@ def _heat_map(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -
     cells = []
     for index, (across, up) in enumerate(np.ndindex(columns, rows)):
         place = {"row": index, "across": across, "up": up}
-        colour = scale.colour_of(values[across, up])
+        colour = scale.colour_of(float(values[across, up]))
         cells.append(place | {"colour": colour, "count": int(pair.counts[across, up])})
 
     on_grid = values[: len(pair.feature.grid), : len(pair.partner.grid)]

@@ -148,8 +148,12 @@ def _legend(plot: Plot) -> Spec:
 
 
 def _as_altair(view: Spec) -> Any:
+    properties = dict(view)
     if "vconcat" in view:
-        return alt.VConcatChart(**view | {"vconcat": list(map(_as_altair, view["vconcat"]))})
+        properties["vconcat"] = [_as_altair(part) for part in view["vconcat"]]
+        return alt.VConcatChart(**properties)
     if "layer" in view:
-        return alt.LayerChart(**view | {"layer": list(map(_as_altair, view["layer"]))})
-    return alt.Chart(**view | {"encoding": alt.FacetedEncoding(**view["encoding"])})
+        properties["layer"] = [_as_altair(part) for part in view["layer"]]
+        return alt.LayerChart(**properties)
+    properties["encoding"] = alt.FacetedEncoding(**view["encoding"])
+    return alt.Chart(**properties)

@@ -93,7 +93,9 @@ def _signed(cell: MatrixCell) -> MatrixCell:
 def _known_cells(result: OutputResult) -> dict[frozenset[str], MatrixCell]:
     figures: dict[frozenset[str], tuple[str, float]] = {}
     for one in result.pair_estimates:
-        kind = "none seen" if one.source == "screen" and not one.strength else one.source
+        kind: str = one.source
+        if kind == "screen" and not one.strength:
+            kind = "none seen"
         figures[frozenset((one.feature, one.partner))] = (kind, one.strength)
     plots = {frozenset(pair.names): index for index, pair in enumerate(result.pairs)}
     for names, index in plots.items():
