@@ -17,11 +17,23 @@ from importlib.metadata import version
 from pathlib import Path
 
 import joblib
+from speed_audits import against_release, growth_with_features
 from speed_curves import against_scikit_learn, share_inside_predict
-from speed_reports import against_effector, against_numba, demo, long_file, usual_page, wide_table
+from speed_reports import (
+    against_effector,
+    against_numba,
+    build_overhead,
+    demo,
+    long_file,
+    usual_page,
+    wide_table,
+)
 from speed_tools import Row
 
 CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
+    "boosting-audit": partial(against_release, "boosting"),
+    "forest-audit": partial(against_release, "classifier"),
+    "growth": growth_with_features,
     "forest": partial(against_scikit_learn, "forest", 25),
     "histogram": partial(against_scikit_learn, "histogram", 50),
     "lightgbm": partial(against_scikit_learn, "lightgbm", 50),
@@ -29,6 +41,7 @@ CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
     "ridge": partial(against_scikit_learn, "ridge", 8),
     "general": share_inside_predict,
     "effector": against_effector,
+    "build": build_overhead,
     "long": long_file,
     "wide": wide_table,
     "page": usual_page,

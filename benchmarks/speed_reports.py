@@ -14,6 +14,10 @@ from speed_tools import TITLES, TRAINING_ROWS, Row, cold_run, friedman, model_fi
 import icereport
 
 _BUILD = ("-c", "from icereport.cli import main; main()", "build")
+_LOAD_AND_PREDICT = """
+import joblib, pandas, sys
+joblib.load(sys.argv[1]).predict(pandas.read_csv(sys.argv[2]))
+"""
 
 
 def against_effector(folder: Path) -> Iterator[Row]:
@@ -32,7 +36,8 @@ def against_effector(folder: Path) -> Iterator[Row]:
     y = y[X.index].to_numpy()
 
     def ours() -> None:
-        icereport.explain(model, X, y, lineups=0, progress=False).save(folder / "credit.html")
+        report = icereport.explain(model, X, y, lineups=0, refits=0, progress=False)
+        report.save(folder / "credit.html")
 
     def theirs() -> None:
         # effector takes arrays, so it gets the model's quickest form: the booster, on codes.
@@ -48,14 +53,32 @@ def against_effector(folder: Path) -> Iterator[Row]:
     theirs()
     mine = seconds(ours, runs=5)
     peer = seconds(theirs, runs=3)
-    work = f"report without lineups, LightGBM on `credit_data`, {X.shape[1]} features"
+    work = f"report without refits, LightGBM on `credit_data`, {X.shape[1]} features"
     yield Row(
         work,
         shown(mine),
         f"effector {shown(peer)}",
         f"{peer / mine:.1f} x",
-        "4 x",
-        peer / mine >= 4,
+        "8 x",
+        peer / mine >= 8,
+    )
+
+
+def build_overhead(folder: Path) -> Iterator[Row]:
+    """The time of `build`, beside a process that only loads its two files and predicts."""
+    model = model_file("lightgbm", folder)
+    data = folder / "data.csv"
+    friedman(TRAINING_ROWS, seed=1)[0].to_csv(data, index=False)
+    least, _ = cold_run("-c", _LOAD_AND_PREDICT, model, data, runs=5)
+    took, _ = cold_run(*_BUILD, model, data, "-o", folder / "build.html", runs=5)
+    ratio = took / least
+    yield Row(
+        "`build` with no target, 20 features",
+        shown(took),
+        f"load and predict {shown(least)}",
+        f"{ratio:.2f} x",
+        "at most 1.5 x",
+        ratio <= 1.5,
     )
 
 
@@ -135,8 +158,8 @@ def usual_page(folder: Path) -> Iterator[Row]:
 
 def demo(folder: Path) -> Iterator[Row]:
     """The time of the whole demo command."""
-    took, _ = cold_run("-m", "icereport", "demo", "-o", folder / "demo.html", runs=1)
-    yield Row("`icereport demo`, with its quiz", "", "", shown(took), "30 s", took <= 30)
+    took, _ = cold_run("-m", "icereport", "demo", "-o", folder / "demo.html")
+    yield Row("`icereport demo`, with its quiz", "", "", shown(took), "15 s", took <= 15)
 
 
 def against_numba(folder: Path) -> Iterator[Row]:

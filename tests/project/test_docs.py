@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import icereport
+from icereport.settings.document import DocumentOptions
 from icereport.settings.policy import Policy
 from icereport.settings.reading import Reading
 
@@ -27,6 +28,7 @@ def text_of(name):
         [
             "quick-start.md",
             "segments.md",
+            "document.md",
             "pull-requests.md",
             "publishing.md",
             "reference.md",
@@ -80,6 +82,9 @@ def test_the_reference_names_the_settings_that_have_no_flag():
 def test_every_setting_is_documented():
     assert [
         name for name in icereport.Settings.names() if f"`{name}`" not in text_of("reference.md")
+    ] == []
+    assert [
+        name for name in DocumentOptions.names() if f"`{name}`" not in text_of("document.md")
     ] == []
     assert [name for name in Policy.names() if f"`{name}" not in text_of("pull-requests.md")] == []
     assert [
