@@ -163,7 +163,6 @@
 // Sections
 
 #let section(one) = {
-  if one.new_page { pagebreak(weak: true) }
   [#heading(level: one.level, numbering: (..) => one.number, one.text)#label(one.anchor)]
 }
 
@@ -182,6 +181,7 @@
   let room-for-heading = 42pt // of the section that a subsection may open
   let starts = range(listed.len()).filter(index => listed.at(index).type == "Heading")
   for (start, end) in starts.zip(starts.slice(1) + (listed.len(),)) {
+    if listed.at(start).new_page { pagebreak(weak: true) }
     let body = blocks(listed.slice(start, end))
     if listed.at(start).keep_whole {
       context {

@@ -92,7 +92,7 @@ export class Chart {
     if (!this.embedded) return null;
     const { view } = this.embedded;
     const box = this.container.getBoundingClientRect();
-    const [low, high] = view.scale("y").domain();
+    const [low, high] = view.signal("plot_domain");
     // A click gives whole pixels and a move gives fractions. Both must find the same line.
     const across = Math.floor(event.clientX) - box.left - this.frame.padding.left;
     const down = Math.floor(event.clientY) - box.top - this.frame.padding.top;

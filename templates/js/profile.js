@@ -127,7 +127,8 @@ function showDecision(decision, { name, key }) {
     const address = `#feature=${encodeURIComponent(feature)}&row=${encodeURIComponent(key)}`;
     return element("li", "", link(address, ...sentence(parts)));
   });
-  byId("decision-standing").replaceChildren(element("b", "name", name), ` ${decision.standing}`);
+  const row = element("b", "name", name);
+  byId("decision-standing").replaceChildren("For ", row, `, ${decision.standing}`);
   byId("decision-changes").replaceChildren(...items);
   byId("decision-some").hidden = !items.length;
   byId("decision-none").hidden = items.length > 0;

@@ -130,6 +130,6 @@ def test_a_verdict_with_no_results_is_an_error(monkeypatch):
     report = icereport.explain(product, X)
     with pytest.raises(icereport.SettingsError, match="nothing was checked"):
         icereport.Verdict((), report)
-    monkeypatch.setattr("icereport.api.gate.run_checks", lambda *_: ())
+    monkeypatch.setattr("icereport.api.gate.run_checks", lambda audit, *_: audit)
     with pytest.raises(icereport.SettingsError, match="nothing was checked"):
         icereport.check(report, additive=["a"])

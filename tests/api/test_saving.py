@@ -153,7 +153,7 @@ def test_a_failed_write_leaves_the_old_file_whole(report, tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("audit.pdf", r"\.html"), ("absent/audit.html", "create its folder")]
+    ("name", "message"), [("audit.docx", r"\.html"), ("absent/audit.html", "create its folder")]
 )
 def test_a_bad_destination_is_explained(name, message, report, tmp_path):
     with pytest.raises(icereport.IceReportError, match=message):

@@ -17,12 +17,13 @@ MENUS = {
 
 def test_every_control_lasts_through_a_reload_and_into_another_tab(visit, saved, classes):
     page = visit(saved(classes), "#curves")
+    page.check("#ale")  # it is offered only on the report's own scale
     for name, value in MENUS.items():
         page.select_option(f"#{name}", value)
     page.select_option("#anchor", index=3)
     page.select_option("#pair", index=1)
     page.get_by_label("Enlarge the centred curves").click()
-    for box in page.locator("input[type=checkbox]").all():
+    for box in page.locator("input[type=checkbox]:visible").all():
         box.check()
     page.fill("#search", "i")
     page.fill("#profile-find", "12")
@@ -32,7 +33,7 @@ def test_every_control_lasts_through_a_reload_and_into_another_tab(visit, saved,
     fresh = visit(saved(classes), "#profile")
     expect(fresh.locator("#profile-legend li")).to_have_count(1)
     untouched = [key for key, value in fresh.evaluate(VIEW_SCRIPT).items() if view[key] == value]
-    assert untouched == []
+    assert untouched == ["profile-scale"]  # it is the same choice, and starts on probability
 
     def assert_same(other):
         assert other.evaluate(VIEW_SCRIPT) == view

@@ -45,8 +45,8 @@ def test_a_pair_finding_leads_to_its_split_curves_and_back_returns(visit, path):
     expect(part(page, "interactions")).to_contain_text("confirmed")
     part(page, "findings").locator("li", has_text="interaction").get_by_role("link").click()
     assert "#pair=" in page.url
-    expect(lines_of(page, "first-split", "bold")).to_have_count(1)
-    expect(lines_of(page, "last-split", "bold")).to_have_count(5)
+    expect(lines_of(page, "first-split", "series")).to_have_count(1)
+    expect(lines_of(page, "last-split", "series")).to_have_count(5)
     expect(part(page, "difference").locator("svg")).to_be_visible()
     page.go_back()
     assert "pair=" not in page.url
@@ -61,7 +61,7 @@ def test_a_failed_rule_leads_to_its_worst_row_lit(visit, path, verdict):
     page.reload()
     expect(page.locator("#feature-name")).to_have_text("age")
     expect(part(page, "worst")).to_contain_text(f"row {verdict.failures[0].row} highlighted")
-    expect(lines_of(page, "worst", "focus").first).to_be_attached()
+    expect(lines_of(page, "worst", "lit").first).to_be_attached()
     expect(page.locator(".notice:visible")).to_have_count(0)
 
 
@@ -73,7 +73,7 @@ def test_an_affected_row_opens_though_a_saved_baseline_has_no_curves_for_it(visi
     part(page, "rows").get_by_role("link", name=str(row), exact=True).click()
     expect(page.locator("#profile-row")).to_have_value(str(row))
     expect(page.locator("#profile-legend")).to_contain_text("kept no curves for this row")
-    expect(lines_of(page, "profile", "bold").first).to_be_attached()
+    expect(lines_of(page, "profile", "series").first).to_be_attached()
 
 
 def test_curves_with_gaps_are_drawn_where_they_are_finite(visit, saved):

@@ -113,17 +113,17 @@ def test_ale_groups_segments_and_what_happened_are_drawn(page, report):
 def test_a_click_at_device_scale_two_chooses_the_row_that_is_lit(visit, saved, report):
     page = visit(saved(report), "#feature=age", device_scale_factor=2)
     picture_of(page, "ice")
-    box = area_of(page, "ice").bounding_box()
     chosen = set()
-    for across, down in np.random.default_rng(0).uniform([0.1, 0.4], [0.3, 0.6], (8, 2)):
-        x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
+    for dot in lines_of(page, "ice", "dots").all()[:8]:
+        box = dot.bounding_box()
+        x, y = box["x"] + 1.7, box["y"] + 0.7  # among crowded lines, and between whole pixels
         page.mouse.move(x, y)
         lit = page.locator("#readout b").all_text_contents()
         page.mouse.click(x, y)
         assert page.locator("#row option:checked").all_text_contents() == (lit or ["No row"])
         chosen.update(lit)
+        page.select_option("#row", "")  # or the readout would name it when no line is near
     assert len(chosen) > 3
-    page.select_option("#row", "")
     page.mouse.move(0, 0)
     expect(lines_of(page, "cice", "litDot")).to_have_count(0)
 

@@ -26,6 +26,13 @@ def find(firefox, selector):
     return firefox.find_element("css selector", selector)
 
 
+def open_page(firefox, path, fragment):
+    """Load a page afresh, and wait for its first chart."""
+    firefox.get("about:blank")
+    firefox.get(f"{path.as_uri()}{fragment}")
+    find(firefox, ".chart:not([aria-busy]) svg")
+
+
 def assert_text(firefox, selector, text):
     def check():
         assert text in find(firefox, selector).get_attribute("textContent")
@@ -34,7 +41,7 @@ def assert_text(firefox, selector, text):
 
 
 def test_the_charts_show_the_numbers_and_a_click_chooses_the_lit_row(firefox, saved, report):
-    firefox.get(f"{saved(report).as_uri()}#feature=age")
+    open_page(firefox, saved(report), "#feature=age")
     age = report["age"]
     for chart, curves in [("ice", age.ice), ("cice", age.centered()), ("dice", age.derivative)]:
         svg = find(firefox, f'[data-test="{chart}"] .main:not([aria-busy]) svg')
@@ -43,15 +50,15 @@ def test_the_charts_show_the_numbers_and_a_click_chooses_the_lit_row(firefox, sa
         )
         np.testing.assert_allclose(Picture(text).heights("average"), curves.mean(axis=0), atol=0.1)
 
-    area = find(firefox, ".large .main")
-    webdriver.ActionChains(firefox).move_to_element_with_offset(area, -150, 10).perform()
+    dot = find(firefox, '.large .main [class*="plot_dotsLayer"] path')
+    webdriver.ActionChains(firefox).move_to_element(dot).perform()
     lit = find(firefox, "#readout b").text
     webdriver.ActionChains(firefox).click().perform()
     assert firefox.current_url.endswith(f"row={lit.removeprefix('row ')}")
 
 
 def test_the_view_lasts_through_a_reload_and_back_and_forward_work(firefox, saved, classes):
-    firefox.get(f"{saved(classes).as_uri()}#feature=age")
+    open_page(firefox, saved(classes), "#feature=age")
     for name, value in {
         "scale": "probability",
         "row": "12",
@@ -77,7 +84,7 @@ def test_the_view_lasts_through_a_reload_and_back_and_forward_work(firefox, save
 
 
 def test_the_quiz_can_be_answered(firefox, saved, classes):
-    firefox.get(f"{saved(classes).as_uri()}#lineup")
+    open_page(firefox, saved(classes), "#lineup")
     find(firefox, ".lineup-panels svg")
     answer = classes.lineups["age"].answer
     find(firefox, f'.lineup input[value="{answer}"]').click()

@@ -57,7 +57,9 @@ def test_the_cut_off_the_readout_and_the_smallest_changes_agree_with_the_model(v
     row = int(page.locator("#profile-row option").nth(70).get_attribute("value"))
     page.select_option("#profile-row", str(row))
     decision = page.locator('[data-test="decision"]')
-    expect(decision).to_contain_text(re.compile(rf"C-{row:04} gets .* below the cut-off of 40%"))
+    expect(decision).to_contain_text(
+        re.compile(rf"C-{row:04}, the model gives .* below the cut-off of 40%")
+    )
     expect(decision).to_contain_text("is not advice")
 
     def probability(**changes):

@@ -214,7 +214,7 @@ def test_a_patched_predict_is_caught():
     X, y = table(9)
     model = DecisionTreeRegressor(max_depth=4).fit(X, y)
     model.predict = lambda rows: DecisionTreeRegressor.predict(model, rows) + 1e-6 * rows.a
-    assert_falls_back(model, X, "did not match")
+    assert_falls_back(model, X, "predict method was replaced")
 
 
 def test_leaves_too_far_apart_to_sum_exactly_are_not_rounded_away():

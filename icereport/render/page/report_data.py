@@ -133,7 +133,7 @@ def _decision(audit: Audit, result: OutputResult, profile: Profile | None) -> di
         (crossing.feature, sentence_data(crossing_sentence(crossing, output, threshold)))
         for crossing in crossings(audit, result, profile)
     ]
-    standing = f"gets {own}, {side} the cut-off of {threshold_text(threshold, output)}."
+    standing = f"the model gives {own}, {side} the cut-off of {threshold_text(threshold, output)}."
     return {"standing": standing, "changes": changes}
 
 
