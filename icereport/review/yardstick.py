@@ -158,7 +158,8 @@ def _from_retrains(retrains: Sequence[Moves], moves: Moves, own: Limits) -> Limi
         effect_noise = _largest_move(name, [retrain.effects for retrain in retrains])
         spread_noise = _largest_move(name, [retrain.spreads for retrain in retrains])
         effects[name] = max(margin * effect_noise, _LEAST_EFFECT)
-        spreads[name] = max(margin * spread_noise, _LEAST_SPREAD)
+        # A spread's noise has a long tail, which a few retrains seldom show.
+        spreads[name] = max(margin * spread_noise, own.spreads[name])
     pair_noise = max((pair.size for retrain in retrains for pair in retrain.pairs), default=0)
     pair = max(margin * pair_noise, _LEAST_PAIR)
     return Limits(Yardstick("retrains", len(retrains)), overall, effects, spreads, pair)

@@ -177,19 +177,27 @@
 )
 #let blocks(listed) = for one in listed { setters.at(one.type)(one) }
 
+// A heading and the words that open its section stay on the page of what they introduce.
+#let section-blocks(listed, has-subsections) = {
+  let split = listed.position(one => one.type not in ("Heading", "Paragraph"))
+  if split == none and not has-subsections { return blocks(listed) }
+  if split == none { split = listed.len() }
+  block(width: 100%, above: 22pt, sticky: true, blocks(listed.slice(0, split)))
+  blocks(listed.slice(split))
+}
+
 #let sections(listed) = {
   let room-for-heading = 42pt // of the section that a subsection may open
   let starts = range(listed.len()).filter(index => listed.at(index).type == "Heading")
   for (start, end) in starts.zip(starts.slice(1) + (listed.len(),)) {
     if listed.at(start).new_page { pagebreak(weak: true) }
-    let body = blocks(listed.slice(start, end))
+    let has-subsections = end < listed.len() and listed.at(end).level > listed.at(start).level
+    let body = section-blocks(listed.slice(start, end), has-subsections)
     if listed.at(start).keep_whole {
       context {
         let is-too-tall = measure(body, width: text-width).height > text-height - room-for-heading
         block(width: 100%, above: 22pt, breakable: is-too-tall, body)
       }
-    } else if end - start == 2 and end < listed.len() and listed.at(end).level == 2 {
-      block(width: 100%, above: 24pt, sticky: true, body) // only a word before the first subsection
     } else {
       body
     }

@@ -82,6 +82,7 @@ function startRows() {
     if (!row) return;
     setOptions(byId("profile-row"), rows.map(({ key, name }) => [key, name]), row.key);
     const legend = page.legend.map((entry, model) => [...entry, row.details[model]]);
+    for (const { label } of plots[0]?.data.cutOff ?? []) legend.push([label, "fail"]);
     fillLegend(byId("profile-legend"), "", legend);
     byId("profile-quantity").textContent = `Vertical axis: ${quantity}`;
     showMultiples(plots);

@@ -155,7 +155,7 @@ class FeaturePlots:
         for group in groups:
             details = counted(group.count, "row")
             if group.shape and shown is self.feature:  # the words are about that scale
-                details += f"; {group.shape}"
+                details += f"; {group.shape.removeprefix('is ')}"
             labels.append(f"{group.rule} ({details})")
         extrapolated = [~group.near_data for group in groups]
         plot = series_plot(

@@ -8,7 +8,7 @@ from scipy.special import logit, ndtri
 
 from icereport.render.charts.geometry import Record, extent_of
 from icereport.render.charts.plot import Plot
-from icereport.results.axis import number_text
+from icereport.render.words.outcomes import threshold_text
 from icereport.results.output import Output
 
 ROOM_FOR_SECOND_AXIS = 56  # pixels
@@ -54,13 +54,6 @@ def cut_off(threshold: float | None, output: Output, scale: str) -> Record | Non
     if not np.isfinite(height):
         return None
     return {"y": height, "label": f"cut-off {threshold_text(threshold, output)}"}
-
-
-def threshold_text(threshold: float, output: Output) -> str:
-    """A threshold as the user gave it, and in percent if it is a probability."""
-    if output.is_class and output.scale != "margin":
-        return f"{number_text(100 * threshold, 6)}%"
-    return number_text(threshold, 6)
 
 
 def with_scale(plot: Plot, output: Output, scale: str, threshold: float | None = None) -> Plot:

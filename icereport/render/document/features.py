@@ -59,9 +59,8 @@ def _feature(audit: Audit, result: OutputResult, feature: FeatureResult) -> Iter
     if feature.name in result.by_name:
         finding = feature_finding(feature, result, audit)
         yield from finding_paragraphs(finding)
-        said = tuple(map(str, finding.cautions))
         for sentence in feature_notes.notes(feature):
-            if not str(sentence).startswith(said):
+            if sentence not in finding.cautions:
                 yield caution(sentence)
     if feature.name in audit.gaps:
         yield caution(f"The curves have gaps: {audit.gaps[feature.name]}.")

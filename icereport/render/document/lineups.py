@@ -45,10 +45,11 @@ def lineups_section(audit: Audit) -> Iterator[Block]:
             f". Up: {lineup_caption(lineup, result.output.quantity())}. ",
             "All panels share their rows, axes and average curve.",
         )
-        charts = [
-            draw(without_axis_title(plot), _COLUMNS, _HEIGHT) for plot in lineup_plots(lineup)
-        ]
-        yield figure(caption, charts, _COLUMNS)
+        columns = _COLUMNS
+        if lineup.axis.nominal:
+            columns += 1  # the levels' labels are often turned, and five such rows pass the page
+        charts = [draw(without_axis_title(plot), columns, _HEIGHT) for plot in lineup_plots(lineup)]
+        yield figure(caption, charts, columns)
 
 
 def answers_section(audit: Audit) -> Iterator[Block]:

@@ -145,21 +145,25 @@ def _row(changes: Changes, output: OutputChanges, row: int | str) -> dict[str, A
     result = output.results[-1]
     models = zip(changes.audits, output.results, strict=True)
     profiles = [find_profile(audit, own, row) for audit, own in models]
+    plots = row_plots(changes, output, row)
     return {
         "key": str(row).removeprefix("row "),
         "name": profile_of(changes.audits[-1], result, row).name,
         "details": [_row_detail(profile, result.output) for profile in profiles],
-        "data": packed(row_plots(changes, output, row)),
+        "data": packed([plot.with_values(labelCutOff=False) for plot in plots]),
     }
 
 
 def _row_detail(profile: Profile | None, output: Output) -> str:
-    """What a legend says of one model: its prediction, on the curves' scale."""
+    """What a legend says of one model: its prediction, and the probability if that is another."""
     if profile is None:
         return "its report kept no curves for this row"
     if is_probability(output, output.scale):
         return f"{number_text(100 * profile.prediction)}%"
-    return number_text(profile.prediction, 4)
+    text = number_text(profile.prediction, 4)
+    if output.is_class and output.scale != "margin" and profile.other_prediction is not None:
+        text += f" ({number_text(100 * profile.other_prediction)}%)"
+    return text
 
 
 def _broken_rules(changes: Changes, output: OutputChanges) -> list[CheckResult]:

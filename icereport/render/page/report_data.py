@@ -8,7 +8,7 @@ from icereport.render.charts.feature import FeaturePlots
 from icereport.render.charts.geometry import extent_of, with_nulls
 from icereport.render.charts.lineup import lineup_plots, shown_lineups
 from icereport.render.charts.pairs import cell_labels, pair_plot
-from icereport.render.charts.scales import is_probability, threshold_text, with_scale
+from icereport.render.charts.scales import is_probability, with_scale
 from icereport.render.colours import LEVEL_COLOURS, as_column, level_colours, segment_columns
 from icereport.render.page.feature_data import (
     ANCHOR_MARK,
@@ -18,6 +18,7 @@ from icereport.render.page.feature_data import (
 )
 from icereport.render.page.packing import packed, rounded
 from icereport.render.page.rows import PageRows
+from icereport.render.words.outcomes import threshold_text
 from icereport.render.words.segments import NOT_ADVICE, crossing_sentence, response_text
 from icereport.render.words.sentence import percent
 from icereport.render.words.verdicts import (

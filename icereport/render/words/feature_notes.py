@@ -24,7 +24,7 @@ def notes(feature: FeatureResult) -> Iterator[Sentence]:
             Name(f"{feature.name} = {axis.labels[feature.ale.widest_gap_at]}"),
         )
     if feature.clipped_share >= _NOTABLE_CLIPPING:
-        yield say("{} Compare the probability scale.", clipping(feature))
+        yield clipping(feature)
     if axis.left_out_share:
         share = percent(axis.left_out_share).capitalize()
         yield say("{} of rows have a level that is not shown.", share)

@@ -134,7 +134,7 @@ def distinct_texts(values: tuple[float, ...], least_step: float = 0) -> list[str
 def threshold_text(threshold: float, output: Output) -> str:
     """The threshold as the user gave it, but as a percentage if it is a probability."""
     if _is_probability(output):
-        return f"{100 * threshold:g}%"
+        return f"{number_text(100 * threshold, _MOST_DIGITS)}%"
     return number_text(threshold, _MOST_DIGITS)
 
 
