@@ -15,6 +15,7 @@ from icereport.analysis.shape_words import describe_average
 from icereport.analysis.subgroups import clusters, subgroups
 from icereport.analysis.targets import numeric_target, target_column
 from icereport.engine.swept import SweptCurves
+from icereport.engine.thread_pools import one_blas_thread
 from icereport.inputs.scales import Scale, other_scale
 from icereport.maths import moments
 from icereport.results.audit import OutputResult
@@ -60,6 +61,16 @@ def assess_outputs(
         other_scale=other_scale(swept.scale, predictions.shape[1]),
     )
     off_grid = sweep_off_grid(swept)
+    with one_blas_thread:
+        return _assessed(swept, sample, marks, off_grid)
+
+
+def _assessed(
+    swept: SweptCurves, sample: _Sample, marks: dict[str, np.ndarray], off_grid: dict[str, OffGrid]
+) -> list[OutputResult]:
+    """The part of `assess_outputs` that needs no more predictions."""
+    bound = swept.bound
+    columns = sample.columns
     scored = [
         _scored_feature(swept, sample, name, marks[name], off_grid.get(name)) for name in swept.raw
     ]
@@ -70,7 +81,7 @@ def assess_outputs(
 
     search = PartnerSearch(list(columns.values()), bound.settings.seed)
     # The additive share counts a row only if its values off the grid were swept too.
-    share_weights = moments.normalised(weights * off_grid_rows(bound), len(weights))
+    share_weights = moments.normalised(sample.weights * off_grid_rows(bound), len(sample.weights))
     finished = []
     for result in results:
         features = [by_output[result.output] for by_output in scored]
@@ -80,7 +91,7 @@ def assess_outputs(
             column = bound.outputs[result.output]
             steps = {name: found.for_output(column) for name, found in off_grid.items()}
             share = additive_share(
-                features, columns, steps, predictions[:, column], share_weights, search
+                features, columns, steps, sample.predictions[:, column], share_weights, search
             )
         finished.append(replace(result, features=tuple(features), additive_share=share))
     return finished

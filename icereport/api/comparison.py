@@ -14,6 +14,7 @@ from icereport.api.comparison_frames import (
 from icereport.api.curve_set import look_up
 from icereport.api.report import Report
 from icereport.api.saving import Document
+from icereport.engine.thread_pools import one_blas_thread
 from icereport.render.document.content import Content
 from icereport.render.markdown.comparison import comparison_markdown
 from icereport.render.stored import to_json
@@ -133,7 +134,8 @@ class Comparison(Document):
     def to_html(self) -> str:
         from icereport.render.page.comparison import comparison_page
 
-        return comparison_page(self.changes)
+        with one_blas_thread:
+            return comparison_page(self.changes)
 
     def to_markdown(self) -> str:
         return comparison_markdown(self.changes)

@@ -9,6 +9,7 @@ import polars as pl
 from icereport.api.curve_set import look_up, tidy
 from icereport.api.report_charts import ReportCharts
 from icereport.api.saving import Document
+from icereport.engine.thread_pools import one_blas_thread
 from icereport.errors import SettingsError
 from icereport.render.document.content import Content
 from icereport.render.markdown.summaries import report_markdown
@@ -133,7 +134,8 @@ class Report(ReportCharts, Document):
         """The report as one self-contained page."""
         from icereport.render.page.report import report_page
 
-        return report_page(self.audit)
+        with one_blas_thread:
+            return report_page(self.audit)
 
     def to_markdown(self) -> str:
         """A short summary, as for a pull request comment."""

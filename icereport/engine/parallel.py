@@ -1,13 +1,12 @@
 """Runs a list of tasks on the workers of joblib's active backend: threads, processes or Dask."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import Any, Literal, TypeVar
 
 import joblib
@@ -20,6 +19,7 @@ from icereport.engine.cluster import cluster_results, is_dask
 from icereport.engine.orphans import exit_with_parent
 from icereport.engine.pickling import PickledOnce, dump, load
 from icereport.engine.progress import finish_step, stage_part
+from icereport.engine.thread_pools import thread_pools
 from icereport.settings import Settings
 
 Result = TypeVar("Result")
@@ -237,8 +237,7 @@ def _run_elsewhere(
 def _threaded_job(work: Work[Any], shared: Any, threads: int) -> Iterator[_Job]:
     """A job for `threads` threads, each of which gets an equal share of the cores."""
     cores_each = max(1, _cores() // threads)
-    # Libraries are found here and not in the workers: beside an import, the search can deadlock.
-    pools = _thread_pools(len(sys.modules))
+    pools = thread_pools()  # here and not in the workers, which may be importing
     # OpenMP's limit belongs to a thread, and BLAS's to the whole process.
     limit_openmp = _limiter(pools.select(user_api="openmp"), cores_each)
     limit_blas = _limiter(pools.select(user_api="blas"), cores_each)
@@ -256,12 +255,6 @@ def _limiter(pools: ThreadpoolController, limit: int) -> Callable[[], AbstractCo
         if pool["num_threads"]:
             limit = min(limit, pool["num_threads"])
     return partial(pools.limit, limits=limit)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules_imported: int) -> ThreadpoolController:
-    """Searching the process for libraries is slow, so it is repeated only after new imports."""
-    return ThreadpoolController()
 
 
 @cache

@@ -2,23 +2,17 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 
 import numpy as np
 import sklearn
 from threadpoolctl import ThreadpoolController
 
+from icereport.engine.thread_pools import one_blas_thread
 from icereport.inputs.silence import ProcessWide, silence_warnings
 
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Hold BLAS to one thread, in the whole process."""
-    return _thread_pools().select(user_api="blas").limit(limits=1)
-
-
 _SILENCE_PRINTING = ProcessWide(lambda: redirect_stdout(io.StringIO()))
-_ONE_BLAS_THREAD = ProcessWide(one_blas_thread)
 
 
 @contextmanager
@@ -32,7 +26,7 @@ def refit_context() -> Iterator[None]:
     with (
         silence_warnings,
         _SILENCE_PRINTING,
-        _ONE_BLAS_THREAD,
+        one_blas_thread,
         _thread_pools().select(user_api="openmp").limit(limits=1),
         np.errstate(all="ignore"),
         # A refit must not depend on whether the caller has turned metadata routing on.

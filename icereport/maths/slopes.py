@@ -74,7 +74,9 @@ def choose_smoothing(x: np.ndarray, curves: np.ndarray, noise: float = 0.0) -> S
     if not _is_signal(removed, shapes):
         return SUPER_SMOOTHER
 
-    errors = [_cross_validation_error(x, shapes, penalty) for penalty in _PENALTIES]
+    # The error is a sum of squares, so these G curves give the same best penalty as all n do.
+    summary = np.asarray(np.linalg.qr(shapes, mode="r"))
+    errors = [_cross_validation_error(x, summary, penalty) for penalty in _PENALTIES]
     best = int(np.argmin(errors))
     if best == 0:
         return NO_SMOOTHING

@@ -1,6 +1,7 @@
 """A feature's grid and where the data lies along it, and how its values are written as text."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -92,7 +93,7 @@ class Axis:
             return day
         return f"{day} {time.removesuffix(':00')}"
 
-    @property
+    @cached_property
     def _shared_digits(self) -> int:
         """Leading digits that the whole grid shares, as in latitudes from 47.5 to 47.7."""
         width = np.ptp(self.positions)

@@ -20,8 +20,8 @@ from icereport.analysis.two_way import cell_of_rows, thinned_feature
 from icereport.engine.bound import BoundModel
 from icereport.engine.features import Feature
 from icereport.engine.progress import stage, stage_part
-from icereport.engine.refit_context import one_blas_thread
 from icereport.engine.swept import SweptCurves
+from icereport.engine.thread_pools import one_blas_thread
 from icereport.engine.wild_rows import beyond_gap, distances
 from icereport.errors import SettingsError
 from icereport.results.audit import OutputResult
@@ -119,7 +119,7 @@ def judge_claims(swept: SweptCurves, claims: list[Claim]) -> tuple[dict[Claim, E
             unseen = from_refits(swept, observed, pool, grids, most_rows, rng)
 
     # One thread is quicker on matrices this small, and gives the same sums on every machine.
-    with one_blas_thread(), stage("Verdicts"), stage_part(0.5, 1):
+    with one_blas_thread, stage("Verdicts"), stage_part(0.5, 1):
         trial = _trial(bound, observed, pool, features, unseen)
         found = judge(trial, claims, bound.settings)
     return {

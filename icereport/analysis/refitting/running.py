@@ -11,7 +11,8 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from icereport.analysis.refitting.target import CannotRefit
 from icereport.engine.bound import BoundModel
 from icereport.engine.parallel import Style, run_tasks
-from icereport.engine.refit_context import one_blas_thread, refit_context
+from icereport.engine.refit_context import refit_context
+from icereport.engine.thread_pools import one_blas_thread
 from icereport.errors import ModelError, one_line
 from icereport.settings import Settings
 
@@ -60,7 +61,7 @@ class RefitRunner:
             return []
         try:
             # Set here too: threadpoolctl lets only the first thread that limits OpenBLAS do so.
-            with one_blas_thread():
+            with one_blas_thread:
                 return run_tasks(_attempt, None, works, self.settings, style=self.style)
         except TerminatedWorkerError:
             failure = CannotRefit(

@@ -1,6 +1,6 @@
 """Reads numbers as they are written in different countries."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
@@ -11,7 +11,7 @@ _OTHER_THOUSANDS_MARKS = " \u00a0\u202f'\u2019"
 
 
 def read_numbers(
-    cells: Cells, chosen: str | None, shown: str | None, usual: str | None
+    cells: Cells, chosen: str | None, shown: Callable[[], str | None], usual: str | None
 ) -> pl.Series:
     """A column as numbers, with null where a cell is not one.
 
@@ -21,7 +21,7 @@ def read_numbers(
     """
     if cells.with_point_or_comma.is_empty():
         return _parse(cells.values, "point")  # the mark makes no difference
-    decimal = chosen or _column_decimal(cells) or shown
+    decimal = chosen or _column_decimal(cells) or shown()
     if decimal:
         return _parse(cells.values, decimal)
     with_point = _parse(cells.values, "point")

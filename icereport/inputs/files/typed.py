@@ -199,7 +199,7 @@ class _Converter:
 
     def _parse_numbers(self, cells: Cells) -> pl.Series:
         return read_numbers(
-            cells, self.reading.decimal, self._file_decimal, self.source.usual_decimal
+            cells, self.reading.decimal, lambda: self._file_decimal, self.source.usual_decimal
         )
 
     @cached_property
