@@ -42,7 +42,7 @@ class Times(NamedTuple):
 def against_release(name: str, folder: Path) -> Iterator[Row]:
     """How many times faster the default audit is than the release's, and on two cores than one."""
     training, held_out = _job_files(name, folder)
-    release = _timed_call(_release(folder), training, jobs=1).cpu
+    release = _timed_call(release_source(folder), training, jobs=1).cpu
     default = _timed_call(CHECKOUT, training, jobs=1)
     yield _speed_up(f"default audit, {TITLES[name]}", default.cpu, "release", release, 2)
 
@@ -64,7 +64,7 @@ def growth_with_features(folder: Path) -> Iterator[Row]:
         path = folder / f"growth-{features}.joblib"
         joblib.dump((LGBMRegressor(n_estimators=200, verbose=-1).fit(X, y), X, None), path)
         ours[features] = _timed_call(CHECKOUT, path, jobs=1).cpu
-        theirs[features] = _timed_call(_release(folder), path, jobs=1).cpu
+        theirs[features] = _timed_call(release_source(folder), path, jobs=1).cpu
     ratio = ours[200] / ours[20]
     yield Row(
         "`explain`, 200 features",
@@ -90,7 +90,7 @@ def _timed_call(source: Path, job: Path, cores: int = 1, **settings: object) -> 
     return Times(*map(float, printed.split()))
 
 
-def _release(folder: Path) -> Path:
+def release_source(folder: Path) -> Path:
     """A folder with the release's source, taken from the clone's history."""
     source = folder / RELEASE
     if not source.exists():

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+from speed_audits import release_source
 from speed_tools import TITLES, TRAINING_ROWS, Row, cold_run, friedman, model_file, seconds, shown
 
 import icereport
@@ -70,13 +71,16 @@ def build_overhead(folder: Path) -> Iterator[Row]:
     data = folder / "data.csv"
     friedman(TRAINING_ROWS, seed=1)[0].to_csv(data, index=False)
     least, _ = cold_run("-c", _LOAD_AND_PREDICT, model, data, runs=5)
-    took, _ = cold_run(*_BUILD, model, data, "-o", folder / "build.html", runs=5)
+    build = (*_BUILD, model.resolve(), data.resolve(), "-o", folder.resolve() / "build.html")
+    took, _ = cold_run(*build, runs=5)
+    with contextlib.chdir(release_source(folder)):
+        release, _ = cold_run(*build, runs=5)
     ratio = took / least
     yield Row(
         "`build` with no target, 20 features",
         shown(took),
         f"load and predict {shown(least)}",
-        f"{ratio:.2f} x",
+        f"{ratio:.1f} x (release {release / least:.1f} x)",
         "at most 1.5 x",
         ratio <= 1.5,
     )

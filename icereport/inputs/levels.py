@@ -70,8 +70,10 @@ BOOLEANS = Levels((False, True), declared=True)
 
 
 def codes_of(column: pl.Series) -> np.ndarray:
-    """An Enum column's codes, of shape (rows,)."""
-    return column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    """An Enum column's codes, of shape (rows,). A missing value is -1."""
+    codes = column.to_physical().cast(pl.Int32).to_numpy()
+    # polars' own `fill_null` starts a query, which takes far longer than a short column needs.
+    return np.nan_to_num(codes, nan=-1).astype(np.int32, copy=False)
 
 
 def real_values(column: pl.Series, levels: Levels) -> pl.Series:

@@ -167,5 +167,5 @@ def _dot(place: float, grid_size: int, curve_size: int) -> Record:
     if place == grid_size:
         return {"dot": grid_size}
     if 0 <= place <= grid_size - 1:
-        return {"dot": round(place, 2)}
+        return {"dot": round(100 * place) / 100}  # `round` to digits is many times slower
     return {"dot": 0 if place < 0 else grid_size - 1, "hollow": True}
