@@ -2,18 +2,16 @@
 
 import hashlib
 import os
-import sys
 import warnings
-from functools import reduce
-from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
-from icereport.errors import IceReportError, ModelError, one_line, suggestion
+from icereport.errors import IceReportError, ModelError, one_line
 from icereport.inputs.libraries.pickles import import_failure, load_pickle
 from icereport.inputs.libraries.registry import all_libraries
 from icereport.inputs.models import adapt
 from icereport.inputs.models.base import Model
+from icereport.settings.user_code import load_object, look_for_modules_in, split_spec
 
 
 def load_model(spec: str) -> Model:
@@ -21,9 +19,9 @@ def load_model(spec: str) -> Model:
     spec = str(spec)
     if Path(spec).exists():
         return _from_file(Path(spec))
-    source, _, name = spec.rpartition(":")
-    if source and all(part.isidentifier() for part in name.split(".")):
-        return _from_code(source, name)
+    parts = split_spec(spec)
+    if parts is not None:
+        return _from_code(*parts)
     raise ModelError(
         f"There is no model file {spec}; check the path, or write module:function or "
         "file.py:function."
@@ -33,8 +31,8 @@ def load_model(spec: str) -> Model:
 def _from_file(file: Path) -> Model:
     if file.suffix == ".py":
         raise ModelError(f"Say which function or model in {file} to explain, as in {file}:predict.")
-    _look_for_modules_in(Path.cwd())
-    _look_for_modules_in(file.parent)
+    look_for_modules_in(Path.cwd())
+    look_for_modules_in(file.parent)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
@@ -102,55 +100,11 @@ def _load_failure(file: Path, error: Exception, version_notes: list[str]) -> Mod
 
 
 def _from_code(source: str, name: str) -> Model:
-    module = _import(source)
-    try:
-        model = adapt(reduce(getattr, name.split("."), module))
-    except AttributeError:
-        public = [known for known in vars(module) if not known.startswith("_")]
-        raise ModelError(f"{source} defines no {name!r}; {suggestion(name, public)}") from None
+    found, module = load_object(source, name, ModelError)
+    model = adapt(found)
     origin = getattr(module, "__file__", None)
     model.file_hash = _hash(Path(origin)) if origin else None
     return model
-
-
-def _import(source: str) -> Any:
-    """Import a module by its name, or by the path of its .py file."""
-    is_file = source.endswith(".py")
-    if is_file and not Path(source).is_file():
-        raise ModelError(f"There is no file {source}; check the path.")
-    _look_for_modules_in(Path.cwd())
-    try:
-        if is_file:
-            return _run(Path(source))
-        return import_module(source)
-    except (Exception, SystemExit) as error:
-        raise ModelError(
-            f"{source} could not be imported ({one_line(error)}); mend it, or check its name."
-        ) from error
-
-
-def _run(file: Path) -> Any:
-    """Run a Python file as a module."""
-    _look_for_modules_in(file.parent)
-    # With a name of its own, two files called model.py, or one called json.py, do no harm.
-    path_hash = hashlib.sha256(os.fsencode(file.resolve())).hexdigest()
-    name = f"icereport_model_{path_hash[:12]}"
-    spec: Any = util.spec_from_file_location(name, file)
-    module = util.module_from_spec(spec)
-    sys.modules[name] = module
-    try:
-        spec.loader.exec_module(module)
-    finally:
-        # Workers cannot import it by that name. Without the entry, joblib sends them its code.
-        del sys.modules[name]
-    return module
-
-
-def _look_for_modules_in(folder: Path) -> None:
-    """A model's own classes are usually defined beside it, or where the command is run."""
-    path = str(folder.resolve())
-    if path not in sys.path:
-        sys.path.append(path)
 
 
 def _hash(file: Path) -> str:

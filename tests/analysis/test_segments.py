@@ -160,3 +160,12 @@ def test_no_events_still_leave_an_interval():
     zeros = np.zeros(50)
     found = means_with_intervals(zeros.astype(int), 1, zeros, zeros + 1, zeros + 2, None, "counts")
     assert (found.low[0], found.high[0]) == pytest.approx((0, -np.log(0.025) / 100))
+
+
+def test_a_comment_folds_a_table_of_many_levels_and_shows_a_short_one():
+    table = TABLE.assign(branch=[f"b{row % 20}" for row in range(len(TABLE))])
+    found = icereport.explain(MODEL, table, BAD, segments=["region", "branch"], **QUICK)
+    comment = found.to_markdown()
+    assert "<summary>By branch" in comment
+    assert "<summary>By region" not in comment
+    assert "| `north` |" in comment

@@ -7,6 +7,7 @@ from icereport.render.segment_tables import segment_tables
 from icereport.results.audit import Audit
 
 _MOST_BYTES = 12_000  # for all of them, so that the folded rankings keep their room
+_MOST_UNFOLDED_LEVELS = 12
 
 
 def add_segments(comment: Comment, audit: Audit) -> None:
@@ -23,7 +24,7 @@ def add_segments(comment: Comment, audit: Audit) -> None:
             ]
             table = make_table(columns, rows)
             title = ""
-            if len(audit.outputs) > 1:
+            if len(audit.outputs) > 1 or len(rows) > _MOST_UNFOLDED_LEVELS:
                 title = plain(f"By {found.name}, for {result.output.subject}")
             most_bytes = _MOST_BYTES // (len(audit.outputs) * len(audit.segments))
             comment.add(table.lines, table.header, folded=title, most_bytes=most_bytes)
