@@ -11,6 +11,7 @@ from playwright.sync_api import Page, sync_playwright
 from icereport.demo import demo_report
 
 DOCS = Path(__file__).parent
+SUMMER_AFTERNOON = 3714  # a row whose prediction is near the cut-off
 # Each picture's file, the address that opens its view, and the element that it shows.
 PICTURES = [
     ("pictures/ranking.png", "#ranking", "#ranking .overview"),
@@ -51,7 +52,8 @@ def main() -> None:
         demo_report(lineups=0).save(report)
         with_cut_off = Path(folder, "cut-off.html")
         features = ["hr", "temp", "hum", "workingday"]
-        demo_report(lineups=0, refits=0, threshold=300, features=features).save(with_cut_off)
+        settings = {"threshold": 300, "features": features, "profiles": [SUMMER_AFTERNOON]}
+        demo_report(lineups=0, refits=0, **settings).save(with_cut_off)
 
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 700})
