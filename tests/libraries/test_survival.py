@@ -199,10 +199,15 @@ def test_the_gallerys_forest_shows_what_its_paragraph_says():
         by_effect = sorted(result.features, key=lambda feature: -feature.scores.importance)
         assert {feature.name for feature in by_effect[:2]} == {"pnodes", "progrec"}
 
-    def chance_of_event(name):
-        curves = report.audit.outputs[1].by_name[name]
-        return curves.grid, 1 - np.exp(-np.exp(curves.ice)).mean(axis=0)
+    # The paragraph's figures are read at the gallery's own rows and grid.
+    published = example["report"](features=["pnodes", "horTh"], pairs=0, jobs=1)
 
-    assert np.interp([1, 14], *chance_of_event("pnodes")) == pytest.approx([0.43, 0.7], abs=0.04)
-    therapy = dict(zip(*chance_of_event("horTh"), strict=True))
+    def chance_of_event(name):
+        curves = published.audit.outputs[1].by_name[name]
+        chances = 1 - np.exp(-np.exp(curves.ice)).mean(axis=0)
+        return dict(zip(curves.grid, chances, strict=True))
+
+    nodes = chance_of_event("pnodes")
+    assert [nodes[1], nodes[14]] == pytest.approx([0.43, 0.7], abs=0.02)
+    therapy = chance_of_event("horTh")
     assert 0.02 < therapy["no"] - therapy["yes"] < 0.1
