@@ -32,7 +32,7 @@ PROBES = (
     "icereport.inputs.shaping.better_readings",
     "icereport.inputs.shaping.conversion_notes",
     "icereport.inputs.shaping.gap_notes",
-    "icereport.inputs.shaping.derived_notes",
+    "icereport.analysis.notes.derived_notes",
 )
 NOMINAL = ["Home", "Marital", "Records", "Job"]
 

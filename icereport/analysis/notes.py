@@ -6,6 +6,7 @@ import numpy as np
 
 from icereport.engine.bound import BoundModel
 from icereport.engine.swept import SweptCurves
+from icereport.inputs.derived.suggesting import derived_notes
 
 _MOST_NAMED_ROWS = 5
 
@@ -14,7 +15,7 @@ def audit_notes(
     bound: BoundModel, swept: SweptCurves, is_wild: np.ndarray, others: Sequence[str]
 ) -> tuple[str, ...]:
     """Each note once. `is_wild` marks the sampled rows whose predictions are far from the rest."""
-    notes = [*bound.model.notes, *bound.table.notes]
+    notes = [*bound.model.notes, *bound.table.notes, *derived_notes(bound.table, bound.settings)]
     for name, where in swept.gaps.items():
         notes.append(f"Along {name}, {where}. Its curves have gaps there, so it is not judged.")
     if is_wild.any():

@@ -19,7 +19,6 @@ from icereport.inputs.conversions import (
     with_readings,
 )
 from icereport.inputs.derived import declaring
-from icereport.inputs.derived.suggesting import derived_notes
 from icereport.inputs.frames import as_table
 from icereport.inputs.layout import Container, Layout
 from icereport.inputs.matching import IN_THEIR_ORDER, model_columns
@@ -57,7 +56,7 @@ def shaped_table(model: Model, X: Any, y: Any, settings: Settings) -> Table:
         *conversion_notes(model, table),
         *gap_notes(model, table),
     ]
-    return replace(table, notes=(*table.notes, *notes, *derived_notes(table, settings)))
+    return replace(table, notes=(*table.notes, *notes))
 
 
 def prediction_failure(error: Exception, hints: Sequence[str]) -> ModelError:

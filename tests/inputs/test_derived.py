@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import icereport
+from icereport.inputs.derived.suggesting import derived_notes
 from icereport.inputs.predictor import bind
 
 QUICK = {"rows": 40, "grid": 12, "lineups": 0, "refits": 0, "jobs": 1}
@@ -153,8 +154,9 @@ def test_from_the_command_line(mortgages, by_flag, run, tmp_path, monkeypatch):
 
 
 def suggestion(X, **settings):
-    table = bind(lambda rows: np.zeros(len(rows)), X, None, icereport.Settings(**settings))[1]
-    return " ".join(note for note in table.notes if "`derived`" in note)
+    chosen = icereport.Settings(**settings)
+    table = bind(lambda rows: np.zeros(len(rows)), X, None, chosen)[1]
+    return " ".join(derived_notes(table, chosen))
 
 
 def test_without_it_the_report_suggests_it(people):
