@@ -22,6 +22,7 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 import polars as pl
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 
 from icereport.settings import limits
@@ -49,7 +50,12 @@ def features() -> Iterator[Job]:
     """The most features."""
     build = _function_on(rows=100, columns=limits.MOST_FEATURES + 1000)
     yield Job("6,000 features", build, "features is past the limit")
-    yield Job("5,000 features, 100 rows", _function_on(rows=100, columns=limits.MOST_FEATURES))
+
+    # A function would be handed 25 million rows of 5,000 columns, which is far past the time cap.
+    values = _table(rows=100, columns=limits.MOST_FEATURES).to_numpy()
+    forest = RandomForestRegressor(random_state=0).fit(values, values[:, 0] * values[:, 1])
+    joblib.dump(forest, "model.joblib")
+    yield Job("5,000 features, 100 rows, a forest", ("build", "model.joblib", "data.csv", *SAVING))
 
 
 def grid() -> Iterator[Job]:
