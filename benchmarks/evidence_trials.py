@@ -7,10 +7,10 @@ import numpy as np
 from evidence_cases import Case, Sample
 
 import icereport
-from icereport.analysis.evidence.testing import judge_claims
-from icereport.engine.bound import bind_model
-from icereport.engine.swept import SweptCurves
+from icereport.curves.bound import bind_model
+from icereport.curves.swept import SweptCurves
 from icereport.settings import Settings
+from icereport.stats.evidence.testing import judge_claims
 
 # With `c` x `d`, the pairs most likely to borrow its evidence, since `a` is correlated with `c`.
 PAIRS = [("d", "c"), ("d", "a"), ("a", "c")]

@@ -15,8 +15,8 @@ from pathlib import Path
 from lineup_cases import Case
 from lineup_trials import Recipe, bound_model_of, in_sample_null, is_discovery
 
-from icereport.analysis.lineup.null import fit_null
-from icereport.analysis.lineup.plan import lineup_learner
+from icereport.stats.lineup.null import fit_null
+from icereport.stats.lineup.plan import lineup_learner
 
 LEARNERS = ("forest", "boosting", "network")
 WITHOUT_INTERACTION = (

@@ -19,20 +19,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import icereport
-from icereport.inputs.files import read_table
-from icereport.inputs.models import adapt
+from icereport.data.files import read_table
+from icereport.models import adapt
 from icereport.settings.reading import Reading
 
 # Each probe, under the name that its caller knows it by.
 PROBES = (
-    "icereport.analysis.audit.reasons_to_distrust",
-    "icereport.analysis.audit.with_additive_scales",
-    "icereport.inputs.shaping._with_working_layout",
-    "icereport.inputs.shaping._order_notes",
-    "icereport.inputs.shaping.better_readings",
-    "icereport.inputs.shaping.conversion_notes",
-    "icereport.inputs.shaping.gap_notes",
-    "icereport.analysis.notes.derived_notes",
+    "icereport.stats.audit.reasons_to_distrust",
+    "icereport.stats.audit.with_additive_scales",
+    "icereport.models.shaping._with_working_layout",
+    "icereport.models.shaping._order_notes",
+    "icereport.models.shaping.better_readings",
+    "icereport.models.shaping.conversion_notes",
+    "icereport.models.shaping.gap_notes",
+    "icereport.stats.notes.derived_notes",
 )
 NOMINAL = ["Home", "Marital", "Records", "Job"]
 

@@ -12,7 +12,7 @@ import numpy as np
 from speed_tools import friedman
 
 import icereport
-from icereport.engine.trees import sweep
+from icereport.curves.trees import sweep
 
 MOST_DETOURS = 4096  # waiting at once, for one row in one tree
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class IceReportError(Exception):
@@ -67,3 +69,14 @@ def one_line(error: BaseException, most: int = 240) -> str:
     if len(text) > most:
         text = text[:most] + "…"
     return f"{type(error).__name__}: {text}"
+
+
+def require(module: str, purpose: str, error: type[IceReportError] = ModelError) -> Any:
+    """Import a module, or raise `error` saying that `purpose` needs it and how to install it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        package = module.partition(".")[0]
+        raise error(
+            f"{purpose} needs the {package} package; run `pip install {package}`."
+        ) from None

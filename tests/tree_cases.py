@@ -5,10 +5,10 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from icereport.engine.bound import bind_model
-from icereport.engine.general import predict_on_grid
-from icereport.engine.trees import sweep
-from icereport.inputs.libraries.trees import read_trees
+from icereport.curves.batched import predict_on_grid
+from icereport.curves.bound import bind_model
+from icereport.curves.trees import sweep
+from icereport.models.libraries.trees import read_trees
 from icereport.settings import Settings
 
 

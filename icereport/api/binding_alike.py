@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from icereport.analysis.provenance import column_hashes, weights_hash
-from icereport.engine.bound import BoundModel, bind_model
+from icereport.curves.bound import BoundModel, bind_model
 from icereport.errors import DataError, SettingsError, listing, unknown_name
 from icereport.results.audit import Audit
 from icereport.results.axis import Axis
 from icereport.results.output import Output
 from icereport.review.aligning import data_difference
 from icereport.settings import Settings
+from icereport.stats.provenance import column_hashes, weights_hash
 
 # Curves can be compared only if these settings agree, so a saved report's values are used.
 _TAKEN_FROM_SAVED = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")

@@ -5,12 +5,11 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, Unpack
 
-from icereport.analysis.audit import has_default_title, run_audit
 from icereport.api.binding_alike import bind_like, bind_together, settings_like
 from icereport.api.comparison import Comparison
 from icereport.api.loading import as_report
 from icereport.api.report import Report
-from icereport.engine.bound import BoundModel
+from icereport.curves.bound import BoundModel
 from icereport.errors import DataError, SettingsError
 from icereport.results.audit import Audit
 from icereport.results.comparison import REVISION
@@ -18,6 +17,7 @@ from icereport.review.changes import changes_between, output_changes
 from icereport.review.joint_audit import audit_together, with_moved_pairs
 from icereport.settings import Keywords, Settings
 from icereport.settings.signatures import shows_keywords
+from icereport.stats.audit import has_default_title, run_audit
 
 __all__ = ["compare", "settings_like"]
 

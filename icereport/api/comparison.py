@@ -14,11 +14,11 @@ from icereport.api.comparison_frames import (
 from icereport.api.curve_set import look_up
 from icereport.api.report import Report
 from icereport.api.saving import Document
-from icereport.engine.thread_pools import one_blas_thread
-from icereport.render.document.content import Content
-from icereport.render.markdown.comparison import comparison_markdown
-from icereport.render.stored import to_json
-from icereport.render.words.changes import change_findings, verdict
+from icereport.process import one_blas_thread
+from icereport.report.document.content import Content
+from icereport.report.markdown.comparison import comparison_markdown
+from icereport.report.stored import to_json
+from icereport.report.words.changes import change_findings, verdict
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.output import Label
 from icereport.results.profiles import Sweep
@@ -103,7 +103,7 @@ class Comparison(Document):
         The models' average curves laid over each other, for one feature or for the twelve most
         changed.
         """
-        from icereport.render.charts.multiples import Panel, panels_chart
+        from icereport.report.charts.multiples import Panel, panels_chart
 
         by_name = {change.name: change for change in self._output.features}
         chosen = self._output.features[:12] if feature is None else [look_up(feature, by_name, {})]
@@ -121,7 +121,7 @@ class Comparison(Document):
 
     def profile_chart(self, row: int | str) -> Any:
         """One row's what-if curves under every model."""
-        from icereport.render.charts.multiples import Panel, panels_chart
+        from icereport.report.charts.multiples import Panel, panels_chart
 
         found = aligned_profiles(self.changes, self._output, row)
         panels = [
@@ -132,7 +132,7 @@ class Comparison(Document):
         return panels_chart(panels, self._output.results[-1].output.quantity())
 
     def to_html(self) -> str:
-        from icereport.render.page.comparison import comparison_page
+        from icereport.report.page.comparison import comparison_page
 
         with one_blas_thread:
             return comparison_page(self.changes)
@@ -144,7 +144,7 @@ class Comparison(Document):
         return to_json(self.changes.audits, self.changes.names)
 
     def _content(self, options: DocumentOptions) -> Content:
-        from icereport.render.document.comparison import comparison_content
+        from icereport.report.document.comparison import comparison_content
 
         return comparison_content(self.changes, options)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from icereport.render.words.changes import change_label
+from icereport.report.words.changes import change_label
 from icereport.results.comparison import OutcomeChange, OutputChanges
 
 

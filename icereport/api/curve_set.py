@@ -96,11 +96,11 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     [0.0, 15.0, 30.0]
     """
     # Imported here so that opening a saved report does not wait for scikit-learn.
-    from icereport.analysis.workload import curves_progress
-    from icereport.engine.bound import bind_model
-    from icereport.engine.progress import stage
-    from icereport.engine.reliability import reasons_to_distrust
-    from icereport.engine.swept import sweep_features
+    from icereport.curves.bound import bind_model
+    from icereport.curves.progress import stage
+    from icereport.curves.reliability import reasons_to_distrust
+    from icereport.curves.swept import sweep_features
+    from icereport.stats.workload import curves_progress
 
     chosen = Settings.of(settings)
     _warn_of_report_settings(chosen)

@@ -6,7 +6,7 @@ from pathlib import Path
 from icereport.api.comparison import Comparison
 from icereport.api.report import Report
 from icereport.errors import SettingsError
-from icereport.render.stored import read_audits
+from icereport.report.stored import read_audits
 from icereport.review.changes import changes_between
 
 DocumentOrPath = Report | Comparison | str | PathLike[str]

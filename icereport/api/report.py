@@ -9,15 +9,15 @@ import polars as pl
 from icereport.api.curve_set import look_up, tidy
 from icereport.api.report_charts import ReportCharts
 from icereport.api.saving import Document
-from icereport.engine.thread_pools import one_blas_thread
 from icereport.errors import SettingsError
-from icereport.render.document.content import Content
-from icereport.render.markdown.summaries import report_markdown
-from icereport.render.ranking import EVIDENCE_COLUMNS, pairs_frame, ranking_frame
-from icereport.render.segments import crossings_frame, segments_frame
-from icereport.render.stored import to_json
-from icereport.render.words.findings import findings, headline
-from icereport.render.words.sentence import counted
+from icereport.process import one_blas_thread
+from icereport.report.document.content import Content
+from icereport.report.markdown.summaries import report_markdown
+from icereport.report.ranking import EVIDENCE_COLUMNS, pairs_frame, ranking_frame
+from icereport.report.segments import crossings_frame, segments_frame
+from icereport.report.stored import to_json
+from icereport.report.words.findings import findings, headline
+from icereport.report.words.sentence import counted
 from icereport.results.audit import About
 from icereport.results.checks import CheckResult
 from icereport.results.feature import FeatureResult, Partner
@@ -132,7 +132,7 @@ class Report(ReportCharts, Document):
 
     def to_html(self) -> str:
         """The report as one self-contained page."""
-        from icereport.render.page.report import report_page
+        from icereport.report.page.report import report_page
 
         with one_blas_thread:
             return report_page(self.audit)
@@ -146,7 +146,7 @@ class Report(ReportCharts, Document):
         return to_json((self.audit,))
 
     def _content(self, options: DocumentOptions) -> Content:
-        from icereport.render.document.report import report_content
+        from icereport.report.document.report import report_content
 
         return report_content(self.audit, options)
 
@@ -213,8 +213,8 @@ def explain(model: Any, X: Any, y: Any = None, **settings: Unpack[Keywords]) -> 
     >>> report.save("audit.html")
     """
     # Imported here so that opening a saved report does not wait for scikit-learn.
-    from icereport.analysis.audit import run_audit
-    from icereport.engine.bound import bind_model
+    from icereport.curves.bound import bind_model
+    from icereport.stats.audit import run_audit
 
     bound = bind_model(model, X, y, Settings.of(settings))
     return Report(run_audit(bound))

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from icereport.api.curve_set import look_up
 from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
-from icereport.render.charts import lineup, pairs, profiles
-from icereport.render.charts.feature import FeaturePlots
-from icereport.render.charts.observed import observed_plot
-from icereport.render.charts.plot import Plot
-from icereport.render.charts.scales import with_scale
-from icereport.render.colours import colour_column, level_colours, segment_columns
-from icereport.render.drawn import MOST_DRAWN, rows_to_draw
+from icereport.report.charts import lineup, pairs, profiles
+from icereport.report.charts.feature import FeaturePlots
+from icereport.report.charts.observed import observed_plot
+from icereport.report.charts.plot import Plot
+from icereport.report.charts.scales import with_scale
+from icereport.report.colours import colour_column, level_colours, segment_columns
+from icereport.report.drawn import MOST_DRAWN, rows_to_draw
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 from icereport.results.feature import FeatureResult
@@ -58,7 +58,7 @@ class ReportCharts:
         at
             The value that centred curves start from. By default, the first on the grid.
         """
-        from icereport.render.charts.standalone import chart_of
+        from icereport.report.charts.standalone import chart_of
 
         if kind not in KINDS:
             raise SettingsError(f"`kind` must be one of {listing(KINDS)}, not {kind!r}.")
@@ -90,19 +90,19 @@ class ReportCharts:
 
     def ranking_chart(self) -> "alt.LayerChart":
         """Scores as bars, with their intervals."""
-        from icereport.render.charts.overview import ranking_chart
+        from icereport.report.charts.overview import ranking_chart
 
         return ranking_chart(self._result)
 
     def scatter_chart(self) -> "alt.LayerChart":
         """Importance against heterogeneity."""
-        from icereport.render.charts.overview import scatter_chart
+        from icereport.report.charts.overview import scatter_chart
 
         return scatter_chart(self._result)
 
     def matrix_chart(self) -> "alt.LayerChart":
         """The strengths of the strongest pairs."""
-        from icereport.render.charts.overview import matrix_chart
+        from icereport.report.charts.overview import matrix_chart
 
         return matrix_chart(self._result)
 
@@ -110,7 +110,7 @@ class ReportCharts:
         self, feature: str, partner: str, *, interaction_only: bool = False
     ) -> "alt.ConcatChart":
         """Two-way partial dependence for one of `pairs`."""
-        from icereport.render.charts.standalone import chart_of
+        from icereport.report.charts.standalone import chart_of
 
         for pair in self._result.pairs:
             if set(pair.names) == {feature, partner}:
@@ -124,7 +124,7 @@ class ReportCharts:
         self, *rows: int | str, all_outputs: bool = False, features: list[str] | None = None
     ) -> "alt.ConcatChart":
         """What-if curves of one or more rows: positions in X, or names such as "new row 1"."""
-        from icereport.render.charts.standalone import multiples_chart
+        from icereport.report.charts.standalone import multiples_chart
 
         results = self.audit.outputs if all_outputs else (self._result,)
         found = self._profiles(rows or [self._default_row()], results)
@@ -143,7 +143,7 @@ class ReportCharts:
 
     def lineup_chart(self, feature: str) -> "alt.ConcatChart":
         """A lineup's panels, numbered from 1, with the answer not shown."""
-        from icereport.render.charts.standalone import chart_of
+        from icereport.report.charts.standalone import chart_of
 
         lineups = self._result.lineups
         if feature not in lineups:

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-from icereport.render.document.content import Content
-from icereport.render.document.forms import pdf, pdf_library, static_html
-from icereport.render.v8 import require_v8
-from icereport.render.writing import check_destination, write_atomically
+from icereport.report.document.content import Content
+from icereport.report.document.forms import pdf, pdf_library, static_html
+from icereport.report.v8 import require_v8
+from icereport.report.writing import check_destination, write_atomically
 from icereport.settings.document import DocumentKeywords, DocumentOptions
 from icereport.settings.limits import SUFFIXES
 from icereport.settings.signatures import shows_keywords
@@ -49,7 +49,7 @@ class Document(ABC):
         if suffix == ".json":
             return self.to_json()
         if suffix in (".png", ".svg"):
-            from icereport.render.charts.images import image
+            from icereport.report.charts.images import image
 
             require_v8()
             return image(self.chart(feature), suffix)
@@ -85,7 +85,7 @@ class Document(ABC):
         return pdf(self._content(options), options.paper)
 
     def _repr_html_(self) -> str:
-        from icereport.render.page.assets import environment
+        from icereport.report.page.assets import environment
 
         # An iframe keeps the page's styles and ids apart from the notebook's.
         return environment().get_template("notebook.html").render(page=self.to_html())

@@ -9,9 +9,9 @@ from icereport.api.comparison import Comparison
 from icereport.api.loading import DocumentOrPath, as_document
 from icereport.api.report import Report
 from icereport.errors import FileError, SettingsError, suggestion
-from icereport.render.site.folder import INDEX, replacing_site
-from icereport.render.site.order import Order
-from icereport.render.site.pages import build_site
+from icereport.report.site.folder import INDEX, replacing_site
+from icereport.report.site.order import Order
+from icereport.report.site.pages import build_site
 from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
 

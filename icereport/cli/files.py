@@ -8,8 +8,8 @@ import typer
 
 from icereport.cli import ERROR, print_error
 from icereport.errors import FileError
-from icereport.render.document.forms import pdf_library
-from icereport.render.writing import check_destination, write_atomically
+from icereport.report.document.forms import pdf_library
+from icereport.report.writing import check_destination, write_atomically
 from icereport.settings.config import read_config
 from icereport.settings.document import DocumentOptions
 from icereport.settings.limits import SUFFIXES

@@ -18,7 +18,7 @@ from icereport.settings.reading import Reading
 if TYPE_CHECKING:
     from icereport.api.comparison import Comparison
     from icereport.api.report import Report
-    from icereport.inputs.models.base import Model
+    from icereport.models.base import Model
 
 _COMMA_SEPARATED = ("features", "nominal", "lineups")
 
@@ -62,7 +62,7 @@ class Job:
     def build(self, model_spec: str, data: str) -> "Report | Comparison":
         """Audit a model. `model_spec` is a file or `module:function`, and `data` is a file."""
         from icereport.api.report import explain
-        from icereport.inputs.model_files import load_model
+        from icereport.models.files import load_model
 
         model = load_model(model_spec)
         table, keywords = self._table_and_keywords(data, [model], self.settings)
@@ -75,8 +75,8 @@ class Job:
         from icereport.api.binding_alike import settings_like
         from icereport.api.compare import compare
         from icereport.api.loading import as_report
-        from icereport.inputs.model_files import load_model
-        from icereport.render.stored import is_saved_report
+        from icereport.models.files import load_model
+        from icereport.report.stored import is_saved_report
 
         if is_saved_report(Path(new_spec)):
             raise SettingsError(
@@ -105,7 +105,7 @@ class Job:
         self, data: str, models: "list[Model]", settings: Settings
     ) -> tuple[Any, dict[str, Any]]:
         """Read the data file, and finish the keywords that depend on it."""
-        from icereport.inputs.files import read_table
+        from icereport.data.files import read_table
 
         table = read_table(data, models, self.target, settings, self.reading)
 
@@ -119,7 +119,7 @@ class Job:
 
     def _profiles(self, models: "list[Model]", settings: Settings) -> Any:
         """The rows of interest: positions, ids, a file, or rows written out in TOML."""
-        from icereport.inputs.files import read_rows
+        from icereport.data.files import read_rows
 
         wanted = _as_list(settings.profiles)
         if any(isinstance(item, dict) for item in wanted):
@@ -140,7 +140,7 @@ class Job:
     def _cluster(self) -> AbstractContextManager[Any]:
         if self.scheduler is None:
             return nullcontext()
-        from icereport.engine.cluster import on_cluster
+        from icereport.curves.workers import on_cluster
 
         return on_cluster(self.scheduler)
 

@@ -8,10 +8,10 @@ from rich.table import Table
 from icereport.api.comparison import Comparison
 from icereport.cli.terminal_review import print_changes, print_checks
 from icereport.cli.terminal_text import plain_text, print_line
-from icereport.render.ranking import aligned
-from icereport.render.words.findings import findings, headline, subhead
-from icereport.render.words.sentence import counted, percent
-from icereport.render.words.verdicts import fit_note, testing_note, verdict_of, was_tested
+from icereport.report.ranking import aligned
+from icereport.report.words.findings import findings, headline, subhead
+from icereport.report.words.sentence import counted, percent
+from icereport.report.words.verdicts import fit_note, testing_note, verdict_of, was_tested
 from icereport.results.audit import Audit, OutputResult
 
 _MOST_FEATURES = 8

@@ -5,7 +5,7 @@ from rich.table import Table
 
 from icereport.api.comparison import Comparison
 from icereport.cli.terminal_text import plain_text, print_line
-from icereport.render.words.outcomes import outcome_lines, outcome_scope
+from icereport.report.words.outcomes import outcome_lines, outcome_scope
 from icereport.results.checks import CheckResult
 from icereport.results.comparison import Changes
 

@@ -11,16 +11,16 @@ from functools import reduce
 
 import numpy as np
 
-from icereport.analysis.audit import run_audit
-from icereport.analysis.outcomes import finite_rows, predicted_rows
-from icereport.analysis.size_limit import require_savable
-from icereport.engine.bound import BoundModel
+from icereport.curves.bound import BoundModel
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.outcomes import OutcomeRows, RowMoves
 from icereport.results.output import Label
 from icereport.review.affected_rows import widest_gaps
 from icereport.review.changes import output_changes
 from icereport.review.strengths import strength_of
+from icereport.stats.audit import run_audit
+from icereport.stats.outcomes import finite_rows, predicted_rows
+from icereport.stats.size_limit import require_savable
 
 # A model that is still to be audited, or the audit that was saved in its place.
 Source = Audit | BoundModel

@@ -7,13 +7,13 @@ from functools import reduce
 import numpy as np
 from scipy.special import stdtrit
 
-from icereport.analysis.outcome_summary import for_outputs, recorded_loss, summarise
-from icereport.engine.wild_rows import beyond_gap, distances
-from icereport.inputs.kinds.losses import Deviance, Loss
 from icereport.maths import moments
+from icereport.models.response_types.losses import Deviance, Loss
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.comparison import DecisionChange, LossChange, OutcomeChange
 from icereport.results.outcomes import Losses, OutcomeRows, Outcomes, OutcomeSummary, RowMoves
+from icereport.stats.outcome_summary import for_outputs, recorded_loss, summarise
+from icereport.stats.outliers import beyond_gap, distances
 
 _FEWEST_BLOCKS = 5  # for an interval
 _LARGEST_WILD_SHARE = 0.01  # more far rows than this are a real group

@@ -11,11 +11,11 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from icereport.analysis.bins import bin_codes
 from icereport.maths import moments
 from icereport.maths.grids import nearest
 from icereport.results.axis import Column
 from icereport.results.feature import FeatureResult
+from icereport.stats.bins import bin_codes
 
 _MOST_FEATURES = 40
 _MOST_BINS = 10

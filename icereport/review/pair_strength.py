@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from icereport.analysis.partners import PartnerSearch, Shapes
 from icereport.errors import SettingsError
 from icereport.results.audit import Audit
 from icereport.results.axis import number_text
 from icereport.results.feature import FeatureResult
 from icereport.review.evidence import Evidence
+from icereport.stats.partners import PartnerSearch, Shapes
 
 # Partners that explain this share of the variance between a feature's shapes rule out another.
 _ACCOUNTED_FOR = 0.9

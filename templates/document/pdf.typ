@@ -1,4 +1,4 @@
-// Sets the blocks of icereport/render/document/content.py on pages.
+// Sets the blocks of icereport/report/document/content.py on pages.
 // All text arrives as strings, which Typst never reads as markup.
 
 #let doc = json(bytes(sys.inputs.content))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import icereport
-from icereport.render.stored import VERSION
+from icereport.report.stored import VERSION
 
 SAMPLES = Path(__file__).parents[1] / "data"
 

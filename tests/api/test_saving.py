@@ -10,7 +10,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import icereport
-from icereport.render import stored
+from icereport.report import stored
 
 from simulations import odd_model, odd_table, uniform
 

@@ -96,7 +96,7 @@ def test_sigterm_during_a_write_leaves_the_old_file_and_no_other():
     Path("a.md").write_text("old")
     program = """
 import os, pathlib, signal
-from icereport.render.writing import cleaning_up, write_atomically
+from icereport.report.writing import cleaning_up, write_atomically
 os.fsync = lambda _: os.kill(os.getpid(), signal.SIGTERM)
 outer = pathlib.Path("outer.tmp")
 outer.touch()

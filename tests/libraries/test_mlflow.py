@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import icereport
-from icereport.inputs.model_files import load_model
-from icereport.inputs.models.base import ONLY_LABELS
+from icereport.models.base import ONLY_LABELS
+from icereport.models.files import load_model
 
 
 class Premium(mlflow.pyfunc.PythonModel):

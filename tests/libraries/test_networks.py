@@ -10,8 +10,8 @@ from skorch import NeuralNetBinaryClassifier, NeuralNetClassifier, NeuralNetRegr
 from torch import nn
 
 import icereport
-from icereport.engine.reliability import NOT_REPEATABLE
-from icereport.inputs.model_files import load_model
+from icereport.curves.reliability import NOT_REPEATABLE
+from icereport.models.files import load_model
 
 QUICK = {"rows": 25, "grid": 5, "pairs": 0, "lineups": 0, "refits": 0, "jobs": 1}
 SKORCH = {"max_epochs": 2, "verbose": 0, "train_split": None}

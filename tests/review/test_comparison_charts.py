@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import icereport
-from icereport.render.charts.comparison import finding_plots
-from icereport.render.charts.geometry import centred
-from icereport.render.charts.pair_changes import difference_plot, split_plots
-from icereport.render.words.changes import stated_changes
+from icereport.report.charts.comparison import finding_plots
+from icereport.report.charts.geometry import centred
+from icereport.report.charts.pair_changes import difference_plot, split_plots
+from icereport.report.words.changes import stated_changes
 
 from simulations import uniform
 

@@ -1,0 +1,55 @@
+"""Computes any model's curves by writing grid values into copies of the rows and predicting."""
+
+import numpy as np
+import polars as pl
+
+from icereport.curves.workers import backend_hidden, stop_if_abandoned
+from icereport.models.predictor import Predictor
+
+BATCH_CELLS = 4_000_000  # rows x columns in one call of predict: about 32 MB of floats
+BATCH_ROWS = 100_000  # a kernel model's working memory grows with the rows alone
+
+
+def changed_rows(rows: pl.DataFrame, grid_values: pl.DataFrame) -> pl.DataFrame:
+    """All the rows with the first grid value written in, then all with the second, and so on."""
+    repeated_values = grid_values[np.repeat(np.arange(grid_values.height), rows.height)]
+    # Building the model's table copies each column anyway, so only short pieces are joined here.
+    copies = pl.concat([rows] * grid_values.height, rechunk=rows.height < 200)
+    return copies.with_columns(repeated_values)
+
+
+def predict_rows(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
+    """(rows, raw columns) predictions for the rows as they are."""
+    batches = rows.iter_slices(batch_rows(rows))
+    return np.concatenate([_predict(predictor, batch) for batch in batches])
+
+
+def predict_on_grid(
+    predictor: Predictor, rows: pl.DataFrame, grid_values: pl.DataFrame
+) -> np.ndarray:
+    """(rows, grid values, raw columns) predictions for each row at each grid value."""
+    blocks = rows.iter_slices(batch_rows(rows))
+    return np.concatenate([_predict_block(predictor, block, grid_values) for block in blocks])
+
+
+def _predict_block(
+    predictor: Predictor, rows: pl.DataFrame, grid_values: pl.DataFrame
+) -> np.ndarray:
+    """`predict_on_grid` for no more rows than one batch holds."""
+    values_per_batch = batch_rows(rows) // rows.height
+    predictions = []
+    for values in grid_values.iter_slices(values_per_batch):
+        predictions.append(_predict(predictor, changed_rows(rows, values)))
+    by_grid_value = np.concatenate(predictions).reshape(grid_values.height, rows.height, -1)
+    return by_grid_value.transpose(1, 0, 2)
+
+
+def _predict(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
+    stop_if_abandoned()
+    with backend_hidden():
+        return predictor.raw(rows)
+
+
+def batch_rows(rows: pl.DataFrame) -> int:
+    """How many rows of this width go into one call of predict."""
+    return max(1, min(BATCH_ROWS, BATCH_CELLS // rows.width))

@@ -1,0 +1,200 @@
+"""Finds columns that follow from others, and so should be declared as `derived`.
+
+A sweep holds every other column fixed. If one of them follows from the swept column, the model is
+shown rows that cannot exist, and the curve is not the effect that a reader takes it for.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from icereport.data.table import Table
+from icereport.errors import listing
+from icereport.settings import Settings
+
+_MOST_COLUMNS = 200  # the search grows with their square
+_ROWS = 1_000
+_SCREENED_ROWS = 100
+_FEWEST_ROWS = 30
+_FEWEST_VALUES = 10  # for a formula or a smooth curve; fewer could follow one by chance
+_MOST_LOOKED_UP_VALUES = 50
+_ROWS_A_VALUE = 10
+_MOST_TURNS = 2
+_MOST_BANDS = 15
+_MOST_SOURCES = 4
+_MOST_UNEXPLAINED = 2e-3  # the share of a column's variance that rounding may account for
+_MOST_NAMED = 4
+
+
+def derived_notes(table: Table, settings: Settings) -> list[str]:
+    """A note that suggests `derived`, if some features follow from others."""
+    names = [name for name in table.frame.columns if name not in table.unread]
+    if not 2 <= len(names) <= _MOST_COLUMNS:
+        return []
+    rows = table.select(names).frame[table.sample(_ROWS, settings.seed, shuffled=True)]
+    values = np.column_stack([_floats(column) for column in rows])
+    # Copies of a row would pass for evidence that one value always goes with another.
+    _, firsts = np.unique(np.nan_to_num(values), axis=0, return_index=True)
+    values = values[np.sort(firsts)]
+    if len(values) < _FEWEST_ROWS:
+        return []
+
+    is_number = np.array([dtype.is_numeric() for dtype in rows.dtypes])
+    is_ordered = np.array([dtype != pl.Enum for dtype in rows.dtypes])
+    sources_of = _functions_of_one(values, is_ordered)
+    is_left = is_number & ~np.isin(np.arange(len(names)), list(sources_of))
+    sources_of |= _formulas(values, np.flatnonzero(is_left).tolist())
+    if not sources_of:
+        return []
+    facts = [
+        f"{names[column]!r} follows from {listing(names[source] for source in sources)}"
+        for column, sources in sorted(sources_of.items())[:_MOST_NAMED]
+    ]
+    if len(sources_of) > _MOST_NAMED:
+        facts.append(f"and so on for {len(sources_of) - _MOST_NAMED:,} more")
+    return [
+        f"In this table {'; '.join(facts)}. A curve changes one column and holds the rest, so "
+        "it shows only part of such a column's effect. If one was computed from the others, "
+        "declare it in `derived`."
+    ]
+
+
+def _floats(column: pl.Series) -> np.ndarray:
+    """Levels become their codes. NaN stands for whatever is missing or infinite."""
+    if not column.dtype.is_numeric():
+        column = column.to_physical()
+    values = column.cast(pl.Float64).to_numpy()
+    return np.where(np.abs(values) < 1e100, values, np.nan)
+
+
+def _distinct(values: np.ndarray) -> int:
+    return len(np.unique(values[~np.isnan(values)]))
+
+
+# One column from one other
+
+
+def _functions_of_one(values: np.ndarray, is_ordered: np.ndarray) -> dict[int, list[int]]:
+    """The source of each column that is a function of another. `values` is (rows, columns)."""
+    # A column that is nearly constant is nearly a function of anything.
+    varies = np.array([_varies(column) for column in values.T])
+    sources_of: dict[int, list[int]] = {}
+    for source in np.flatnonzero(varies).tolist():
+        if source in sources_of:
+            continue
+        rows = np.flatnonzero(~np.isnan(values[:, source]))
+        count = _distinct(values[rows, source])
+        # If its values repeat often enough, a function of any shape can be told from chance.
+        is_looked_up = 3 <= count <= min(_MOST_LOOKED_UP_VALUES, len(rows) / _ROWS_A_VALUE)
+        if not is_looked_up and not (is_ordered[source] and count >= _FEWEST_VALUES):
+            continue
+        columns = np.flatnonzero(varies)
+        for part in (rows[:_SCREENED_ROWS], rows):
+            order = part[np.argsort(values[part, source])]
+            in_order = values[np.ix_(order, columns)]
+            follows = _has_one_value_each(in_order, values[order, source])
+            if not is_looked_up:
+                follows &= _is_simple(in_order, is_ordered[columns])
+            columns = columns[follows]
+        for column in columns.tolist():
+            if column != source and _varies(values[rows, column]):
+                sources_of.setdefault(column, [source])
+    return sources_of
+
+
+def _varies(column: np.ndarray) -> bool:
+    """Whether enough of the values differ from the commonest one."""
+    _, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    return counts.sum() - counts.max(initial=0) >= max(_FEWEST_ROWS / 2, len(column) / 10)
+
+
+def _has_one_value_each(columns: np.ndarray, source: np.ndarray) -> np.ndarray:
+    """(columns) whether each has no gaps, and one value for each value of the sorted `source`."""
+    steps = np.diff(columns, axis=0)
+    is_tie = np.diff(source) == 0
+    return (steps[is_tie] == 0).all(axis=0) & ~np.isnan(steps).any(axis=0)
+
+
+def _is_simple(columns: np.ndarray, is_ordered: np.ndarray) -> np.ndarray:
+    """(columns) whether each is a curve of few turns, or else levels that come in bands."""
+    is_simple = np.zeros(len(is_ordered), dtype=bool)
+    all_signs = np.sign(np.diff(columns, axis=0))
+    # Counting the sharp turns of all the columns at once rules most of them out.
+    sharp_turns = (all_signs[1:] * all_signs[:-1] < 0).sum(axis=0)
+    for index in np.flatnonzero(sharp_turns < _MOST_BANDS):
+        signs = all_signs[all_signs[:, index] != 0, index]
+        if is_ordered[index]:
+            is_simple[index] = np.count_nonzero(np.diff(signs)) <= _MOST_TURNS
+        else:
+            is_simple[index] = len(signs) < min(_distinct(columns[:, index]), _MOST_BANDS)
+    return is_simple
+
+
+# One column from several
+
+
+def _formulas(values: np.ndarray, columns: list[int]) -> dict[int, list[int]]:
+    """The sources of each of `columns` that is a weighted sum of others, or a product of powers."""
+    columns = [
+        column
+        for column in columns
+        if _distinct(values[:, column]) >= _FEWEST_VALUES
+        and np.isnan(values[:, column]).mean() < 0.2
+    ]
+    sources_of = _linear_relations(values, columns, np.positive)
+    positive = [
+        column
+        for column in columns
+        if column not in sources_of and (values[:, column] <= 0).mean() < 0.2
+    ]
+    return sources_of | _linear_relations(np.where(values > 0, values, np.nan), positive, np.log)
+
+
+def _linear_relations(
+    values: np.ndarray, columns: list[int], transform: Callable[[np.ndarray], np.ndarray]
+) -> dict[int, list[int]]:
+    """The sources of each column that is linear in others, once all are transformed."""
+    values = values[~np.isnan(values[:, columns]).any(axis=1)]
+    columns = [column for column in columns if _distinct(values[:, column]) >= _FEWEST_VALUES]
+    if len(columns) < 2 or len(values) < max(_FEWEST_ROWS, 2 * len(columns)):
+        return {}
+    transformed = transform(values[:, columns])
+    transformed = transformed / np.abs(transformed).max(axis=0)
+    correlations = np.corrcoef(transformed, rowvar=False)
+
+    sources_of = {}
+    kept = [0]
+    # Columns are usually added after those that they are made from.
+    for index in range(1, len(columns)):
+        among_kept = correlations[np.ix_(kept, kept)] + 1e-12 * np.eye(len(kept))
+        slopes = np.linalg.solve(among_kept, correlations[kept, index])
+        unexplained = 1 - slopes @ correlations[kept, index]
+        sources = [columns[kept[place]] for place in np.flatnonzero(np.abs(slopes) > 0.02)]
+        is_candidate = unexplained < _MOST_UNEXPLAINED and 1 <= len(sources) <= _MOST_SOURCES
+        if is_candidate and _is_exact(values[:, columns[index]], values[:, sources], transform):
+            sources_of[columns[index]] = sources
+        else:
+            kept.append(index)
+    return sources_of
+
+
+def _is_exact(
+    column: np.ndarray, sources: np.ndarray, transform: Callable[[np.ndarray], np.ndarray]
+) -> bool:
+    """Whether a linear fit misses no row by more than the column's own rounding."""
+    target = transform(column)
+    step = _rounding_step(column) + 1e-6 * np.abs(column)
+    slack = transform(column + step) - target + 1e-6 * target.std()
+    design = transform(sources)
+    design = (design - design.mean(axis=0)) / design.std(axis=0)
+    design = np.column_stack([np.ones(len(target)), design])
+    slopes, *_ = np.linalg.lstsq(design / slack[:, None], target / slack, rcond=None)
+    return bool((np.abs(design @ slopes - target) <= slack).all())
+
+
+def _rounding_step(column: np.ndarray) -> float:
+    for decimals in range(7):
+        if np.allclose(column, np.round(column, decimals), rtol=2e-7, atol=0):
+            return 10.0**-decimals
+    return 0.0

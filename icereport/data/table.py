@@ -1,0 +1,132 @@
+"""Defines `Table`, the user's data as the rest of icereport sees it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icereport.data.layout import Layout
+from icereport.data.levels import Levels, coded, codes_of
+from icereport.data.names import resolve_name
+
+__all__ = ["Table", "resolve_name"]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Every row of X, or a seeded sample of a long table, in X's order. These rows are the pool.
+
+    Columns are numbers, dates or durations, or Enums that are described in `layout.levels`.
+    """
+
+    frame: pl.DataFrame
+    layout: Layout
+    # Where the pool's rows are in X, of shape (rows,).
+    positions: np.ndarray
+    total_rows: int
+    # False for an array, whose columns can only be matched by position.
+    named: bool = True
+    # Of shape (rows,) or (rows, outputs).
+    target: np.ndarray | None = None
+    target_names: tuple[str, ...] = ()
+    weights: np.ndarray | None = None
+    # Things that a reader of the report should know.
+    notes: tuple[str, ...] = ()
+    # The name of every column in X or the file, read or not. They must never be published.
+    given_names: tuple[str, ...] = ()
+    # The model reads the codes of pandas categories.
+    needs_pandas: bool = False
+    # Columns that the model wants but never reads. They hold a constant.
+    unread: frozenset[str] = frozenset()
+    # Those of the notes that tell of levels that the model was not fitted on.
+    unseen: tuple[str, ...] = ()
+    # Each of the next four has shape (rows,), or is None if it was not given.
+    # Integer codes from 0. Rows with one code are not independent of each other.
+    groups: np.ndarray | None = None
+    # Above zero. The target is a total over it, and the model gives a rate.
+    exposure: np.ndarray | None = None
+    # It is added to the model's margin.
+    offset: np.ndarray | None = None
+    # Text that names each row, and no other. None too if row values are not to be kept.
+    ids: np.ndarray | None = None
+    # Columns to split results by, which the model need not read. They are typed as in `frame`.
+    segments: dict[str, pl.Series] = field(default_factory=dict)
+    # The text in the file of each column whose type was inferred, since no model stated it.
+    written: dict[str, pl.Series] = field(default_factory=dict)
+    # Why some of a file's columns were left as text. They are told if the model then fails.
+    doubts: tuple[str, ...] = ()
+
+    def column_name(self, wanted: Any, what: str = "column") -> str:
+        """The column that the user means by a name or a position."""
+        return resolve_name(wanted, self.frame.columns, what)
+
+    def select(self, names: Sequence[str]) -> "Table":
+        """A copy with only these columns, in this order."""
+        return replace(self, frame=pl.DataFrame([self.frame.get_column(name) for name in names]))
+
+    def with_layout(self, **changes: Any) -> "Table":
+        """A copy with these fields of its layout changed."""
+        return replace(self, layout=replace(self.layout, **changes))
+
+    def with_note(self, note: str) -> "Table":
+        """A copy with one more note."""
+        return replace(self, notes=(*self.notes, note))
+
+    def with_column(self, column: pl.Series, levels: Levels) -> "Table":
+        """A copy with a nominal column and its levels put in."""
+        changed = self.with_layout(levels={**self.layout.levels, column.name: levels})
+        return replace(changed, frame=self.frame.with_columns(column))
+
+    def with_column_of(self, other: "Table", name: str) -> "Table":
+        """A copy with one column as `other` holds it. A new column goes at the end."""
+        frame = self.frame.with_columns(other.frame.get_column(name))
+        return replace(self, frame=frame, layout=self.layout.with_column_of(other.layout, name))
+
+    def with_constant(self, names: Sequence[str]) -> "Table":
+        """A copy in which these columns are `unread`, with one of their values in every row."""
+        columns = []
+        for column in map(self.frame.get_column, names):
+            columns.append(column.new_from_index(column.is_not_null().arg_max() or 0, len(column)))
+        frame = self.frame.with_columns(columns)
+        return replace(self, frame=frame, unread=self.unread.union(names))
+
+    def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
+        """A copy that gives a column this dtype when the model takes pandas."""
+        return self.with_layout(pandas_dtypes={**self.layout.pandas_dtypes, name: dtype})
+
+    def as_nominal(self, name: str) -> "Table":
+        """Treat a column's values as levels. The model still gets them in their own dtype."""
+        if name in self.layout.levels:
+            return self
+        column = self.frame.get_column(name)
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+        table = self.with_layout(polars_dtypes={name: column.dtype, **self.layout.polars_dtypes})
+        return table.with_column(*coded(column))
+
+    def with_levels(self, name: str, values: Iterable[Any]) -> "Table":
+        """Let a nominal column take values that none of its rows has."""
+        levels = self.layout.levels[name].extended(values)
+        codes = codes_of(self.frame.get_column(name))
+        table = self.with_column(levels.column(name, codes), levels)
+        if self.needs_pandas:
+            return table  # the categories must stay those that the model was fitted on
+        return table.with_all_categories(name)
+
+    def with_all_categories(self, name: str) -> "Table":
+        """Add every level to a pandas category, which would make one that it lacks missing."""
+        return replace(self, layout=self.layout.with_all_categories(name))
+
+    def sample(self, count: int | None, seed: int, shuffled: bool = False) -> np.ndarray:
+        """Indices of a seeded sample of the pool, rising unless `shuffled`.
+
+        Rows of zero weight are drawn last. A `count` of None takes every row.
+        """
+        order = np.random.default_rng([seed, 1]).permutation(self.frame.height)
+        if self.weights is not None:
+            order = order[np.argsort(self.weights[order] == 0, kind="stable")]
+        if shuffled:
+            return order[:count]
+        return np.sort(order[:count])

@@ -1,1 +1,0 @@
-"""The `prepare` function, which turns rows of the raw table into what the model takes."""

@@ -1,0 +1,202 @@
+"""Checks that a file's columns reach the model as they did in its fit.
+
+The reader strips spaces, parses numbers and dates, and takes NA for a missing value. The model may
+have been fitted on what pandas made of the file, or on its very text. If the model lists no levels
+to say which, each of these *readings* is tried, and the one that it knows best is kept.
+"""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from icereport.data.frames import as_table
+from icereport.data.levels import real_values
+from icereport.data.table import Table
+from icereport.errors import listing
+from icereport.models.base import Model
+from icereport.models.probes import agree
+from icereport.models.unseen import ValueTrial
+from icereport.settings import Settings
+
+_DAY_NUMBERS = (25_569, 54_789)  # the years 1970 to 2049, as a spreadsheet stores them
+_MOST_CODES = 100  # a column with more distinct numbers is a quantity, unless they are integers
+_MOST_NUMERIC_COLUMNS = 100  # each costs a prediction, and a table of more is not one of codes
+
+
+def better_readings(model: Model, table: Table) -> list[pd.Series]:
+    """The columns that the model knows better in another reading than in the table's."""
+    names = [name for name in _converted(table) if _may_be_levels(table, name)]
+    if len(names) - len(_of_words(table, names)) > _MOST_NUMERIC_COLUMNS:
+        names = _of_words(table, names)
+    readings = [_better_reading(model, table, name) for name in names]
+    return [reading for reading in readings if reading is not None]
+
+
+def other_readings(table: Table) -> Iterator[list[pd.Series]]:
+    """The sets of columns to try in place of the table's, if the model refuses those."""
+    names = _converted(table)
+    words = _of_words(table, names)
+    for reading, chosen in ((_as_pandas_reads, names), (_as_written, words)):
+        columns = [reading(table.written[name]) for name in chosen]
+        changed = [column for column in columns if _differs(table, column)]
+        if changed:
+            yield changed
+    codes = [name for name in names if name not in words and _has_few_values(table, name)]
+    for name in codes[:_MOST_NUMERIC_COLUMNS]:
+        yield [_as_written(table.written[name])]
+
+
+def with_readings(table: Table, readings: list[pd.Series]) -> Table:
+    """The table with these columns in place of its own, and a note that says so."""
+    for reading in readings:
+        table = _with_reading(table, reading)
+    names = [str(reading.name) for reading in readings]
+    with_more_gaps = [
+        name
+        for name in names
+        if table.frame.get_column(name).null_count() > table.written[name].null_count()
+    ]
+    written = {name: text for name, text in table.written.items() if name not in names}
+    note = f"The model knows the values of {listing(names)} only as the file or pandas spells them"
+    if with_more_gaps:
+        note += f", so words such as None were read as missing in {listing(with_more_gaps)}"
+    return replace(table, written=written).with_note(f"{note}.")
+
+
+def conversion_notes(model: Model, table: Table) -> list[str]:
+    """Sentences that tell the report's reader what was changed in the columns of words."""
+    with_missing_words = []
+    with_spaces = []
+    with_none = []
+    for name in _of_words(table, _converted(table)):
+        written = table.written[name]
+        words = table.frame.get_column(name).cast(pl.String)
+        if (words.is_null() & (written.str.strip_chars() != "")).any():
+            with_missing_words.append(name)
+        if (words != written).any():
+            with_spaces.append(name)
+        if (written == "None").any() and not _knows_only_the_word_none(model, table, name):
+            with_none.append(name)
+    notes = []
+    if with_missing_words:
+        names = listing(with_missing_words)
+        notes.append(f"Words such as NA were read as missing values in {names}.")
+    if with_spaces:
+        notes.append(f"Spaces around the text were removed in {listing(with_spaces)}.")
+    if with_none:
+        notes.append(
+            f"The word None was kept as a level in {listing(with_none)}. If it was a missing value "
+            "in the fit, as pandas reads it, give --missing None."
+        )
+    return notes
+
+
+def failure_hints(table: Table) -> list[str]:
+    """Sentences on what in the table may have made the model fail."""
+    hints = []
+    floats = [column for column in table.frame if column.dtype.is_float()]
+    infinite = [column.name for column in floats if column.is_infinite().any()]
+    if infinite:
+        hints.append(f"The table has infinite values in {listing(infinite)}.")
+    for name in _converted(table):
+        column = table.frame.get_column(name)
+        if column.dtype.is_numeric() and column.count() and column.is_between(*_DAY_NUMBERS).all():
+            hints.append(
+                f"If {name!r} holds a spreadsheet's day numbers, give --column-type '{name}=date'."
+            )
+    return hints
+
+
+# The readings
+
+
+def _as_written(text: pl.Series) -> pd.Series:
+    return pd.Series(text.to_list(), name=text.name).fillna(np.nan)
+
+
+def _as_pandas_reads(text: pl.Series) -> pd.Series:
+    csv = io.StringIO(text.to_frame("text").write_csv())
+    return pd.read_csv(csv, skip_blank_lines=False, low_memory=False)["text"].rename(text.name)
+
+
+def _with_reading(table: Table, reading: pd.Series) -> Table:
+    other = as_table(reading.to_frame(), Settings(rows=None))
+    return table.with_column_of(other, str(reading.name))
+
+
+def _differs(table: Table, reading: pd.Series) -> bool:
+    """Whether a reading holds other values than the table does."""
+    own = table.frame.get_column(str(reading.name))
+    if own.dtype.is_numeric():
+        return reading.dtype.kind not in "iuf"
+    if own.dtype != pl.Enum:
+        return True
+    values = real_values(own, table.layout.levels[own.name]).to_list()
+    return values != reading.astype(object).where(reading.notna(), None).tolist()
+
+
+# Choosing among them
+
+
+def _converted(table: Table) -> list[str]:
+    read = set(table.frame.columns) - table.unread
+    return [name for name in table.written if name in read]
+
+
+def _of_words(table: Table, names: list[str]) -> list[str]:
+    levels = table.layout.levels
+    nominal = [name for name in names if name in levels]
+    return [name for name in nominal if any(isinstance(one, str) for one in levels[name].values)]
+
+
+def _has_few_values(table: Table, name: str) -> bool:
+    return table.frame.get_column(name).n_unique() <= _MOST_CODES
+
+
+def _may_be_levels(table: Table, name: str) -> bool:
+    return not table.frame.get_column(name).dtype.is_float() or _has_few_values(table, name)
+
+
+def _better_reading(model: Model, table: Table, name: str) -> pd.Series | None:
+    written = table.written[name]
+    trial = ValueTrial(model, table, name, written)
+    if table.frame.get_column(name).dtype.is_numeric() and trial.for_unseen is None:
+        return None  # it refuses text there, and it has taken the numbers
+    readings = [_as_pandas_reads(written), _as_written(written)]
+    readings = [reading for reading in readings if _differs(table, reading)]
+    if not readings:
+        return None
+
+    best = None
+    best_predictions = trial.predictions(table)
+    for reading in readings:
+        predictions = trial.predictions(_with_reading(table, reading))
+        if predictions is None:
+            continue
+        if best_predictions is None or _lead(trial, predictions, best_predictions) > 0:
+            best = reading
+            best_predictions = predictions
+    return best
+
+
+def _lead(trial: ValueTrial, first: np.ndarray, second: np.ndarray) -> int:
+    """How many more values the model knows in the first reading than in the second."""
+    return int(trial.are_unseen(second).sum() - trial.are_unseen(first).sum())
+
+
+def _knows_only_the_word_none(model: Model, table: Table, name: str) -> bool:
+    """Whether it is safe to keep None as a level: a gap is refused, unseen, or no different."""
+    written = table.written[name]
+    trial = ValueTrial(model, table, name, written)
+    is_none = (written.gather(trial.value_rows) == "None").fill_null(False).to_numpy()
+    as_word = trial.predictions(table)
+    as_gap = trial.predictions(_with_reading(table, _as_pandas_reads(written)))
+    if as_word is None or as_gap is None:
+        return True
+    if not is_none.any():
+        return False
+    return agree(as_word[is_none], as_gap[is_none]) or agree(as_gap[is_none][0], trial.for_unseen)

@@ -1,0 +1,315 @@
+"""
+Finds which of an estimator's methods to explain, and what it gives, by trying them on a few rows.
+
+Probabilities are best, then a response or a score, and labels come last. What an estimator declares
+is believed only if its answers suit it.
+"""
+
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from icereport.errors import ModelError
+from icereport.models.answers import (
+    are_class_probabilities,
+    are_labels,
+    are_log_probabilities,
+    are_within_0_and_1,
+    distinct_answers,
+)
+from icereport.models.base import (
+    ONLY_LABELS,
+    Link,
+    as_matrix,
+    has_method,
+    plain_labels,
+    probabilities_of,
+    row_count,
+)
+from icereport.results.output import Label
+
+if TYPE_CHECKING:
+    from icereport.models.estimators import Estimator
+
+Answer = Literal["as_given", "log_response", "margin", "probabilities_by_target", "classes"]
+_SCORE_METHODS = ("decision_function", "score_samples")
+
+
+@dataclass(frozen=True)
+class Detected:
+    """How to get an estimator's predictions. Most fields mean what they do in `base.Model`."""
+
+    link: Link = "value"
+    asked: str = "predict"  # the method to call
+    answer: Answer = "as_given"  # what to make of its answer
+    labels: tuple[Label, ...] = ()
+    multi_label: bool = False
+    questions: list[tuple[int, Label | None]] = field(default_factory=list)
+    log_shift: float = 0.0
+    default_scale: str = "auto"
+    note: str | None = None  # for the report
+
+
+class Detection:
+    """One look at an estimator. `native` holds a few real rows in its own container."""
+
+    def __init__(self, model: "Estimator", native: Any) -> None:
+        self.model = model
+        self.estimator = model.estimator
+        self.library = model.library
+        self.method = model.method
+        self.native = native
+
+    def run(self) -> Detected:
+        """What to explain. Raises whatever the estimator does if it cannot take these rows."""
+        if self.method not in (None, "predict", "predict_proba"):
+            return self._named_method(self.method)
+        found = None
+        if self.library.is_anomaly_detector():
+            found = self._score()  # any probabilities that it has are just that score, clipped
+        return found or self._probabilities() or self._without_probabilities()
+
+    # Asking
+
+    def _ask(self, method: str) -> Any:
+        return self.model.ask(method, self.native)
+
+    def _try(self, method: str) -> Any:
+        """A method's answer, or None if it has none: a wrapper has methods that it cannot serve."""
+        if not has_method(self.estimator, method):
+            return None
+        try:
+            # This may be kept while the model is asked again, and writes into the same array.
+            return deepcopy(self._ask(method))
+        except Exception:
+            if method == self.method or not has_method(self.estimator, "predict"):
+                raise
+            return None
+
+    def _matrix(self, answer: Any) -> np.ndarray:
+        return as_matrix(answer, row_count(self.native))
+
+    def _listed_classes(self) -> tuple[Label, ...]:
+        try:
+            classes = self.estimator.classes_
+        except Exception:  # a property may raise anything to say that there are none
+            return ()
+        if not _is_filled(classes):
+            return ()
+        return plain_labels(classes)
+
+    def _scores_pairs(self, method: str) -> bool:
+        """Scores for pairs of classes are not scores for classes, even if there are as many."""
+        is_one_against_one = getattr(self.model.final, "decision_function_shape", None) == "ovo"
+        has_pairs = is_one_against_one and len(self._listed_classes()) > 2
+        return has_pairs and method == "decision_function"
+
+    # The method that the `predict` setting names
+
+    def _named_method(self, method: str) -> Detected:
+        values = self._matrix(self._ask(method))
+        classes = self._listed_classes()
+        if classes and _suits_classes(values, classes) and not self._scores_pairs(method):
+            return Detected(_link_of_class_values(values, method), method, labels=classes)
+        if not has_method(self.estimator, "predict") and method not in _SCORE_METHODS:
+            return Detected("value", method)
+        if _agree(values, self._try("predict")):
+            return self._response()  # it is `predict` under another name
+        return self._bare_score(method, f"These curves show the model's {method}.")
+
+    # Probabilities
+
+    def _probabilities(self) -> Detected | None:
+        """None if the model turns out to give none."""
+        if self.library.classes() is not None:
+            asked = "predict"
+            given = self._ask(asked)
+        elif self.method == "predict":
+            return None
+        else:
+            asked = "predict_proba"
+            given = self._try(asked)
+        if given is None:
+            return None
+        if isinstance(given, list) and np.ndim(given[0]) == 2:
+            return self._several_targets()
+
+        values = self._matrix(given)
+        columns = values.shape[1]
+        if asked == "predict_proba" and self._is_response(values):
+            return None
+        if columns > 1 and self._is_multi_label(values):
+            return Detected("probability", asked, labels=tuple(range(columns)), multi_label=True)
+
+        found = Detected("probability", asked, labels=self._classes(max(2, columns)))
+        if are_within_0_and_1(values):
+            if self._margin_gives(values):
+                # A margin keeps the digits that a probability loses near 0 and 1.
+                return replace(found, link="margin", answer="margin")
+            return found
+        if self.library.is_booster:  # it has a custom objective
+            return replace(found, link="score", answer="margin")
+        return replace(found, link=_link_of_class_values(values, asked))
+
+    def _classes(self, count: int) -> tuple[Label, ...]:
+        classes = self.library.classes()
+        if not _is_filled(classes):
+            classes = self._listed_classes() or range(count)
+        if len(classes) < 2:
+            raise ModelError(
+                f"The {self.model.name} was fitted on one class only; fit it on rows of two "
+                "classes or more."
+            )
+        return plain_labels(classes)
+
+    def _is_response(self, values: np.ndarray) -> bool:
+        """Some regressors have a `predict_proba`, which gives just what their `predict` does."""
+        if self._listed_classes() or are_class_probabilities(values):
+            return False
+        predicted = self._try("predict")
+        if predicted is None:
+            return False
+        return not are_within_0_and_1(values) or _agree(values, predicted)
+
+    def _margin_gives(self, probabilities: np.ndarray) -> bool:
+        """Whether the margin is the log-odds. An SVM's or AdaBoost's decision function is not."""
+        if probabilities.shape[1] == 1:
+            probabilities = np.hstack([1 - probabilities, probabilities])
+        try:
+            implied = probabilities_of(self.model.margin(self.native))
+        except Exception:
+            return False  # it has no margin
+        return _agree(implied, probabilities, tolerance=1e-6)
+
+    def _is_multi_label(self, probabilities: np.ndarray) -> bool:
+        if np.allclose(probabilities.sum(axis=1), 1, atol=1e-4):
+            return False
+        if self.library.classes() is not None:
+            return self.library.is_multi_label()
+        predicted = self._try("predict")
+        if predicted is None:
+            return are_within_0_and_1(probabilities)
+        # One-against-all probabilities do not sum to one either, but they choose one class a row.
+        return np.size(predicted) > row_count(self.native)
+
+    def _several_targets(self) -> Detected:
+        """Each target gives a column for each class or, of two, only for the second."""
+        questions: list[tuple[int, Label | None]] = []
+        labels: list[Label] = []
+        for target, classes in enumerate(map(plain_labels, self.estimator.classes_)):
+            asked = classes[1:] if len(classes) == 2 else classes
+            for label in asked:
+                if len(classes) <= 2 and label == 1:  # then the target's number says it all
+                    questions.append((target, None))
+                    labels.append(target)
+                else:
+                    questions.append((target, label))
+                    labels.append(f"output {target} = {label}")
+        found = Detected("probability", "predict_proba", "probabilities_by_target")
+        return replace(found, labels=tuple(labels), multi_label=True, questions=questions)
+
+    # Labels, scores and responses
+
+    def _without_probabilities(self) -> Detected:
+        if not has_method(self.estimator, "predict"):
+            found = self._score()
+            if found is None:
+                raise ModelError(
+                    f"The {self.model.name} has no predict method; name the method to explain "
+                    "with `predict`."
+                )
+            return found
+        predicted = np.array(self._ask("predict"))
+        classes = self._listed_classes()
+        if classes and predicted.size > len(predicted):
+            raise ModelError(
+                f"The {self.model.name} predicts several targets without probabilities; explain "
+                "one of its estimators."
+            )
+        if classes and set(plain_labels(predicted.ravel())) <= set(classes):
+            return self._score_or_labels(classes)
+        distinct = distinct_answers(predicted)
+        gives_labels = are_labels(distinct) or self.library.is_anomaly_detector()
+        if self.library.is_regressor() or not gives_labels:
+            return self._response()
+        found_labels = Detected("found_label", answer="classes", labels=plain_labels(distinct))
+        return self._score() or found_labels
+
+    def _score_or_labels(self, classes: tuple[Label, ...]) -> Detected:
+        """For a classifier that gives no probabilities."""
+        may_score = self.method is None and not self._scores_pairs("decision_function")
+        if may_score and self._try("decision_function") is not None:
+            return Detected("score", "decision_function", labels=classes)
+        return Detected("label", answer="classes", labels=classes, note=ONLY_LABELS)
+
+    def _score(self) -> Detected | None:
+        """For a model without classes, such as an anomaly detector. None if it has no score."""
+        if self.method is not None:
+            return None
+        for method in _SCORE_METHODS:
+            if self._try(method) is not None:
+                note = f"These curves show the model's score, from its {method}."
+                return self._bare_score(method, note)
+        return None
+
+    def _bare_score(self, method: str, note: str) -> Detected:
+        if self.library.is_anomaly_detector() and method in _SCORE_METHODS:
+            # scikit-learn labels ordinary rows 1 and scores them high. PyOD has 0, and low.
+            if 0 in distinct_answers(self._try("predict")):
+                note += " The higher it is, the more anomalous the row."
+            else:
+                note += " The lower it is, the more anomalous the row."
+        return Detected("bare_score", method, note=note)
+
+    def _response(self) -> Detected:
+        if self.library.margin_is_log_risk():
+            return Detected("log_risk", answer="margin")
+        shift = self.library.log_shift()
+        if shift:
+            note = (
+                f"The model was fitted to log({shift:g} + y), so that is the log scale unless "
+                "`scale` is given."
+            )
+            return Detected(log_shift=shift, note=note)
+        has_log_link = self.library.has_log_link()
+        probability_scale = self.library.probability_scale()
+        if not has_log_link and probability_scale is None:
+            return Detected()
+        response = self._matrix(self._ask("predict"))
+        if has_log_link and not (response < 0).any():
+            if self.library.is_booster and _agree(np.exp(self.model.margin(self.native)), response):
+                return Detected("log", answer="margin")
+            return Detected("log", answer="log_response")
+        if probability_scale and response.shape[1] == 1 and are_within_0_and_1(response):
+            return Detected(default_scale=probability_scale)
+        return Detected()
+
+
+def _is_filled(classes: Any) -> bool:
+    return classes is not None and len(classes) > 0
+
+
+def _suits_classes(values: np.ndarray, classes: tuple[Label, ...]) -> bool:
+    """Whether there is a column for each class, or one for the second of two."""
+    return values.shape[1] == len(classes) or (values.shape[1], len(classes)) == (1, 2)
+
+
+def _link_of_class_values(values: np.ndarray, method: str) -> Link:
+    if are_class_probabilities(values):
+        return "probability"
+    if are_log_probabilities(values):
+        return "margin"
+    if "proba" in method and are_within_0_and_1(values):
+        return "probability"
+    return "score"
+
+
+def _agree(first: Any, second: Any, tolerance: float = 0) -> bool:
+    """Whether two answers hold the same numbers."""
+    first = np.squeeze(first)
+    second = np.squeeze(second)
+    if first.shape != second.shape or second.dtype.kind != "f":
+        return False
+    return np.allclose(first, second, rtol=1e-5, atol=tolerance)

@@ -1,0 +1,61 @@
+"""glum's generalised linear models, fitted on a frame, an array or a formula."""
+
+from collections.abc import Collection
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
+from icereport.models.libraries.formulas import formula_columns, formula_levels
+from icereport.models.libraries.library import Library
+
+
+class Glum(Library):
+    """Its `n_features_in_` counts each level of a category, so it cannot match a frame."""
+
+    @property
+    def _design(self) -> Any:
+        return getattr(self.estimator, "X_model_spec_", None)
+
+    @property
+    def _dtypes(self) -> dict[str, Any]:
+        """Of the frame that it was fitted on, if there was one and no formula."""
+        fitted = vars(self.estimator)
+        return fitted.get("_feature_dtypes_") or fitted.get("feature_dtypes_") or {}
+
+    def is_unfitted(self) -> bool:
+        return not hasattr(self.estimator, "coef_")
+
+    def column_names(self) -> list[str] | None:
+        if self._design is not None:
+            return formula_columns(self._design, None)
+        return list(self._dtypes) or None
+
+    def requirements(
+        self, positions: Collection[int], column_values: ColumnValues
+    ) -> dict[int, Requirement]:
+        if self._design is not None:
+            levels = formula_levels(self._design)
+            return {
+                position: level_requirement(levels[name], refuses_unseen=True)
+                for position, name in enumerate(formula_columns(self._design, None))
+                if name in levels
+            }
+        found = dict.fromkeys(positions, NUMBER)
+        for position, dtype in enumerate(self._dtypes.values()):
+            if isinstance(dtype, pd.CategoricalDtype):
+                found[position] = level_requirement(
+                    dtype.categories, ordered=dtype.ordered, as_category=True
+                )
+        return found
+
+    def for_refitting(self) -> Any:
+        formula = self.estimator.formula
+        if not isinstance(formula, str):
+            return self.estimator
+        # A refit is given its target, so the formula must not name one.
+        return clone(self.estimator).set_params(formula=formula.rpartition("~")[2])
+
+    def may_refuse_negatives(self) -> bool:
+        return self.objective().loss in ("poisson", "gamma", "tweedie")

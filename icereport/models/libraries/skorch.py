@@ -1,0 +1,67 @@
+"""skorch's networks, alone or at the end of a pipeline."""
+
+from collections.abc import Iterator
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from icereport.models.libraries.library import Library
+from icereport.models.libraries.pytorch import as_tensor, evaluation_mode
+from icereport.models.network import ROWS_AT_ONCE
+
+_SHOWN_PARAMETERS = ("module", "criterion", "optimizer", "lr", "max_epochs", "batch_size")
+
+
+class Skorch(Library):
+    """A NeuralNet. Left to itself it takes only its module's dtype, and changes its mode."""
+
+    has_margin = True
+    is_single_precision = True
+    prefers_arrays = True
+    prepares_calls = True
+
+    def parameters(self) -> dict[str, Any]:
+        shown = {name: getattr(self.estimator, name) for name in _SHOWN_PARAMETERS}
+        return shown | {"module": type(self.estimator.module_).__name__}
+
+    def is_unfitted(self) -> bool:
+        return not getattr(self.estimator, "initialized_", True)
+
+    def uses_all_cores(self) -> bool:
+        return True
+
+    def ask(self, method: str, native: Any) -> Any:
+        net = self.estimator
+        if isinstance(native, np.ndarray):
+            native = as_tensor(native, net.module_)
+            net = self._with_large_batches
+        with evaluation_mode(net.module_), evaluation_mode(net.criterion_):
+            return getattr(net, method)(native)
+
+    def margin(self, native: Any) -> Any:
+        return self.ask("forward", native).numpy()
+
+    @cached_property
+    def _with_large_batches(self) -> Any:
+        """A copy that slices a tensor, where its loader would gather the rows one at a time."""
+        import skorch
+        import torch
+
+        net = self.estimator
+        has_usual_loader = net.iterator_valid is torch.utils.data.DataLoader
+        has_usual_rows = net.dataset is skorch.dataset.Dataset
+        if not (has_usual_loader and has_usual_rows) or net.get_params_for("iterator_valid"):
+            return net
+        net = copy(net)
+        net.iterator_valid = _slices
+        return net
+
+    def for_refitting(self) -> Any:
+        raise TypeError("a network takes long to fit, and no parameter seeds it")
+
+
+def _slices(dataset: Any, **_: Any) -> Iterator[tuple[Any, None]]:
+    for batch in dataset.X.split(ROWS_AT_ONCE):
+        yield batch, None

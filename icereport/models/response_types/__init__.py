@@ -1,0 +1,42 @@
+"""
+The types of response that a model can have, with everything that differs between them.
+
+An adapter declares what its raw predictions are. `response_type_of` turns that into a
+`ResponseType`, which later stages ask. To add one, subclass `ResponseType` and return it from
+`response_type_of`. If it has a scale of its own, give that scale its words in `results/output.py`.
+"""
+
+from icereport.models.base import Model
+from icereport.models.response_types.base import ResponseType
+from icereport.models.response_types.classes import (
+    LabelsOnly,
+    Margins,
+    Probabilities,
+    Questions,
+    Scores,
+)
+from icereport.models.response_types.numbers import Amounts, Numbers
+from icereport.models.response_types.survival import LogRisks, RiskScores, Survival
+from icereport.models.response_types.unmatched import BareScores, FoundLabels
+
+__all__ = ["ResponseType", "response_type_of"]
+
+
+def response_type_of(model: Model) -> ResponseType:
+    """The kind of output that the model's adapter declares."""
+    by_link: dict[str, ResponseType] = {
+        "value": Numbers(shift=model.log_shift, quantiles=model.quantiles),
+        "log": Amounts(quantiles=model.quantiles),
+        "probability": Probabilities(),
+        "margin": Margins(),
+        "score": Scores(),
+        "label": LabelsOnly(),
+        "found_label": FoundLabels(),
+        "bare_score": BareScores(),
+        "log_risk": LogRisks(),
+        "risk_score": RiskScores(),
+        "survival": Survival(),
+    }
+    if model.multi_label:
+        return Questions(each=by_link[model.link])
+    return by_link[model.link]

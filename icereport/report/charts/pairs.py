@@ -1,0 +1,131 @@
+"""Makes the two-way plot of a pair: a heat map, or lines if a feature has levels or two values."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from icereport.report.axes import AxisLayout, axis_title, lay_out
+from icereport.report.charts.geometry import Record, lines_of
+from icereport.report.charts.plot import Plot
+from icereport.report.charts.series import series_plot, with_end_labels
+from icereport.report.charts.surface import colour_scale, contours
+from icereport.report.charts.ticks import text_width
+from icereport.report.colours import level_colours
+from icereport.results.axis import Axis
+from icereport.results.pairs import Pair
+
+PAIR_HEIGHT = 300  # pixels
+_TITLE = "Two-way partial dependence"
+_MOST_NUMERIC_LABELS = 8
+
+
+def pair_plot(pair: Pair, quantity: str, interaction_only: bool = False) -> Plot:
+    """The average prediction over two features, or only what their interaction adds to it."""
+    if interaction_only:
+        caption = f"{quantity}, less both features’ separate effects"
+        return two_way_plot(pair, pair.interaction, caption, around_zero=True)
+    return two_way_plot(pair, pair.dependence, f"average {quantity}", around_zero=False)
+
+
+def two_way_plot(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -> Plot:
+    """Any `values` (A, B) over a pair's cells. `around_zero` is for those whose sign matters."""
+    line_side = _line_side(pair)
+    if line_side is None:
+        return _heat_map(pair, values, caption, around_zero)
+    plot = _lines(pair, values, line_side, caption)
+    return plot.with_values(zero=around_zero, lineSide=line_side, hasCursor=True)
+
+
+def cell_labels(pair: Pair, side: int) -> list[str]:
+    """A label for each cell along the feature (side 0) or the partner (side 1)."""
+    axis = pair.axes[side]
+    labels = axis.labels
+    if axis.kind == "number" and len(labels) > _MOST_NUMERIC_LABELS:
+        rough = [axis.label(position, 2) for position in axis.positions]
+        if len(set(rough)) == len(labels):
+            labels = rough
+    return [*labels, "missing"][: pair.counts.shape[side]]
+
+
+def _line_side(pair: Pair) -> int | None:
+    """Which feature gets a line for each of its values, if either should."""
+    sides = [side for side, axis in enumerate(pair.axes) if axis.nominal or len(axis.grid) <= 2]
+    return min(sides, key=lambda side: pair.counts.shape[side], default=None)
+
+
+def _lines(pair: Pair, values: np.ndarray, line_side: int, caption: str) -> Plot:
+    across, by = pair.axes[1 - line_side], pair.axes[line_side]
+    curves = np.moveaxis(values, line_side, 0)
+    counts = np.moveaxis(pair.counts, line_side, 0)
+    grid_size = len(across.grid)
+    colours = level_colours(len(curves))
+    series = lines_of(curves, grid_size, colours, extrapolated=counts[:, :grid_size] == 0)
+    layout = lay_out(across, has_missing=curves.shape[1] > grid_size)
+    plot = series_plot(layout, series, title=_TITLE, caption=f"{caption}, by {by.name}")
+
+    labels = cell_labels(pair, line_side)
+    if len(labels) <= 4:
+        return with_end_labels(plot, [f"{by.name} = {label}" for label in labels], PAIR_HEIGHT)
+    if len(labels) <= PAIR_HEIGHT // 15:
+        return with_end_labels(plot, labels, PAIR_HEIGHT, most_lines=1)
+    return replace(plot, legend=list(zip(labels, colours, strict=True)), legend_title=by.name)
+
+
+def _heat_map(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -> Plot:
+    columns, rows = pair.counts.shape
+    scale = colour_scale(values, around_zero)
+    cells = []
+    for index, (across, up) in enumerate(np.ndindex(columns, rows)):
+        place = {"row": index, "across": across, "up": up}
+        colour = scale.colour_of(float(values[across, up]))
+        cells.append(place | {"colour": colour, "count": int(pair.counts[across, up])})
+
+    on_grid = values[: len(pair.feature.grid), : len(pair.partner.grid)]
+    contour_records: list[Record] = []
+    for index, line in enumerate(contours(on_grid, scale.levels)):
+        x, y = line.T + 0.5  # a value stands in the middle of its cell
+        corners = {"x": (x / columns).round(4).tolist(), "y": y.round(2).tolist()}
+        contour_records.append({"line": index, **corners})
+
+    y_ticks, y_labels = _cell_ticks(pair.partner, cell_labels(pair, 1))
+    plot_values = {
+        "extent": [0, rows],
+        "columns": columns,
+        "yTicks": y_ticks,
+        "yLabels": y_labels,
+        "left": round(12 + text_width(y_labels)),
+        "mostRows": int(pair.counts.max()),
+        "largestDot": round((0.5 * min(PAIR_HEIGHT / max(columns, rows), 30)) ** 2),
+        "colourBounds": scale.bounds,
+    }
+    return Plot(
+        "heat",
+        _cell_layout(pair),
+        data={"cells": cells, "contours": contour_records},
+        values=plot_values,
+        title=_TITLE,
+        caption=caption,
+        y_title=axis_title(pair.partner),
+        legend=scale.legend,
+    )
+
+
+def _cell_layout(pair: Pair) -> AxisLayout:
+    """Cells of equal width, since the grid is spaced by quantile."""
+    columns = pair.counts.shape[0]
+    ticks, labels = _cell_ticks(pair.feature, cell_labels(pair, 0))
+    return AxisLayout(
+        x=[(cell + 0.5) / columns for cell in range(columns)],
+        ticks=[tick / columns for tick in ticks],
+        labels=labels,
+        title=axis_title(pair.feature),
+    )
+
+
+def _cell_ticks(axis: Axis, labels: list[str]) -> tuple[list[float], list[str]]:
+    """The middles and the labels of a few evenly spaced cells, and of "missing"."""
+    count = len(axis.grid)
+    step = math.ceil(count / _MOST_NUMERIC_LABELS)
+    shown = [*range(0, count, step), *range(count, len(labels))]
+    return [cell + 0.5 for cell in shown], [labels[cell] for cell in shown]

@@ -1,0 +1,79 @@
+"""Builds a site: a page for each report, an index, and one shared copy of Vega."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+
+from icereport.errors import SettingsError
+from icereport.report.page.assets import SiteLinks, environment, vega_runtime
+from icereport.report.page.comparison import comparison_page
+from icereport.report.page.report import report_page
+from icereport.report.site.entries import Entry, summarise
+from icereport.report.site.folder import INDEX, NO_JEKYLL, Staging
+from icereport.report.site.histories import History, Version, histories
+from icereport.report.site.order import Order
+from icereport.report.site.trends import trends
+from icereport.results.audit import Audit
+from icereport.results.comparison import Changes
+
+
+def build_site(
+    contents: Iterable[tuple[Audit | Changes, Path | None]],
+    title: str,
+    order: Order,
+    staging: Staging,
+) -> None:
+    """Write the site's files to `staging`. Each of `contents` comes with the file it is from.
+
+    Only one report is held at a time. Its page waits under a number, because its address and its
+    link to the newest version are known only when all the reports have been seen.
+    """
+    runtime = vega_runtime().encode()
+    # The hash in the name keeps a browser from using an older copy that it has cached.
+    runtime_path = f"assets/vega-{sha256(runtime).hexdigest()[:10]}.js"
+    links = SiteLinks(f"../{runtime_path}", f"../{INDEX}")
+    staging.write(runtime_path, runtime)
+    staging.write(NO_JEKYLL, b"")
+
+    entries: list[Entry] = []
+    for content, source in contents:
+        entry = summarise(content, len(entries) + 1, source)
+        entries.append(entry)
+        staging.write(str(entry.number), _page(content, links).encode())
+        del content  # or it would stay in memory while the next one loads
+    if not entries:
+        raise SettingsError("A site needs at least one report.")
+
+    models = histories(entries, order)
+    for model in models:
+        for version in model.versions:
+            page = staging.take(str(version.entry.number))
+            if version is not model.newest:
+                page = _with_link_to_newest(page, version, model)
+            staging.write(version.path, page)
+    staging.write(INDEX, _index(title, models).encode())
+
+
+def _page(content: Audit | Changes, links: SiteLinks) -> str:
+    if isinstance(content, Changes):
+        return comparison_page(content, links)
+    return report_page(content, links)
+
+
+def _with_link_to_newest(page: bytes, version: Version, model: History) -> bytes:
+    template = environment().get_template("partials/old-version.html")
+    notice = template.render(version=version, newest=model.newest)
+    return page.replace(b"<body>", b"<body>\n" + notice.encode(), 1)
+
+
+def _index(title: str, models: list[History]) -> str:
+    with_trends = []
+    for model in models:
+        with_trends.append((model, trends([version.entry for version in model.versions])))
+    template = environment().get_template("site.html")
+    return template.render(
+        title=title,
+        models=with_trends,
+        any_checked=any(model.newest.entry.status for model in models),
+        site=None,
+    )

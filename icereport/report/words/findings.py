@@ -1,0 +1,343 @@
+"""Writes the headline of a report, and the few findings beneath it."""
+
+from collections.abc import Iterator
+
+from icereport.report.words.cautions import effect_cautions
+from icereport.report.words.claims import Finding
+from icereport.report.words.dependence import feature_finding
+from icereport.report.words.effects import average_effect, missing_effect, missing_matters_most
+from icereport.report.words.sentence import (
+    Name,
+    Sentence,
+    counted,
+    feature_link,
+    joined,
+    name_list,
+    percent,
+    say,
+)
+from icereport.report.words.verdicts import REMEDY, testing_note
+from icereport.results.audit import Audit, OutputResult
+from icereport.results.feature import FeatureResult
+from icereport.results.output import AdditiveScale
+from icereport.results.pairs import Pair
+
+_USUAL_FINDINGS = 5  # notes fill the list up to this length
+_MOST_LEADING = 3
+_MOST_INTERACTIONS = 3
+_SLIGHT_SCORE = 0.1
+_NEARLY_ADDITIVE = 1 - 4 * _SLIGHT_SCORE**2  # as a share of the variance
+_NOTABLE_SHARE_OF_WIDEST = 0.25  # an interaction's spread, beside the widest
+_NOTABLE_EXTRAPOLATION = 0.05
+
+
+def headline(result: OutputResult, audit: Audit | None = None) -> str:
+    """One line on whether the model has interactions, and how many the data confirms."""
+    if audit is not None and audit.unreliable:
+        return "These curves cannot be trusted."
+    if not result.features:
+        return f"No feature could be {_covered(result)}."
+    interacting = _interacting(result)
+    if not interacting:
+        return _no_interactions_headline(result)
+    if any(feature.evidence is not None for feature in interacting):
+        return _verdicts_headline(result)
+    share = f"{len(interacting):,} of {_swept(result)}"
+    if audit is not None and audit.testing is not None:
+        return f"The model has interactions in {share}, not tested against data."
+    return _additive_share(result) or f"Interactions found in {share}."
+
+
+def subhead(result: OutputResult, audit: Audit) -> str:
+    """How far the model is from additive, unless the headline says so or nothing can be said."""
+    if audit.unreliable or not _interacting(result) or result.additive_share is None:
+        return ""
+    if headline(result, audit) == _additive_share(result):
+        return ""
+    share = _share_text(result.additive_share)
+    return f"A model with no interactions can reproduce {share} of this one’s variance."
+
+
+def leading_features(result: OutputResult) -> Sentence | None:
+    """The few features of the highest `importance`, in order. None if no feature has any."""
+    moving = [feature for feature in result.features if feature.scores.importance]
+    moving.sort(key=lambda feature: -feature.scores.importance)
+    names = [feature.name for feature in moving[:_MOST_LEADING]]
+    if not names:
+        return None
+    said = name_list(names[:1])
+    if names[1:]:
+        said = say("{}, then {}", said, name_list(names[1:]))
+    limits = _limits_of_most(result)
+    if limits:
+        return say("{} ({})", said, ", ".join(limits))
+    return said
+
+
+def findings(result: OutputResult, audit: Audit | None = None) -> list[Finding]:
+    """What a reviewer should know of one output, the most important first."""
+    reasons = () if audit is None else audit.unreliable
+    warnings = [Finding.of(say("{}", reason, link="#about"), "unreliable") for reason in reasons]
+    if not result.features:
+        said = f"No feature could be {_covered(result)}, each for a stated reason."
+        skipped = say(said, link="#about")
+        return [*warnings, Finding.of(skipped)]
+    found = list(_additive_on_another_scale(result))
+    found += _interactions(result, audit) or [_no_interactions(result)]
+    found += _interaction_off_the_grid(result, audit)
+    found += _effects(result)
+    cautioned = {finding.link for finding in found if finding.cautions}
+    places_left = max(_USUAL_FINDINGS - len(found), 0)
+    return warnings + found + list(_notes(result, cautioned))[:places_left]
+
+
+def _interacting(result: OutputResult) -> list[FeatureResult]:
+    return [feature for feature in result.features if feature.scores.interacts]
+
+
+def _is(verdict: str, tested: FeatureResult | Pair) -> bool:
+    return tested.evidence is not None and tested.evidence.verdict == verdict
+
+
+def _covered(result: OutputResult) -> str:
+    """The word for the features that the findings cover. One with gaps is examined only."""
+    return "judged" if result.with_gaps else "examined"
+
+
+def _swept(result: OutputResult) -> str:
+    features = counted(len(result.features), "feature")
+    return f"{features} {_covered(result)}" if result.unswept else features
+
+
+def _no_interactions_headline(result: OutputResult) -> str:
+    if result.unswept:
+        others = f"{result.unswept:,} not {_covered(result)}"
+        return f"No interactions found in the {_swept(result)}; {others}."
+    if all(feature.scores.is_additive for feature in result.features):
+        return "No interactions found."
+    if any(feature.scores.wild_spread for feature in result.features):
+        return "No interactions found, except in a few rows that lie far from the rest."
+    return "No interactions found over the ranges examined."
+
+
+def _verdicts_headline(result: OutputResult) -> str:
+    confirmed = sum(_is("confirmed", feature) for feature in result.features)
+    if confirmed:
+        return f"The data confirms interactions in {confirmed:,} of {_swept(result)}."
+    pairs = sum(_is("confirmed", pair) for pair in result.pairs)
+    if pairs:
+        return f"The data confirms an interaction in {counted(pairs, 'pair')} of features."
+    opening = "The data confirms none of this model’s interactions"
+    contradicted = sum(_is("contradicted", feature) for feature in result.features)
+    if contradicted:
+        return f"{opening}, and contradicts them in {contradicted:,} of {_swept(result)}."
+    return f"{opening}: it cannot tell them from noise."
+
+
+def _additive_share(result: OutputResult) -> str:
+    if result.additive_share is None:
+        return ""
+    share = _share_text(result.additive_share)
+    return f"An additive model reproduces {share} of this model’s variance."
+
+
+def _share_text(additive_share: float) -> str:
+    # Something interacts, so the share must not read as 100%.
+    return percent(min(additive_share, 0.999))
+
+
+def _interactions(result: OutputResult, audit: Audit | None) -> list[Finding]:
+    interacting = _interacting(result)
+    if not interacting:
+        return []
+    widest = max(interacting, key=lambda feature: feature.scores.cice_spread)
+    least_spread = _NOTABLE_SHARE_OF_WIDEST * widest.scores.cice_spread
+    notable = [feature for feature in interacting if feature.scores.cice_spread >= least_spread]
+    confirmed = [feature for feature in interacting if _is_confirmed_at_all(feature, result)]
+    told = _one_of_each_pair(confirmed + notable)[:_MOST_INTERACTIONS]
+
+    found = [feature_finding(feature, result, audit) for feature in told]
+    if audit is not None and found[0].verdict == "untested":
+        found[0] = _with_what_to_pass(found[0], audit)
+    # Confirmed interactions lead. Otherwise the first thing to know is that they hardly matter.
+    place = sum(feature in confirmed for feature in told)
+    found[place:place] = _slightness(result, widest)
+    if not any(_is("contradicted", feature) for feature in told):
+        # Without a confirmed one, the headline counts even the small ones, so name them all.
+        found += _contradicted(notable if confirmed else interacting)
+    return found
+
+
+def _is_confirmed_at_all(feature: FeatureResult, result: OutputResult) -> bool:
+    """Whether the feature is confirmed or, if no feature is, its pair with its partner."""
+    if any(_is("confirmed", other) for other in result.features):
+        return _is("confirmed", feature)
+    names = {feature.name, feature.partner}
+    return any(_is("confirmed", pair) and set(pair.names) == names for pair in result.pairs)
+
+
+def _with_what_to_pass(finding: Finding, audit: Audit) -> Finding:
+    note = testing_note(audit)
+    if not note or finding.support is None:
+        return finding
+    said = joined([finding.support, say("{}", note)])
+    return Finding.of(
+        finding.statement, finding.kind, said, finding.cautions, finding.verdict, finding.claim
+    )
+
+
+def _contradicted(features: list[FeatureResult]) -> Iterator[Finding]:
+    """One finding for the contradicted features, when none has a finding of its own."""
+    names = [feature.name for feature in features if _is("contradicted", feature)]
+    if names:
+        template = "The model also has interactions in {}."
+        yield Finding.of(
+            say(template, name_list(names), link=feature_link(names[0])),
+            "interaction",
+            say("Contradicted: most of what is drawn there is not in the data. {}", REMEDY),
+            verdict="contradicted",
+        )
+
+
+def _slightness(result: OutputResult, widest: FeatureResult) -> Iterator[Finding]:
+    score = widest.scores.score
+    if (result.additive_share or 0) > _NEARLY_ADDITIVE and score and score < _SLIGHT_SCORE:
+        template = (
+            "Interactions are slight: the largest, in {}, is {} of the SD of the predictions."
+        )
+        link = feature_link(widest.name)
+        yield Finding.of(say(template, Name(widest.name), percent(score), link=link))
+
+
+def _additive_on_another_scale(result: OutputResult) -> Iterator[Finding]:
+    scale = _scale_without_interactions(result)
+    if scale is None:
+        return
+    said = f"Curves differ only through the scale: on the {scale.words} they are parallel."
+    if scale.setting is not None:
+        said += f" Set scale to “{scale.setting}” to see that."
+    yield Finding.of(say("{}", said, link="#ranking"))
+
+
+def _scale_without_interactions(result: OutputResult) -> AdditiveScale | None:
+    """The scale that the audit found or, in a report of format 1, the features' other scale."""
+    if result.additive_scale is not None:
+        return result.additive_scale
+    found = None
+    for feature in _interacting(result):
+        other = feature.other_scale
+        if other is None or not other.parallel:
+            return None
+        found = AdditiveScale(f"{result.output.scale_word(other.scale)} scale", other.scale)
+    return found
+
+
+def _one_of_each_pair(features: list[FeatureResult]) -> list[FeatureResult]:
+    """Of two features that are each other's partner, keep the first."""
+    by_pair: dict[frozenset[str | None], FeatureResult] = {}
+    for feature in features:
+        by_pair.setdefault(frozenset({feature.name, feature.partner}), feature)
+    return list(by_pair.values())
+
+
+def _no_interactions(result: OutputResult) -> Finding:
+    but = ""
+    if any(feature.scores.wild_spread for feature in result.features):
+        but = " but the few that lie far from the rest"
+    statement = say(
+        "No interactions found: over {}, each feature {} changes the {} alike in every row{}.",
+        counted(len(result.features[0].rows), "row"),
+        _covered(result),
+        result.output.quantity(),
+        but,
+        link="#ranking",
+    )
+    return Finding.of(statement)
+
+
+def _interaction_off_the_grid(result: OutputResult, audit: Audit | None) -> list[Finding]:
+    """One feature that interacts only outside its grid, if it outdoes all that the charts show."""
+    widest = max(feature.scores.cice_spread for feature in result.features)
+    for feature in result.features:
+        if not feature.scores.interacts and feature.scores.beyond_spread > widest:
+            return [feature_finding(feature, result, audit)]
+    return []
+
+
+def _effects(result: OutputResult) -> list[Finding]:
+    return [*_strongest_missing_effect(result), *_strongest_effect(result)]
+
+
+def _limits_of_most(result: OutputResult) -> list[str]:
+    """What has to be said with any claim that a feature moves the prediction most."""
+    limits = []
+    if any(_strongest_missing_effect(result)):
+        limits.append("missing values aside")
+    if result.unswept:
+        limits.append(f"of the features {_covered(result)}")
+    return limits
+
+
+def _notes(result: OutputResult, cautioned: set[str]) -> Iterator[Finding]:
+    """Findings to fill the places that are left. `cautioned` links need no second warning."""
+    features = result.features
+    additive = [
+        feature.name for feature in features if feature.largest_move and feature.scores.is_additive
+    ]
+    if additive and _interacting(result):
+        verb = "acts" if len(additive) == 1 else "act"
+        link = feature_link(additive[0])
+        yield Finding.of(say("{} {} alike on every row.", name_list(additive), verb, link=link))
+    extrapolation = _extrapolation(result)
+    if extrapolation.link not in cautioned:
+        yield extrapolation
+    unused = [feature.name for feature in features if feature.is_unused]
+    if unused:
+        link = feature_link(unused[0])
+        yield Finding.of(say("Changing {} changes no prediction.", name_list(unused), link=link))
+
+
+def _strongest_effect(result: OutputResult) -> Iterator[Finding]:
+    """The feature of the highest `importance`, which the ranking and the scatter show too."""
+    feature = max(result.features, key=lambda feature: feature.scores.importance)
+    if not feature.scores.importance or feature.scores.cancels:
+        return
+    effect, claim = average_effect(feature, result.output)
+    statement = say(
+        "{}{} moves the prediction most: on average, {}.",
+        "".join(f"{limit}, " for limit in _limits_of_most(result)).capitalize(),
+        Name(feature.name),
+        effect,
+        link=feature_link(feature.name),
+    )
+    yield Finding.of(statement, "effect", cautions=effect_cautions(feature, claim), claim=claim)
+
+
+def _strongest_missing_effect(result: OutputResult) -> Iterator[Finding]:
+    """`importance` leaves "missing" out, so name a feature that leads once it is counted."""
+    feature = max(result.features, key=lambda feature: feature.scores.importance_with_missing)
+    if missing_matters_most(feature):
+        effect, claim = missing_effect(feature, result.output)
+        link = feature_link(feature.name)
+        statement = say("A missing value matters: on average, {}.", effect, link=link)
+        yield Finding.of(statement, "effect", claim=claim)
+
+
+def _extrapolation(result: OutputResult) -> Finding:
+    worst = max(result.features, key=lambda feature: feature.scores.extrapolated_share)
+    share = worst.scores.extrapolated_share
+    if share >= _NOTABLE_EXTRAPOLATION:
+        statement = say(
+            "Read {} with care: {} of its curve points are combinations unlike any in the data.",
+            Name(worst.name),
+            percent(share),
+            link=feature_link(worst.name),
+        )
+    else:
+        statement = say(
+            "The curves stay near the data: no feature has {} of its points marked as "
+            "extrapolation.",
+            percent(_NOTABLE_EXTRAPOLATION),
+            link="#ranking",
+        )
+    return Finding.of(statement)

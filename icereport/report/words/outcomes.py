@@ -1,0 +1,205 @@
+"""Words what a new model does to the rows: their mean prediction, the loss and the decisions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from icereport.report.words.amounts import probability_texts
+from icereport.report.words.sentence import Name, Sentence, counted, percent, say
+from icereport.results.axis import number_text, rough_text
+from icereport.results.comparison import (
+    Changes,
+    DecisionChange,
+    LossChange,
+    OutcomeChange,
+    OutputChanges,
+    Overall,
+)
+from icereport.results.output import Output
+
+_MOST_DIGITS = 6
+_LEAST_STEP = 0.05  # of the SD of the predictions; no digits are added to show a smaller shift
+
+
+@dataclass(frozen=True)
+class OutcomeLine:
+    """One line of the table of outcomes."""
+
+    measure: str
+    values: list[str]  # one for each model
+    change: str  # from the first model to the last
+    notable: bool
+
+
+def outcome_lines(output: OutputChanges) -> list[OutcomeLine]:
+    """The mean prediction, then the decisions and the loss if they are known."""
+    outcomes = output.outcomes
+    if outcomes is None:
+        return []
+    predicted = output.results[-1].output
+    shift = _signed(outcomes.shift)
+    if _is_probability(predicted):
+        shift = _points(outcomes.shift)
+    means = response_texts(predicted, outcomes.means, _LEAST_STEP * outcomes.unit)
+    lines = [
+        OutcomeLine(f"Mean {response_name(predicted)}", means, shift, "mean" in output.overall)
+    ]
+    if outcomes.decisions is not None:
+        lines.append(_decision_line(outcomes.decisions, predicted, "decisions" in output.overall))
+    if outcomes.loss is not None:
+        lines.append(_loss_line(outcomes.loss, "loss" in output.overall))
+    return lines
+
+
+def outcome_scope(changes: Changes, outcomes: OutcomeChange) -> str:
+    """The rows that the outcomes were taken on: "On all 4,454 rows", "On 1,000 of 4,454 rows"."""
+    total = changes.audits[-1].about.total_rows
+    if outcomes.row_count == total:
+        return f"On all {counted(total, 'row')}"
+    return f"On {outcomes.row_count:,} of {counted(total, 'row')}"
+
+
+def loss_caution(outcomes: OutcomeChange) -> str:
+    """What a reader must know of the loss. It is empty on held-out rows, or without a loss."""
+    if outcomes.loss is None or outcomes.loss.held_out:
+        return ""
+    return "These rows are not known to be held out, so a lower loss may only be a closer fit."
+
+
+def outcome_sentence(changes: Changes, output: OutputChanges, measure: Overall) -> Sentence:
+    """What became of one overall measure, from the first model to the last."""
+    outcomes = output.outcomes
+    predicted = output.results[-1].output
+    if outcomes is None:
+        return _on_the_curves_scale(changes, output, measure)
+    if measure == "mean":
+        means = _course(changes, outcomes.means, response_texts(predicted, outcomes.means))
+        return say("The mean {} {}.", response_name(predicted), means, link="#outcomes")
+    if measure == "sd":
+        sds = _course(changes, outcomes.sds, distinct_texts(outcomes.sds))
+        return say("The SD of the predictions {}.", sds, link="#outcomes")
+    if measure == "loss":
+        assert outcomes.loss is not None
+        values = outcomes.loss.values
+        losses = _course(changes, values, distinct_texts(values))
+        return say("The {} {}.", outcomes.loss.name, losses, link="#outcomes")
+    if measure == "decisions":
+        assert outcomes.decisions is not None
+        shares = outcomes.decisions.shares_above
+        return say(
+            "The share of rows at or above {} {}.",
+            threshold_text(outcomes.decisions.threshold, predicted),
+            _course(changes, shares, _percentages(shares)),
+            link="#outcomes",
+        )
+    typical = percent((outcomes.typical_move or 0) / outcomes.unit)
+    return say("Rows’ predictions typically moved by {} of their SD.", typical, link="#outcomes")
+
+
+def from_to(changes: Changes, first: str, last: str) -> Sentence:
+    """As in "from 1 to 2". Models that the user named are named."""
+    if changes.is_revision:
+        return say("from {} to {}", first, last)
+    names = changes.names
+    return say("from {} in {} to {} in {}", first, Name(names[0]), last, Name(names[-1]))
+
+
+def response_name(output: Output) -> str:
+    """What a prediction is on the response scale: "probability of churn", "predicted price"."""
+    if output.scale == "margin":
+        return output.quantity()
+    return replace(output, scale="response").quantity()
+
+
+def response_texts(output: Output, values: tuple[float, ...], least_step: float = 0) -> list[str]:
+    """Some models' predictions on the response scale, with the digits to tell them apart."""
+    if _is_probability(output):
+        return _percentages(values)
+    return distinct_texts(values, least_step)
+
+
+def distinct_texts(values: tuple[float, ...], least_step: float = 0) -> list[str]:
+    """Numbers to three digits, or to as many more as it takes to show how they differ."""
+    size = max(abs(value) for value in values)
+    step = max(float(np.ptp(values)), least_step)
+    digits = 3
+    if step > size * 10**-_MOST_DIGITS:
+        digits = int(
+            np.clip(np.floor(np.log10(size)) - np.floor(np.log10(step)) + 1, 3, _MOST_DIGITS)
+        )
+    # Beside a much larger value, the rounding error of a zero must not show as 1e-17.
+    return [number_text(value if abs(value) > 1e-12 * size else 0, digits) for value in values]
+
+
+def threshold_text(threshold: float, output: Output) -> str:
+    """The threshold as the user gave it, but as a percentage if it is a probability."""
+    if _is_probability(output):
+        return f"{number_text(100 * threshold, _MOST_DIGITS)}%"
+    return number_text(threshold, _MOST_DIGITS)
+
+
+def _is_probability(output: Output) -> bool:
+    return output.is_class and output.scale != "margin"
+
+
+def _course(changes: Changes, values: tuple[float, ...], texts: list[str]) -> Sentence:
+    verb = "rose" if values[-1] > values[0] else "fell"
+    if not changes.is_revision:
+        verb = "goes"
+    return say("{} {}", verb, from_to(changes, texts[0], texts[-1]))
+
+
+def _on_the_curves_scale(changes: Changes, output: OutputChanges, measure: Overall) -> Sentence:
+    """An old report without row values has only a mean and an SD, and only on that scale."""
+    name = "mean"
+    values = tuple(result.prediction_mean for result in output.results)
+    if measure == "sd":
+        name = "SD of the"
+        values = tuple(result.prediction_sd for result in output.results)
+    quantity = output.results[-1].output.quantity()
+    course = _course(changes, values, distinct_texts(values))
+    return say("The {} {} {}.", name, quantity, course, link="#features")
+
+
+def _decision_line(decisions: DecisionChange, output: Output, notable: bool) -> OutcomeLine:
+    change = _points(decisions.rise)
+    if decisions.flipped_up is not None and decisions.flipped_down is not None:
+        change = f"{_share(decisions.flipped_up)} flip up, {_share(decisions.flipped_down)} down"
+    measure = f"Rows at or above {threshold_text(decisions.threshold, output)}"
+    return OutcomeLine(measure, _percentages(decisions.shares_above), change, notable)
+
+
+def _loss_line(loss: LossChange, notable: bool) -> OutcomeLine:
+    change = _signed(loss.rise)
+    if loss.interval is not None:
+        low, high = loss.interval
+        change += f" (95% interval {_signed(low)} to {_signed(high)})"
+    measure = loss.name[0].upper() + loss.name[1:]
+    return OutcomeLine(measure, distinct_texts(loss.values), change, notable)
+
+
+def _percentages(shares: tuple[float, ...]) -> list[str]:
+    """Each with the digits that set it apart from the share furthest from it, but not too many."""
+    texts = []
+    for share in shares:
+        furthest = max(shares, key=lambda other: abs(other - share))
+        least_step = max(min(share, 1 - share), 1e-4) / 50
+        step = max(abs(furthest - share), least_step)
+        texts.append(probability_texts(share, share + step)[0])
+    return texts
+
+
+def _share(share: float) -> str:
+    if not share:
+        return "none"
+    return f"{rough_text(100 * share)}%"
+
+
+def _points(step: float) -> str:
+    return f"{_signed(round(100 * step, 4))} points"
+
+
+def _signed(value: float) -> str:
+    if value > 0:
+        return f"+{rough_text(value)}"
+    return rough_text(value)

@@ -1,0 +1,167 @@
+"""Words what the data says: of each interaction, of how it was tested, and of the model's fit."""
+
+from icereport.report.words.claims import Standing
+from icereport.report.words.sentence import Name, Sentence, counted, joined, percent, say
+from icereport.results.audit import Audit, OutputResult
+from icereport.results.axis import number_text, rough_text
+from icereport.results.evidence import Evidence
+from icereport.results.feature import FeatureResult
+from icereport.results.pairs import Pair
+
+VERDICT_WORDS: dict[Standing, str] = {
+    "confirmed": "Confirmed",
+    "contradicted": "Contradicted",
+    "undecided": "Undecided",
+    "untested": "Not tested",
+}
+VERDICT_MEANINGS: dict[Standing, str] = {
+    "confirmed": "The data shows this interaction too.",
+    "contradicted": "Most of what the model draws here is not in the data.",
+    "undecided": "The rows at hand cannot tell whether it is real.",
+    "untested": "This describes the model only.",
+}
+REMEDY = "Try an interaction constraint, or a simpler model."
+
+# For a confirmed feature, by the verdict on its pair with its partner.
+_PARTNER_DOUBTS: dict[str | None, str] = {
+    "undecided": "The data cannot tell whether {} is what it depends on.",
+    "contradicted": "But the data contradicts the part that {} plays in it.",
+    None: "Whether {} is what it depends on was not tested.",
+}
+_SMALLEST_P = 0.001
+_OVERDRAWN = 0.5  # a confirmed interaction of which at most this share is borne out
+
+
+def verdict_of(tested: FeatureResult | Pair, audit: Audit | None) -> Standing | None:
+    """The verdict on an interaction. None if there is none, or the report predates verdicts."""
+    if tested.evidence is not None:
+        return tested.evidence.verdict
+    if audit is None or audit.testing is None:
+        return None
+    if isinstance(tested, Pair):
+        interacts = tested.strength > 0 or tested.row_strength > 0
+    else:
+        interacts = tested.scores.interacts
+    return "untested" if interacts else None
+
+
+def support(feature: FeatureResult, result: OutputResult, audit: Audit | None) -> Sentence | None:
+    """What the data says of a feature's interaction, and what to do about it."""
+    verdict = verdict_of(feature, audit)
+    evidence = feature.evidence
+    if verdict is None:
+        return None
+    if evidence is None:
+        return say("Not tested: this describes the model only.")
+
+    by_refits = audit is not None and audit.testing is not None and audit.testing.basis == "refits"
+    if verdict == "confirmed":
+        said = [_confirmed(evidence, by_refits)]
+    elif verdict == "contradicted":
+        drawer = "this kind of model" if by_refits else "the model"
+        template = "Contradicted: most of what {} draws for {} is not in the data. {}"
+        said = [say(template, drawer, Name(feature.name), REMEDY)]
+    else:
+        reason = evidence.undecided_reason or "More rows might tell."
+        said = [say("Undecided: it may be real, or noise. {}", reason)]
+    return joined(said + _pair_differs(feature, result))
+
+
+def was_tested(audit: Audit) -> bool:
+    """Whether any of the audit's interactions has a verdict."""
+    return any(
+        feature.evidence is not None for result in audit.outputs for feature in result.features
+    )
+
+
+def testing_note(audit: Audit) -> str:
+    """How the interactions were tested, or what to pass so that they can be. It may be empty."""
+    testing = audit.testing
+    features = [feature for result in audit.outputs for feature in result.features]
+    if testing is None or not any(feature.scores.interacts for feature in features):
+        return ""
+    rows = counted(testing.rows, "row")
+    if testing.basis == "held_out":
+        return f"Interactions were tested on {rows} that the model was not fitted on."
+    if testing.basis is None:
+        return testing.untested_reason or ""
+    lighter = ""
+    if testing.lightened:
+        lighter = f" To save time, the refits had {testing.lightened}."
+    return (
+        f"Interactions were tested on {rows}. The model was fitted again {testing.refits} times, "
+        "and each row judged a refit that had not seen it. So a verdict is about this kind of "
+        f"model on this data, not about the one fitted model.{lighter}"
+    )
+
+
+def fit_note(result: OutputResult, audit: Audit, opening: str = "") -> str:
+    """`opening`, the measures of fit and whether rows were held out; or why there are none."""
+    basis = audit.fit_basis
+    if not result.fit:
+        return "" if basis is None else basis.unmeasured_reason or ""
+    measures = ", ".join(f"{name} {number_text(value)}" for name, value in result.fit.items())
+    rows = counted(audit.about.computed_rows if basis is None else basis.rows, "row")
+    if basis is not None and basis.held_out:
+        return f"{opening}{measures}, on {rows} held out from fitting."
+    return f"{opening}{measures}, on {rows} not known to be held out, so perhaps optimistic."
+
+
+def evidence_facts(evidence: Evidence | None) -> list[tuple[str, str]]:
+    """The figures of a feature's or a pair's test, each as a label and its text."""
+    if evidence is None:
+        return []
+    listed = [("Verdict", VERDICT_WORDS[evidence.verdict])]
+    if evidence.borne_out is not None:
+        listed.append(("p-value", f"{p_text(evidence.p_value)}, before correcting for many tests"))
+        listed.append(("Borne out by the data", f"{share_text(evidence.borne_out)} of its size"))
+    if evidence.gain is not None:
+        gain = gain_text(evidence.gain)
+        if evidence.gain_low is not None and evidence.gain_high is not None:
+            gain += f" ({gain_text(evidence.gain_low)} to {gain_text(evidence.gain_high)})"
+        listed.append(("Loss saved on unseen rows", gain))
+    return listed
+
+
+def p_text(p_value: float) -> str:
+    """A p-value, with no more digits than mean anything."""
+    if p_value < _SMALLEST_P:
+        return f"under {_SMALLEST_P}"
+    return rough_text(p_value)
+
+
+def share_text(share: float) -> str:
+    """An estimated share, which may be negative or above 1, as a whole percentage."""
+    return f"{number_text(round(100 * share))}%"
+
+
+def gain_text(gain: float) -> str:
+    """A share of the loss, which is often small, to two digits."""
+    return f"{rough_text(round(100 * gain, 3))}%"
+
+
+def _confirmed(evidence: Evidence, by_refits: bool) -> Sentence:
+    opening = "Confirmed: held-out rows show it too"
+    if by_refits:
+        opening = "Confirmed: refits of the model find it in rows that they did not see"
+    if evidence.borne_out is not None and evidence.borne_out <= _OVERDRAWN:
+        size = percent(max(evidence.borne_out, 0))
+        return say("{}, but at about {} of the size drawn.", opening, size)
+    return say("{}.", opening)
+
+
+def _pair_differs(feature: FeatureResult, result: OutputResult) -> list[Sentence]:
+    """A feature's test says that it interacts, but not with what. Only its pair's test does."""
+    if feature.partner is None or feature.evidence is None:
+        return []
+    names = {feature.name, feature.partner}
+    pair = next((pair for pair in result.pairs if set(pair.names) == names), None)
+    verdict = None
+    if pair is not None and pair.evidence is not None:
+        verdict = pair.evidence.verdict
+    partner = Name(feature.partner)
+    if feature.evidence.verdict == "confirmed" and verdict != "confirmed":
+        return [say(_PARTNER_DOUBTS[verdict], partner)]
+    if feature.evidence.verdict != "confirmed" and verdict == "confirmed":
+        return [say("Tested alone, its pair with {} is confirmed.", partner)]
+    return []

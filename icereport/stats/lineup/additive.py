@@ -1,0 +1,178 @@
+"""
+Fits a penalised additive model by iteratively reweighted least squares.
+
+Each block of columns finds its own penalty (MacKay's evidence updates), so that a strong effect
+stays sharp while a feature with no effect shrinks to nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from icereport.models.response_types.families import Family, FittedValues
+from icereport.stats.lineup.terms import Term
+
+_MOST_STEPS = 40
+_TOLERANCE = 0.003  # of the noise's SD
+_LONGEST_STEP = 3.0  # on a log or log-odds scale, where a full Newton step can overshoot
+# A penalty is the prior precision of a coefficient, in the family's unit.
+_LEAST_PENALTY = 1e-2
+_MOST_PENALTY = 1e8
+_LEAST_DISPERSION = 1e-8  # of its starting value; keeps a perfect fit solvable
+_MOST_LEVERAGE = 0.9
+_STALE_SHARE = 0.1  # the change in any row's weight at which the information is computed again
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveFit:
+    """A fitted additive model. Arrays are (rows, columns), on the scale of the linear predictor."""
+
+    fitted: FittedValues
+    effect: np.ndarray  # the first term's part of the linear predictor
+    steeper: np.ndarray  # how the whole predictor moves when `effect` grows by one standard error
+    precision: np.ndarray  # one over the noise's variance
+
+    def size_of(self, change: np.ndarray) -> float:
+        """A change in the linear predictor, in SDs of the noise."""
+        return _size(change, self.precision)
+
+
+def fit_additive(
+    terms: list[Term], y: np.ndarray, weights: np.ndarray, family: Family
+) -> AdditiveFit:
+    """Fit an intercept and the terms to a (rows, columns) response with (rows) weights."""
+    blocks = [np.ones((len(y), 1))]
+    for term in terms:
+        blocks.extend(term)
+    design = np.hstack(blocks)
+    block_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+    weights = weights / weights.mean()
+    intercepts = family.intercept(y)
+    fits = [
+        _ColumnFit(design * unit, block_of, intercept, family)
+        for unit, intercept in zip(family.unit(y), intercepts, strict=True)
+    ]
+
+    eta = np.tile(intercepts, (len(y), 1))
+    for _ in range(_MOST_STEPS):
+        before = eta.copy()
+        for column, fit in enumerate(fits):
+            # Classes share a softmax, so each step must see the other columns' latest fit.
+            mean = family.mean(eta)[:, column]
+            eta[:, column] = fit.step(y[:, column] - mean, family.variance(mean), weights)
+        precision = np.column_stack([fit.precision for fit in fits])
+        if _size(eta - before, precision) < _TOLERANCE:
+            break
+
+    leverage = np.column_stack([fit.leverage() for fit in fits])
+    in_first_term = (block_of > 0) & (block_of <= len(terms[0]))
+    return AdditiveFit(
+        fitted=FittedValues(eta, held_out=_leave_one_out(eta, y, leverage, family)),
+        effect=np.column_stack([fit.effect(in_first_term) for fit in fits]),
+        steeper=np.column_stack([fit.steeper(in_first_term) for fit in fits]),
+        precision=precision,
+    )
+
+
+def _leave_one_out(
+    eta: np.ndarray, y: np.ndarray, leverage: np.ndarray, family: Family
+) -> np.ndarray:
+    """The linear predictor without each row's influence on its own fitted value."""
+    mean = family.mean(eta)
+    leverage = leverage.clip(0, _MOST_LEVERAGE)
+    influence = leverage / (1 - leverage) * (y - mean) / family.variance(mean)
+    if not family.is_linear:
+        influence = influence.clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return eta - influence
+
+
+class _ColumnFit:
+    """The fit to one column of the response, as it is improved step by step."""
+
+    precision: np.ndarray  # (rows) one over the noise's variance, set by `step`
+    root: np.ndarray  # R, such that R R' is the coefficients' covariance, set by `step`
+
+    def __init__(
+        self, design: np.ndarray, block_of: np.ndarray, intercept: float, family: Family
+    ) -> None:
+        self.design = design  # (rows, coefficients)
+        self.block_of = block_of  # (coefficients) each one's block; block 0 is the constant
+        self.intercept = intercept
+        self.family = family
+        self.coefficients = np.zeros(design.shape[1])
+        self.penalties = np.where(block_of == 0, _LEAST_PENALTY, 1.0)
+        self.degrees_of_freedom = 0.0  # the effective number of coefficients
+        self.least_dispersion = 0.0
+        self._row_information = np.zeros(len(design))  # that `_cross_products` was made with
+        self._cross_products = np.empty((0, 0))
+
+    def step(self, residuals: np.ndarray, variance: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """One Newton step and one update of the penalties. Returns the linear predictor."""
+        dispersion = 1.0
+        if not self.family.has_known_dispersion:
+            dispersion = self._dispersion(weights @ (residuals**2 / variance))
+        self.precision = weights * variance / dispersion
+        information = self._information(weights * variance) / dispersion
+        self.root = _root_of_inverse(information, self.penalties)
+        score = self.design.T @ (weights * residuals / dispersion)
+        gradient = score - self.penalties * self.coefficients
+        move = self.root @ (gradient @ self.root)
+        if not self.family.is_linear:
+            move /= max(1.0, np.abs(self.design @ move).max() / _LONGEST_STEP)
+        self.coefficients = self.coefficients + move
+        self._update_penalties()
+        return self.intercept + self.design @ self.coefficients
+
+    def leverage(self) -> np.ndarray:
+        """(rows) the diagonal of the hat matrix."""
+        return self.precision * ((self.design @ self.root) ** 2).sum(axis=1)
+
+    def effect(self, part: np.ndarray) -> np.ndarray:
+        """(rows) what the coefficients in the mask `part` add to the linear predictor."""
+        return self.design[:, part] @ self.coefficients[part]
+
+    def steeper(self, part: np.ndarray) -> np.ndarray:
+        """(rows) the likeliest change of the whole fit that adds one standard error to `effect`."""
+        growth = self.design[:, part].T @ (self.precision * self.effect(part))
+        direction = growth @ self.root[part]
+        return self.design @ (self.root @ direction) / (np.linalg.norm(direction) or 1.0)
+
+    def _information(self, of_rows: np.ndarray) -> np.ndarray:
+        """The design's weighted cross-products. They are costly, so a close enough one is kept."""
+        if (np.abs(of_rows - self._row_information) > _STALE_SHARE * of_rows).any():
+            scaled = self.design * np.sqrt(of_rows)[:, None]
+            self._cross_products = scaled.T @ scaled
+            self._row_information = of_rows
+        return self._cross_products
+
+    def _dispersion(self, pearson: float) -> float:
+        """The estimate from Pearson's statistic, kept above a small share of the first one."""
+        dispersion = pearson / max(len(self.design) - self.degrees_of_freedom, 1)
+        if not self.least_dispersion:
+            self.least_dispersion = _LEAST_DISPERSION * dispersion or 1.0
+        return max(dispersion, self.least_dispersion)
+
+    def _update_penalties(self) -> None:
+        """A block's penalty is its degrees of freedom over its coefficients' sum of squares."""
+        variances = (self.root**2).sum(axis=1)
+        freedom_of_each = (1 - self.penalties * variances).clip(1e-12, 1)
+        freedom = np.bincount(self.block_of, freedom_of_each)
+        squares = np.bincount(self.block_of, self.coefficients**2) + 1e-30
+        by_block = (freedom / squares).clip(_LEAST_PENALTY, _MOST_PENALTY)
+        by_block[0] = _LEAST_PENALTY
+        self.penalties = by_block[self.block_of]
+        self.degrees_of_freedom = freedom.sum()
+
+
+def _root_of_inverse(information: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """R, such that R R' is the inverse of `information` with `penalties` on its diagonal."""
+    # Without this floor, rounding in `information` could make the sum singular.
+    penalties = np.maximum(penalties, 1e-12 * np.diag(information))
+    lower = np.linalg.cholesky(information + np.diag(penalties))
+    inverse, _ = dtrtri(lower, lower=True)
+    return inverse.T
+
+
+def _size(change: np.ndarray, precision: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(precision * change**2)))

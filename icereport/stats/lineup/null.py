@@ -1,0 +1,89 @@
+"""
+Fits the null model, in which the tested feature does not interact, and draws responses from it.
+
+The model is g(feature) + h(the other features), where g is a smooth term and h is the learner.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from icereport.models.response_types.families import FittedValues
+from icereport.stats.lineup.additive import AdditiveFit, fit_additive
+from icereport.stats.lineup.plan import DRAW_STREAM, FOLD_STREAM, FOLDS, Plan
+from icereport.stats.lineup.terms import Term, product_terms, standardised
+from icereport.stats.refitting import assign_folds, out_of_fold_eta
+
+_MOST_PASSES = 6
+_TOLERANCE = 0.1  # backfitting stops when a pass moves g by less than this many SDs of the noise
+
+
+def fit_null(plan: Plan) -> FittedValues:
+    """
+    Fit g and h by backfitting.
+
+    Each pass fits the learner to what g leaves. It then refits g in an additive model that has the
+    learner's predictions as one more term. The other features' smooth terms keep a correlated one
+    from taking over g's part, and h's coefficient undoes a learner's shrinkage or overconfidence.
+    """
+    terms, fit = smooth_start(plan)
+    rng = plan.rng(FOLD_STREAM)
+    rows = _with_feature_shuffled(plan, rng)
+    folds = assign_folds(plan.family.strata(plan.y), FOLDS, rng)
+    passes = _MOST_PASSES
+    if plan.learner.classes and plan.learner.weight_keyword is None:
+        passes = 1  # a classifier learns of g only through weights, so h would never change
+    for _ in range(passes):
+        g = fit.effect
+        y, weights = rest_to_learn(plan, g)
+        # In-sample predictions would leave residuals that are too small.
+        h = out_of_fold_eta(plan.learner, rows, y, weights, folds, typical_y=plan.y)
+        fit = fit_additive([*terms, [standardised(h)]], plan.y, plan.row_weights, plan.family)
+        if fit.size_of(fit.effect - g) < _TOLERANCE:
+            break
+    # The stronger a feature's effect, the more interaction a learner invents for it. A g that came
+    # out too weak would favour the real panel, so g is made steeper by one standard error.
+    return replace(fit.fitted, eta=fit.fitted.eta + fit.steeper)
+
+
+def null_responses(
+    plan: Plan, count: int, recipe: Callable[[Plan], FittedValues] = fit_null
+) -> list[np.ndarray]:
+    """`count` responses for the fitted rows, in which the feature does not interact."""
+    null = recipe(plan)
+    responses = []
+    for draw in range(count):
+        rng = plan.rng(DRAW_STREAM, draw)
+        responses.append(plan.family.draw(plan.y, null, plan.row_weights, rng, plan.residuals))
+    return responses
+
+
+def smooth_start(plan: Plan) -> tuple[list[Term], AdditiveFit]:
+    """The null model without the learner. Its g is so close that one pass is often enough."""
+    terms = plan.terms()
+    fit = fit_additive(terms, plan.y, plan.row_weights, plan.family)
+    # A small learner finds only part of an interaction between two other features. Responses that
+    # lack the rest of it are easier to fit than real ones, which makes the real panel stand out.
+    residuals = plan.y - plan.family.mean(fit.fitted.eta)
+    products = product_terms(plan.others, plan.row_weights[:, None] * residuals)
+    if products:
+        terms += products
+        fit = fit_additive(terms, plan.y, plan.row_weights, plan.family)
+    return terms, fit
+
+
+def rest_to_learn(plan: Plan, g: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The response and the weights that h is fitted to, given g at each row."""
+    y, factors = plan.family.remove_effect(plan.y, g)
+    if factors is None:
+        return y, plan.weights
+    # The total weight stays the same, or the learner's penalties would change their meaning.
+    return y, plan.row_weights * factors / np.average(factors, weights=plan.row_weights)
+
+
+def _with_feature_shuffled(plan: Plan, rng: np.random.Generator) -> pl.DataFrame:
+    """Shuffled, the feature tells h nothing, yet a pipeline finds every column that it names."""
+    feature = plan.rows.select(plan.grid_values.columns)
+    return plan.rows.with_columns(feature[rng.permutation(plan.rows.height)])

@@ -1,0 +1,202 @@
+"""Records what was audited and how: hashes, library versions and settings."""
+
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from icereport.curves.batched import predict_rows
+from icereport.curves.bound import BoundModel
+from icereport.curves.grids import positions_of
+from icereport.data.files.cells import MISSING_WORDS
+from icereport.data.names import name_key
+from icereport.errors import ModelError
+from icereport.models.scales import Scale
+from icereport.results.audit import RECORDED_SETTINGS, About, name_hash
+from icereport.settings import Settings
+
+_SPELLINGS_OF_MISSING = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
+_TABLE_LIBRARIES = ("numpy", "polars", "pandas")
+_HASHED_ROWS = 1000
+# Recorded too, though a report of format 1 lacks them.
+_OPTIONAL_SETTINGS = ("held_out", "refits", "lighten", "threshold", "predict", "times", "segments")
+_SETTINGS_OF_COLUMNS = ("groups", "exposure", "offset", "id_column")
+
+
+def about(bound: BoundModel, scale: Scale) -> About:
+    """The record of an audit whose curves are on `scale`."""
+    model = bound.model
+    table = bound.table
+    settings = bound.settings
+    hashes = column_hashes(bound)
+    weights_column = None
+    if isinstance(settings.weights, str):
+        weights_column = settings.weights
+    probability_floor = None
+    if scale.clips:
+        probability_floor = float(scale.floor)
+    return About(
+        model=model.name,
+        parameters=model.parameters(),
+        model_hash=_model_hash(bound),
+        data_hash=_digest(f"{name}={digest}".encode() for name, digest in sorted(hashes.items())),
+        column_hashes=hashes,
+        total_rows=table.total_rows,
+        pool_rows=table.frame.height,
+        computed_rows=len(bound.sample),
+        feature_names=tuple(bound.catalogue.names),
+        path=bound.sweeper.path,
+        settings=_recorded_settings(settings),
+        versions=_versions(model.estimator),
+        is_function=model.columns is None,
+        has_target=table.target is not None,
+        weights_hash=weights_hash(bound),
+        weights_column=weights_column,
+        model_file_hash=model.file_hash,
+        model_version=settings.model_version,
+        unread_name_hashes=_unread_name_hashes(bound),
+        probability_floor=probability_floor,
+    )
+
+
+def column_hashes(bound: BoundModel) -> dict[str, str]:
+    """A hash of each column that the model reads. It is the same in any container or file."""
+    table = bound.table
+    row_count = str(table.total_rows).encode()
+    return {
+        column.name: _digest([row_count, _canonical_bytes(column)])
+        for column in table.frame
+        if column.name not in table.unread
+    }
+
+
+def weights_hash(bound: BoundModel) -> str | None:
+    """A hash of the row weights, if there are any."""
+    if bound.table.weights is None:
+        return None
+    return _digest([_canonical_bytes(pl.Series(bound.table.weights))])
+
+
+def _model_hash(bound: BoundModel) -> str:
+    """Pickles of one model differ between processes. Its parameters and predictions do not."""
+    model = bound.model
+    predictions = np.clip(_predictions_to_hash(bound), -1e38, 1e38).astype(np.float32)
+    return _digest([model.name.encode(), repr(model.parameters()).encode(), predictions.tobytes()])
+
+
+def _predictions_to_hash(bound: BoundModel) -> np.ndarray:
+    """Predictions for rows that are the same whatever `seed` and `rows` are."""
+    rows = bound.table.sample(_HASHED_ROWS, seed=0)
+    if np.array_equal(rows, bound.sample):
+        return bound.raw_predictions
+    try:
+        return predict_rows(bound.sweeper.predictor, bound.table.frame[rows])
+    except ModelError:
+        return bound.raw_predictions  # a row that gets no curves must not stop the audit
+
+
+def _canonical_bytes(column: pl.Series) -> bytes:
+    """The column's values, alike whether a model takes them as levels, numbers or dates."""
+    if column.dtype == pl.Enum:
+        column = _parsed_levels(column)
+    if column.dtype == pl.String:
+        return str(column.fill_null("\x00").str.join("\x1f").item()).encode()
+
+    values = positions_of(column)
+    with np.errstate(over="ignore"):
+        if column.dtype.is_numeric():
+            # Single precision is all that survives a float32 column's trip through a CSV file.
+            values = values.astype(np.float32)
+        else:
+            values = np.round(values, 8)
+    # NaN has many bit patterns, and zero has two.
+    return bytes(np.where(np.isnan(values), np.nan, values + 0).astype(values.dtype).tobytes())
+
+
+def _parsed_levels(column: pl.Series) -> pl.Series:
+    """Levels as numbers or dates if all of them can be read so, or else as trimmed text."""
+    text = column.cast(pl.String).str.strip_chars()
+    is_missing = text.str.to_lowercase().is_in(_SPELLINGS_OF_MISSING).fill_null(False)
+    text = text.set(is_missing, None)
+    digits = text.str.to_lowercase().replace({"true": "1", "false": "0"})
+    numbers = digits.cast(pl.Float64, strict=False)
+    dates = text.str.to_date("%Y-%m-%d", strict=False)
+    for parsed in (numbers, dates):
+        if parsed.null_count() == text.null_count():
+            return parsed
+    return text
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    digest = sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
+
+
+def _versions(estimator: Any) -> dict[str, str]:
+    """The versions of icereport, of the table libraries, and of the model's libraries."""
+    steps = [step for _, step in getattr(estimator, "steps", [])]
+    model_libraries = [type(part).__module__.partition(".")[0] for part in (estimator, *steps)]
+    versions = {"icereport": version("icereport")}
+    for library in (*_TABLE_LIBRARIES, *model_libraries):
+        found = getattr(sys.modules.get(library), "__version__", None)
+        if found:
+            versions[library] = str(found)
+    return versions
+
+
+def _unread_name_hashes(bound: BoundModel) -> tuple[str, ...]:
+    """Hashes of the names of columns that the model never reads, which must not be published."""
+    table = bound.table
+    read = {name_key(name) for name in table.frame.columns if name not in table.unread}
+    read |= {
+        name_key(str(label))
+        for name, label in table.layout.labels.items()
+        if name_key(name) in read
+    }
+    read |= {name_key(name) for name in bound.catalogue.names}
+    # A model that reads sex_male reads sex.
+    stems: set[str] = set()
+    for name in read:
+        stems.update(name[: separator.start()] for separator in re.finditer(r"[\W_]", name))
+    names = {*table.given_names, *bound.model.ignored_columns}
+    read |= stems
+    return tuple(sorted(name_hash(name) for name in names if name_key(name) not in read))
+
+
+def _recorded_settings(settings: Settings) -> dict[str, Any]:
+    # A grid given by value is in the curves already, so only the number of points is kept.
+    settings = replace(settings, grid=settings.grid_points)
+    names = (*RECORDED_SETTINGS, *_OPTIONAL_SETTINGS)
+    recorded = {name: _as_json_value(getattr(settings, name)) for name in names}
+    for name in _SETTINGS_OF_COLUMNS:
+        column = getattr(settings, name)
+        if column is not None and not isinstance(column, str | int):
+            column = "an array"  # its values belong to rows
+        recorded[name] = column
+    if settings.derived:
+        # SQL text can be used again, and a polars expression has no form that lasts.
+        recorded["derived"] = {
+            name: expression if isinstance(expression, str) else None
+            for name, expression in settings.derived.items()
+        }
+    return recorded
+
+
+def _as_json_value(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_json_value(item) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return [_as_json_value(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return str(value)
