@@ -14,7 +14,7 @@ from icereport.errors import DataError, SettingsError
 from icereport.results.audit import Audit
 from icereport.results.comparison import REVISION
 from icereport.review.changes import changes_between, output_changes
-from icereport.review.joint_audit import audit_together, with_moved_pairs
+from icereport.review.comparing import audit_together, with_moved_pairs
 from icereport.settings import Keywords, Settings
 from icereport.settings.signatures import shows_keywords
 from icereport.stats.audit import has_default_title, run_audit

@@ -12,6 +12,9 @@ from icereport.results.axis import Axis
 from icereport.results.feature import FeatureResult
 from icereport.results.output import Label
 
+# How the reasons begin when a feature was skipped for the model's fault, and not for its values.
+_BROKE_THE_MODEL = ("changing it broke the model", "some of its values give predictions")
+
 _SINGLE_PRECISION = 2e-7  # the relative error of a number that has been through float32
 
 
@@ -164,3 +167,13 @@ def _cut_curves(
         missing=feature.missing if keep_missing else None,
         summary=summary,
     )
+
+
+def unjudged_features(audit: Audit) -> list[str]:
+    """
+    The features along which the model could not predict, at some points or at all.
+
+    Nothing may pass, or be called unchanged, over these.
+    """
+    broken = [name for name, reason in audit.skipped.items() if reason.startswith(_BROKE_THE_MODEL)]
+    return [*broken, *audit.gaps]

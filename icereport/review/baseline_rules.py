@@ -9,42 +9,41 @@ from icereport.results.axis import number_text
 from icereport.results.comparison import OutcomeChange
 from icereport.results.output import Output, index_of_label
 from icereport.review.aligning import data_difference, matched_outputs
-from icereport.review.evidence import Evidence
-from icereport.review.judgement import Judgement, under_ceiling
+from icereport.review.judging import Case, Judgement, under_ceiling
 from icereport.review.outcomes import outcome_changes
 from icereport.review.rules import judged_scores, with_most_unusual_row
 from icereport.settings.policy import Ceiling
 
 
-def judge_max_score_rise(evidence: Evidence, ceiling: Ceiling) -> Iterator[Judgement]:
+def judge_max_score_rise(case: Case, ceiling: Ceiling) -> Iterator[Judgement]:
     """No score may exceed the baseline's by more than the ceiling. A new feature starts from 0."""
-    baseline = _baseline(evidence, "max_score_rise")
-    before = judged_scores(_result_on_one_scale(baseline, evidence.result.output))
-    after = judged_scores(evidence.result)
+    baseline = _baseline(case, "max_score_rise")
+    before = judged_scores(_result_on_one_scale(baseline, case.result.output))
+    after = judged_scores(case.result)
     rises = {name: score - before.get(name, 0) for name, score in after.items()}
 
     measure = "rise in score (how differently it acts on different rows)"
-    for judgement in under_ceiling(evidence, rises, ceiling, measure):
-        if _data_difference(baseline, evidence.audit):
+    for judgement in under_ceiling(case, rises, ceiling, measure):
+        if _data_difference(baseline, case.audit):
             detail = f"{judgement.detail} The baseline was built on other data."
             judgement = replace(judgement, detail=detail)
-        yield with_most_unusual_row(evidence, judgement)
+        yield with_most_unusual_row(case, judgement)
 
 
-def judge_max_mean_shift(evidence: Evidence, ceiling: float) -> Iterator[Judgement]:
+def judge_max_mean_shift(case: Case, ceiling: float) -> Iterator[Judgement]:
     """The mean response may not move either way by more than the ceiling."""
-    outcomes = _outcomes(evidence, "max_mean_shift")
+    outcomes = _outcomes(case, "max_mean_shift")
     old, new = (number_text(mean, 4) for mean in outcomes.means)
     detail = (
-        f"It went from {old} to {new} {_scope(evidence, outcomes)}, "
+        f"It went from {old} to {new} {_scope(case, outcomes)}, "
         f"a shift of {number_text(abs(outcomes.shift))}; the ceiling is {ceiling:g}."
     )
     yield Judgement("mean prediction", abs(outcomes.shift) <= ceiling, detail)
 
 
-def judge_max_loss_rise(evidence: Evidence, ceiling: float) -> Iterator[Judgement]:
+def judge_max_loss_rise(case: Case, ceiling: float) -> Iterator[Judgement]:
     """The mean loss may not exceed the baseline's by more than the ceiling."""
-    outcomes = _outcomes(evidence, "max_loss_rise")
+    outcomes = _outcomes(case, "max_loss_rise")
     loss = outcomes.loss
     if loss is None:
         raise SettingsError(
@@ -56,15 +55,15 @@ def judge_max_loss_rise(evidence: Evidence, ceiling: float) -> Iterator[Judgemen
     if loss.interval is not None:
         change += " (95% interval {} to {})".format(*(number_text(end) for end in loss.interval))
     detail = (
-        f"It went from {old} to {new} {_scope(evidence, outcomes)}, "
+        f"It went from {old} to {new} {_scope(case, outcomes)}, "
         f"a change of {change}; the ceiling is {ceiling:g}."
     )
     yield Judgement(loss.name, loss.rise <= ceiling, detail)
 
 
-def judge_max_flipped_share(evidence: Evidence, ceiling: float) -> Iterator[Judgement]:
+def judge_max_flipped_share(case: Case, ceiling: float) -> Iterator[Judgement]:
     """The share of rows that cross the threshold, either way, may not exceed the ceiling."""
-    outcomes = _outcomes(evidence, "max_flipped_share")
+    outcomes = _outcomes(case, "max_flipped_share")
     decisions = outcomes.decisions
     if decisions is None:
         raise SettingsError(
@@ -78,29 +77,29 @@ def judge_max_flipped_share(evidence: Evidence, ceiling: float) -> Iterator[Judg
     flipped = decisions.flipped_up + decisions.flipped_down
     detail = (
         f"{flipped:.1%} flip at the threshold of {decisions.threshold:g} "
-        f"{_scope(evidence, outcomes)}: {decisions.flipped_up:.1%} up and "
+        f"{_scope(case, outcomes)}: {decisions.flipped_up:.1%} up and "
         f"{decisions.flipped_down:.1%} down; the ceiling is {100 * ceiling:g}%."
     )
     # A sum of weights is not exact, so 10 rows of 100 can come out a little above 0.1.
     yield Judgement("decisions", round(flipped, 12) <= ceiling, detail)
 
 
-def _baseline(evidence: Evidence, rule: str) -> Audit:
-    if evidence.baseline is None:
+def _baseline(case: Case, rule: str) -> Audit:
+    if case.baseline is None:
         raise SettingsError(
             f"`{rule}` needs a baseline; set `baseline`, or pass --baseline REPORT.json."
         )
-    if evidence.baseline.unreliable:
+    if case.baseline.unreliable:
         raise SettingsError(
-            f"`{rule}` cannot be judged against this baseline. {evidence.baseline.unreliable[0]}"
+            f"`{rule}` cannot be judged against this baseline. {case.baseline.unreliable[0]}"
         )
-    return evidence.baseline
+    return case.baseline
 
 
-def _outcomes(evidence: Evidence, rule: str) -> OutcomeChange:
+def _outcomes(case: Case, rule: str) -> OutcomeChange:
     """What the two models do to the same rows. Raises unless every one of them was predicted."""
-    baseline = _baseline(evidence, rule)
-    audits = [baseline, evidence.audit]
+    baseline = _baseline(case, rule)
+    audits = [baseline, case.audit]
     difference = _data_difference(*audits)
     if difference:
         raise SettingsError(
@@ -117,16 +116,16 @@ def _outcomes(evidence: Evidence, rule: str) -> OutcomeChange:
     for (old, new), outcomes in zip(matched, outcome_changes(audits, matched), strict=True):
         # A decision score cannot be set against a probability.
         is_alike = (old.output.scale == "margin") == (new.output.scale == "margin")
-        if new is evidence.result and outcomes is not None and is_alike:
+        if new is case.result and outcomes is not None and is_alike:
             return outcomes
     raise SettingsError(
         f"`{rule}` cannot be judged, because the baseline lacks its "
-        f"{evidence.result.output.quantity('response')}; build the baseline again."
+        f"{case.result.output.quantity('response')}; build the baseline again."
     )
 
 
-def _scope(evidence: Evidence, outcomes: OutcomeChange) -> str:
-    total = evidence.audit.about.total_rows
+def _scope(case: Case, outcomes: OutcomeChange) -> str:
+    total = case.audit.about.total_rows
     if outcomes.row_count == total:
         return f"over all {total:,} rows"
     return f"over {outcomes.row_count:,} of {total:,} rows"

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from icereport.errors import SettingsError
+from icereport.maths.intervals import ratios
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.checks import CheckResult, Status
 from icereport.results.output import index_of_label
 from icereport.review import baseline_rules, rules
-from icereport.review.evidence import Evidence
-from icereport.review.judgement import Judgement
-from icereport.review.segment_breaches import with_segment_breaches
+from icereport.review.judging import Case, Judgement
 from icereport.settings.policy import Policy
 
 _FEWEST_ROWS = 20
 
-Judge = Callable[[Evidence, Any], Iterable[Judgement]]
+Judge = Callable[[Case, Any], Iterable[Judgement]]
 
 # Looked up on import, so that a rule without its function fails before any check is run.
 _FUNCTIONS = vars(rules) | vars(baseline_rules)
@@ -36,19 +37,19 @@ def run_checks(audit: Audit, policy: Policy, baseline: Audit | None) -> Audit:
     for result in audit.outputs:
         in_breach = {}
         if result in chosen:
-            evidence = Evidence(audit, result, policy, baseline)
-            for rule, judgement in _judgements(evidence):
-                checks.append(_check_result(rule, judgement, evidence))
+            case = Case(audit, result, policy, baseline)
+            for rule, judgement in _judgements(case):
+                checks.append(_check_result(rule, judgement, case))
                 if judgement.in_breach is not None:
                     in_breach[rule, judgement.subject] = judgement.in_breach
-        outputs.append(with_segment_breaches(audit, result, in_breach))
+        outputs.append(_with_segment_breaches(audit, result, in_breach))
     return replace(audit, outputs=tuple(outputs), checks=tuple(checks))
 
 
-def _judgements(evidence: Evidence) -> Iterator[tuple[str, Judgement]]:
+def _judgements(case: Case) -> Iterator[tuple[str, Judgement]]:
     """Each configured rule's judgements on one output. Every rule gives at least one."""
-    for rule, value in evidence.policy.configured_rules().items():
-        judgements = list(JUDGES[rule](evidence, value))
+    for rule, value in case.policy.configured_rules().items():
+        judgements = list(JUDGES[rule](case, value))
         if not judgements:
             raise SettingsError(
                 f"`{rule}` found nothing to judge in this report, so it cannot pass; "
@@ -76,28 +77,49 @@ def _chosen_outputs(audit: Audit, policy: Policy) -> tuple[OutputResult, ...]:
     return (audit.outputs[index_of_label(labels, policy.output)],)
 
 
-def _check_result(rule: str, judgement: Judgement, evidence: Evidence) -> CheckResult:
+def _check_result(rule: str, judgement: Judgement, case: Case) -> CheckResult:
     status: Status
     if judgement.passed:
         status = "passed"
-    elif rule in evidence.policy.warn:
+    elif rule in case.policy.warn:
         status = "warning"
     else:
         status = "failed"
 
     detail = judgement.detail
-    if len(evidence.audit.outputs) > 1:
-        detail = f"For {evidence.result.output.subject}: {detail}"
+    if len(case.audit.outputs) > 1:
+        detail = f"For {case.result.output.subject}: {detail}"
     row = None
-    if judgement.worst_row is not None and evidence.audit.has_row_values:
-        row = int(evidence.result.features[0].rows[judgement.worst_row])
+    if judgement.worst_row is not None and case.audit.has_row_values:
+        row = int(case.result.features[0].rows[judgement.worst_row])
     return CheckResult(
         rule,
         judgement.subject,
         status,
         detail,
-        output=evidence.result.output.label,
+        output=case.result.output.label,
         feature=judgement.feature,
         partner=judgement.partner,
         row=row,
     )
+
+
+def _with_segment_breaches(
+    audit: Audit, result: OutputResult, in_breach: dict[tuple[str, str], np.ndarray]
+) -> OutputResult:
+    """
+    The result with each level's share of computed rows in breach, in place of any that it had.
+
+    `in_breach` holds (n) booleans for each rule and feature. A private audit gets no shares, since
+    nothing links its curves to its rows.
+    """
+    figures = dict(result.segments)
+    for segment in audit.segments:
+        shares = {}
+        for (rule, name), rows in in_breach.items():
+            if segment.codes is not None:
+                weights = result.by_name[name].row_shares
+                share = ratios(segment.codes, len(segment.levels), weights * rows, weights)
+                shares[f"{rule}: {name}"] = share
+        figures[segment.name] = replace(figures[segment.name], breaches=shares)
+    return replace(result, segments=figures)

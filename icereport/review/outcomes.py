@@ -16,7 +16,7 @@ from icereport.stats.outcome_summary import for_outputs, recorded_loss, summaris
 from icereport.stats.outliers import beyond_gap, distances
 
 _FEWEST_BLOCKS = 5  # for an interval
-_LARGEST_WILD_SHARE = 0.01  # more far rows than this are a real group
+_LARGEST_OUTLIER_SHARE = 0.01  # more far rows than this are a real group
 _SQUARED_ERROR = Deviance(0.0)
 
 # For each output that the audits share, its result in each audit.
@@ -29,15 +29,15 @@ def outcome_changes(audits: Sequence[Audit], matched: Matched) -> list[OutcomeCh
     if rows is None:
         return [_from_summaries(audits, results) for results in matched]
 
-    is_wild = _wild_in_every_model(matched, rows)
-    rows = [own.at(own.positions[~is_wild]) for own in rows]
+    is_outlier = _outliers_in_every_model(matched, rows)
+    rows = [own.at(own.positions[~is_outlier]) for own in rows]
     threshold = _newest_threshold(audits)
     summaries = _summaries_of_one_target(audits, matched, rows, threshold)
     moves = RowMoves.between(rows[0].predicted, rows[-1].predicted, rows[-1].shares, threshold)
     changes: list[OutcomeChange | None] = []
     for column in range(len(matched)):
         change = _change(audits, summaries, [column] * len(audits), threshold)
-        change = replace(change, wild_count=int(is_wild.sum()))
+        change = replace(change, wild_count=int(is_outlier.sum()))
         changes.append(_with_moves(change, moves, column))
     return changes
 
@@ -57,18 +57,18 @@ def shared_rows(audits: Sequence[Audit], matched: Matched) -> list[OutcomeRows] 
     return [replace(rows.at(positions), weights=weights) for rows in kept]
 
 
-def _wild_in_every_model(matched: Matched, rows: list[OutcomeRows]) -> np.ndarray:
+def _outliers_in_every_model(matched: Matched, rows: list[OutcomeRows]) -> np.ndarray:
     """(N) booleans. A row that only one model puts far from the rest is a change, and counts."""
-    is_wild = np.zeros(len(rows[-1].positions), dtype=bool)
-    most_rows = int(_LARGEST_WILD_SHARE * len(is_wild))
+    is_outlier = np.zeros(len(rows[-1].positions), dtype=bool)
+    most_rows = int(_LARGEST_OUTLIER_SHARE * len(is_outlier))
     for column, results in enumerate(matched):
         if results[-1].output.is_class or not most_rows:  # a probability is bounded
             continue
         by_model = [beyond_gap(distances(own.predicted[:, column])) for own in rows]
         is_far = np.all(by_model, axis=0)
         if is_far.sum() <= most_rows:
-            is_wild |= is_far
-    return is_wild
+            is_outlier |= is_far
+    return is_outlier
 
 
 def _kept_rows(audit: Audit, results: list[OutputResult]) -> OutcomeRows | None:

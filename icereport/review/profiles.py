@@ -1,15 +1,21 @@
-"""Looks up one row's what-if curves, in an audit or across the models of a comparison."""
+"""Looks up single rows' what-if curves, and finds the rows on which models differ most."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from icereport.errors import SettingsError, UnknownNameError
+from icereport.maths.spread import shapes
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import OTHER_LEVEL
-from icereport.results.comparison import Changes, OutputChanges
+from icereport.results.comparison import Changes, FeatureChange, OutputChanges, RowChange
 from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult
+from icereport.results.outcomes import OutcomeRows
 from icereport.results.profiles import Profile, Sweep
 from icereport.review.aligning import point_indices, with_missing_index
+
+_MOST_ROWS = 10
 
 
 def profile_of(audit: Audit, result: OutputResult, row: int | str) -> Profile:
@@ -75,13 +81,13 @@ def aligned_profiles(
         by_model = {}
         for model, (profile, aligned) in enumerate(zip(profiles, change.curves, strict=True)):
             if profile is not None and aligned is not None and change.name in profile.sweeps:
-                sweep = on_common_axis(profile, output.results[model], aligned)
+                sweep = _on_common_axis(profile, output.results[model], aligned)
                 by_model[changes.names[model]] = sweep
         by_feature.append(by_model)
     return by_feature
 
 
-def on_common_axis(profile: Profile, result: OutputResult, aligned: FeatureResult) -> Sweep:
+def _on_common_axis(profile: Profile, result: OutputResult, aligned: FeatureResult) -> Sweep:
     """A row's curve along one feature, cut to the grid points that all the models have."""
     sweep = profile.sweeps[aligned.name]
     own_axis = result.by_name[aligned.name].axis
@@ -111,3 +117,80 @@ def _profile_name(row: int | str) -> str:
     if isinstance(row, str):
         return row
     return f"row {row}"
+
+
+# The rows most affected
+
+
+def widest_gaps(predictions: np.ndarray, noise: float) -> np.ndarray:
+    """Indices of the rows on which (models, N) `predictions` are furthest apart, widest first."""
+    gaps = np.ptp(predictions, axis=0)
+    widest = np.argsort(-gaps, kind="stable")[:_MOST_ROWS]
+    return widest[gaps[widest] > noise]
+
+
+def most_affected(
+    audits: Sequence[Audit],
+    results: Sequence[OutputResult],
+    rows: Sequence[OutcomeRows] | None,
+    features: Sequence[FeatureChange],
+    noise: float,
+) -> tuple[RowChange, ...]:
+    """The rows that moved most on the curves' scale. `rows` hold only this output."""
+    if rows is None:
+        return ()
+    responses = np.array([own.predicted[:, 0] for own in rows])
+    predictions = np.array([own.on_scale[:, 0] for own in rows])
+    index_of: dict[int, int] = {}
+    if results[-1].features:
+        index_of = {row: index for index, row in enumerate(results[-1].features[0].rows.tolist())}
+
+    changes = []
+    for place in widest_gaps(predictions, noise):
+        row = int(rows[-1].positions[place])
+        profiles = [
+            find_profile(audit, result, row) for audit, result in zip(audits, results, strict=True)
+        ]
+        # A saved report has curves only for its sample, so the newest model's must be enough.
+        if profiles[-1] is None:
+            continue
+        changes.append(
+            RowChange(
+                index=index_of.get(row),
+                row=row,
+                predictions=tuple(predictions[:, place].tolist()),
+                feature=_most_changed_feature(results, profiles, features),
+                responses=tuple(responses[:, place].tolist()),
+                id=_id_of(row, profiles[-1]),
+            )
+        )
+    return tuple(changes)
+
+
+def _id_of(row: int, profile: Profile | None) -> str | None:
+    if profile is None or profile.name == f"row {row}":
+        return None
+    return profile.name
+
+
+def _most_changed_feature(
+    results: Sequence[OutputResult],
+    profiles: Sequence[Profile | None],
+    features: Sequence[FeatureChange],
+) -> str | None:
+    """The feature along which one row's curve changed most in shape, first model to last."""
+    old = profiles[0]
+    new = profiles[-1]
+    if old is None or new is None:
+        return None
+    gaps = {}
+    for change in features:
+        aligned = change.curves[-1]
+        has_both = change.name in old.sweeps and change.name in new.sweeps
+        if not change.curve_change or aligned is None or not has_both:
+            continue
+        before = _on_common_axis(old, results[0], aligned).curve
+        after = _on_common_axis(new, results[-1], aligned).curve
+        shares = aligned.position_shares
+        gaps[change.name] = float(shapes((after - before)[None], shares)[0] ** 2 @ shares)
+    return max(gaps, key=gaps.__getitem__, default=None)

@@ -15,8 +15,8 @@ from icereport.curves.bound import BoundModel
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.outcomes import OutcomeRows, RowMoves
 from icereport.results.output import Label
-from icereport.review.affected_rows import widest_gaps
 from icereport.review.changes import output_changes
+from icereport.review.profiles import widest_gaps
 from icereport.review.strengths import strength_of
 from icereport.stats.audit import run_audit
 from icereport.stats.outcomes import finite_rows, predicted_rows

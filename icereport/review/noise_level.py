@@ -1,8 +1,8 @@
 """
 Says how far a mere retrain could move each measure. A larger move is notable.
 
-The best yardstick is further retrains of the old model. The next is the refits that its report
-made. Failing both, noise is spread over all features and pairs while a real change stands out, so
+The best measure of noise is further retrains of the old model. The next is its report's own
+refits. Failing both, noise is spread over all features and pairs while a real change stands out, so
 each move is held against the others in the same comparison. The constants were set on retrains of
 boosted trees, forests and networks; `benchmarks/retraining.py` tests them.
 """
@@ -42,7 +42,7 @@ _MOST_OVERALL: dict[Overall, float] = {
 }
 # On training rows the loss also moves with which rows each model happened to see.
 _MOST_HELD_OUT_LOSS = 0.04
-# How many times the yardstick a move must be.
+# How many times the noise level a move must be.
 _OVER_OTHER_EFFECTS = 3.5
 _OVER_OWN_DEPARTURE = 1.0
 _OVER_OTHER_PAIRS = 4.5
@@ -70,7 +70,7 @@ def limits_for(
     outcomes: OutcomeChange | None,
     unit: float,
 ) -> Limits:
-    """The limits for these moves, by the best yardstick that the old model's audit offers."""
+    """The limits for these moves, by the best measure of noise that the old audit offers."""
     label = results[0].output.label
     retrains = [own for retrain in old.retrains for own in retrain if own.label == label]
     limits = _from_own_spread(moves, results, outcomes, unit)
