@@ -31,8 +31,8 @@ from icereport.review.changes import changes_between
 
 RETRAIN = "retrain"
 OVERHAULS = ("stumps to deep trees", "the same, with three features")
-YARDSTICKS = ("own spread", "refits", "retrains")
-_YARDSTICK_SEEDS = (9001, 9002, 9003)
+NOISE_BASES = ("own spread", "refits", "retrains")
+_RETRAIN_SEEDS = (9001, 9002, 9003)
 # A pair that moved is measured anyway, and the new model's verdicts do not bear on `notable`.
 _QUICK = {"pairs": 0, "refits": 0, "jobs": 1, "progress": False}
 
@@ -53,11 +53,11 @@ def rows_of(table: str, seed: int) -> Task:
 
 @cache
 def baselines(table: str, learner: str) -> dict[str, icereport.Report]:
-    """The old model's report, as it is with each yardstick."""
+    """The old model's report, as it is with each basis for the noise level."""
     rows = rows_of(table, 0)
     model = fit(learner, rows, 0)
     report = icereport.explain(model, rows.X, rows.y, lineups=0, jobs=1, progress=False)
-    retrains = [fit(learner, rows_of(table, seed), seed) for seed in _YARDSTICK_SEEDS]
+    retrains = [fit(learner, rows_of(table, seed), seed) for seed in _RETRAIN_SEEDS]
     with_retrains = icereport.compare(report, model, rows.X, rows.y, retrains=retrains, **_QUICK)
     return {
         "own spread": icereport.Report(replace(report.audit, testing=None)),
@@ -67,7 +67,7 @@ def baselines(table: str, learner: str) -> dict[str, icereport.Report]:
 
 
 def comparisons(table: str, learner: str, case: str, seed: int) -> dict[str, icereport.Comparison]:
-    """One new model against the old, by each yardstick."""
+    """One new model against the old, by each basis for the noise level."""
     rows = rows_of(table, 0)
     if case in OVERHAULS:
         return {"own spread": _overhaul(rows, case, seed)}
@@ -78,16 +78,16 @@ def comparisons(table: str, learner: str, case: str, seed: int) -> dict[str, ice
 
     found = {}
     newest = None
-    for yardstick, baseline in baselines(table, learner).items():
-        # The new model's audit serves again, unless this yardstick wants other pairs measured.
+    for basis, baseline in baselines(table, learner).items():
+        # The new model's audit serves again, unless this basis wants other pairs measured.
         changes = None
         if newest is not None:
             changes = changes_between(("old", "new"), [baseline.audit, newest])
         if changes is not None and _has_every_moved_pair(changes):
-            found[yardstick] = icereport.Comparison(changes)
+            found[basis] = icereport.Comparison(changes)
         else:
-            found[yardstick] = icereport.compare(baseline, model, rows.X, rows.y, **_QUICK)
-            newest = found[yardstick].reports["new"].audit
+            found[basis] = icereport.compare(baseline, model, rows.X, rows.y, **_QUICK)
+            newest = found[basis].reports["new"].audit
     return found
 
 
@@ -149,14 +149,14 @@ def print_tables(records: list[dict]) -> None:
 
 
 def _header(*titles: str) -> None:
-    print(f"\n| {' | '.join([*titles, *YARDSTICKS])} |")
-    print("|" + "---|" * len(titles) + "--:|" * len(YARDSTICKS))
+    print(f"\n| {' | '.join([*titles, *NOISE_BASES])} |")
+    print("|" + "---|" * len(titles) + "--:|" * len(NOISE_BASES))
 
 
 def _line(names: tuple[str, ...], results: pd.DataFrame) -> None:
     cells = []
-    for yardstick in YARDSTICKS:
-        hits = results.hit[results.yardstick == yardstick]
+    for basis in NOISE_BASES:
+        hits = results.hit[results.basis == basis]
         cells.append(f"{hits.sum()} of {len(hits)}" if len(hits) else "–")
     print(f"| {' | '.join([*names, *cells])} |")
 
@@ -183,12 +183,12 @@ def main() -> None:
                 "learner": learner,
                 "case": case,
                 "seed": seed,
-                "yardstick": yardstick,
+                "basis": basis,
                 "hit": is_hit(comparison, table, case),
                 "verdict": comparison.verdict,
                 "comment": comparison.to_markdown(),
             }
-            for yardstick, comparison in comparisons(*run).items()
+            for basis, comparison in comparisons(*run).items()
         ]
         with options.results.open("a") as file:
             file.writelines(json.dumps(record) + "\n" for record in new_records)

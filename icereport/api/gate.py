@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from icereport.api.comparison import Comparison
 from icereport.api.loading import DocumentOrPath, as_document, as_report
 from icereport.api.report import Report
-from icereport.errors import IceReportError, SettingsError
+from icereport.errors import SettingsError
 from icereport.results.audit import Audit
 from icereport.results.checks import CheckResult
 from icereport.review.checks import run_checks
@@ -103,36 +103,6 @@ def check(
         baseline = _baseline(document, policy.baseline)
     checked = run_checks(as_report(document).audit, policy, baseline)
     return Verdict(checked.checks, _with_newest(document, checked))
-
-
-def shown_with_checks(document: Report | Comparison, rules: dict[str, Any]) -> Report | Comparison:
-    """Check a report that was just built, and return a copy that shows the results.
-
-    Rules that cannot be judged show as a failure. Raising an error here would lose the report.
-    """
-    try:
-        baseline = rules.get("baseline")
-        if isinstance(baseline, str | PathLike) and not Path(baseline).expanduser().exists():
-            return _checked_before_first_baseline(document, rules)
-        return check(document, **rules).report
-    except IceReportError as error:
-        detail = f"It could not be judged. {error}"
-        unjudged = CheckResult("policy", "[tool.icereport.check]", "failed", detail)
-        return with_checks(document, (unjudged,))
-
-
-def _checked_before_first_baseline(
-    document: Report | Comparison, rules: dict[str, Any]
-) -> Report | Comparison:
-    """The first report is built to become the baseline, so the lack of one is no failure."""
-    policy = Policy.of(rules)
-    waiting = policy.rules_that_need_a_baseline()
-    if len(waiting) < len(policy.configured_rules()):
-        others = {name: value for name, value in rules.items() if name not in waiting}
-        document = check(document, **others).report
-    detail = f"There is no baseline yet. Save a report as {Path(rules['baseline']).name} to start."
-    notes = [CheckResult(rule, "not judged", "warning", detail) for rule in waiting]
-    return with_checks(document, (*as_report(document).audit.checks, *notes))
 
 
 def with_checks(

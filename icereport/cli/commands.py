@@ -149,7 +149,7 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="MODEL",
-            help="The old model fitted again, as a yardstick of retraining noise. Repeat for more.",
+            help="The old model fitted again, to measure retraining noise. Repeat for more.",
         ),
     ] = None,
     *,

@@ -5,10 +5,11 @@ Heavy imports wait inside the methods, so that a bad flag is reported at once.
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icereport.errors import SettingsError
+from icereport.errors import IceReportError, SettingsError
 from icereport.settings import Settings
 from icereport.settings.config import read_config
 from icereport.settings.options import is_whole
@@ -72,11 +73,11 @@ class Job:
 
     def compare(self, old_spec: str, new_spec: str, data: str) -> "Report | Comparison":
         """Compare a new model with an old model, or with the old model's saved report."""
-        from icereport.api.binding_alike import settings_like
         from icereport.api.compare import compare
         from icereport.api.loading import as_report
         from icereport.models.files import load_model
         from icereport.report.stored import is_saved_report
+        from icereport.review.binding import settings_like
 
         if is_saved_report(Path(new_spec)):
             raise SettingsError(
@@ -150,9 +151,37 @@ class Job:
         """Show the configured rules' results. Only `icereport check` fails because of them."""
         if not self.rules:
             return document
-        from icereport.api.gate import shown_with_checks
+        from icereport.api.gate import check, with_checks
+        from icereport.results.checks import CheckResult
 
-        return shown_with_checks(document, self.rules | overrides)
+        rules = self.rules | overrides
+        baseline = rules.get("baseline")
+        try:
+            if isinstance(baseline, str | PathLike) and not Path(baseline).expanduser().exists():
+                return _checked_before_first_baseline(document, rules)
+            return check(document, **rules).report
+        except IceReportError as error:  # raising it would lose the report that was just built
+            detail = f"It could not be judged. {error}"
+            unjudged = CheckResult("policy", "[tool.icereport.check]", "failed", detail)
+            return with_checks(document, (unjudged,))
+
+
+def _checked_before_first_baseline(
+    document: "Report | Comparison", rules: dict[str, Any]
+) -> "Report | Comparison":
+    """The first report is built to become the baseline, so the lack of one is no failure."""
+    from icereport.api.gate import check, with_checks
+    from icereport.api.loading import as_report
+    from icereport.results.checks import CheckResult
+
+    policy = Policy.of(rules)
+    waiting = policy.rules_that_need_a_baseline()
+    if len(waiting) < len(policy.configured_rules()):
+        others = {name: value for name, value in rules.items() if name not in waiting}
+        document = check(document, **others).report
+    detail = f"There is no baseline yet. Save a report as {Path(rules['baseline']).name} to start."
+    notes = [CheckResult(rule, "not judged", "warning", detail) for rule in waiting]
+    return with_checks(document, (*as_report(document).audit.checks, *notes))
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -126,6 +126,13 @@ def bind_model(
     With `chosen_only`, features that will not be swept get no grid.
     """
     adapter, table = bind(model, X, y, settings)
+    return bind_adapted(adapter, table, settings, chosen_only)
+
+
+def bind_adapted(
+    adapter: Model, table: Table, settings: Settings, chosen_only: bool = False
+) -> BoundModel:
+    """`bind_model`, for a model that is already adapted, with the table shaped to it."""
     table = admit_given_levels(table, settings)
     found = catalogue(adapter, table, settings, chosen_only)
     sample = table.sample(settings.rows, settings.seed)

@@ -29,7 +29,9 @@ def catalogue(
     model: Model, table: Table, settings: Settings, chosen_only: bool = False
 ) -> Catalogue:
     """Find the features and give each a grid. With `chosen_only`, only those to sweep get one."""
-    columns = [name for name in table.frame.columns if name not in table.unread]
+    for name in settings.nominal:
+        table.column_name(name)  # raises for a name that is not one of this model's columns
+    columns = _read_columns(table)
     groups = {group.name: group for group in one_hot_groups(table, columns, settings)}
     # A column is a feature of its own, unless it belongs to a one-hot group.
     feature_of = {column: column for column in columns}
@@ -66,6 +68,18 @@ def catalogue(
         skipped={name: reasons[name] for name in asked if name in reasons},
         notes=[_note(group) for group in groups.values()],
     )
+
+
+def possible_names(table: Table, settings: Settings) -> list[str]:
+    """What a setting could name: the columns, and any one-hot groups that are found unasked."""
+    groups = []
+    if settings.one_hot is True:
+        groups = one_hot_groups(table, _read_columns(table), settings)
+    return [*table.frame.columns, *(group.name for group in groups)]
+
+
+def _read_columns(table: Table) -> list[str]:
+    return [name for name in table.frame.columns if name not in table.unread]
 
 
 def _feature_name(wanted: Any, table: Table, feature_of: dict[str, str]) -> str:

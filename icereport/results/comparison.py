@@ -112,8 +112,8 @@ class OutcomeChange:
 
 
 @dataclass(frozen=True)
-class Yardstick:
-    """What stood for retraining noise."""
+class NoiseLevel:
+    """How the noise of retraining was measured."""
 
     basis: Literal["retrains", "refits", "own spread"]
     count: int = 0  # of the retrains or refits
@@ -147,7 +147,7 @@ class OutputChanges:
     # The rest is from the first model to the last.
     moves: Moves
     moved_pairs: tuple[tuple[str, str], ...]  # worth measuring in both, if that is still to do
-    yardstick: Yardstick
+    noise_level: NoiseLevel
     outcomes: OutcomeChange | None  # None if an old report kept nothing on the response scale
     overall: tuple[Overall, ...]  # the measures that moved by more than a retrain moves them
     gaps_opened: tuple[str, ...]  # features along which only the last model fails to predict

@@ -113,7 +113,7 @@ def _one_output(
         prediction_change=_prediction_change(rows, unit, noise),
         moves=moves,
         moved_pairs=tuple((one.feature, one.partner) for one in _moved_pairs(moves, limits)),
-        yardstick=limits.yardstick,
+        noise_level=limits.noise_level,
         outcomes=outcomes,
         overall=tuple(overall),
         gaps_opened=_gaps_only_in(audits[-1], ends[0]),

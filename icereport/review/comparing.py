@@ -8,16 +8,22 @@ moved. It is all kept in the audits, so a saved comparison opens to the same fin
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from icereport.curves.bound import BoundModel
+from icereport.errors import SettingsError
 from icereport.results.audit import Audit, OutputResult
+from icereport.results.comparison import Changes
 from icereport.results.outcomes import OutcomeRows, RowMoves
 from icereport.results.output import Label
-from icereport.review.changes import output_changes
+from icereport.results.titles import has_default_title
+from icereport.review.binding import bind_like, bind_together
+from icereport.review.changes import changes_between, output_changes
 from icereport.review.profiles import widest_gaps
 from icereport.review.strengths import strength_of
+from icereport.settings import Settings
 from icereport.stats.audit import run_audit
 from icereport.stats.outcomes import finite_rows, predicted_rows
 from icereport.stats.size_limit import require_savable
@@ -27,7 +33,31 @@ Source = Audit | BoundModel
 Names = tuple[str, str]
 
 
-def audit_together(sources: Sequence[Source]) -> list[Audit]:
+def compare_models(
+    names: Sequence[str],
+    models: Sequence[Any],
+    X: Any,
+    y: Any,
+    settings: Settings,
+    retrains: Sequence[Any],
+) -> Changes:
+    """What differs between the models, given oldest first. The first may be a saved `Audit`."""
+    old, *newer = models
+    sources: list[Source]
+    if isinstance(old, Audit):
+        sources = [old, *(bind_like(old, model, X, y, settings) for model in newer)]
+    else:
+        sources = [*bind_together(models, X, y, settings)]
+    audits = _audit_together(sources)
+    if retrains:
+        audits[0] = _with_retrains(audits[0], retrains, X, y, settings)
+    audits = _with_moved_pairs(sources, audits)
+    if isinstance(old, Audit) and not settings.title:
+        audits[-1] = _with_title_of(old, audits[-1])
+    return changes_between(names, audits)
+
+
+def _audit_together(sources: Sequence[Source]) -> list[Audit]:
     """An audit of each source. Each new one has profiles of the rows on which the models differ."""
     for source in sources:
         if isinstance(source, BoundModel):
@@ -44,7 +74,7 @@ def audit_together(sources: Sequence[Source]) -> list[Audit]:
     return audits
 
 
-def with_moved_pairs(sources: Sequence[Source], audits: Sequence[Audit]) -> list[Audit]:
+def _with_moved_pairs(sources: Sequence[Source], audits: Sequence[Audit]) -> list[Audit]:
     """The audits, with each pair that moved measured in the first model and in the last."""
     wanted: list[Names] = []
     for output in output_changes(audits):
@@ -139,3 +169,35 @@ def _predictions(source: Source) -> tuple[tuple[Label, ...], OutcomeRows] | None
     if source.outcomes is None or source.outcomes.rows is None:
         return None
     return source.outcomes.labels, source.outcomes.rows
+
+
+def _with_retrains(old: Audit, models: Sequence[Any], X: Any, y: Any, settings: Settings) -> Audit:
+    """The old audit, with a record of how far each of these retrains is from it."""
+    quick = replace(settings, refits=0, lineups=0, profiles=None, also_pairs=(), pairs=0)
+    if not old.has_row_values:  # then pairs can be followed only by their two-way plots
+        plotted = [pair.names for result in old.outputs for pair in result.pairs]
+        quick = replace(quick, also_pairs=tuple(plotted))
+    retrains = []
+    for number, model in enumerate(models, start=1):
+        outputs = output_changes([old, run_audit(bind_like(old, model, X, y, quick))])
+        if any(output.added or output.dropped or not output.is_judged for output in outputs):
+            raise SettingsError(
+                f"Retrain {number} reads other features than the old model, or cannot be compared "
+                "with it everywhere; give `retrains` that were fitted just as the old model was."
+            )
+        # They are looked up by the old model's labels.
+        retrains.append(
+            tuple(replace(one.moves, label=one.results[0].output.label) for one in outputs)
+        )
+    return replace(old, retrains=tuple(retrains))
+
+
+def _with_title_of(saved: Audit, audit: Audit) -> Audit:
+    """
+    A site groups versions by title, so the old title is kept.
+
+    The exception is a default title, which names the kind of model, when that kind has changed.
+    """
+    if audit.about.model == saved.about.model or not has_default_title(saved):
+        return replace(audit, title=saved.title)
+    return audit

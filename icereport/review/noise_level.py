@@ -14,7 +14,7 @@ import numpy as np
 
 from icereport.maths import moments
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.comparison import OutcomeChange, Overall, Yardstick
+from icereport.results.comparison import NoiseLevel, OutcomeChange, Overall
 from icereport.results.output import Label
 from icereport.results.retraining import Moves
 from icereport.review.strengths import spread_of
@@ -56,7 +56,7 @@ _FEWEST_FOR_A_QUARTILE = 6
 class Limits:
     """The most that a retrain could move each measure of `Moves`."""
 
-    yardstick: Yardstick
+    noise_level: NoiseLevel
     overall: dict[Overall, float]
     effects: dict[str, float]
     spreads: dict[str, float]
@@ -107,7 +107,7 @@ def _from_own_spread(
     pair = max(min(pair_noise, smoother, _MOST_PAIR), _LEAST_PAIR)
 
     overall = _overall_limits(moves, outcomes)
-    return Limits(Yardstick("own spread"), overall, effects, spreads, pair)
+    return Limits(NoiseLevel("own spread"), overall, effects, spreads, pair)
 
 
 def _overall_limits(moves: Moves, outcomes: OutcomeChange | None) -> dict[Overall, float]:
@@ -141,8 +141,8 @@ def _with_refits(
     if outcomes is not None:
         distance = old.testing.refit_mean_distance[column]
         overall["mean"] = _within_bounds("mean", _OVER_REFITS * distance / outcomes.unit)
-    yardstick = Yardstick("refits", old.testing.refits)
-    return Limits(yardstick, overall, effects, own.spreads, own.pair)
+    noise_level = NoiseLevel("refits", old.testing.refits)
+    return Limits(noise_level, overall, effects, own.spreads, own.pair)
 
 
 def _from_retrains(retrains: Sequence[Moves], moves: Moves, own: Limits) -> Limits:
@@ -162,7 +162,7 @@ def _from_retrains(retrains: Sequence[Moves], moves: Moves, own: Limits) -> Limi
         spreads[name] = max(margin * spread_noise, own.spreads[name])
     pair_noise = max((pair.size for retrain in retrains for pair in retrain.pairs), default=0)
     pair = max(margin * pair_noise, _LEAST_PAIR)
-    return Limits(Yardstick("retrains", len(retrains)), overall, effects, spreads, pair)
+    return Limits(NoiseLevel("retrains", len(retrains)), overall, effects, spreads, pair)
 
 
 def _has_comparable_refits(audit: Audit) -> bool:

@@ -47,7 +47,7 @@ def test_another_seed_is_changed_but_not_notable(baseline):
     assert "`random_state` `0` → `1`" in comparison.to_markdown()
 
 
-def test_refits_are_the_yardstick_when_the_old_report_has_them(old):
+def test_refits_give_the_noise_level_when_the_old_report_has_them(old):
     saved = icereport.explain(old, X, Y, lineups=0, **QUICK | {"refits": 3})
     comparison = icereport.compare(saved, boosted(1), X, Y, **QUICK)
     assert not comparison.notable

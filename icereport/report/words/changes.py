@@ -143,12 +143,12 @@ def change_label(change: FeatureChange, output: OutputChanges) -> str:
 
 def yardstick_phrase(changes: Changes, output: OutputChanges) -> Sentence:
     """What stood for retraining noise, to follow "judged by"."""
-    yardstick = output.yardstick
+    level = output.noise_level
     own_spread = "the spread of the differences"
-    if yardstick.basis == "retrains":
-        return say("{} of {}", counted(yardstick.count, "retrain"), model_name(changes, 0))
-    if yardstick.basis == "refits":
-        refits = counted(yardstick.count, "refit")
+    if level.basis == "retrains":
+        return say("{} of {}", counted(level.count, "retrain"), model_name(changes, 0))
+    if level.basis == "refits":
+        refits = counted(level.count, "refit")
         return say("{} of {} and {}", refits, model_name(changes, 0), own_spread)
     return say("{} over features and pairs", own_spread)
 
