@@ -2,15 +2,14 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from typing import Any, TypeVar, Unpack
 
 import polars as pl
 
-from icereport.errors import UnknownNameError, listing, unknown_name
+from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
 from icereport.results.curves import Curves
 from icereport.results.output import Label, Output, index_of_label
-from icereport.settings import Keywords, Settings
+from icereport.settings import Settings
 from icereport.settings.audit import CurveKeywords
 from icereport.settings.signatures import shows_keywords
 
@@ -63,13 +62,11 @@ class CurveSet(Mapping[str, Curves]):
         return f"<CurveSet of {len(self)} features, outputs {self.outputs}>"
 
 
-@shows_keywords(Settings, Keywords)
-def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
+@shows_keywords(Settings, CurveKeywords)
+def ice(model: Any, X: Any, **settings: Unpack[CurveKeywords]) -> CurveSet:
     """Compute ICE curves: each row's prediction as one feature varies and the others stay fixed.
 
-    This takes the keywords of `explain`. Those that shape only a report (its ranking, colours,
-    pairs, profiles, lineups and title) do nothing here, and give a warning. So does
-    `row_values=False`, which cannot make curves private.
+    This takes those keywords of `explain` that shape the curves.
 
     Parameters
     ----------
@@ -97,17 +94,16 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     """
     # Imported here so that opening a saved report does not wait for scikit-learn.
     from icereport.curves.bound import bind_model
-    from icereport.curves.progress import stage
+    from icereport.curves.progress import stage, tracking
     from icereport.curves.reliability import reasons_to_distrust
     from icereport.curves.swept import sweep_features
-    from icereport.stats.workload import curves_progress
 
+    _refuse_report_settings(settings)
     chosen = Settings.of(settings)
-    _warn_of_report_settings(chosen)
     bound = bind_model(model, X, None, chosen, chosen_only=True)
     for reason in reasons_to_distrust(bound):
         warnings.warn(reason, stacklevel=2)
-    with curves_progress(bound), stage("Curves"):
+    with tracking(chosen), stage("Curves"):
         swept = sweep_features(bound)
     by_output: dict[Output, dict[str, Curves]] = {output: {} for output in bound.outputs}
     for name in swept.names:
@@ -116,32 +112,13 @@ def ice(model: Any, X: Any, **settings: Unpack[Keywords]) -> CurveSet:
     return CurveSet(by_output, swept.skipped, bound.sweeper.path, swept.gaps)
 
 
-def _warn_of_report_settings(settings: Settings) -> None:
-    """Warn the caller of `ice` about settings that only a report can honour."""
-    changed = []
-    for setting in fields(settings):
-        if setting.name in CurveKeywords.__annotations__:
-            continue
-        value = getattr(settings, setting.name)
-        # The types are compared first, since == on a table of profiles gives no single answer.
-        is_default = type(value) is type(setting.default) and value == setting.default
-        if not is_default:
-            changed.append(setting.name)
-
-    if "row_values" in changed:
-        changed.remove("row_values")
-        warnings.warn(
-            "`row_values=False` does not make the result of `ice` private: it still holds each "
-            "row's curve and position, and values from the table. The only effect on the curves "
-            "is that some grid values which one or two rows have are rounded. "
-            "Use `explain` for a report without row values.",
-            stacklevel=3,
-        )
-    if changed:
-        warnings.warn(
-            f"`ice` computes only curves, so it ignores {listing(changed, len(changed))}; "
-            "use `explain` for a report.",
-            stacklevel=3,
+def _refuse_report_settings(given: Mapping[str, Any]) -> None:
+    of_reports = set(Settings.names()) - CurveKeywords.__annotations__.keys()
+    refused = [name for name in given if name in of_reports]
+    if refused:
+        raise SettingsError(
+            f"`ice` computes only curves, so it does not take {listing(refused, len(refused))}; "
+            "use `explain` for a report."
         )
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from icereport.curves.batched import predict_on_grid, predict_rows
 from icereport.curves.trees.sweep import TreeSweep
-from icereport.curves.workers import PickledOnce, Style, run_tasks, workers_for
+from icereport.curves.workers import PickledOnce, Style, run_tasks
 from icereport.errors import ModelError
 from icereport.models.predictor import Predictor
 from icereport.models.trees import Unreadable
@@ -41,11 +41,6 @@ class Sweeper:
         except Unreadable as reason:
             self._stop_using_trees(reason)
             return False
-
-    @property
-    def workers(self) -> int:
-        """How many calls of the model can run at once."""
-        return workers_for(self._style, self.settings)
 
     def sweep(
         self, rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame]

@@ -259,13 +259,6 @@ def worker_count(settings: Settings) -> int:
     return _cores()
 
 
-def workers_for(style: Style, settings: Settings) -> int:
-    """How many of a long list of tasks in this style would run at once."""
-    if _repays_workers(2, settings, style):
-        return worker_count(settings)
-    return 1
-
-
 def stop_if_abandoned() -> None:
     """Long tasks call this between steps, since nothing else can stop a thread after Ctrl-C."""
     job = _current_job()

@@ -3,7 +3,7 @@
 `Settings` defines each one: its default, check, meaning and flag. The flags, the configuration
 keys and the text of `help` are all made from that. Type checkers and editors can read keywords
 only from a TypedDict, so `Keywords` lists the names again, each with the type that a caller may
-pass. A test holds the two lists equal.
+pass. A test holds the two lists equal. So a new setting is one field here and one line there.
 """
 
 import math
@@ -44,7 +44,7 @@ SCALES = get_args(ScaleName)
 
 
 class CurveKeywords(TypedDict, total=False):
-    """The keywords that `ice` acts on. It warns about the others."""
+    """The keywords that shape the curves, which are all that `ice` takes."""
 
     features: Names | None
     rows: int | Literal["all"] | None
@@ -208,11 +208,11 @@ def _derived(value: Any) -> dict[str, Any]:
     raise ValueError("an expression for each column, such as ltv=amount/price")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Settings(Options):
     """The checked settings of an audit. `help(icereport.explain)` says what each one means."""
 
-    # Callers may pass these by position, so a new setting goes at the end.
+    # What to explain.
     features: tuple[Any, ...] | None = option(
         default=None,
         check=optional(names),
@@ -220,6 +220,100 @@ class Settings(Options):
         flag="repeat",
         metavar="NAME",
     )
+    output: Any = option(
+        default=None,
+        check=anything,
+        meaning="What to explain: a class label (never a position) or an output's name.",
+        metavar="LABEL",
+    )
+    predict: str | None = option(
+        default=None,
+        check=optional(text),
+        meaning="The model's method to explain, such as 'score_samples'. By default it is found "
+        "by trying them.",
+        metavar="METHOD",
+    )
+    times: tuple[float, ...] | None = option(
+        default=None,
+        check=optional(_times),
+        meaning="For a survival model, the times at which to explain survival, one output each.",
+        flag="repeat",
+        metavar="TIME",
+    )
+    scale: str = _choice("auto", ScaleName, "The scale on which predictions are shown and scored.")
+
+    # The model's input.
+    feature_names: tuple[Any, ...] | None = option(
+        default=None,
+        check=optional(names),
+        meaning="Names for the columns of an array.",
+        flag="none",
+    )
+    nominal: tuple[Any, ...] = option(
+        default=(),
+        check=names,
+        meaning="Numeric columns that hold codes, to treat as levels.",
+        flag="repeat",
+        metavar="NAME",
+    )
+    one_hot: bool | dict[str, tuple[Any, ...]] = option(
+        default=True,
+        check=_one_hot,
+        meaning="Named groups of one-hot columns, each swept as one feature. By default they are "
+        "found in the data; 'none' turns that off. In Python, so does False.",
+        flag="repeat",
+        metavar="NAME=COL,COL|none",
+    )
+    derived: dict[str, Any] | None = option(
+        default=None,
+        check=optional(_derived),
+        meaning="Columns that follow from others and are recomputed in every sweep, each with "
+        "its SQL text. In Python, also a polars expression.",
+        flag="repeat",
+        metavar="NAME=SQL",
+    )
+    prepare: Callable[..., Any] | None = option(
+        default=None,
+        check=optional(function),
+        meaning="A function from the table as it was read to the frame that the model takes.",
+        metavar="FILE.py:NAME",
+    )
+
+    # Columns with a role.
+    weights: Any = option(
+        default=None,
+        check=anything,
+        meaning="The column of row weights, for averages and scores. In Python, also an array.",
+        metavar="COLUMN",
+    )
+    exposure: Any = option(
+        default=None,
+        check=anything,
+        meaning="The column that the target is a total over, when the model gives a rate. "
+        "In Python, also an array.",
+        metavar="COLUMN",
+    )
+    offset: Any = option(
+        default=None,
+        check=anything,
+        meaning="The column that is added to the model's margin. In Python, also an array.",
+        metavar="COLUMN",
+    )
+    groups: Any = option(
+        default=None,
+        check=anything,
+        meaning="A column whose rows belong together if they share a value, such as one "
+        "customer's. In Python, also an array.",
+        metavar="COLUMN",
+    )
+    id_column: Any = option(
+        default=None,
+        check=anything,
+        meaning="A column that names the rows, in place of their positions.",
+        metavar="COLUMN",
+    )
+
+    # The curves.
     rows: int | None = option(
         default=1000,
         check=optional(whole(1), "all"),
@@ -241,40 +335,6 @@ class Settings(Options):
         meaning="Quantiles at which the grid starts and ends.",
         metavar="LOW,HIGH",
     )
-    scale: str = _choice("auto", ScaleName, "The scale on which predictions are shown and scored.")
-    output: Any = option(
-        default=None,
-        check=anything,
-        meaning="What to explain: a class label (never a position) or an output's name.",
-        metavar="LABEL",
-    )
-    weights: Any = option(
-        default=None,
-        check=anything,
-        meaning="The column of row weights, for averages and scores. In Python, also an array.",
-        metavar="COLUMN",
-    )
-    nominal: tuple[Any, ...] = option(
-        default=(),
-        check=names,
-        meaning="Numeric columns that hold codes, to treat as levels.",
-        flag="repeat",
-        metavar="NAME",
-    )
-    one_hot: bool | dict[str, tuple[Any, ...]] = option(
-        default=True,
-        check=_one_hot,
-        meaning="Named groups of one-hot columns, each swept as one feature. By default they are "
-        "found in the data; 'none' turns that off. In Python, so does False.",
-        flag="repeat",
-        metavar="NAME=COL,COL|none",
-    )
-    feature_names: tuple[Any, ...] | None = option(
-        default=None,
-        check=optional(names),
-        meaning="Names for the columns of an array.",
-        flag="none",
-    )
     smooth: bool | str = option(
         default=True,
         check=_smooth,
@@ -282,6 +342,8 @@ class Settings(Options):
         "With 'supersmoother', always use ICEbox's smoother.",
         flag="switch",
     )
+
+    # What the report holds.
     rank_by: str = _choice("cice_spread", RankBy, "The measure that orders the ranking.")
     colour_by: Any = option(
         default=None,
@@ -311,6 +373,72 @@ class Settings(Options):
         flag="repeat",
         metavar="ROW|FILE",
     )
+    threshold: float | None = option(
+        default=None,
+        check=optional(_finite_number),
+        meaning="A decision cut-off on the response; for a classifier, a probability.",
+        metavar="NUMBER",
+    )
+    segments: tuple[Any, ...] = option(
+        default=(),
+        check=names,
+        meaning="Columns to split the results by. The model need not read them.",
+        flag="repeat",
+        metavar="COLUMN",
+    )
+    row_values: bool = option(
+        default=True,
+        check=switch,
+        meaning="Keep single rows' values, predictions and targets in the report. Turn it off "
+        "for a report that is to be shared widely.",
+        flag="switch",
+    )
+    title: str | None = option(
+        default=None,
+        check=optional(text),
+        meaning="Title of the report.",
+        metavar="TEXT",
+    )
+    description: str | None = option(
+        default=None,
+        check=optional(text),
+        meaning="A paragraph to stand under the title.",
+        metavar="TEXT",
+    )
+    model_version: str | None = option(
+        default=None,
+        check=optional(str),
+        meaning="The model's version. A site shows reports with one title as a model's history.",
+        metavar="TEXT",
+    )
+
+    # Testing interactions.
+    held_out: bool = option(
+        default=False,
+        check=switch,
+        meaning="The model was not fitted on these rows, so they can test its interactions.",
+        flag="switch",
+    )
+    refits: int = option(
+        default=5,
+        check=_refits,
+        meaning="Cross-fitted refits that stand in for held-out rows; 0 turns them off.",
+        metavar="N",
+    )
+    lighten: bool = option(
+        default=True,
+        check=switch,
+        meaning="Refit a heavy learner with fewer trees or steps. Off, it is refitted as it is.",
+        flag="switch",
+    )
+    fit: Callable[..., Any] | None = option(
+        default=None,
+        check=optional(function),
+        meaning="A function (X, y) that returns a fitted model, for refits and lineups.",
+        metavar="FILE.py:NAME",
+    )
+
+    # The lineup quiz.
     lineups: int | tuple[Any, ...] | None = option(
         default=None,
         check=optional(_count_or(names)),
@@ -343,43 +471,8 @@ class Settings(Options):
     lineup_residuals: str = _choice(
         "flip", LineupResiduals, "Make a lineup's null data by flipping or permuting residuals."
     )
-    fit: Callable[..., Any] | None = option(
-        default=None,
-        check=optional(function),
-        meaning="A function (X, y) that returns a fitted model, for refits and lineups.",
-        metavar="FILE.py:NAME",
-    )
-    row_values: bool = option(
-        default=True,
-        check=switch,
-        meaning="Keep single rows' values, predictions and targets in the report. Turn it off "
-        "for a report that is to be shared widely.",
-        flag="switch",
-    )
-    title: str | None = option(
-        default=None,
-        check=optional(text),
-        meaning="Title of the report.",
-        metavar="TEXT",
-    )
-    description: str | None = option(
-        default=None,
-        check=optional(text),
-        meaning="A paragraph to stand under the title.",
-        metavar="TEXT",
-    )
-    model_version: str | None = option(
-        default=None,
-        check=optional(str),
-        meaning="The model's version. A site shows reports with one title as a model's history.",
-        metavar="TEXT",
-    )
-    tree_sweep: bool = option(
-        default=True,
-        check=switch,
-        meaning="Read a tree model's curves from its trees, which is faster than predicting.",
-        flag="switch",
-    )
+
+    # Running.
     seed: int = option(
         default=0,
         check=whole(0, 2**32 - 1),
@@ -395,93 +488,14 @@ class Settings(Options):
     progress: bool | None = option(
         default=None,
         check=optional(switch),
-        meaning="Show progress bars; by default, only on a terminal.",
+        meaning="Show progress; by default, only for long work.",
         flag="switch",
     )
-    held_out: bool = option(
-        default=False,
-        check=switch,
-        meaning="The model was not fitted on these rows, so they can test its interactions.",
-        flag="switch",
-    )
-    refits: int = option(
-        default=5,
-        check=_refits,
-        meaning="Cross-fitted refits that stand in for held-out rows; 0 turns them off.",
-        metavar="N",
-    )
-    groups: Any = option(
-        default=None,
-        check=anything,
-        meaning="A column whose rows belong together if they share a value, such as one "
-        "customer's. In Python, also an array.",
-        metavar="COLUMN",
-    )
-    lighten: bool = option(
+    tree_sweep: bool = option(
         default=True,
         check=switch,
-        meaning="Refit a heavy learner with fewer trees or steps. Off, it is refitted as it is.",
+        meaning="Read a tree model's curves from its trees, which is faster than predicting.",
         flag="switch",
-    )
-    threshold: float | None = option(
-        default=None,
-        check=optional(_finite_number),
-        meaning="A decision cut-off on the response; for a classifier, a probability.",
-        metavar="NUMBER",
-    )
-    predict: str | None = option(
-        default=None,
-        check=optional(text),
-        meaning="The model's method to explain, such as 'score_samples'. By default it is found "
-        "by trying them.",
-        metavar="METHOD",
-    )
-    times: tuple[float, ...] | None = option(
-        default=None,
-        check=optional(_times),
-        meaning="For a survival model, the times at which to explain survival, one output each.",
-        flag="repeat",
-        metavar="TIME",
-    )
-    exposure: Any = option(
-        default=None,
-        check=anything,
-        meaning="The column that the target is a total over, when the model gives a rate. "
-        "In Python, also an array.",
-        metavar="COLUMN",
-    )
-    offset: Any = option(
-        default=None,
-        check=anything,
-        meaning="The column that is added to the model's margin. In Python, also an array.",
-        metavar="COLUMN",
-    )
-    derived: dict[str, Any] | None = option(
-        default=None,
-        check=optional(_derived),
-        meaning="Columns that follow from others and are recomputed in every sweep, each with "
-        "its SQL text. In Python, also a polars expression.",
-        flag="repeat",
-        metavar="NAME=SQL",
-    )
-    prepare: Callable[..., Any] | None = option(
-        default=None,
-        check=optional(function),
-        meaning="A function from the table as it was read to the frame that the model takes.",
-        metavar="FILE.py:NAME",
-    )
-    segments: tuple[Any, ...] = option(
-        default=(),
-        check=names,
-        meaning="Columns to split the results by. The model need not read them.",
-        flag="repeat",
-        metavar="COLUMN",
-    )
-    id_column: Any = option(
-        default=None,
-        check=anything,
-        meaning="A column that names the rows, in place of their positions.",
-        metavar="COLUMN",
     )
 
     @property

@@ -19,7 +19,7 @@ def shows_keywords(
 ) -> Callable[[Function], Function]:
     """A decorator that lists settings in a function's signature and under its "Parameters".
 
-    `group` gives each setting's default and meaning, and the TypedDict `keywords` gives its type.
+    The TypedDict `keywords` gives the names and types, and `group` the defaults and meanings.
     `own_defaults` are the defaults in which this function differs from the group.
     The function is not wrapped, so it still receives only the keywords that a caller gave.
     """
@@ -28,6 +28,8 @@ def shows_keywords(
         parameters = []
         entries = []
         for setting in fields(group):
+            if setting.name not in keywords.__annotations__:
+                continue
             parameter = inspect.Parameter(
                 setting.name,
                 inspect.Parameter.KEYWORD_ONLY,

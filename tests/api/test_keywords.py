@@ -4,7 +4,6 @@ import dataclasses
 import doctest
 import inspect
 import re
-import warnings
 from typing import get_args, get_type_hints
 
 import numpy as np
@@ -17,31 +16,13 @@ from icereport.settings.audit import CurveKeywords
 from icereport.settings.policy import Policy
 
 GROUPS = {"explain": Settings, "ice": Settings, "compare": Settings, "check": Policy}
-REPORT_ONLY = {
-    "held_out": True,
-    "refits": 3,
-    "groups": np.arange(30),
-    "lighten": False,
-    "threshold": 0.5,
-    "segments": "a",
-    "id_column": "a",
-    "rank_by": "derivative_sd_area",
-    "colour_by": "b",
-    "pairs": 0,
-    "also_pairs": [("a", "b")],
-    "profiles": pd.DataFrame({"a": [1.0, 2.0], "b": [2.0, 3.0]}),
-    "lineups": 0,
-    "lineup_panels": 4,
-    "lineup_rows": 50,
-    "lineup_plot": "ice",
-    "lineup_colour": "b",
-    "lineup_residuals": "permute",
-    "fit": print,
-    "title": "Loans",
-    "description": "Of last year.",
-    "model_version": "2",
-}
 X = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["a", "b"])
+
+
+def keywords_of(name):
+    """The settings that a public function takes."""
+    settings = dataclasses.fields(GROUPS[name])
+    return [one for one in settings if name != "ice" or one.name in CurveKeywords.__annotations__]
 
 
 def product(rows):
@@ -58,7 +39,7 @@ def test_each_setting_is_in_the_signature_and_the_docstring(name):
     parameters = inspect.signature(function).parameters
     described = re.search(r"\nParameters\n-+\n(.*)\nReturns\n-+\n", function.__doc__, re.DOTALL)[1]
     assert re.findall(r"^(\w+) : ", described, re.MULTILINE) == list(parameters)
-    for setting in dataclasses.fields(GROUPS[name]):
+    for setting in keywords_of(name):
         default = 0 if (name, setting.name) == ("compare", "lineups") else setting.default
         assert parameters[setting.name].default == default
         assert parameters[setting.name].kind is inspect.Parameter.KEYWORD_ONLY
@@ -70,7 +51,7 @@ def test_type_checkers_see_the_same_keywords(name):
     function = getattr(icereport, name)
     collector = "rules" if name == "check" else "settings"
     [typed_dict] = get_args(get_type_hints(function)[collector])
-    assert sorted(typed_dict.__optional_keys__) == sorted(GROUPS[name].names())
+    assert sorted(typed_dict.__optional_keys__) == sorted(one.name for one in keywords_of(name))
 
 
 @pytest.mark.parametrize("name", GROUPS)
@@ -94,36 +75,18 @@ def test_a_misspelt_keyword_gets_a_suggestion():
         icereport.check("audit.json", aditive=["a"])
 
 
-def test_settings_is_a_frozen_dataclass_that_takes_positions():
-    settings = Settings(["a"], "all", 7)
+def test_settings_are_checked_and_frozen():
+    settings = Settings(features=["a"], rows="all", grid=7)
     assert (settings.features, settings.rows, settings.grid) == (("a",), None, 7)
     with pytest.raises(dataclasses.FrozenInstanceError):
         settings.rows = 3
 
 
-@pytest.mark.parametrize(
-    "name", sorted(set(Settings.names()) - set(CurveKeywords.__annotations__) - {"row_values"})
-)
-def test_ice_warns_of_a_keyword_that_does_nothing(name):
-    with pytest.warns(UserWarning, match=f"ignores '{name}'") as caught:
-        curves = icereport.ice(product, X, **{name: REPORT_ONLY[name]})
-    assert [warning.filename for warning in caught] == [__file__]
-    assert curves.to_frame().equals(icereport.ice(product, X).to_frame())
-
-
-def test_ice_does_not_warn_of_defaults():
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        icereport.ice(product, X, **dataclasses.asdict(Settings()))
-    assert caught == []
-
-
-def test_ice_says_what_row_values_does():
-    with pytest.warns(UserWarning, match=r"row_values=False` does not make .* private"):
-        curves = icereport.ice(product, X, row_values=False)["a"]
-    assert curves.rows.tolist() == list(range(30))
-    np.testing.assert_array_equal(curves.grid, np.unique(X.a.round(2)))
-    np.testing.assert_allclose(curves.ice, np.outer(X.b, curves.grid))
+@pytest.mark.parametrize("name", sorted(set(Settings.names()) - set(CurveKeywords.__annotations__)))
+def test_ice_refuses_a_keyword_that_it_could_not_honour(name):
+    assert name not in inspect.signature(icereport.ice).parameters
+    with pytest.raises(icereport.SettingsError, match=f"not take '{name}'; use `explain`"):
+        icereport.ice(product, X, **{name: getattr(Settings(), name)})
 
 
 def test_a_verdict_with_no_results_is_an_error(monkeypatch):

@@ -14,7 +14,6 @@ from sklearn.tree import DecisionTreeRegressor
 
 import icereport
 from icereport.curves import progress as progress_displays
-from icereport.stats import workload
 
 from simulations import noise, uniform
 
@@ -34,7 +33,6 @@ TREE = DecisionTreeRegressor(max_depth=4, random_state=0).fit(X, Y)
 def clock(monkeypatch):
     """A clock that moves only when a test moves it."""
     clock = types.SimpleNamespace(now=0.0)
-    monkeypatch.setattr(workload, "perf_counter", lambda: clock.now)
     monkeypatch.setattr(progress_displays, "monotonic", lambda: clock.now)
     return clock
 
@@ -56,42 +54,28 @@ def slow_fit(clock):
     return fit
 
 
-def stated_seconds(notice):
-    count, unit = re.search(r"take about (\d+) (second|minute)", notice).groups()
-    return int(count) * {"second": 1, "minute": 60}[unit]
-
-
 def test_quick_work_says_nothing(capsys):
     icereport.explain(TREE, X, Y, **SMALL)
     assert capsys.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("run", [icereport.ice, icereport.explain])
-def test_a_slow_model_is_told_its_predictions_up_front(run, clock, capsys):
-    asked = []
+def test_a_slow_model_is_asked_only_what_the_curves_need_and_a_log_hears_of_it(clock, capsys):
+    shown, silent = [], []
     table = uniform(1000, "abcd")
-    run(remote_model(clock, asked), table, jobs=1)
-    notice = capsys.readouterr().err.splitlines()[0]
-    stated = int(re.search(r"about ([\d,]+) predictions", notice)[1].replace(",", ""))
-    assert stated == pytest.approx(sum(asked), rel=0.2)
-    assert stated_seconds(notice) == pytest.approx(clock.now, rel=0.25)
-    assert "lower `rows` or `grid`" in notice
+    icereport.ice(remote_model(clock, shown), table, jobs=1)
+    shares = re.findall(r"Curves: (\d+)% done", capsys.readouterr().err)
+    assert shares == ["25", "50", "75", "100"]  # each feature takes 100 seconds
+    icereport.ice(remote_model(clock, silent), table, jobs=1, progress=False)
+    assert shown == silent
 
 
-def test_slow_refits_are_announced_with_the_settings_that_shorten_them(clock, capsys):
+def test_a_log_gets_a_plain_line_now_and_then(clock, capsys):
     icereport.explain(TREE, X, Y, fit=slow_fit(clock), grid=8, jobs=1, lineups=1)
-    notice, *lines = capsys.readouterr().err.splitlines()
-    assert stated_seconds(notice) == pytest.approx(clock.now, rel=0.5)
-    assert notice.endswith("To shorten it, set `lineups` to 0.")
-
-    # A log gets a plain line now and then.
+    lines = capsys.readouterr().err.splitlines()
     assert 2 <= len(lines) <= clock.now / 15
-    line = re.compile(r"icereport: \w+: (\d+)% of the work done after \d:\d\d")
-    shares = [int(line.fullmatch(text)[1]) for text in lines]
-    assert shares == sorted(set(shares))
-
-    icereport.explain(TREE, X, Y, fit=slow_fit(clock), grid=8, jobs=1, lineups=0)
-    assert "`held_out`" in capsys.readouterr().err
+    line = re.compile(r"icereport: \w+: \d+% done, (\d):(\d\d) since the start")
+    times = [60 * int(found[1]) + int(found[2]) for found in map(line.fullmatch, lines)]
+    assert min(np.diff(times)) >= 15
 
 
 def test_results_do_not_depend_on_the_clock_or_on_progress(clock, capsys):
@@ -103,7 +87,7 @@ def test_results_do_not_depend_on_the_clock_or_on_progress(clock, capsys):
         np.testing.assert_array_equal(shown.lineups[name].panels, lineup.panels)
 
 
-def test_a_terminal_gets_one_bar_for_the_whole_audit(monkeypatch):
+def test_a_terminal_gets_one_bar_that_each_stage_fills(monkeypatch):
     from rich.progress import Progress
 
     updates = []
@@ -115,9 +99,10 @@ def test_a_terminal_gets_one_bar_for_the_whole_audit(monkeypatch):
     assert len({bar for bar, _ in updates}) == 1
     stages = " ".join(dict.fromkeys(given["description"] for _, given in updates))
     assert stages == "Curves Extrapolation Scores Pairs Fit Refits Verdicts Lineups"
-    done = [given["completed"] for _, given in updates]
-    assert done == sorted(done)
-    assert (done[0], done[-1]) == (0, pytest.approx(1))
+    for label in ("Curves", "Refits", "Lineups"):
+        done = [given["completed"] for _, given in updates if given["description"] == label]
+        assert done == sorted(done)
+        assert (done[0], done[-1]) == (0, pytest.approx(1))
 
 
 def test_a_notebook_gets_one_bar_that_is_gone_at_the_end(clock, monkeypatch, capsys):
@@ -133,7 +118,7 @@ def test_a_notebook_gets_one_bar_that_is_gone_at_the_end(clock, monkeypatch, cap
     monkeypatch.setitem(sys.modules, "IPython.display", types.SimpleNamespace(display=display))
     icereport.explain(TREE, X, Y, fit=slow_fit(clock), **SMALL)
     ((*bars, last),) = outputs
-    assert all("This will take about" in bar and "<progress" in bar for bar in bars)
+    assert all("<progress" in bar for bar in bars)
     assert "Lineups" in bars[-1]
     assert last == ""
     assert capsys.readouterr() == ("", "")
