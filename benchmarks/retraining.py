@@ -1,5 +1,5 @@
 """
-Prints the tables of docs/pull-requests.md: `python benchmarks/retraining.py results.jsonl`.
+Prints the tables of docs/comparing.md: `python benchmarks/retraining.py results.jsonl`.
 
 Each comparison adds a line to that file, with its comment, so a run that was stopped carries on.
 It uses one core.

@@ -22,23 +22,26 @@ def text_of(name):
     )
 
 
-@pytest.mark.parametrize(
-    "names",
+# In each list, a page's snippets may use what those of the pages before it made.
+SNIPPET_RUNS = [
     [
-        [
-            "quick-start.md",
-            "segments.md",
-            "document.md",
-            "pull-requests.md",
-            "publishing.md",
-            "reference.md",
-            "lineup.md",
-            "README.md",
-        ],
-        ["tables.md", "evidence.md"],
+        "quick-start.md",
+        "sign-off.md",
+        "segments.md",
+        "document.md",
+        "pull-requests.md",
+        "comparing.md",
+        "rules.md",
+        "publishing.md",
+        "format.md",
+        "lineup.md",
+        "README.md",
     ],
-    ids=lambda names: names[0],
-)
+    ["tables.md"],
+]
+
+
+@pytest.mark.parametrize("names", SNIPPET_RUNS, ids=lambda names: names[0])
 def test_the_snippets_run(names, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace, ran = {}, 0
@@ -58,6 +61,13 @@ def test_the_snippets_run(names, run, tmp_path, monkeypatch):
     assert ran >= 3
 
 
+def test_no_page_with_snippets_is_left_out():
+    with_snippets = {page.name for page in PAGES if "```python" in text_of(page.name)}
+    left_out = with_snippets.difference(*SNIPPET_RUNS)
+    # One shows how to reach a cluster, and the other how to change the source.
+    assert left_out <= {"performance.md", "architecture.md"}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(
@@ -72,8 +82,8 @@ def test_links_lead_somewhere(page):
     assert page.name == "README.md" or f"(docs/{page.name})" in text_of("README.md")
 
 
-def test_the_reference_names_the_settings_that_have_no_flag():
-    [line] = re.findall(r"have no flag: (.*)", text_of("reference.md"))
+def test_the_manual_names_the_settings_that_have_no_flag():
+    [line] = re.findall(r"have no flag: (.*)", text_of("settings.md"))
     settings = dataclasses.fields(icereport.Settings)
     without = [setting.name for setting in settings if setting.metadata["flag"] == "none"]
     assert re.findall(r"`(\w+)`", line) == without
@@ -81,12 +91,12 @@ def test_the_reference_names_the_settings_that_have_no_flag():
 
 def test_every_setting_is_documented():
     assert [
-        name for name in icereport.Settings.names() if f"`{name}`" not in text_of("reference.md")
+        name for name in icereport.Settings.names() if f"`{name}`" not in text_of("settings.md")
     ] == []
     assert [
         name for name in DocumentOptions.names() if f"`{name}`" not in text_of("document.md")
     ] == []
-    assert [name for name in Policy.names() if f"`{name}" not in text_of("pull-requests.md")] == []
+    assert [name for name in Policy.names() if f"`{name}" not in text_of("rules.md")] == []
     assert [
         name
         for name in Reading.names()
