@@ -182,7 +182,7 @@ NULL_CASES = {
 
 HARD_CASES = {
     "copies": Case(copies),
-    "wild targets": Case(wild_rows),
+    "outlying targets": Case(wild_rows),
     "amounts": Case(amounts, gamma),
     "rare events": Case(partial(two_classes, intercept=-5.5), classifier),
     "60 rows": Case(numbers, partial(regressor, min_child_samples=5), rows=60),

@@ -8,7 +8,7 @@ import icereport
 SEEDS, ROWS, COLUMNS = 20, 1000, 20
 HOLES = {
     "a quadrant": lambda x, other: (x > 0) & (other > 0),
-    "a gap in the middle, for half the rows": lambda x, other: (np.abs(x) < 0.4) & (other > 0),
+    "a band in the middle, for half the rows": lambda x, other: (np.abs(x) < 0.4) & (other > 0),
     "a round hole": lambda x, other: x**2 + other**2 < 0.36,
 }
 

@@ -1,5 +1,5 @@
 """
-Time icereport beside its peers, and print the table of docs/performance.md.
+Time icereport beside its peers, and print the figures of docs/performance.md.
 
     python benchmarks/speed.py                  every case but numba
     python benchmarks/speed.py forest xgboost   some cases
