@@ -11,8 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from icereport.cli import ChecksFailed
-from icereport.cli.flags import with_document_flags, with_setting_flags
-from icereport.cli.help import AuditCommand
+from icereport.cli.flags import AuditCommand, with_document_flags, with_setting_flags
 
 _MODEL_HELP = (
     "A joblib, pickle, skops, ONNX, LightGBM, XGBoost or CatBoost file, "

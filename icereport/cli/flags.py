@@ -1,6 +1,7 @@
-"""Makes a command-line flag for each setting, from the setting's own definition."""
+"""Makes a flag for each setting from its own definition, and lists the flags under headings."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import Field, fields
 from functools import wraps
@@ -20,6 +21,22 @@ _SMOOTHER = "supersmoother"
 _TYPES: dict[str, Any] = {"value": str | None, "repeat": list[str] | None, "switch": bool | None}
 
 
+# A flag that is not listed stays under the heading of its group of settings.
+SECTIONS = {
+    "What to explain": "features output predict times scale pairs profiles threshold segments",
+    "Columns with a role": "weights exposure offset groups id_column",
+    "The model's input": "nominal one_hot derived prepare",
+    "Curves": "rows grid grid_spacing grid_range smooth",
+    "Testing interactions": "held_out refits lighten fit",
+    "The lineup quiz": (
+        "lineups lineup_panels lineup_rows lineup_plot lineup_colour lineup_residuals"
+    ),
+    "The report": "title description model_version rank_by colour_by row_values",
+    "Running": "seed jobs scheduler progress tree_sweep",
+}
+_PYTHON_ONLY = re.compile(r" In Python, [^.]*\.")  # a setting's meaning also serves `help`
+
+
 class SettingsCommand(TyperCommand):
     """Lets the switch --smooth take one word, which Typer has no way to declare."""
 
@@ -35,6 +52,28 @@ class SettingsCommand(TyperCommand):
         if names_smoother and ctx.params["smooth"]:
             ctx.params["smooth"] = _SMOOTHER
         return unparsed
+
+
+class AuditCommand(SettingsCommand):
+    """A command with too many flags for one list. Typer has headings only in its boxed help."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Write the arguments, the command's own flags, and then each section of settings."""
+        parameters = {parameter.name: parameter for parameter in self.get_params(ctx)}
+        listed = {}
+        for heading, names in SECTIONS.items():
+            listed[heading] = [parameters.pop(name) for name in names.split()]
+        sections: dict[str, list[Any]] = {"Arguments": [], "Options": [], **listed}
+        for parameter in parameters.values():
+            if parameter.param_type_name == "argument":
+                heading = "Arguments"
+            else:
+                heading = getattr(parameter, "rich_help_panel", None) or "Options"
+            sections.setdefault(heading, []).append(parameter)
+
+        for heading, members in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl([_entry(parameter, ctx) for parameter in members])
 
 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -108,3 +147,10 @@ def _default_text(setting: Field[Any]) -> str:
     if setting.metadata["flag"] != "switch":
         return ""
     return "on" if default else "off"
+
+
+def _entry(parameter: Any, ctx: Any) -> tuple[str, str]:
+    spelling, meaning = parameter.get_help_record(ctx)
+    if parameter.param_type_name == "argument":
+        spelling = parameter.metavar  # without "<str>"
+    return spelling, _PYTHON_ONLY.sub("", meaning)

@@ -6,8 +6,9 @@ from typing import Any
 
 from icereport.curves.features import Feature, column_feature
 from icereport.curves.grids import Unsweepable
-from icereport.curves.one_hot import Group, group_feature, one_hot_groups
-from icereport.data.table import Table, resolve_name
+from icereport.curves.one_hot import OneHotGroup, group_feature, one_hot_groups
+from icereport.data.names import resolve_name
+from icereport.data.table import Table
 from icereport.errors import LimitError, SettingsError, listing
 from icereport.models.base import Model
 from icereport.settings import Settings
@@ -102,7 +103,7 @@ def _feature_name(wanted: Any, table: Table, feature_of: dict[str, str]) -> str:
     return feature_of.get(name, name)
 
 
-def _note(group: Group) -> str:
+def _note(group: OneHotGroup) -> str:
     return f"The one-hot columns {listing(group.columns, 4)} are swept together as {group.name!r}."
 
 

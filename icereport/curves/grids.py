@@ -1,4 +1,7 @@
-"""Chooses a column's grid: the values at which its curves are computed."""
+"""Chooses a column's grid: the values at which its curves are computed.
+
+Values keep the column's own dtype. Their "positions" are the same values as floats on an axis.
+"""
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,106 @@ from icereport.results.axis import Kind
 from icereport.settings import Settings
 
 _MICROSECONDS_A_DAY = 86_400e6
+
+_MOST_ROWS_OF_RARE_VALUE = 2
+# A column of text is no set of levels if it has this many rows and nearly all of them differ.
+_FREE_TEXT_ROWS = 20
+_FREE_TEXT_DISTINCT_SHARE = 0.9
+
+
+class Unsweepable(Exception):
+    """A feature that is skipped. The message is the reason."""
+
+
+def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -> pl.Series:
+    """Rising, distinct, finite values in the column's own dtype. `positions` is it as floats."""
+    ordered = np.sort(positions[np.isfinite(positions)])
+    if not len(ordered):
+        raise Unsweepable("it has no finite values")
+    distinct = ordered[np.concatenate([[True], ordered[1:] > ordered[:-1]])]
+    chosen = _chosen_positions(ordered, distinct, settings)
+    values = _values_at(column, positions, chosen)
+
+    lists_most_values = column.dtype.is_numeric() and len(distinct) <= 2 * len(chosen)
+    if lists_most_values and not settings.row_values:
+        values = _with_rare_values_rounded(values, chosen, ordered)
+    if settings.grid_spacing == "even":
+        return rising(evenly_between(values, settings.grid_points))
+    return values
+
+
+def nominal_grid(column: pl.Series, levels: Levels, most: int) -> np.ndarray:
+    """Codes of the `most` commonest levels, in their declared order or else by frequency."""
+    if levels.opaque:
+        raise Unsweepable("its values are lists or other objects, not numbers or levels")
+    codes = codes_of(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels.values))
+    filled = counts.sum()
+    if filled > _FREE_TEXT_ROWS and np.count_nonzero(counts) > _FREE_TEXT_DISTINCT_SHARE * filled:
+        raise Unsweepable("nearly every row has its own value, as in free text or an identifier")
+
+    if levels.known is None:
+        usable = np.flatnonzero(counts).tolist()
+    else:
+        usable = [levels.code_of[level] for level in levels.known if level in levels.code_of]
+    if not usable:
+        raise Unsweepable("it has no values")
+    # Ties go by label, so that the order of the rows and the kind of container do not matter.
+    commonest = sorted(usable, key=lambda code: (-counts[code], levels.labels[code]))[:most]
+    if levels.declared:
+        commonest.sort()
+    return np.array(commonest)
+
+
+def _chosen_positions(ordered: np.ndarray, distinct: np.ndarray, settings: Settings) -> np.ndarray:
+    """Every distinct value if they fit or were asked for; otherwise values at even quantiles."""
+    low, high = settings.grid_range
+    all_fit = settings.grid_spacing == "quantile" and len(distinct) <= settings.grid_points
+    if not all_fit and settings.grid_spacing != "observed":
+        return _quantile_values(ordered, settings.grid_points, low, high)
+    if settings.grid_range == Settings.grid_range:
+        return distinct  # the default range does not trim a grid that has room for every value
+    first, last = _at_quantiles(ordered, np.array([low, high]))
+    return distinct[(first <= distinct) & (distinct <= last)]
+
+
+def _quantile_values(ordered: np.ndarray, count: int, low: float, high: float) -> np.ndarray:
+    median = ordered[len(ordered) // 2]
+    others = ordered[ordered != median]
+    if not 0 < len(others) < len(ordered) / 2:
+        return np.unique(_at_quantiles(ordered, np.linspace(low, high, count)))
+    # One value fills most of the column, and would take most of the points. It gets one.
+    rest = np.unique(others)
+    if len(rest) >= count:
+        rest = _at_quantiles(others, np.linspace(low, high, count - 1))
+    return np.union1d(rest, [median])
+
+
+def _at_quantiles(ordered: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    return ordered[np.round(quantiles * (len(ordered) - 1)).astype(int)]
+
+
+def _values_at(column: pl.Series, positions: np.ndarray, chosen: np.ndarray) -> pl.Series:
+    """The column's own values at the chosen positions, so that nothing is lost to a cast."""
+    if column.dtype == pl.Float64:
+        return pl.Series(column.name, chosen)
+    if column.dtype.is_float():
+        return pl.Series(column.name, chosen).cast(column.dtype)
+    order = np.argsort(positions, kind="stable")
+    return column.gather(order[np.searchsorted(positions, chosen, sorter=order)])
+
+
+def _with_rare_values_rounded(
+    values: pl.Series, chosen: np.ndarray, ordered: np.ndarray
+) -> pl.Series:
+    """For a private report, whose grid must not publish a value that one or two rows have."""
+    counts = np.bincount(nearest(chosen, ordered), minlength=len(chosen))
+    is_rare = counts <= _MOST_ROWS_OF_RARE_VALUE
+    if len(chosen) < 2 or not is_rare.any():
+        return values
+    decimals = -int(np.floor(np.log10(np.ptp(chosen) / 20)))
+    rounded = pl.Series(values.name, np.round(chosen, decimals)).cast(values.dtype, strict=False)
+    return rising(rounded.zip_with(pl.Series(is_rare), values).drop_nulls())
 
 
 def kind_of(column: pl.Series) -> Kind:
@@ -80,108 +183,7 @@ def values_like(column: pl.Series, values: list[object]) -> pl.Series:
     return from_pandas(column.name, pd.Series(moments))[0].cast(column.dtype)
 
 
-_MOST_ROWS_OF_RARE_VALUE = 2
-# A column of text is no set of levels if it has this many rows and nearly all of them differ.
-_FREE_TEXT_ROWS = 20
-_FREE_TEXT_DISTINCT_SHARE = 0.9
-
-
-class Unsweepable(Exception):
-    """A feature that is skipped. The message is the reason."""
-
-
-def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -> pl.Series:
-    """Rising, distinct, finite values in the column's own dtype. `positions` is it as floats."""
-    ordered = np.sort(positions[np.isfinite(positions)])
-    if not len(ordered):
-        raise Unsweepable("it has no finite values")
-    distinct = ordered[np.concatenate([[True], ordered[1:] > ordered[:-1]])]
-    chosen = _chosen_positions(ordered, distinct, settings)
-    values = _values_at(column, positions, chosen)
-
-    lists_most_values = column.dtype.is_numeric() and len(distinct) <= 2 * len(chosen)
-    if lists_most_values and not settings.row_values:
-        values = _with_rare_values_rounded(values, chosen, ordered)
-    if settings.grid_spacing == "even":
-        return rising(evenly_between(values, settings.grid_points))
-    return values
-
-
-def nominal_grid(column: pl.Series, levels: Levels, most: int) -> np.ndarray:
-    """Codes of the `most` commonest levels, in their declared order or else by frequency."""
-    if levels.opaque:
-        raise Unsweepable("its values are lists or other objects, not numbers or levels")
-    codes = codes_of(column)
-    counts = np.bincount(codes[codes >= 0], minlength=len(levels.values))
-    filled = counts.sum()
-    if filled > _FREE_TEXT_ROWS and np.count_nonzero(counts) > _FREE_TEXT_DISTINCT_SHARE * filled:
-        raise Unsweepable("nearly every row has its own value, as in free text or an identifier")
-
-    if levels.known is None:
-        usable = np.flatnonzero(counts).tolist()
-    else:
-        usable = [levels.code_of[level] for level in levels.known if level in levels.code_of]
-    if not usable:
-        raise Unsweepable("it has no values")
-    # Ties go by label, so that the order of the rows and the kind of container do not matter.
-    commonest = sorted(usable, key=lambda code: (-counts[code], levels.labels[code]))[:most]
-    if levels.declared:
-        commonest.sort()
-    return np.array(commonest)
-
-
 def rising(values: pl.Series) -> pl.Series:
     """The distinct values, sorted."""
     _, first_of_each = np.unique(positions_of(values), return_index=True)
     return values.gather(first_of_each)
-
-
-def _chosen_positions(ordered: np.ndarray, distinct: np.ndarray, settings: Settings) -> np.ndarray:
-    """Every distinct value if they fit or were asked for; otherwise values at even quantiles."""
-    low, high = settings.grid_range
-    all_fit = settings.grid_spacing == "quantile" and len(distinct) <= settings.grid_points
-    if not all_fit and settings.grid_spacing != "observed":
-        return _quantile_values(ordered, settings.grid_points, low, high)
-    if settings.grid_range == Settings.grid_range:
-        return distinct  # the default range does not trim a grid that has room for every value
-    first, last = _at_quantiles(ordered, np.array([low, high]))
-    return distinct[(first <= distinct) & (distinct <= last)]
-
-
-def _quantile_values(ordered: np.ndarray, count: int, low: float, high: float) -> np.ndarray:
-    median = ordered[len(ordered) // 2]
-    others = ordered[ordered != median]
-    if not 0 < len(others) < len(ordered) / 2:
-        return np.unique(_at_quantiles(ordered, np.linspace(low, high, count)))
-    # One value fills most of the column, and would take most of the points. It gets one.
-    rest = np.unique(others)
-    if len(rest) >= count:
-        rest = _at_quantiles(others, np.linspace(low, high, count - 1))
-    return np.union1d(rest, [median])
-
-
-def _at_quantiles(ordered: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-    return ordered[np.round(quantiles * (len(ordered) - 1)).astype(int)]
-
-
-def _values_at(column: pl.Series, positions: np.ndarray, chosen: np.ndarray) -> pl.Series:
-    """The column's own values at the chosen positions, so that nothing is lost to a cast."""
-    if column.dtype == pl.Float64:
-        return pl.Series(column.name, chosen)
-    if column.dtype.is_float():
-        return pl.Series(column.name, chosen).cast(column.dtype)
-    order = np.argsort(positions, kind="stable")
-    return column.gather(order[np.searchsorted(positions, chosen, sorter=order)])
-
-
-def _with_rare_values_rounded(
-    values: pl.Series, chosen: np.ndarray, ordered: np.ndarray
-) -> pl.Series:
-    """For a private report, whose grid must not publish a value that one or two rows have."""
-    counts = np.bincount(nearest(chosen, ordered), minlength=len(chosen))
-    is_rare = counts <= _MOST_ROWS_OF_RARE_VALUE
-    if len(chosen) < 2 or not is_rare.any():
-        return values
-    decimals = -int(np.floor(np.log10(np.ptp(chosen) / 20)))
-    rounded = pl.Series(values.name, np.round(chosen, decimals)).cast(values.dtype, strict=False)
-    return rising(rounded.zip_with(pl.Series(is_rare), values).drop_nulls())

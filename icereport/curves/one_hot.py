@@ -16,7 +16,8 @@ import polars as pl
 
 from icereport.curves.features import Feature, nominal_feature
 from icereport.data.levels import Levels, codes_of
-from icereport.data.table import Table, resolve_name
+from icereport.data.names import resolve_name
+from icereport.data.table import Table
 from icereport.errors import DataError, SettingsError, listing, unknown_name
 from icereport.settings import Settings
 
@@ -44,7 +45,7 @@ _LEAST_EXPECTED_OVERLAPS = 3
 
 
 @dataclass(frozen=True)
-class Group:
+class OneHotGroup:
     """One-hot columns that together encode one feature."""
 
     name: str
@@ -52,7 +53,7 @@ class Group:
     labels: tuple[str, ...]  # the level that each column stands for
 
 
-def one_hot_groups(table: Table, names: Sequence[str], settings: Settings) -> list[Group]:
+def one_hot_groups(table: Table, names: Sequence[str], settings: Settings) -> list[OneHotGroup]:
     """The groups that `settings` declares, or those that the data leaves no doubt about."""
     if isinstance(settings.one_hot, dict):
         return _declared(table, names, settings.one_hot)
@@ -66,7 +67,7 @@ def one_hot_groups(table: Table, names: Sequence[str], settings: Settings) -> li
     candidates = [*_by_prefix(indicators), *_adjacent(indicators, names)]
 
     # Where candidates share a column, the largest wins.
-    groups: list[Group] = []
+    groups: list[OneHotGroup] = []
     taken: set[str] = set()
     for columns in sorted(candidates, key=len, reverse=True):
         if taken.isdisjoint(columns):
@@ -76,7 +77,7 @@ def one_hot_groups(table: Table, names: Sequence[str], settings: Settings) -> li
 
 
 def group_feature(
-    table: Table, group: Group, given: list[Any] | None, settings: Settings
+    table: Table, group: OneHotGroup, given: list[Any] | None, settings: Settings
 ) -> Feature:
     """The nominal feature for a group. `given` is the user's own list of levels, if any."""
     ones = np.column_stack([_numbers(table, name) for name in group.columns])  # (rows, columns)
@@ -196,7 +197,7 @@ def _adjacent(indicators: dict[str, np.ndarray], names: Sequence[str]) -> Iterat
                 break
 
 
-def _named(columns: Sequence[str], taken: Sequence[str]) -> Group:
+def _named(columns: Sequence[str], taken: Sequence[str]) -> OneHotGroup:
     """A group that is named by its columns' prefix, or else by a list of them."""
     name = re.sub(f"(?:{_SEPARATOR})$", "", _prefix(columns))
     if not name:
@@ -206,7 +207,7 @@ def _named(columns: Sequence[str], taken: Sequence[str]) -> Group:
         name = " / ".join(shown)
     if name in taken:
         name += " (one-hot)"
-    return Group(name, tuple(columns), _labels(columns))
+    return OneHotGroup(name, tuple(columns), _labels(columns))
 
 
 def _prefix(columns: Sequence[str]) -> str:
@@ -230,7 +231,7 @@ def _labels(columns: Sequence[str]) -> tuple[str, ...]:
 
 def _declared(
     table: Table, names: Sequence[str], declared: dict[str, tuple[Any, ...]]
-) -> list[Group]:
+) -> list[OneHotGroup]:
     """The groups that the user gave, checked against the table."""
     groups = []
     group_of: dict[str, str] = {}
@@ -247,7 +248,7 @@ def _declared(
                 raise SettingsError(f"{column!r} is in the one-hot groups {both}; keep one.")
             group_of[column] = name
         _require_one_hot(table, name, columns)
-        groups.append(Group(name, columns, _labels(columns)))
+        groups.append(OneHotGroup(name, columns, _labels(columns)))
     return groups
 
 

@@ -1,4 +1,8 @@
-"""Runs a list of tasks on the workers of joblib's active backend: threads, processes or Dask."""
+"""Runs a list of tasks on the workers of joblib's active backend: threads, processes or Dask.
+
+`run_tasks` is the way in. Below it come the choice of workers, the running of a task in a thread,
+the sending of work to other processes, and the Dask cluster.
+"""
 
 import os
 import pickle
@@ -27,168 +31,10 @@ from icereport.settings import Settings
 
 Result = TypeVar("Result")
 
-
-class PickledOnce(Generic[Result]):
-    """
-    A task function that is pickled at most once, however often it is given to `run_tasks`.
-
-    Wrap a function that holds a model, and keep the wrapper for as long as the model is in use.
-    """
-
-    def __init__(self, work: Callable[[Any, Any], Result]) -> None:
-        self._work = work
-        self.cluster_copies: dict[str, Any] = {}  # a Dask client's id -> a future of `pickled`
-
-    def __call__(self, shared: Any, item: Any) -> Result:
-        return self._work(shared, item)
-
-    @cached_property
-    def pickled(self) -> np.ndarray:
-        """The function, as `dump` gives it."""
-        return dump(self._work)
-
-
-def dump(value: Any) -> np.ndarray:
-    """Pickle `value` into an array of bytes. joblib gives its processes one shared copy of it."""
-    try:
-        # cloudpickle also takes lambdas, and functions defined in a script or a notebook.
-        pickled = cloudpickle.dumps(value, protocol=pickle.HIGHEST_PROTOCOL)
-    except Exception as error:
-        raise ModelError(
-            f"The model cannot be sent to other processes ({one_line(error)}); set `jobs` to 1."
-        ) from error
-    return np.frombuffer(pickled, dtype=np.uint8)
-
-
-def load(pickled: np.ndarray) -> Any:
-    """Undo `dump`, in a worker."""
-    try:
-        return pickle.loads(pickled.data)
-    except Exception as error:
-        raise ModelError(
-            f"A worker could not load the model ({one_line(error)}); "
-            "give the workers the same packages and modules as this process."
-        ) from error
-
-
-_SECONDS_BETWEEN_LOOKS = 0.25
-
-
-def exit_with_parent(parent: int) -> None:
-    """
-    Call this in a new worker, with its parent's process id.
-
-    SIGTERM, which a CI runner sends to cancel a job, stops Python before it can stop its workers.
-    """
-    if os.name == "posix":  # elsewhere, an orphan is not given a new parent
-        threading.Thread(target=_watch, args=[parent], daemon=True).start()
-
-
-def _watch(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
-    os._exit(1)
-
+_SECONDS_BETWEEN_LOOKS = 0.25  # of a worker, at whether its parent lives
 
 CONNECT_SECONDS = 5.0
 WORKER_SECONDS = 30.0  # an adaptive cluster starts its first worker only when it is given a task
-
-
-@contextmanager
-def on_cluster(address: str) -> Iterator[None]:
-    """Inside the block, parallel work goes to the Dask scheduler at `address` (tcp://HOST:8786)."""
-    with _connected(address) as client:
-        _require_a_worker(client, address)
-        with joblib.parallel_config(backend="dask", client=client):
-            yield
-
-
-def is_dask(backend: Any) -> bool:
-    """Whether this joblib backend is Dask's. It goes by name, since Dask may not be installed."""
-    return any(kind.__name__ == "DaskDistributedBackend" for kind in type(backend).__mro__)
-
-
-def cluster_results(
-    backend: Any,
-    tasks: Sequence[Callable[[np.ndarray, np.ndarray], Any]],
-    work: PickledOnce[Any],
-    pickled_shared: np.ndarray,
-) -> Iterator[Any]:
-    """
-    Yield `task(work.pickled, pickled_shared)` for each task, run on the backend's cluster.
-
-    The tasks go straight to Dask's client. joblib's backend would wait for ever for a task that
-    Dask has given up because its workers keep dying.
-    """
-    import dask
-    from distributed import KilledWorker
-    from distributed.comm import CommClosedError
-
-    client = backend.client
-    futures: deque[Any] = deque()
-    try:
-        # Dask advises scattering large data, but scattered data is lost with its workers.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            sent_work = work.cluster_copies.get(client.id)
-            if sent_work is None or sent_work.cancelled():
-                sent_work = _send(client, work.pickled)
-                work.cluster_copies[client.id] = sent_work
-            sent_shared = _send(client, pickled_shared)
-            options = {**backend.submit_kwargs, "pure": False}
-            for task in tasks:
-                futures.append(client.submit(task, sent_work, sent_shared, **options))
-        while futures:
-            yield futures[0].result()
-            futures.popleft()  # lets the cluster free that result
-    except (KilledWorker, CancelledError, CommClosedError) as error:
-        raise ModelError(
-            "The cluster lost a task, as when its workers or scheduler have died "
-            f"({one_line(error, 120)}); check their logs and memory limits."
-        ) from error
-    finally:
-        if futures:
-            # If the scheduler is gone this fails too, and the first error is the one to show.
-            with suppress(Exception):
-                client.cancel(list(futures))
-
-
-def _send(client: Any, pickled: np.ndarray) -> Any:
-    """A future of `pickled`. It is a task, so the scheduler can remake it if a worker dies."""
-    return client.submit(np.asarray, pickled, pure=False)
-
-
-def _connected(address: str) -> Any:
-    if not address.strip():  # Dask would start a cluster of its own
-        raise SettingsError("The scheduler's address is empty; give one such as tcp://HOST:8786.")
-    try:
-        from distributed import Client
-    except ImportError:
-        raise SettingsError(
-            "A scheduler needs Dask; install it with `pip install 'dask[distributed]'`."
-        ) from None
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise SettingsError(
-            f"No Dask scheduler answered at {address!r} ({one_line(error, 120)}); "
-            "check that it is running and that the address is like tcp://HOST:8786."
-        ) from None
-
-
-def _require_a_worker(client: Any, address: str) -> None:
-    # The task names nothing of icereport's, so that a worker without it can still answer.
-    try:
-        found = client.submit(find_spec, "icereport", pure=False).result(timeout=WORKER_SECONDS)
-    except TimeoutError:
-        raise SettingsError(
-            f"No worker of the Dask cluster at {address!r} was free within {WORKER_SECONDS:g} s; "
-            "start one with `dask worker ADDRESS`."
-        ) from None
-    if found is None:
-        raise SettingsError(
-            f"The workers at {address!r} lack icereport; install it in their environment."
-        )
-
 
 Work = Callable[[Any, Any], Result]  # (what all the tasks share, one item) -> its result
 
@@ -201,10 +47,6 @@ Style = Literal["serial", "light", "threads", "processes"]
 
 _SECONDS_TO_STOP = 1.0  # given to running threads after an error or Ctrl-C
 _this_thread = threading.local()  # its `job` is set while the thread runs a task
-
-
-class _Abandoned(BaseException):
-    """Ends a task whose result nobody waits for. A task's `except Exception` must not catch it."""
 
 
 def run_tasks(
@@ -275,6 +117,10 @@ def backend_hidden() -> AbstractContextManager[Any]:
     if _backend_was_chosen():
         return joblib.parallel_config(backend="sequential", n_jobs=1)
     return nullcontext()
+
+
+class _Abandoned(BaseException):
+    """Ends a task whose result nobody waits for. A task's `except Exception` must not catch it."""
 
 
 def _results(
@@ -386,13 +232,6 @@ def _current_job() -> _Job | None:
     return getattr(_this_thread, "job", None)
 
 
-def _run_elsewhere(
-    sklearn_config: dict[str, Any], item: Any, work: np.ndarray, shared: np.ndarray
-) -> Any:
-    """Run a task in another process. It loads its own model, which may not be safe to share."""
-    return _Job(load(work), load(shared), sklearn_config).run(item)
-
-
 @contextmanager
 def _threaded_job(work: Work[Any], shared: Any, threads: int) -> Iterator[_Job]:
     """A job for `threads` threads, each of which gets an equal share of the cores."""
@@ -435,3 +274,165 @@ def _backend_was_chosen() -> bool:
     for_threads, _ = get_active_backend(prefer="threads")
     for_processes, _ = get_active_backend(prefer="processes")
     return type(for_threads) is type(for_processes)
+
+
+class PickledOnce(Generic[Result]):
+    """
+    A task function that is pickled at most once, however often it is given to `run_tasks`.
+
+    Wrap a function that holds a model, and keep the wrapper for as long as the model is in use.
+    """
+
+    def __init__(self, work: Callable[[Any, Any], Result]) -> None:
+        self._work = work
+        self.cluster_copies: dict[str, Any] = {}  # a Dask client's id -> a future of `pickled`
+
+    def __call__(self, shared: Any, item: Any) -> Result:
+        return self._work(shared, item)
+
+    @cached_property
+    def pickled(self) -> np.ndarray:
+        """The function, as `dump` gives it."""
+        return dump(self._work)
+
+
+def dump(value: Any) -> np.ndarray:
+    """Pickle `value` into an array of bytes. joblib gives its processes one shared copy of it."""
+    try:
+        # cloudpickle also takes lambdas, and functions defined in a script or a notebook.
+        pickled = cloudpickle.dumps(value, protocol=pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        raise ModelError(
+            f"The model cannot be sent to other processes ({one_line(error)}); set `jobs` to 1."
+        ) from error
+    return np.frombuffer(pickled, dtype=np.uint8)
+
+
+def load(pickled: np.ndarray) -> Any:
+    """Undo `dump`, in a worker."""
+    try:
+        return pickle.loads(pickled.data)
+    except Exception as error:
+        raise ModelError(
+            f"A worker could not load the model ({one_line(error)}); "
+            "give the workers the same packages and modules as this process."
+        ) from error
+
+
+def _run_elsewhere(
+    sklearn_config: dict[str, Any], item: Any, work: np.ndarray, shared: np.ndarray
+) -> Any:
+    """Run a task in another process. It loads its own model, which may not be safe to share."""
+    return _Job(load(work), load(shared), sklearn_config).run(item)
+
+
+def exit_with_parent(parent: int) -> None:
+    """
+    Call this in a new worker, with its parent's process id.
+
+    SIGTERM, which a CI runner sends to cancel a job, stops Python before it can stop its workers.
+    """
+    if os.name == "posix":  # elsewhere, an orphan is not given a new parent
+        threading.Thread(target=_watch, args=[parent], daemon=True).start()
+
+
+def _watch(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    os._exit(1)
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Inside the block, parallel work goes to the Dask scheduler at `address` (tcp://HOST:8786)."""
+    with _connected(address) as client:
+        _require_a_worker(client, address)
+        with joblib.parallel_config(backend="dask", client=client):
+            yield
+
+
+def is_dask(backend: Any) -> bool:
+    """Whether this joblib backend is Dask's. It goes by name, since Dask may not be installed."""
+    return any(kind.__name__ == "DaskDistributedBackend" for kind in type(backend).__mro__)
+
+
+def cluster_results(
+    backend: Any,
+    tasks: Sequence[Callable[[np.ndarray, np.ndarray], Any]],
+    work: PickledOnce[Any],
+    pickled_shared: np.ndarray,
+) -> Iterator[Any]:
+    """
+    Yield `task(work.pickled, pickled_shared)` for each task, run on the backend's cluster.
+
+    The tasks go straight to Dask's client. joblib's backend would wait for ever for a task that
+    Dask has given up because its workers keep dying.
+    """
+    import dask
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    client = backend.client
+    futures: deque[Any] = deque()
+    try:
+        # Dask advises scattering large data, but scattered data is lost with its workers.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            sent_work = work.cluster_copies.get(client.id)
+            if sent_work is None or sent_work.cancelled():
+                sent_work = _send(client, work.pickled)
+                work.cluster_copies[client.id] = sent_work
+            sent_shared = _send(client, pickled_shared)
+            options = {**backend.submit_kwargs, "pure": False}
+            for task in tasks:
+                futures.append(client.submit(task, sent_work, sent_shared, **options))
+        while futures:
+            yield futures[0].result()
+            futures.popleft()  # lets the cluster free that result
+    except (KilledWorker, CancelledError, CommClosedError) as error:
+        raise ModelError(
+            "The cluster lost a task, as when its workers or scheduler have died "
+            f"({one_line(error, 120)}); check their logs and memory limits."
+        ) from error
+    finally:
+        if futures:
+            # If the scheduler is gone this fails too, and the first error is the one to show.
+            with suppress(Exception):
+                client.cancel(list(futures))
+
+
+def _send(client: Any, pickled: np.ndarray) -> Any:
+    """A future of `pickled`. It is a task, so the scheduler can remake it if a worker dies."""
+    return client.submit(np.asarray, pickled, pure=False)
+
+
+def _connected(address: str) -> Any:
+    if not address.strip():  # Dask would start a cluster of its own
+        raise SettingsError("The scheduler's address is empty; give one such as tcp://HOST:8786.")
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SettingsError(
+            "A scheduler needs Dask; install it with `pip install 'dask[distributed]'`."
+        ) from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise SettingsError(
+            f"No Dask scheduler answered at {address!r} ({one_line(error, 120)}); "
+            "check that it is running and that the address is like tcp://HOST:8786."
+        ) from None
+
+
+def _require_a_worker(client: Any, address: str) -> None:
+    # The task names nothing of icereport's, so that a worker without it can still answer.
+    try:
+        found = client.submit(find_spec, "icereport", pure=False).result(timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise SettingsError(
+            f"No worker of the Dask cluster at {address!r} was free within {WORKER_SECONDS:g} s; "
+            "start one with `dask worker ADDRESS`."
+        ) from None
+    if found is None:
+        raise SettingsError(
+            f"The workers at {address!r} lack icereport; install it in their environment."
+        )

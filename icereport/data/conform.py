@@ -55,7 +55,7 @@ def conformed(table: Table, requirements: Mapping[int, Requirement], names_level
 
 
 def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
-    """Boosters refuse a category, or booleans with gaps, where they were fitted on numbers."""
+    """Boosters refuse a category, or booleans with nulls, where they were fitted on numbers."""
     dtype = table.layout.pandas_dtypes.get(name)
     would_be_objects = dtype is None and table.frame.get_column(name).has_nulls()
     if are_numbers(levels.values) and (would_be_objects or dtype == "category"):
@@ -66,10 +66,10 @@ def _as_plain_numbers(table: Table, name: str, levels: Levels) -> Table:
 def _as_levels(table: Table, name: str, requirement: Requirement, names_levels: bool) -> Table:
     table = table.as_nominal(name)
     if requirement.refuses_missing and table.frame.get_column(name).has_nulls():
-        table = _with_gaps_filled(table, name, requirement.stand_in)
+        table = _with_missing_filled(table, name, requirement.stand_in)
     if requirement.levels is not None:
         table = _with_model_levels(table, name, requirement)
-        table = _check_unseen_gaps(table, name, requirement)
+        table = _check_unseen_missing(table, name, requirement)
         return _check_unseen_levels(table, name, requirement, names_levels)
     if requirement.as_category:
         return _check_unrecorded_levels(table, name)
@@ -78,14 +78,14 @@ def _as_levels(table: Table, name: str, requirement: Requirement, names_levels: 
     return table
 
 
-def _with_gaps_filled(table: Table, name: str, stand_in: str | None) -> Table:
+def _with_missing_filled(table: Table, name: str, stand_in: str | None) -> Table:
     """Put the level `stand_in` in place of missing values."""
     codes = codes_of(table.frame.get_column(name))
     if stand_in is None:
-        first_gap = table.positions[np.argmin(codes)]
+        first_missing = table.positions[np.argmin(codes)]
         raise DataError(
-            f"Column {name!r} has no value at row position {first_gap}, and the model takes no "
-            "missing levels; fill the gaps as they were filled for its fit (in a file, with "
+            f"Column {name!r} has no value at row position {first_missing}, and the model takes no "
+            "missing levels; fill them in as they were filled for its fit (in a file, with "
             "--missing-level)."
         )
     levels = table.layout.levels[name].extended([stand_in])
@@ -219,10 +219,10 @@ def _check_unrecorded_levels(table: Table, name: str) -> Table:
     )
 
 
-def _check_unseen_gaps(table: Table, name: str, requirement: Requirement) -> Table:
-    """Note gaps in a column whose encoder was fitted on none."""
+def _check_unseen_missing(table: Table, name: str, requirement: Requirement) -> Table:
+    """Note missing values in a column whose encoder was fitted on none."""
     column = table.frame.get_column(name)
-    if not column.has_nulls() or not requirement.never_saw_gaps:
+    if not column.has_nulls() or not requirement.never_saw_missing:
         return table
     note = (
         f"{name!r} has gaps in {column.null_count():,} of {len(column):,} rows, and the model was "

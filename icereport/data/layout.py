@@ -13,27 +13,6 @@ from icereport.data.levels import Levels, are_numbers, codes_of
 from icereport.data.pandas_edge import to_pandas
 from icereport.data.prepare import Preparation
 
-
-@dataclass(frozen=True, eq=False)
-class SparseForm:
-    """How the user's matrix stores its values."""
-
-    kind: Any  # SciPy's csr_matrix or csr_array
-    # The positions of the columns that store zeros, and leave out missing values instead.
-    zero_storing: tuple[int, ...] = ()
-
-    def build(self, values: np.ndarray) -> Any:
-        """The CSR form of dense (rows, columns) values."""
-        is_stored = values != 0
-        columns = list(self.zero_storing)
-        is_stored[:, columns] = ~np.isnan(values[:, columns])
-        row_starts = np.concatenate([[0], np.cumsum(is_stored.sum(axis=1))])
-        # scikit-learn's trees take only 32-bit indices.
-        indices = np.nonzero(is_stored)[1].astype(np.int32)
-        parts = (values[is_stored], indices, row_starts.astype(np.int32))
-        return self.kind(parts, shape=values.shape)
-
-
 Container = Literal["pandas", "polars", "numpy", "arrow", "sparse"]
 _FIELDS_BY_COLUMN = ("labels", "levels", "pandas_dtypes", "polars_dtypes", "written_dates")
 
@@ -55,7 +34,7 @@ class Layout:
     written_dates: dict[str, pl.DataFrame] = field(default_factory=dict)
     # The model was fitted on a file whose dates were never parsed.
     dates_as_text: bool = False
-    sparse_form: SparseForm | None = None  # for the container "sparse"
+    sparse_form: "SparseForm | None" = None  # for the container "sparse"
     # The steps between the features and the model's columns, in the order that they are taken.
     derivation: Derivation | None = None
     preparation: Preparation | None = None
@@ -204,6 +183,26 @@ class Layout:
             dtype = pl.Enum(list(categories))
         values = pl.Series(label, list(levels.values), dtype=dtype, strict=False)
         return values.gather(column.to_physical())
+
+
+@dataclass(frozen=True, eq=False)
+class SparseForm:
+    """How the user's matrix stores its values."""
+
+    kind: Any  # SciPy's csr_matrix or csr_array
+    # The positions of the columns that store zeros, and leave out missing values instead.
+    zero_storing: tuple[int, ...] = ()
+
+    def build(self, values: np.ndarray) -> Any:
+        """The CSR form of dense (rows, columns) values."""
+        is_stored = values != 0
+        columns = list(self.zero_storing)
+        is_stored[:, columns] = ~np.isnan(values[:, columns])
+        row_starts = np.concatenate([[0], np.cumsum(is_stored.sum(axis=1))])
+        # scikit-learn's trees take only 32-bit indices.
+        indices = np.nonzero(is_stored)[1].astype(np.int32)
+        parts = (values[is_stored], indices, row_starts.astype(np.int32))
+        return self.kind(parts, shape=values.shape)
 
 
 def _as_written(dates: pl.Series, written: pl.DataFrame) -> pl.Series:

@@ -1,4 +1,8 @@
-"""Describes what a model needs each column to hold, and matches values to the levels it knows."""
+"""The levels of a nominal column: those that a table has, and those that a model requires.
+
+A table holds such a column as an Enum of codes, and `Levels` gives the value behind each code.
+`known_spellings` matches those values to the ones in a model's `Requirement`.
+"""
 
 import re
 import unicodedata
@@ -12,6 +16,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import polars as pl
+
+# From a column's position in the model to its distinct values in the table. Some libraries keep too
+# little about their levels to recover them without these.
+ColumnValues = Callable[[int], Iterable[Any]]
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00(:00(\.0+)?)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,14 +119,6 @@ def _label(value: Any) -> str:
     return str(value)
 
 
-# From a column's position in the model to its distinct values in the table. Some libraries keep too
-# little about their levels to recover them without these.
-ColumnValues = Callable[[int], Iterable[Any]]
-
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
-_MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00(:00(\.0+)?)?")
-
-
 @dataclass(frozen=True)
 class Requirement:
     """
@@ -137,9 +140,9 @@ class Requirement:
     fillers: tuple[Any, ...] = ()  # levels that an imputer may have made up
 
     @property
-    def never_saw_gaps(self) -> bool:
+    def never_saw_missing(self) -> bool:
         """Whether it lists all that it was fitted on, and a missing value is not among that."""
-        # A booster has a way for gaps to go, whether it saw any or not.
+        # A booster has a way for missing values to go, whether it saw any or not.
         return bool(self.levels) and not (self.blanks or self.fills_gaps or self.as_category)
 
 

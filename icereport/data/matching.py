@@ -2,18 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, Protocol
 
 import polars as pl
 
+from icereport.data.levels import ColumnValues, Requirement
 from icereport.data.names import candidates, name_key, safe_name
 from icereport.data.table import Table
 from icereport.errors import DataError, listing
-from icereport.models.base import Model
 
 IN_THEIR_ORDER = "The model does not name its columns, so it was given the table's in their order."
 
 
-def model_columns(table: Table, model: Model, set_aside: Sequence[str]) -> Table:
+class ModelInput(Protocol):
+    """All that is asked of a model to read a table for it: which columns it takes."""
+
+    estimator: Any  # only its `classes_` are read, to spell the target as it does
+    columns: list[str] | None  # their names, in order, if it says
+    column_count: int | None
+    replaces_spaces: bool  # its library turned the spaces in those names into underscores
+    ignored_columns: frozenset[str]  # it must be given these but never reads them
+    ignored_positions: frozenset[int]  # the same, for a model whose columns have no names
+
+    def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
+        """What it needs its columns to hold, by position, as far as it says."""
+
+
+def model_columns(table: Table, model: ModelInput, set_aside: Sequence[str]) -> Table:
     """Cut the table to the model's columns, in its order.
 
     `set_aside` are the target and the weights, which are never matched by position.

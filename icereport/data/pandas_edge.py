@@ -65,7 +65,7 @@ def to_pandas(column: pl.Series, levels: Levels | None, dtype: Any) -> pd.Series
     if column.has_nulls() and _cannot_be_missing(dtype):
         return values
     if column.has_nulls() and column.dtype.is_integer() and not isinstance(dtype, np.dtype):
-        # The gaps made `values` floats, which cannot hold the largest integers exactly.
+        # Missing values made `values` floats, which cannot hold the largest integers exactly.
         integers = pd.Series(column.fill_null(0).to_numpy()).astype(dtype)
         return integers.mask(column.is_null().to_numpy())
     return values.astype(dtype)

@@ -2,7 +2,7 @@
 
 What such a function does often depends on its batch. `get_dummies` makes a column for each level
 that it sees, and a sweep gives it batches with one level. So every batch is led by *example rows*:
-real rows that between them hold every level, a gap and both ends of each column. They are cut off
+real rows that between them hold every level, a null and both ends of each column. They are cut off
 again before the model gets the batch.
 """
 
@@ -95,7 +95,7 @@ def call(function: Callable[[Any], Any], rows: Any, height: int) -> Any:
 
 
 def filled(frame: pl.DataFrame, fills: dict[str, pl.Series]) -> pl.DataFrame:
-    """The frame with the gaps of some columns filled. Each fill is a Series of one value."""
+    """The frame with the nulls of some columns filled. Each fill is a Series of one value."""
     columns = []
     for name, fill in fills.items():
         column = frame.get_column(name)

@@ -272,7 +272,7 @@ def _with_ids(table: Table, column: pl.Series) -> Table:
 
 def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
-        # A gap turns a pandas column of integers into floats.
+        # A missing value turns a pandas column of integers into floats.
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype == pl.Duration:
         return column.dt.to_string("polars")

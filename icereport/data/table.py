@@ -11,8 +11,6 @@ from icereport.data.layout import Layout
 from icereport.data.levels import Levels, coded, codes_of
 from icereport.data.names import resolve_name
 
-__all__ = ["Table", "resolve_name"]
-
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -10,11 +10,11 @@ import msgspec
 import numpy as np
 
 from icereport.errors import FileError, LimitError
+from icereport.report.migrations import VERSION, completed, rewritten
 from icereport.results.audit import Audit
 from icereport.settings.limits import MOST_SAVED_BYTES
 
 FORMAT = "icereport"
-VERSION = 2  # it only adds fields to version 1, and their defaults read such a file
 _HEADER_BYTES = 200  # the name of the format is within this distance of an end of the file
 _MOST_DEPTH = 40  # of lists and objects within each other; a report has about ten
 # Arrays are saved at zlib's level 1, which shrinks even a run of zeros by less than this factor.
@@ -80,6 +80,7 @@ def read_audits(path: Path) -> tuple[tuple[Audit, ...], tuple[str, ...]]:
         if _inflated_bytes(tree) > min(_MOST_INFLATION * size, 4 * MOST_SAVED_BYTES):
             raise msgspec.ValidationError("its arrays claim more bytes than it can hold")
         saved = msgspec.convert(tree, _File, dec_hook=_unpack_array, str_keys=True)
+        audits = tuple(map(completed, saved.audits))
     except FileError:
         raise  # it is an OSError too, and already has its remedy
     except OSError as error:
@@ -92,7 +93,7 @@ def read_audits(path: Path) -> tuple[tuple[Audit, ...], tuple[str, ...]]:
         raise FileError(
             f"{path} is damaged ({error}); restore it, or build the report again."
         ) from None
-    return saved.audits, saved.compared
+    return audits, saved.compared
 
 
 def is_saved_report(path: Path) -> bool:
@@ -108,7 +109,7 @@ def is_saved_report(path: Path) -> bool:
 
 
 def _read_tree(path: Path) -> Any:
-    """The file's JSON as plain lists and dicts, if its format is one that this version reads."""
+    """The file's JSON as plain lists and dicts, in today's format."""
     # An editor may have added a byte-order mark.
     text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     try:
@@ -125,7 +126,7 @@ def _read_tree(path: Path) -> Any:
             f"{path} is in format version {header.format_version}, "
             f"newer than this icereport reads ({VERSION}); upgrade icereport."
         )
-    return tree
+    return rewritten(tree, header.format_version)
 
 
 def _inflated_bytes(node: Any, depth: int = 0) -> int:

@@ -5,10 +5,15 @@ import signal
 import threading
 import uuid
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
+
 from icereport.errors import FileError, SettingsError
+
+_DRAFT_PREFIX = ".icereport-"
+_DRAFT_DIGITS = 12
 
 _our_handlers: list[object] = []  # one for each open `cleaning_up` block, since blocks can nest
 
@@ -73,16 +78,38 @@ def cleaning_up(clean_up: Callable[[], None]) -> Iterator[None]:
 
 
 @contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Wait for the lock of this name, and hold it. The system frees it if the run is killed."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # some network file systems have no locks
+            stack.enter_context(FileLock(file))
+        stack.enter_context(cleaning_up(lambda: _remove(file)))
+        yield
+
+
+@contextmanager
 def _draft_beside(path: Path) -> Iterator[Path]:
     """A name for a temporary file, which is removed if it is still there when the block ends."""
-    draft = path.with_name(f".icereport-{uuid.uuid4().hex[:12]}.tmp")
-
-    def remove() -> None:
-        with suppress(OSError):
-            draft.unlink()
-
-    with cleaning_up(remove):
+    path.parent.stat()  # the lock would make a folder that is missing
+    _remove_abandoned_drafts(path.parent)
+    draft = path.with_name(f"{_DRAFT_PREFIX}{uuid.uuid4().hex[:_DRAFT_DIGITS]}.tmp")
+    with locked(draft.with_suffix(".lock")), cleaning_up(lambda: _remove(draft)):
         yield draft
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Remove what runs that were killed outright left. A living run holds its draft's lock."""
+    stem = _DRAFT_PREFIX + "[0-9a-f]" * _DRAFT_DIGITS
+    for left in [*folder.glob(f"{stem}.tmp"), *folder.glob(f"{stem}.lock")]:
+        lock = left.with_suffix(".lock")
+        with suppress(OSError), FileLock(lock, timeout=0):
+            _remove(left.with_suffix(".tmp"))
+            _remove(lock)
+
+
+def _remove(file: Path) -> None:
+    with suppress(OSError):
+        file.unlink()
 
 
 def _cannot_write(path: Path, error: OSError) -> FileError:

@@ -125,8 +125,8 @@ class Audit:
     wild_rows: tuple[int, ...] = ()
     row_ids: tuple[str, ...] = ()  # (n) from `id_column`, if it was given
     segments: tuple[Segment, ...] = ()
-    fit_basis: FitBasis | None = None  # None without a target, and in a report of format 1
-    outcomes: Outcomes | None = None  # None in a report of format 1
+    fit_basis: FitBasis | None = None  # None without a target, or if it was not recorded
+    outcomes: Outcomes | None = None  # None only in an early report without row values
     # How far each of this model's retrains is from it, output by output, if `compare` had any.
     retrains: tuple[tuple[Moves, ...], ...] = ()
 

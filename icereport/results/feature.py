@@ -74,7 +74,7 @@ class Group:
     mean: np.ndarray = field(repr=False)  # (G) their average curve
     shape: str  # that curve in words: "rises by 2.1"
     members: np.ndarray | None = field(default=None, repr=False)  # (n) booleans
-    # Reports of format 1 have neither of these.
+    # An early report without row values has neither of these.
     other_mean: np.ndarray | None = field(default=None, repr=False)  # (G) on the other scale
     extrapolated: np.ndarray | None = field(default=None, repr=False)  # (G) share of them marked
 

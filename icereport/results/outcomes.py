@@ -15,7 +15,7 @@ from icereport.results.output import Label
 
 @dataclass(frozen=True)
 class LossRecord:
-    """A loss of `inputs/kinds/losses.py`, in a form that can be saved."""
+    """A loss of a response type, in a form that can be saved."""
 
     kind: str  # the name of its class
     parameters: dict[str, Any] = field(default_factory=dict)

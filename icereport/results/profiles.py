@@ -27,5 +27,5 @@ class Profile:
     name: str  # its id, "row 17", or "new row 1"
     prediction: float
     sweeps: dict[str, Sweep]  # by feature
-    row: int | None = None  # its position in X; None for a new row, and in a report of format 1
+    row: int | None = None  # its position in X; None for a new row
     other_prediction: float | None = None  # on the features' other scale, if there is one

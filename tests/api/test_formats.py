@@ -5,10 +5,13 @@ import json
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import icereport
-from icereport.report.stored import VERSION
+from icereport.report import migrations
+from icereport.report.migrations import VERSION
 
 SAMPLES = Path(__file__).parents[1] / "data"
 
@@ -56,3 +59,45 @@ def test_format_2_has_verdicts_segments_and_ids():
     assert report.segments["rows"].sum() == 400
     assert report.audit.row_ids[0].startswith("case ")
     assert report.audit.title in report.to_html()
+
+
+def as_format_1(report, path):
+    """Save a report without the results that the migration works out."""
+    lacking = {"testing", "outcomes", "additive_scale", "other_mean", "row"}
+
+    def strip(node):
+        if isinstance(node, list):
+            return [strip(child) for child in node]
+        if not isinstance(node, dict):
+            return node
+        dropped = lacking | ({"extrapolated"} if "rule" in node else set())
+        return {key: strip(child) for key, child in node.items() if key not in dropped}
+
+    path.write_text(json.dumps(strip(json.loads(report.to_json())) | {"format_version": 1}))
+    return path
+
+
+def test_what_format_1_lacks_is_worked_out_as_an_audit_would(tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    model = LogisticRegression().fit(X, X.sum(axis=1) > 0)
+    settings = {"scale": "response", "grid": 8, "pairs": 0, "weights": 1 + X[:, 0] ** 2}
+    report = icereport.explain(model, X, profiles=[17], **settings)
+    audit = icereport.load(as_format_1(report, tmp_path / "old.json")).audit
+
+    [result], [expected] = audit.outputs, report.audit.outputs
+    assert result.additive_scale.setting == expected.additive_scale.setting == "logodds"
+    assert result.profiles[0].row == 17
+    groups = list(zip(result.features[0].contrast, expected.features[0].contrast, strict=True))
+    assert len(groups) == 2
+    for group, measured in groups:
+        np.testing.assert_allclose(group.other_mean, measured.other_mean)
+        np.testing.assert_allclose(group.extrapolated, measured.extrapolated)
+    np.testing.assert_allclose(audit.outcomes.rows.predicted, model.predict_proba(X)[:, 1:])
+    np.testing.assert_allclose(audit.outcomes.summary.mean, report.audit.outcomes.summary.mean)
+    np.testing.assert_allclose(audit.outcomes.summary.sd, report.audit.outcomes.summary.sd)
+
+
+@pytest.mark.parametrize(("version", "steps"), [(1, ["a", "b"]), (2, ["b"]), (3, [])])
+def test_a_file_takes_each_rewrite_from_its_own_format_on(version, steps, monkeypatch):
+    monkeypatch.setattr(migrations, "_REWRITES", (lambda t: [*t, "a"], lambda t: [*t, "b"]))
+    assert migrations.rewritten([], version) == steps

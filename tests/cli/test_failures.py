@@ -108,6 +108,33 @@ with cleaning_up(outer.unlink):
     assert Path("a.md").read_text() == "old"
 
 
+@linux_only
+def test_the_next_write_removes_the_draft_of_a_killed_run(report):
+    Path("a.md").write_text("old")
+    program = """
+import os, pathlib, signal
+from icereport.report.writing import write_atomically
+os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+write_atomically(pathlib.Path("a.md"), b"new")
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
+    assert [draft.read_text() for draft in Path().glob(".*.tmp")] == ["new"]
+    Path(".icereport-notes.tmp").touch()
+    report.save("b.md")
+    assert listing() == [".icereport-notes.tmp", "a.md", "b.md", "saved.json"]
+    assert Path("a.md").read_text() == "old"
+
+
+def test_a_write_leaves_the_draft_of_a_living_run_alone(report, monkeypatch):
+    def save_another(_):
+        monkeypatch.setattr(os, "fsync", lambda _: None)
+        report.save("b.md")
+
+    monkeypatch.setattr(os, "fsync", save_another)
+    report.save("a.md")
+    assert listing() == ["a.md", "b.md", "saved.json"]
+
+
 def test_saving_leaves_a_programs_own_signal_handler_alone(report, monkeypatch):
     received = []
     previous = signal.signal(signal.SIGTERM, lambda number, _: received.append(number))

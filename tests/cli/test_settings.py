@@ -11,7 +11,7 @@ import pytest
 from sklearn.linear_model import PoissonRegressor
 
 import icereport
-from icereport.cli.help import SECTIONS
+from icereport.cli.flags import SECTIONS
 
 from simulations import uniform
 

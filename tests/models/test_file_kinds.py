@@ -4,9 +4,10 @@ import base64
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
@@ -26,17 +27,21 @@ def written(writer, frame=FRAME, **options):
     return buffer.getvalue()
 
 
+NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 CONTENTS = {
     "stream.arrow": written("ipc_stream"),
     "file.arrows": written("ipc"),
     "data.arrow.gz": gzip.compress(written("ipc")),
     "data.parquet.gzip": written("parquet", compression="gzip"),
     "data.parquet.gz": gzip.compress(written("parquet")),
-    "part-00000": written("parquet"),
     "mark.jsonl": b"\xef\xbb\xbf" + written("ndjson"),
     "mark.jsonl.gz": gzip.compress(b"\xef\xbb\xbf" + written("ndjson")),
     "lines.json": written("ndjson"),
     "array.json": written("json"),
+    "indented.json": json.dumps(FRAME.to_dicts(), indent=2).encode("utf-8-sig"),
+    "lines.jsonl.xz": lzma.compress(written("ndjson")),
+    "pages.parquet.gz": written("parquet", compression="gzip"),
+    "stream.arrow.bz2": bz2.compress(written("ipc_stream")),
     "data.csv.bz2": bz2.compress(written("csv")),
     "data.CSV.XZ": lzma.compress(written("csv")),
 }
@@ -48,11 +53,38 @@ def test_a_file_is_read_for_what_it_holds(name, tmp_path, read):
     assert read(tmp_path / name).frame.rows() == FRAME.rows()
 
 
-@pytest.mark.parametrize("name", [name for name in CONTENTS if name != "part-00000"])
+@pytest.mark.parametrize("name", CONTENTS)
 def test_a_file_that_was_cut_short_is_refused(name, tmp_path, read):
     (tmp_path / name).write_bytes(CONTENTS[name][: len(CONTENTS[name]) * 2 // 3])
     with pytest.raises(icereport.DataError):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["part-00000", "data.csv"])
+def test_a_file_without_the_suffix_of_its_kind_is_told_so(name, tmp_path, read):
+    (tmp_path / name).write_bytes(written("parquet"))
+    with pytest.raises(icereport.DataError, match="give it the suffix of its kind"):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize("path", ["a=4/b=5/part", "a=4/b=5/part/**/*.parquet"])
+@pytest.mark.parametrize("inner", ["", "k=7"])
+def test_keys_above_a_folder_are_not_columns(path, inner, tmp_path, read):
+    (folder := tmp_path / "a=4/b=5/part" / inner).mkdir(parents=True)
+    pl.DataFrame({"a": [1, 2]}).write_parquet(folder / "0.parquet")
+    expected = {"a": [1, 2]} | ({"k": [7, 7]} if inner else {})
+    assert read(tmp_path / path).frame.to_dict(as_series=False) == expected
+
+
+def test_keys_inside_a_folder_are_columns_with_types(tmp_path, read, monkeypatch):
+    names = ["day=2024-01-02/city=New%20York/n=10", "day=2024-03-04/city=a%2Cb/n=" + NO_VALUE]
+    for number, name in enumerate(names):
+        (folder := tmp_path / "parts" / name).mkdir(parents=True)
+        pl.DataFrame({"x": [number]}).write_parquet(folder / "0.parquet")
+    monkeypatch.chdir(tmp_path)
+    expected = [(0, date(2024, 1, 2), "New York", 10), (1, date(2024, 3, 4), "a,b", None)]
+    for path in ("parts", "./parts/*/*/*/0.parquet", "**/*.parquet"):
+        assert read(path).frame.rows() == expected
 
 
 @pytest.mark.parametrize("writer", ["parquet", "ipc"])

@@ -19,7 +19,7 @@ _NODE_WORDS_AT_ONCE = 2**17
 _WORDS_UNPACKED_AT_ONCE = 2**14
 
 
-class Detours(NamedTuple):
+class BitsetDetours(NamedTuple):
     """Sets of grid values that have left the own paths of sets of rows."""
 
     node: np.ndarray  # (detours)
@@ -27,9 +27,9 @@ class Detours(NamedTuple):
     mask: np.ndarray  # (detours) of the chunk's grid values
     rows: np.ndarray  # (detours, words) row bitsets
 
-    def take(self, which: np.ndarray) -> "Detours":
+    def take(self, which: np.ndarray) -> "BitsetDetours":
         """The detours at these positions."""
-        return Detours(*(field.take(which, axis=0) for field in self))
+        return BitsetDetours(*(field.take(which, axis=0) for field in self))
 
 
 class BitsetWalk:
@@ -68,7 +68,9 @@ class BitsetWalk:
             sums.add_own(batch.first_output, by_tree.sum(axis=1)[:, : self.rows])
             self._add_detours(sums, self._follow_detours(starts), own_values, first_tree)
 
-    def _follow_own_paths(self, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[Detours]]:
+    def _follow_own_paths(
+        self, roots: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, list[BitsetDetours]]:
         """The leaves, the row bitset of each leaf, and the detours that start at each level."""
         node = roots
         rows = np.tile(self.all_rows, (len(roots), 1))
@@ -103,7 +105,9 @@ class BitsetWalk:
             # sibling. That is half a level away, and a negative index wraps round to it.
             new = np.flatnonzero(mask != 0)
             sibling_rows = rows.take(new - len(parents), axis=0)
-            starts.append(Detours(node.take(new), chunk.take(new), mask.take(new), sibling_rows))
+            starts.append(
+                BitsetDetours(node.take(new), chunk.take(new), mask.take(new), sibling_rows)
+            )
         return np.concatenate(leaves), np.concatenate(leaf_rows), starts
 
     def _own_values(
@@ -119,10 +123,10 @@ class BitsetWalk:
                 own_values[output][cells] = output_values.take(members.bitset)
         return own_values
 
-    def _follow_detours(self, starts: list[Detours]) -> Detours:
+    def _follow_detours(self, starts: list[BitsetDetours]) -> BitsetDetours:
         """The detours, and those that branch from them, once all have reached their leaves."""
         finished = []
-        arriving: list[Detours] = []
+        arriving: list[BitsetDetours] = []
         while starts or any(len(part.node) for part in arriving):
             # Detours join the walk when it gets to the level at which they start.
             detours = _concatenate(arriving + starts[:1])
@@ -133,7 +137,7 @@ class BitsetWalk:
             arriving = self._step(detours.take(np.flatnonzero(is_used & at_split)))
         return _concatenate(finished)
 
-    def _step(self, detours: Detours) -> list[Detours]:
+    def _step(self, detours: BitsetDetours) -> list[BitsetDetours]:
         """Move the detours down a level, to both children."""
         node, chunk, mask, rows = detours
         # Most splits divide a detour's rows, and pass on all its grid values.
@@ -154,12 +158,12 @@ class BitsetWalk:
 
         left, right = self.batch.children.take(node, axis=0).T
         return [
-            Detours(left, chunk, to_left, left_rows),
-            Detours(right, chunk, to_right, right_rows),
+            BitsetDetours(left, chunk, to_left, left_rows),
+            BitsetDetours(right, chunk, to_right, right_rows),
         ]
 
     def _add_detours(
-        self, sums: CurveSums, ends: Detours, own_values: np.ndarray, first_tree: int
+        self, sums: CurveSums, ends: BitsetDetours, own_values: np.ndarray, first_tree: int
     ) -> None:
         """For each detour's rows and grid values, put its leaf in place of the row's own."""
         # In this order, one chunk's part of the sums stays in the processor's cache.
@@ -237,6 +241,6 @@ def _has_rows(bitsets: np.ndarray) -> np.ndarray:
     return np.asarray(by_word.any(axis=0))
 
 
-def _concatenate(parts: list[Detours]) -> Detours:
+def _concatenate(parts: list[BitsetDetours]) -> BitsetDetours:
     fields = zip(*parts, strict=True)
-    return Detours(*(np.concatenate(field) for field in fields))
+    return BitsetDetours(*(np.concatenate(field) for field in fields))

@@ -110,7 +110,7 @@ def _varies(column: np.ndarray) -> bool:
 
 
 def _has_one_value_each(columns: np.ndarray, source: np.ndarray) -> np.ndarray:
-    """(columns) whether each has no gaps, and one value for each value of the sorted `source`."""
+    """(columns) whether each is complete, with one value for each value of the sorted `source`."""
     steps = np.diff(columns, axis=0)
     is_tie = np.diff(source) == 0
     return (steps[is_tie] == 0).all(axis=0) & ~np.isnan(steps).any(axis=0)

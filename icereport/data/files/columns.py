@@ -1,16 +1,20 @@
-"""Chooses which of a file's columns to read, and what to call them."""
+"""Chooses which of a file's columns to read, what to call them, and what each should hold."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
 
 from icereport.data.derived.declaring import columns_for
 from icereport.data.files.source import Source
-from icereport.data.matching import dummies_remedy
+from icereport.data.levels import NUMBER, Requirement, either, level_requirement
+from icereport.data.matching import ModelInput, dummies_remedy
 from icereport.data.names import as_identifier, candidates, name_key, safe_name
+from icereport.data.row_facts import NUMERIC_KEYWORDS, fact_columns
 from icereport.errors import DataError, listing, suggestion
-from icereport.models.base import Model
 from icereport.settings import Settings
 from icereport.settings.reading import Reading
 
@@ -21,7 +25,7 @@ _INDEX_HEADER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")  # as pa
 class Wanted:
     """What is looked for in a file."""
 
-    models: Sequence[Model]
+    models: Sequence[ModelInput]
     names: list[str]  # the columns that it must have
     extra: list[str]  # those of them that are the target, the weights and the like
     optional: list[str]  # derived columns, which are checked if the file has them
@@ -34,7 +38,7 @@ class Wanted:
 
 
 def wanted_columns(
-    models: Sequence[Model], extra_columns: Sequence[str], settings: Settings
+    models: Sequence[ModelInput], extra_columns: Sequence[str], settings: Settings
 ) -> Wanted:
     """The columns that the models and the settings need. `extra_columns` are not features."""
     is_prepared = settings.prepare is not None
@@ -76,7 +80,7 @@ def choose_columns(source: Source, wanted: Wanted, reading: Reading) -> dict[str
     return {names[position]: position for position in sorted(names)}
 
 
-def _wanted_names(models: Sequence[Model], extra_columns: Sequence[str]) -> list[str]:
+def _wanted_names(models: Sequence[ModelInput], extra_columns: Sequence[str]) -> list[str]:
     names: list[str] = []
     for model in models:
         names.extend(name for name in model.columns or () if name not in model.ignored_columns)
@@ -138,7 +142,7 @@ def _find(wanted: Sequence[str], headers: list[str], renamed: set[int]) -> dict[
 
 
 def _models_spellings(
-    found: dict[str, int], headers: list[str], models: Sequence[Model]
+    found: dict[str, int], headers: list[str], models: Sequence[ModelInput]
 ) -> dict[int, str]:
     """What to call each column that was found by name."""
     underscored: set[str] = set()
@@ -196,3 +200,93 @@ def _absent_error(absent: list[str], headers: list[str], found: set[int]) -> Dat
     if not found:
         message += ", or give --separator, --header-row or --encoding if the header was misread"
     return DataError(f"{message}.")
+
+
+def column_requirements(
+    pool: pl.DataFrame,
+    models: Sequence[ModelInput],
+    extra_columns: Sequence[str],
+    settings: Settings,
+    named: bool,
+) -> dict[str, Requirement]:
+    """The requirement of each column that has one, by name.
+
+    `extra_columns` are the target and those that the settings name. `named` is False if there is
+    no header.
+    """
+    facts = fact_columns(settings)
+    targets = [name for name in extra_columns if name not in facts]
+    target = targets[0] if len(targets) == 1 else ""
+    numeric = _named_by(settings, NUMERIC_KEYWORDS)
+    extra = {}
+    requirements = {}
+    for name, matches in candidates(extra_columns, pool.columns).items():
+        if not matches:
+            continue  # it is derived
+        extra[name] = pool.columns[matches[0]]
+        if name in numeric:
+            requirements[extra[name]] = NUMBER
+
+    for model in models:
+        classes: Any = getattr(model.estimator, "classes_", None)
+        has_classes = getattr(classes, "ndim", 0) == 1 and len(classes)
+        # Classes that are numbers may be codes for the file's words, so they require nothing.
+        if has_classes and classes.dtype.kind not in "biuf" and target in extra:
+            requirements[extra[target]] = level_requirement(classes)
+        if settings.prepare is not None:
+            continue  # the model's columns are not the file's
+        if model.columns is not None and named:
+            columns = _columns_by_name(pool, model.columns)
+        else:
+            features = [column for column in pool if column.name not in extra.values()]
+            columns = dict(enumerate(features))
+            if settings.derived:
+                continue  # it is not yet known where each column will stand
+            if model.column_count and len(columns) != model.column_count:
+                continue  # the error comes when the table is matched to the model
+        for name, requirement in _model_requirements(model, columns).items():
+            if name in requirements:
+                requirement = either(requirements[name], requirement)
+            requirements[name] = requirement
+
+    # Ids and groups are labels, so 007 is not 7. A model that may read one has the last word.
+    for name in _named_by(settings, ("id_column", "groups")):
+        is_read = settings.prepare is not None or any(_may_read(model, name) for model in models)
+        if name in extra and not is_read:
+            requirements.setdefault(extra[name], Requirement("text"))
+        elif name in extra:
+            requirements.setdefault(extra[name], Requirement("level"))
+    return requirements
+
+
+def _named_by(settings: Settings, keywords: Sequence[str]) -> list[str]:
+    given = [getattr(settings, keyword) for keyword in keywords]
+    return [name for name in given if isinstance(name, str)]
+
+
+def _may_read(model: ModelInput, name: str) -> bool:
+    return model.columns is None or bool(candidates([name], model.columns)[name])
+
+
+def _columns_by_name(pool: pl.DataFrame, names: Sequence[str]) -> dict[int, pl.Series]:
+    """The pool's columns by their positions in `names`. Those the model ignores are absent."""
+    columns = {}
+    for index, matches in enumerate(candidates(names, pool.columns).values()):
+        if matches:
+            columns[index] = pool.to_series(matches[0])
+    return columns
+
+
+def _model_requirements(model: ModelInput, columns: dict[int, pl.Series]) -> dict[str, Requirement]:
+    """One model's requirements, by name. `columns` is keyed by position in the model's input."""
+
+    def distinct_values(index: int) -> Iterable[Any]:
+        if index not in columns:
+            return ()
+        return columns[index].unique(maintain_order=True)
+
+    return {
+        columns[index].name: requirement
+        for index, requirement in model.requirements(distinct_values).items()
+        if index in columns
+    }

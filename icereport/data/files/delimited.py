@@ -16,9 +16,15 @@ from pathlib import Path
 
 import polars as pl
 
-from icereport.data.files.compression import opener_of
-from icereport.data.files.header import HEAD_ROWS, Header, find_header
-from icereport.data.files.source import ROW, Source, empty_rows_notes
+from icereport.data.files.source import (
+    HEAD_ROWS,
+    ROW,
+    Header,
+    Source,
+    empty_rows_notes,
+    find_header,
+    text_lines,
+)
 from icereport.data.sampling import Pool, check_unchanged, pool_positions
 from icereport.errors import DataError
 from icereport.settings import Settings
@@ -77,21 +83,8 @@ def open_delimited(path: Path, expected: Sequence[str], reading: Reading) -> Sou
     )
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
-    """The file's lines with their endings, less any byte-order mark."""
-    try:
-        with opener_of(path)(path, "rt", encoding=encoding, newline="") as text:
-            yield text.readline().removeprefix("\ufeff")
-            yield from text
-    except UnicodeError:
-        raise DataError(
-            f"{path} is not {encoding} text; "
-            "name its encoding with --encoding, such as cp1252 or utf-16."
-        ) from None
-
-
 def _find_layout(path: Path, expected: Sequence[str], reading: Reading) -> _TextFile:
-    head = list(islice(_lines(path, reading.encoding), _HEAD_LINES))
+    head = list(islice(text_lines(path, reading.encoding), _HEAD_LINES))
     separator = reading.separator
     if separator is None:
         separator = max(_SEPARATORS, key=partial(_separator_score, head, expected, reading))
@@ -139,7 +132,7 @@ def _checked_rows(file: _TextFile) -> Iterator[_Row]:
     separator = file.separator
     separators_in_a_row = len(file.headers) - 1
     is_blank = re.compile(rf"[\s{re.escape(separator)}]*").fullmatch
-    lines = islice(_lines(file.path, file.reading.encoding), file.lines_above_data, None)
+    lines = islice(text_lines(file.path, file.reading.encoding), file.lines_above_data, None)
     for number, line in enumerate(lines, file.header.rows_above_data + 1):
         if '"' not in line and line.count(separator) == separators_in_a_row and not is_blank(line):
             yield number, line

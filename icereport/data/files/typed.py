@@ -12,10 +12,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from icereport.data.files.cells import MISSING_WORDS, Cells, null_where, null_words
+from icereport.data.files.cells import (
+    MISSING_WORDS,
+    Cells,
+    null_where,
+    null_words,
+    read_numbers,
+    shown_decimal,
+)
 from icereport.data.files.columns import Wanted
 from icereport.data.files.dates import read_dates
-from icereport.data.files.numbers import read_numbers, shown_decimal
 from icereport.data.files.source import Source
 from icereport.data.frames import from_polars
 from icereport.data.levels import NUMBER, Requirement, are_numbers, known_spellings, level_key
@@ -94,7 +100,7 @@ class _Converter:
         return column
 
     def fill_missing_level(self, column: pl.Series) -> pl.Series:
-        """Fill gaps with the user's --missing-level, unless the model was not fitted that way."""
+        """Fill empty cells with --missing-level, unless the model was not fitted that way."""
         level = self.reading.missing_level
         if level is None or not column.has_nulls() or not self._takes_level(column, level):
             return column

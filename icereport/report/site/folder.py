@@ -4,23 +4,22 @@ The files are first written to a hidden folder within it, and moved into place o
 there. So a bad report or a full disk leaves the old site as it was.
 """
 
-import os
 import shutil
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
 from icereport.errors import FileError
-from icereport.report.writing import cleaning_up, write_atomically
+from icereport.report.writing import cleaning_up, locked, write_atomically
 
 INDEX = "index.html"
 MANIFEST = ".icereport-site.json"  # the hash of each file that the last run wrote
 NO_JEKYLL = ".nojekyll"  # GitHub Pages needs only that it exists, so anyone's copy will do
 _STAGING = ".icereport-site.tmp"
+_LOCK = ".icereport-site.lock"  # makes a second run wait for the first
 
 
 class Staging:
@@ -59,7 +58,7 @@ def replacing_site(folder: Path) -> Iterator[Staging]:
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _locked(folder), cleaning_up(discard):
+        with locked(folder / _LOCK), cleaning_up(discard):
             discard()  # what a killed run left
             yield staging
             _move_into_place(staging, folder)
@@ -69,23 +68,6 @@ def replacing_site(folder: Path) -> Iterator[Staging]:
         raise FileError(
             f"Cannot write the site to {folder}: {error.strerror}; choose another folder."
         ) from None
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Wait for any other run to finish. The system frees the lock of a run that is killed."""
-    if sys.platform == "win32":
-        yield  # Windows cannot lock a folder
-        return
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # nor can some network file systems
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _move_into_place(staging: Staging, folder: Path) -> None:
