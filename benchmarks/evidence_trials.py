@@ -43,7 +43,7 @@ def _tests(model, sample: Sample, **settings) -> list[dict]:
         bound = bind_model(model, sample.X, sample.y, Settings(**settings))
         claimed = [*((name,) for name in sample.X), *PAIRS]
         claims = [(column, names) for column in bound.outputs.values() for names in claimed]
-        judged, _ = judge_claims(SweptCurves(bound, bound.scale, {}, {}), claims)
+        judged = judge_claims(SweptCurves(bound, bound.scale, {}, {}), claims).evidence
         found = [(names, evidence) for (_, names), evidence in judged.items()]
     return [
         {"names": sorted(names), "verdict": one.verdict, "p": one.p_value, "share": one.borne_out}

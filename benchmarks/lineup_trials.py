@@ -11,8 +11,8 @@ from icereport.curves.bound import BoundModel, bind_model
 from icereport.models.refits import refit_context
 from icereport.models.response_types.families import FittedValues
 from icereport.settings import Settings
+from icereport.stats.lineup.making import on_report_scale, p_value, refit_panel
 from icereport.stats.lineup.null import null_responses, rest_to_learn, smooth_start
-from icereport.stats.lineup.panels import on_report_scale, p_value, refit_panel
 from icereport.stats.lineup.plan import Plan, lineup_learner, plan_for
 
 GRID_POINTS = 15

@@ -26,13 +26,13 @@ from icereport.settings.reading import Reading
 # Each probe, under the name that its caller knows it by.
 PROBES = (
     "icereport.stats.audit.reasons_to_distrust",
-    "icereport.stats.audit.with_additive_scales",
+    "icereport.stats.audit.additive_scale",
     "icereport.models.shaping._with_working_layout",
     "icereport.models.shaping._order_notes",
     "icereport.models.shaping.better_readings",
     "icereport.models.shaping.conversion_notes",
     "icereport.models.shaping.gap_notes",
-    "icereport.stats.notes.derived_notes",
+    "icereport.stats.audit.derived_notes",
 )
 NOMINAL = ["Home", "Marital", "Records", "Job"]
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from icereport.errors import SettingsError, unknown_name
-from icereport.maths import moments, slopes, smoother, spread
+from icereport.maths import moments, slopes, spread
 from icereport.maths.slopes import NO_SMOOTHING, SUPER_SMOOTHER, Smoothing
 from icereport.results.axis import Axis
 
@@ -219,13 +219,13 @@ class Curves:
 
     @property
     def _can_be_smoothed(self) -> bool:
-        is_long_enough = len(self.grid) >= smoother.FEWEST_POINTS_TO_SMOOTH
+        is_long_enough = len(self.grid) >= slopes.FEWEST_POINTS_TO_SMOOTH
         return self.smooth and is_long_enough and not (self.axis.nominal or self.has_gaps)
 
     def _slopes_of(self, curves: np.ndarray) -> np.ndarray:
         if self._can_be_smoothed:
             return slopes.slopes(self.axis.positions, curves, self.smoothing, self.noise)
-        return smoother.derivative(self.axis.positions, curves, smooth=False)
+        return slopes.derivative(self.axis.positions, curves, smooth=False)
 
     def _place_of(self, at: Any) -> float:
         """The fractional grid index of a feature value."""

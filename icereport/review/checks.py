@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from icereport.errors import SettingsError
-from icereport.maths.intervals import ratios
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.checks import CheckResult, Status
 from icereport.results.output import index_of_label
 from icereport.review import baseline_rules, rules
 from icereport.review.judging import Case, Judgement
 from icereport.settings.policy import Policy
+from icereport.stats.observed import ratios
 
 _FEWEST_ROWS = 20
 

@@ -12,7 +12,7 @@ from icereport.models.response_types.losses import Deviance, Loss
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.comparison import DecisionChange, LossChange, OutcomeChange
 from icereport.results.outcomes import Losses, OutcomeRows, Outcomes, OutcomeSummary, RowMoves
-from icereport.stats.outcome_summary import for_outputs, recorded_loss, summarise
+from icereport.stats.outcomes import for_outputs, recorded_loss, summarise
 from icereport.stats.outliers import beyond_gap, distances
 
 _FEWEST_BLOCKS = 5  # for an interval

@@ -1,54 +1,51 @@
-"""Runs the stages of an audit in order, and collects their results."""
+"""Runs an audit: asks each statistic for its result in turn, and puts the results together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from icereport.curves.bound import BoundModel
 from icereport.curves.features import Feature
-from icereport.curves.progress import stage
+from icereport.curves.progress import stage, tracking
 from icereport.curves.reliability import reasons_to_distrust
 from icereport.curves.swept import SweptCurves, sweep_features
+from icereport.data.derived.suggesting import derived_notes
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
+from icereport.results.evidence import FitBasis
+from icereport.results.feature import FeatureResult
+from icereport.results.output import Output
 from icereport.results.titles import default_title
-from icereport.results.titles import has_default_title as has_default_title
-from icereport.stats.additive_scale import with_additive_scales
-from icereport.stats.evidence import check_evidence_settings, with_evidence
+from icereport.stats.additivity import additive_scale
+from icereport.stats.evidence.testing import check_evidence_settings, find_verdicts
 from icereport.stats.extrapolation import Marks, extrapolation_marks
-from icereport.stats.fit_quality import with_fit_quality
-from icereport.stats.lineup import check_lineup_settings, make_lineups
-from icereport.stats.notes import audit_notes
-from icereport.stats.observed import with_observed
-from icereport.stats.outcomes import measure_outcomes
-from icereport.stats.outliers import find_wild_rows, without_weight
-from icereport.stats.pairs import PairRequest, requested_pairs, unplotted_pair_notes, with_pairs
+from icereport.stats.fit_quality import fit_quality
+from icereport.stats.lineup.making import check_lineup_settings, make_lineups
+from icereport.stats.observed import Totals, observed_along
+from icereport.stats.outcomes import measure_outcomes, predicted_rows
+from icereport.stats.outliers import find_outliers
+from icereport.stats.pairs import PairRequest, find_pairs, requested_pairs, unplotted_pair_notes
 from icereport.stats.privacy import prepare_private_audit, without_row_values
 from icereport.stats.profiles import RowsOfInterest, profiles, rows_of_interest
 from icereport.stats.provenance import about
-from icereport.stats.ranking import assess_outputs
-from icereport.stats.segments import segment_columns, with_segments
+from icereport.stats.ranking import Ranking, rank_features
+from icereport.stats.segments import (
+    sampled_segments,
+    segment_columns,
+    segment_levels,
+    segment_result,
+)
 from icereport.stats.size_limit import require_savable
-from icereport.stats.targets import with_checked_target
-from icereport.stats.workload import audit_progress
+from icereport.stats.target import (
+    Predictions,
+    target_column,
+    target_of,
+    target_range,
+    with_checked_target,
+)
 
-
-def run_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Audit:
-    """
-    Sweep the features and compute every statistic. Settings are checked before the sweep.
-
-    `also_rows` are positions in X that get a profile, after those that the settings ask for.
-    """
-    request = _checked_request(bound, also_rows)
-    with audit_progress(request.bound):
-        curves = _sweep(request)
-        audit = _describe(request, curves)
-        audit = _with_verdicts(audit, curves.swept)
-        audit = _with_lineups(audit, request.bound)
-    if not bound.settings.row_values:
-        audit = without_row_values(audit, request.bound, curves.marks)
-    return audit
+_MOST_NAMED_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +59,27 @@ class _Request:
 
 
 @dataclass(frozen=True, eq=False)
-class _Curves:
-    """The swept curves, and how far they can be trusted."""
+class _Scored:
+    """The swept curves, how far they can be trusted, and what they show of each output."""
 
-    swept: SweptCurves  # its wild rows have no weight
+    swept: SweptCurves  # its outliers have no weight
     unreliable: tuple[str, ...]  # reasons to distrust them all
-    is_wild: np.ndarray  # (n) rows whose predictions are far from the rest
+    is_outlier: np.ndarray  # (n) rows whose predictions are far from the rest
     marks: Marks  # extrapolation, for the sampled rows
     profile_marks: Marks  # and for the rows of interest
+    columns: dict[str, Column]  # the sampled rows' values
+    rankings: dict[Output, Ranking]
+
+
+def run_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Audit:
+    """
+    Sweep the features and compute every statistic. Settings are checked before the sweep.
+
+    `also_rows` are positions in X that get a profile, after those that the settings ask for.
+    """
+    request = _checked_request(bound, also_rows)
+    with tracking(bound.settings):
+        return _complete_audit(request, _score_curves(request))
 
 
 def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
@@ -86,70 +96,154 @@ def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
     return _Request(bound, exact_features, pairs, rows_of_interest(bound, also_rows))
 
 
-def _sweep(request: _Request) -> _Curves:
+def _score_curves(request: _Request) -> _Scored:
     bound = request.bound
     unreliable = reasons_to_distrust(bound)
     with stage("Curves"):
         swept = sweep_features(bound)
-    is_wild = find_wild_rows(bound, swept.scale, swept.raw.values())
-    swept = replace(swept, bound=without_weight(bound, is_wild))
+    is_outlier = _outliers(swept)
+    if is_outlier.any():
+        swept = replace(swept, bound=_without_weight(bound, bound.sample[is_outlier]))
     with stage("Extrapolation"):
         marks, profile_marks = extrapolation_marks(
-            bound, request.exact_features, swept.names, request.profiled_rows.positions
+            bound.table,
+            request.exact_features,
+            swept.names,
+            bound.sample,
+            request.profiled_rows.positions,
+            bound.settings,
         )
-    return _Curves(swept, unreliable, is_wild, marks, profile_marks)
-
-
-def _describe(request: _Request, curves: _Curves) -> Audit:
-    """All that an audit holds but its tests."""
-    bound = request.bound
-    swept = curves.swept
     features = bound.catalogue.features
     columns = {name: feature.column(bound.sample) for name, feature in features.items()}
     with stage("Scores"):
-        results = assess_outputs(swept, columns, curves.marks, curves.is_wild)
-        results = with_additive_scales(swept, results)
-    with stage("Pairs"):
-        results = with_pairs(swept, results, request.pairs)
-    with stage("Fit"):
-        results, fit_basis = with_fit_quality(bound, results)
-        results = with_observed(bound, results)
-        results, segments = with_segments(bound, columns, results)
-        outcomes = measure_outcomes(bound, swept.scale)
-        row_profiles = profiles(swept, request.profiled_rows, curves.profile_marks)
+        rankings = rank_features(swept, columns, marks, is_outlier)
+    return _Scored(swept, unreliable, is_outlier, marks, profile_marks, columns, rankings)
 
-    other_notes = [*request.profiled_rows.notes, *unplotted_pair_notes(results[0], request.pairs)]
-    kept_columns = _columns_to_keep(columns, results, bound.settings.colour_by)
-    return Audit(
-        title=bound.settings.title or default_title(bound.model.name, bound.table.target_names),
-        description=bound.settings.description,
+
+def _complete_audit(request: _Request, scored: _Scored) -> Audit:
+    """Compute the other statistics, and put all the results together."""
+    bound = request.bound
+    settings = bound.settings
+    swept = scored.swept
+    ranked = {output: ranking.features for output, ranking in scored.rankings.items()}
+
+    with stage("Pairs"):
+        pairs = find_pairs(swept, ranked, request.pairs)
+
+    with stage("Fit"):
+        predictions = Predictions.of(bound)
+        fits, fit_basis = _fit(bound, predictions)
+        levels = segment_levels(bound.table.segments, settings)
+        weights = bound.shares_of(bound.sample)
+        segments = sampled_segments(levels, bound.sample, weights, scored.columns, settings.seed)
+        rows = predicted_rows(bound, swept.scale)
+        outcomes = measure_outcomes(rows, predictions, bound.outputs, settings)
+        row_profiles = profiles(swept, request.profiled_rows, scored.profile_marks)
+
+    plotted = {output: found.plotted for output, found in pairs.items()}
+    verdicts = find_verdicts(swept, ranked, plotted, scored.unreliable)
+    judged = {
+        output: verdicts.on_features(ranked[output], column, by_gain=settings.rank_by == "gain")
+        for output, column in bound.outputs.items()
+    }
+
+    with stage("Lineups"):
+        not_judged = {**swept.skipped, **swept.gaps}
+        lineups, lineup_failures = make_lineups(bound, _best_first(judged.values()), not_judged)
+
+    def result_of(output: Output, column: int) -> OutputResult:
+        ranking = scored.rankings[output]
+        drawn = [bound.catalogue.features[feature.name] for feature in ranking.with_curves]
+        totals = Totals.of(predictions, output, column)
+        responses = predictions.responses[:, column]
+        of_target = target_range(swept.bound, output) if output.scale == "response" else 0.0
+        return OutputResult(
+            output=output,
+            features=judged[output],
+            with_gaps=ranking.with_gaps,
+            unswept=len(scored.columns) - len(ranking.features),
+            predictions=ranking.predictions,
+            other_predictions=ranking.other_predictions,
+            prediction_mean=ranking.prediction_mean,
+            prediction_sd=ranking.prediction_sd,
+            response_range=of_target or ranking.prediction_range,
+            range_is_of_target=of_target > 0,
+            additive_share=ranking.additive_share,
+            additive_scale=additive_scale(swept, ranking.features, column),
+            pairs=verdicts.on_pairs(plotted[output], column),
+            pair_estimates=pairs[output].estimates,
+            target=target_column(bound, output),
+            fit=fits.get(column, {}),
+            observed=observed_along(drawn, totals),
+            segments={
+                name: segment_result(found, totals, responses, settings.threshold)
+                for name, found in levels.items()
+            },
+            profiles=row_profiles[output],
+            lineups=lineups[output],
+        )
+
+    results = [result_of(output, column) for output, column in bound.outputs.items()]
+    pair_notes = unplotted_pair_notes(pairs[results[0].output], request.pairs)
+    kept_columns = _columns_to_keep(scored.columns, results, settings.colour_by)
+    audit = Audit(
+        title=settings.title or default_title(bound.model.name, bound.table.target_names),
+        description=settings.description,
         about=about(bound, swept.scale),
-        outputs=tuple(replace(one, profiles=row_profiles[one.output]) for one in results),
-        columns=(*kept_columns, *segment_columns(segments, columns)),
+        outputs=tuple(results),
+        columns=(*kept_columns, *segment_columns(segments, scored.columns)),
         skipped=swept.skipped,
         gaps=swept.gaps,
-        notes=audit_notes(bound, swept, curves.is_wild, other_notes),
+        notes=_notes(bound, swept, scored.is_outlier, [*request.profiled_rows.notes, *pair_notes]),
         remarks=tuple(bound.catalogue.notes),
-        unreliable=curves.unreliable,
-        wild_rows=tuple(np.flatnonzero(curves.is_wild).tolist()),
+        unreliable=scored.unreliable,
+        wild_rows=tuple(np.flatnonzero(scored.is_outlier).tolist()),
         row_ids=_row_ids(bound),
         segments=segments,
         outcomes=outcomes,
         fit_basis=fit_basis,
+        testing=verdicts.testing,
+        lineup_failures=lineup_failures,
     )
+    if settings.row_values:
+        return audit
+    return without_row_values(audit, bound, scored.marks)
 
 
-def _with_verdicts(audit: Audit, swept: SweptCurves) -> Audit:
-    results, testing = with_evidence(swept, list(audit.outputs), audit.unreliable)
-    return replace(audit, outputs=tuple(results), testing=testing)
+def _outliers(swept: SweptCurves) -> np.ndarray:
+    """(n) booleans: the sampled rows with weight whose predictions are far from the rest."""
+    bound = swept.bound
+    scale = swept.scale
+    is_outlier = np.zeros(len(bound.sample), dtype=bool)
+    if scale.name == "response" and scale.kind.is_class:
+        return is_outlier  # a probability is bounded, and a rare high one is the model's purpose
+    counted = bound.shares_of(bound.sample) > 0
+    columns = list(bound.outputs.values())
+    numeric = [one for one in bound.catalogue.features.values() if not one.axis.nominal]
+    is_outlier[counted] = find_outliers(
+        predictions=scale.apply(bound.raw_predictions)[counted][:, columns],
+        curves=(scale.apply(raw)[counted][..., columns] for raw in swept.raw.values()),
+        numbers=(feature.positions[bound.sample[counted]] for feature in numeric),
+    )
+    return is_outlier
 
 
-def _with_lineups(audit: Audit, bound: BoundModel) -> Audit:
-    not_judged = {**audit.skipped, **audit.gaps}
-    with stage("Lineups"):
-        lineups, failures = make_lineups(bound, _best_first(audit.outputs), not_judged)
-    results = [replace(one, lineups=lineups.get(one.output, {})) for one in audit.outputs]
-    return replace(audit, outputs=tuple(results), lineup_failures=failures)
+def _without_weight(bound: BoundModel, rows: np.ndarray) -> BoundModel:
+    """The bound model, with zero weight on these rows of its table."""
+    weights = np.ones(bound.table.frame.height)
+    if bound.table.weights is not None:
+        weights = bound.table.weights.copy()
+    weights[rows] = 0
+    return replace(bound, table=replace(bound.table, weights=weights))
+
+
+def _fit(
+    bound: BoundModel, predictions: Predictions
+) -> tuple[dict[int, dict[str, float]], FitBasis | None]:
+    if bound.table.target is None:
+        return {}, None
+    targets = {column: target_of(bound, output) for output, column in bound.outputs.items()}
+    return fit_quality(predictions, targets, bound.model, bound.scale.kind, bound.settings.held_out)
 
 
 def _row_ids(bound: BoundModel) -> tuple[str, ...]:
@@ -169,10 +263,10 @@ def _colour_name(bound: BoundModel) -> str | None:
     return bound.varying_feature(wanted).name
 
 
-def _best_first(results: Sequence[OutputResult]) -> list[str]:
+def _best_first(rankings: Iterable[Sequence[FeatureResult]]) -> list[str]:
     """The features, ordered by the best rank that any output gives them."""
     names: list[str] = []
-    for same_rank in zip(*(result.features for result in results), strict=True):
+    for same_rank in zip(*rankings, strict=True):
         names.extend(feature.name for feature in same_rank)
     return list(dict.fromkeys(names))
 
@@ -187,3 +281,30 @@ def _columns_to_keep(
             shown.add(feature.name)
             shown.update(partner.name for partner in feature.partners)
     return tuple(column for name, column in columns.items() if name in shown)
+
+
+def _notes(
+    bound: BoundModel, swept: SweptCurves, is_outlier: np.ndarray, others: Sequence[str]
+) -> tuple[str, ...]:
+    """Each note once. `is_outlier` has a value for each sampled row."""
+    notes = [*bound.model.notes, *bound.table.notes, *derived_notes(bound.table, bound.settings)]
+    for name, where in swept.gaps.items():
+        notes.append(f"Along {name}, {where}. Its curves have gaps there, so it is not judged.")
+    if is_outlier.any():
+        notes.append(_outlier_note(bound, is_outlier))
+    return tuple(dict.fromkeys([*notes, *others]))
+
+
+def _outlier_note(bound: BoundModel, is_outlier: np.ndarray) -> str:
+    rows = bound.row_names(bound.sample[is_outlier])
+    which = ""
+    if bound.settings.row_values:
+        names = ", ".join(rows[:_MOST_NAMED_ROWS])
+        if len(rows) > _MOST_NAMED_ROWS:
+            names += "…"
+        which = f" ({names})"
+    return (
+        f"Predictions are extremely far from the rest for {len(rows):,} of {len(is_outlier):,} "
+        f"rows{which}. Look there for a code such as 999999. "
+        "Average curves, scores and tolerances leave such rows out."
+    )

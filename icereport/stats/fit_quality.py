@@ -1,116 +1,106 @@
 """Measures how well the model fits the target, in its own loss, over all the rows at hand."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from icereport.curves.bound import BoundModel
-from icereport.maths import moments
+from icereport.models.base import Model
+from icereport.models.response_types import ResponseType
 from icereport.models.response_types.losses import Deviance, Pinball
-from icereport.results.audit import OutputResult
 from icereport.results.axis import number_text
 from icereport.results.evidence import FitBasis
-from icereport.results.output import Output
-from icereport.stats.outliers import beyond_gap, distances
-from icereport.stats.scoring import CannotScore, predicted_target
-from icereport.stats.targets import target_of
-
-_FEWEST_ROWS_TO_BE_WILD = 20
+from icereport.stats.outliers import far_rows
+from icereport.stats.target import Predictions
 
 _LOSSES_OF_AMOUNTS = ("poisson", "gamma", "tweedie")
 _LARGEST_RATIO = 1.5  # of the predictions' total to the target's, or the other way round
 _STANDARD_ERRORS = 4  # by which the totals must differ as well, so that it is not by chance
 
 
-def with_fit_quality(
-    bound: BoundModel, results: list[OutputResult]
-) -> tuple[list[OutputResult], FitBasis | None]:
-    """The results with their measures of fit, over all the rows at hand, and what those were."""
-    if bound.table.target is None:
-        return results, None
-    try:
-        predicted = predicted_target(bound)
-        observed = bound.scale.kind.observed(bound.table.target, bound.model, predicted.shape[1])
-        weights = _weights(bound, observed, predicted)
-        if observed is not None:
-            _require_like_totals(bound, observed[:, 0], predicted[:, 0], weights)
-    except CannotScore as error:
-        return results, FitBasis(unmeasured_reason=str(error))
-
-    measured = []
-    most_rows = 0
-    for result in results:
-        rows, measures = _measures(bound, result.output, observed, predicted, weights)
-        finite = {name: float(value) for name, value in measures.items() if np.isfinite(value)}
-        measured.append(replace(result, fit=finite))
-        most_rows = max(most_rows, rows)
-    if not any(result.fit for result in measured):
-        reason = "The target has no values to set against the model's predictions."
-        return results, FitBasis(unmeasured_reason=reason)
-    return measured, FitBasis(most_rows, bound.settings.held_out)
-
-
-def _weights(bound: BoundModel, observed: np.ndarray | None, predicted: np.ndarray) -> np.ndarray:
-    """(table rows) with zero for a row that is not to be scored."""
-    weights = moments.normalised(bound.table.weights, len(predicted))
-    weights = weights * np.isfinite(predicted).all(axis=1)
-    if observed is None or bound.scale.kind.is_class:
-        return weights
-    # One row that is rightly predicted to be huge would make R² nearly 1 for any model. A wild
-    # error is a fact about the fit, and stays.
-    return weights * ~(_is_wild(observed) & _is_wild(predicted))
-
-
-def _require_like_totals(
-    bound: BoundModel, observed: np.ndarray, predicted: np.ndarray, weights: np.ndarray
-) -> None:
+def fit_quality(
+    predictions: Predictions,
+    targets: Mapping[int, np.ndarray | None],
+    model: Model,
+    response_type: ResponseType,
+    held_out: bool,
+) -> tuple[dict[int, dict[str, float]], FitBasis]:
     """
-    A model of amounts reproduces their total. One that is far off probably had an exposure.
+    The measures of fit by name, for each output's column, and the rows that they rest on.
+
+    `targets` holds, for each column to measure, the part of the given target that goes with it.
+    """
+    weights = _weights(predictions, response_type.is_class)
+    reason = predictions.mismatch
+    if reason is None and model.loss in _LOSSES_OF_AMOUNTS:
+        reason = _unlike_totals(predictions, weights)
+    if reason is not None:
+        return {}, FitBasis(unmeasured_reason=reason)
+    fits = {}
+    most_rows = 0
+    for column, target in targets.items():
+        rows, measures = _measures(predictions, target, column, weights, model, response_type)
+        fits[column] = {
+            name: float(value) for name, value in measures.items() if np.isfinite(value)
+        }
+        most_rows = max(most_rows, rows)
+    if not any(fits.values()):
+        reason = "The target has no values to set against the model's predictions."
+        return {}, FitBasis(unmeasured_reason=reason)
+    return fits, FitBasis(most_rows, held_out)
+
+
+def _weights(predictions: Predictions, is_class: bool) -> np.ndarray:
+    """(table rows) with zero for a row that is not to be scored."""
+    observed = predictions.observed
+    predicted = predictions.expected
+    weights = predictions.weights * np.isfinite(predicted).all(axis=1)
+    if observed is None or is_class:
+        return weights
+    # One row that is rightly predicted to be huge would make R² nearly 1 for any model. A huge
+    # error is a fact about the fit, and stays.
+    return weights * ~(far_rows(observed) & far_rows(predicted))
+
+
+def _unlike_totals(predictions: Predictions, weights: np.ndarray) -> str | None:
+    """
+    A sentence, if a model of amounts is far off their total. It then probably had an exposure.
 
     Most libraries keep no record of that, so it can only be told from the predictions.
     """
-    if bound.model.loss not in _LOSSES_OF_AMOUNTS:
-        return
-    if bound.table.exposure is not None or bound.table.offset is not None:
-        return
+    has_units = predictions.exposure is not None or predictions.offset is not None
+    if predictions.observed is None or has_units:
+        return None
+    observed = predictions.observed[:, 0]
     rows = np.isfinite(observed) & (weights > 0)
     total = weights[rows] @ observed[rows]
-    errors = weights[rows] * (predicted[rows] - observed[rows])
+    errors = weights[rows] * (predictions.expected[rows, 0] - observed[rows])
     if total <= 0 or abs(errors.sum()) <= _STANDARD_ERRORS * np.linalg.norm(errors):
-        return
+        return None
     ratio = 1 + errors.sum() / total
-    if not 1 / _LARGEST_RATIO < ratio < _LARGEST_RATIO:
-        raise CannotScore(
-            f"The predictions add up to {number_text(ratio, 2)} times the target's total; "
-            "if the model was fitted with `exposure`, `offset` or `weights`, pass the same."
-        )
-
-
-def _is_wild(values: np.ndarray) -> np.ndarray:
-    """(rows) booleans: the few rows of (rows, outputs) values that lie far from all the others."""
-    is_known = np.isfinite(values).all(axis=1)
-    is_wild = np.zeros(len(values), dtype=bool)
-    if is_known.sum() >= _FEWEST_ROWS_TO_BE_WILD:
-        is_wild[is_known] = beyond_gap(distances(values[is_known]).max(axis=1))
-    return is_wild
+    if 1 / _LARGEST_RATIO < ratio < _LARGEST_RATIO:
+        return None
+    return (
+        f"The predictions add up to {number_text(ratio, 2)} times the target's total; "
+        "if the model was fitted with `exposure`, `offset` or `weights`, pass the same."
+    )
 
 
 def _measures(
-    bound: BoundModel,
-    output: Output,
-    observed: np.ndarray | None,
-    predicted: np.ndarray,
+    predictions: Predictions,
+    target: np.ndarray | None,
+    column: int,
     weights: np.ndarray,
+    model: Model,
+    response_type: ResponseType,
 ) -> tuple[int, dict[str, float]]:
     """The number of rows that were scored, and the measures by name, the model's own loss first."""
-    kind = bound.scale.kind
-    column = bound.outputs[output]
-    loss = kind.loss(bound.model)
-    target = target_of(bound, output)
+    observed = predictions.observed
+    predicted = predictions.expected
+    loss = predictions.loss
     if observed is not None:
         is_known = np.isfinite(observed[:, column])
-        if not kind.is_class or bound.model.multi_label:
+        if not response_type.is_class or model.multi_label:
             target = observed[:, column]
     elif target is not None:
         is_known = ~pd.isna(target).reshape(len(target), -1).any(axis=1)
@@ -128,25 +118,29 @@ def _measures(
             losses = loss.of(observed[rows], predicted[rows])
             measures[loss.name] = shares @ losses[:, min(column, losses.shape[1] - 1)]
         if observed is not None and isinstance(loss, Deviance) and loss.power:
-            baseline = _constant_rate_deviance(bound, loss, rows, target[rows], shares)
+            baseline = _constant_rate_deviance(predictions, loss, rows, target[rows], shares)
             measures["deviance explained"] = 1 - measures[loss.name] / baseline
         if isinstance(loss, Pinball):
             # R² would score a quantile as if it were the mean.
             measures["share below"] = shares @ (target[rows] < predicted[rows, column])
         else:
-            labels = bound.model.labels
-            measures |= kind.fit_measures(target[rows], predicted[rows], column, shares, labels)
+            labels = model.labels
+            measures |= response_type.fit_measures(
+                target[rows], predicted[rows], column, shares, labels
+            )
     return len(rows), measures
 
 
 def _constant_rate_deviance(
-    bound: BoundModel, loss: Deviance, rows: np.ndarray, target: np.ndarray, shares: np.ndarray
+    predictions: Predictions,
+    loss: Deviance,
+    rows: np.ndarray,
+    target: np.ndarray,
+    shares: np.ndarray,
 ) -> float:
     """The deviance of the best model that has the exposure and the offset but no features."""
-    units = np.ones(len(rows))
-    if bound.table.exposure is not None:
-        units = units * bound.table.exposure[rows]
-    if bound.table.offset is not None:
-        units = units * np.exp(bound.table.offset[rows])
+    units = predictions.exposures[rows]
+    if predictions.offset is not None:
+        units = units * np.exp(predictions.offset[rows])
     rate = np.average(target / units, weights=shares * units ** (2 - loss.power))
     return shares @ loss.of(target, rate * units)

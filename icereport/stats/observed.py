@@ -1,22 +1,106 @@
-"""Sets the mean prediction beside the observed mean, in groups of all the rows at hand."""
+"""
+Sets the mean prediction beside the observed mean, with its 95% interval, in groups of rows.
 
+Each mean is a ratio of weighted totals, so it is a rate when rows have exposures. Its variance is
+the sandwich estimate, in which rows that belong together count as one.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import gammaincinv, ndtri, stdtrit
 
-from icereport.curves.bound import BoundModel
 from icereport.curves.features import Feature
-from icereport.maths import intervals
 from icereport.maths.grids import nearest
-from icereport.results.audit import OutputResult
-from icereport.results.axis import OTHER_LEVEL, Axis
+from icereport.results.axis import OTHER_LEVEL
 from icereport.results.output import Output
 from icereport.results.segments import Means, Observed
-from icereport.stats.scoring import CannotScore, observed_target, predicted_target
+from icereport.stats.bins import bins_of_grid
+from icereport.stats.target import Predictions
 
-_LONGEST_WHOLE_GRID = 24  # each point of a grid this short, such as the hours of a day, is a bin
+Values = Literal["shares", "counts", "numbers"]
+_TAIL = 0.025
+
 _BINS = 12
 _FEWEST_ROWS = 5  # in a bin. The mean of fewer says little, and could give a row away
+
+
+class MeansWithIntervals(NamedTuple):
+    """Each is (K), with NaN where it cannot be computed."""
+
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def ratios(codes: np.ndarray, count: int, totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(count) the sum of `totals` over the sum of `sizes`, for the rows that have each code."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.bincount(codes, totals, count) / np.bincount(codes, sizes, count)
+
+
+def means_with_intervals(
+    codes: np.ndarray,
+    count: int,
+    totals: np.ndarray,
+    weights: np.ndarray,
+    exposures: np.ndarray,
+    clusters: np.ndarray | None,
+    values: Values,
+) -> MeansWithIntervals:
+    """The mean of `totals` for each code below `count`. The arrays have a value for each row."""
+    sizes = weights * exposures
+    size = np.bincount(codes, sizes, count)
+    mean = ratios(codes, count, weights * totals, sizes)
+    residuals = weights * totals - mean[codes] * sizes
+
+    unit_of_row = np.arange(len(codes))
+    code_of_unit = codes
+    if clusters is not None:
+        units, unit_of_row = np.unique(clusters * count + codes, return_inverse=True)
+        code_of_unit = units % count
+    unit_count = np.bincount(code_of_unit, minlength=count)
+
+    def sum_of_squares(by_row: np.ndarray) -> np.ndarray:
+        return np.bincount(code_of_unit, np.bincount(unit_of_row, by_row) ** 2, count)
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        variance = sum_of_squares(residuals) / size**2
+        if values == "shares":
+            # Where every row is alike the variance says nothing, so Kish's count stands in.
+            kish = size**2 / sum_of_squares(sizes)
+            is_mixed = (mean > 0) & (mean < 1) & (variance > 0)
+            low, high = _wilson(mean, np.where(is_mixed, mean * (1 - mean) / variance, kish))
+        elif values == "counts":
+            one_event = np.bincount(codes, weights * sizes, count) / size**2
+            low, high = _poisson(mean, np.where(variance > 0, variance / mean, one_event))
+        else:
+            low, high = _student(mean, variance, unit_count)
+    return MeansWithIntervals(mean, low, high)
+
+
+def _wilson(share: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    z = ndtri(1 - _TAIL)
+    middle = (share + z**2 / (2 * rows)) / (1 + z**2 / rows)
+    half_width = z * np.sqrt(share * (1 - share) / rows + (z / rows) ** 2 / 4) / (1 + z**2 / rows)
+    return np.clip(middle - half_width, 0, share), np.clip(middle + half_width, share, 1)
+
+
+def _poisson(rate: np.ndarray, one_event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Garwood's interval, where each independent event adds `one_event` to the rate."""
+    events = rate / one_event
+    low = np.where(events == 0, 0, gammaincinv(events, _TAIL))
+    return low * one_event, gammaincinv(events + 1, 1 - _TAIL) * one_event
+
+
+def _student(
+    mean: np.ndarray, variance: np.ndarray, units: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    half_width = stdtrit(units - 1, 1 - _TAIL) * np.sqrt(variance * units / (units - 1))
+    half_width[~(variance > 0)] = np.nan  # equal values do not show that the mean is exact
+    return mean - half_width, mean + half_width
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +112,29 @@ class Totals:
     weights: np.ndarray
     exposures: np.ndarray
     clusters: np.ndarray | None  # rows that share a code are not independent
-    values: intervals.Values
+    values: Values
+
+    @classmethod
+    def of(cls, predictions: Predictions, output: Output, column: int) -> "Totals":
+        """One output's part of the predictions."""
+        observed = None
+        if predictions.observed is not None and output.scale != "margin":
+            observed = predictions.observed[:, column]
+        return cls(
+            predicted=predictions.expected[:, column],
+            observed=observed,
+            weights=predictions.weights,
+            exposures=predictions.exposures,
+            clusters=predictions.groups,
+            values=_kind_of_values(output, observed),
+        )
 
     def means(self, codes: np.ndarray, count: int) -> Means:
         """The means of the rows that have each code below `count`. A code of -1 is left out."""
         is_counted = (codes >= 0) & (self.weights > 0) & np.isfinite(self.predicted)
         rows = np.flatnonzero(is_counted)
         weights = self.weights[rows]
-        predicted = intervals.ratios(
+        predicted = ratios(
             codes[rows], count, weights * self.predicted[rows], weights * self.exposures[rows]
         )
         means = Means(np.bincount(codes[rows], minlength=count), predicted)
@@ -46,7 +145,7 @@ class Totals:
         clusters = None
         if self.clusters is not None:
             clusters = self.clusters[rows]
-        found = intervals.means_with_intervals(
+        found = means_with_intervals(
             codes[rows],
             count,
             self.observed[rows],
@@ -58,54 +157,14 @@ class Totals:
         return replace(means, observed=found.mean, low=found.low, high=found.high)
 
 
-def totals_by_output(bound: BoundModel) -> dict[Output, Totals]:
-    """Each output's predictions for all the rows at hand, with the target if it can be scored."""
-    table = bound.table
-    row_count = table.frame.height
-    exposures = np.ones(row_count)
-    if table.exposure is not None:
-        exposures = table.exposure
-    observed = None
-    try:
-        predicted = predicted_target(bound)
-        if table.target is not None and bound.scale.name != "margin":
-            observed = observed_target(bound)
-    except CannotScore:  # the fit quality says why
-        predicted = bound.all_responses * exposures[:, None]
-
-    found = {}
-    for output, column in bound.outputs.items():
-        target = None
-        if observed is not None:
-            target = observed[:, column]
-        found[output] = Totals(
-            predicted=predicted[:, column],
-            observed=target,
-            weights=bound.shares_of(np.arange(row_count)),
-            exposures=exposures,
-            clusters=table.groups,
-            values=_kind_of_values(output, target),
-        )
-    return found
+def observed_along(features: Iterable[Feature], totals: Totals) -> dict[str, Observed]:
+    """The observed and predicted means along each feature. There are none without a target."""
+    if totals.observed is None:
+        return {}
+    return {feature.name: _along(feature, totals) for feature in features}
 
 
-def with_observed(bound: BoundModel, results: list[OutputResult]) -> list[OutputResult]:
-    """Add the observed and predicted means along each feature, if there is a target."""
-    if bound.table.target is None:
-        return results
-    totals = totals_by_output(bound)
-    finished = []
-    for result in results:
-        of_output = totals[result.output]
-        observed = {}
-        if of_output.observed is not None:
-            features = bound.catalogue.features
-            observed = {name: _along(features[name], of_output) for name in result.with_curves}
-        finished.append(replace(result, observed=observed))
-    return finished
-
-
-def _kind_of_values(output: Output, target: np.ndarray | None) -> intervals.Values:
+def _kind_of_values(output: Output, target: np.ndarray | None) -> Values:
     if output.is_class:
         return "shares"
     if target is None:
@@ -120,7 +179,7 @@ def _along(feature: Feature, totals: Totals) -> Observed:
     """Each row goes to the bin of its nearest grid point. Missing values have the last bin."""
     assert totals.observed is not None
     axis = feature.axis
-    bin_of_point = _bin_of_points(axis)
+    bin_of_point = bins_of_grid(axis, _BINS)
     count = bin_of_point.max() + 2
     points = nearest(axis.positions, feature.positions)
     codes = np.where(np.isnan(feature.positions), count - 1, bin_of_point[points])
@@ -148,12 +207,3 @@ def _along(feature: Feature, totals: Totals) -> Observed:
     assert means.observed is not None and means.low is not None and means.high is not None
     parts = (means.rows, means.predicted, means.observed, means.low, means.high)
     return Observed(np.array(positions), tuple(labels), Means(*(part[kept] for part in parts)))
-
-
-def _bin_of_points(axis: Axis) -> np.ndarray:
-    """(G) each grid point's bin. The bins of a long grid hold about equal shares of the rows."""
-    if axis.nominal or len(axis.grid) <= _LONGEST_WHOLE_GRID:
-        return np.arange(len(axis.grid))
-    mid_ranks = np.cumsum(axis.shares) - axis.shares / 2
-    bins = np.minimum((mid_ranks * _BINS).astype(int), _BINS - 1)
-    return np.unique(bins, return_inverse=True)[1]

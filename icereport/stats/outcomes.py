@@ -1,37 +1,47 @@
-"""Predicts all the rows at hand, so that a comparison can say what a new model does to them."""
+"""
+Sums up a model's predictions for all the rows at hand: their mean, their loss and the decisions.
 
-from contextlib import suppress
-from dataclasses import replace
+A comparison reads these to say what a new model does to the rows.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from hashlib import sha256
 
 import numpy as np
 
 from icereport.curves.bound import BoundModel
-from icereport.models.response_types.losses import Loss
+from icereport.maths import moments
+from icereport.models.response_types.losses import LogLoss, Loss, Pinball
 from icereport.models.scales import Scale
-from icereport.results.outcomes import OutcomeRows, Outcomes
-from icereport.stats.outcome_summary import for_outputs, record_of, summarise
-from icereport.stats.scoring import CannotScore, observed_target, predicted_target
+from icereport.results.outcomes import Losses, LossRecord, OutcomeRows, Outcomes, OutcomeSummary
+from icereport.results.output import Output
+from icereport.settings import Settings
+from icereport.stats.target import Predictions
+
+_MOST_BLOCKS = 1000
+_FEWEST_ROWS_A_BLOCK = 10  # in a summary that is kept, which must not describe single rows
 
 
-def measure_outcomes(bound: BoundModel, scale: Scale) -> Outcomes:
-    """The outcomes of one model. With `row_values=False` only their summary is kept."""
-    rows = predicted_rows(bound, scale)
-    loss, observed = _loss_and_target(bound)
-    record = None
-    if loss is not None and observed is not None:
-        record = record_of(loss)
-        rows = replace(rows, observed=observed, groups=bound.table.groups)
-    rows = finite_rows(rows)
-
-    settings = bound.settings
+def measure_outcomes(
+    rows: OutcomeRows, predictions: Predictions, outputs: Mapping[Output, int], settings: Settings
+) -> Outcomes:
+    """The outcomes of the `predicted_rows`. With `row_values=False` only their summary is kept."""
+    loss = None
+    if predictions.loss is not None and predictions.observed is not None:
+        columns = list(outputs.values())
+        loss = for_outputs(predictions.loss, columns, predictions.observed.shape[1])
+        rates = predictions.observed[:, columns] / predictions.exposures[:, None]
+        rows = replace(rows, observed=rates, groups=predictions.groups)
+    finite = finite_rows(rows)
     return Outcomes(
-        labels=tuple(output.label for output in bound.outputs),
-        summary=summarise(rows, loss, settings.threshold),
-        rows=rows if settings.row_values else None,
-        loss=record,
+        labels=tuple(output.label for output in outputs),
+        summary=summarise(finite, loss, settings.threshold),
+        rows=finite if settings.row_values else None,
+        loss=None if loss is None else record_of(loss),
         threshold=settings.threshold,
         held_out=settings.held_out,
-        unpredicted=bound.table.frame.height - len(rows.positions),
+        unpredicted=len(rows.positions) - len(finite.positions),
     )
 
 
@@ -47,8 +57,9 @@ def predicted_rows(bound: BoundModel, scale: Scale) -> OutcomeRows:
         predicted = replace(scale, name="response").apply(raw).astype(float)
         scaled = scale.apply(raw).astype(float)
         if table.offset is not None:
-            with suppress(CannotScore):
-                predicted = _as_rates(bound, predicted_target(bound))
+            with_offset = Predictions.of(bound)
+            if with_offset.mismatch is None:
+                predicted = with_offset.expected / with_offset.exposures[:, None]
     rows = OutcomeRows(table.positions, predicted, weights)
     if not np.array_equal(scaled, predicted, equal_nan=True):
         rows = replace(rows, scaled=scaled)
@@ -61,21 +72,86 @@ def finite_rows(rows: OutcomeRows) -> OutcomeRows:
     return rows.at(rows.positions[is_finite])
 
 
-def _loss_and_target(bound: BoundModel) -> tuple[Loss | None, np.ndarray | None]:
-    """The model's own loss and the (table rows, outputs) target, if there is a target to score."""
-    loss = bound.scale.kind.loss(bound.model)
-    if bound.table.target is None or loss is None:
-        return None, None
+def summarise(
+    rows: OutcomeRows, loss: Loss | None, threshold: float | None, row_by_row: bool = False
+) -> OutcomeSummary:
+    """
+    The mean prediction, with the loss and the share above the threshold if those are given.
+
+    With `row_by_row`, each row or group is a block of its own, which gives the tightest interval.
+    """
+    shares = rows.shares
+    share_above = None
+    if threshold is not None:
+        share_above = shares @ (rows.predicted >= threshold)
+    losses = None
+    if loss is not None:
+        losses = _losses(rows, loss, row_by_row)
+    mean = shares @ rows.predicted
+    sd = moments.sd(rows.predicted, shares)
+    return OutcomeSummary(len(shares), mean, sd, share_above, losses)
+
+
+def record_of(loss: Loss) -> LossRecord:
+    """The loss in the form that a report keeps."""
+    return LossRecord(type(loss).__name__, asdict(loss))  # type: ignore[call-overload]
+
+
+def recorded_loss(record: LossRecord) -> Loss | None:
+    """The loss that a report recorded, or None if this version does not know it."""
+    kinds = {kind.__name__: kind for kind in Loss.__subclasses__()}
     try:
-        observed = _as_rates(bound, observed_target(bound))
-        predicted_target(bound)  # it raises if the offset cannot be added
-    except CannotScore:
-        return None, None
-    columns = list(bound.outputs.values())
-    return for_outputs(loss, columns, observed.shape[1]), observed[:, columns]
+        return kinds[record.kind](**record.parameters)
+    except (KeyError, TypeError):
+        return None
 
 
-def _as_rates(bound: BoundModel, totals: np.ndarray) -> np.ndarray:
-    if bound.table.exposure is None:
-        return totals
-    return np.asarray(totals / bound.table.exposure[:, None])
+def for_outputs(loss: Loss, columns: list[int], count: int) -> Loss:
+    """The loss for only some of the `count` outputs that it scores, in the order of `columns`."""
+    if isinstance(loss, Pinball):
+        return replace(loss, quantiles=tuple(loss.quantiles[column] for column in columns))
+    if isinstance(loss, LogLoss) and len(columns) < count:
+        return replace(loss, are_rivals=False)  # each class is then scored against the rest
+    return loss
+
+
+def _losses(rows: OutcomeRows, loss: Loss, row_by_row: bool) -> Losses | None:
+    """None if no row has a target, or if some prediction is outside the range of the loss."""
+    if rows.observed is None:
+        return None
+    is_scored = np.isfinite(rows.observed).all(axis=1) & (rows.shares > 0)
+    if not is_scored.any():
+        return None
+    observed = rows.observed[is_scored]
+    rows = rows.at(rows.positions[is_scored])
+    shares = rows.shares
+    target_mean = np.broadcast_to(shares @ observed, observed.shape)
+    with np.errstate(all="ignore"):
+        by_row = np.broadcast_to(loss.of(observed, rows.predicted), observed.shape)
+        constant = shares @ np.broadcast_to(loss.of(observed, target_mean), observed.shape)
+    if not (np.isfinite(by_row).all() and np.isfinite(constant).all()):
+        return None
+
+    blocks = _blocks(rows, row_by_row)
+    sums = [np.bincount(blocks, shares * one_output) for one_output in by_row.T]
+    scored = observed.astype(np.float32).tobytes() + blocks.tobytes()
+    return Losses(
+        name=loss.name,
+        by_block=np.column_stack(sums),
+        block_shares=np.bincount(blocks, shares),
+        constant=constant,
+        target_hash=sha256(scored).hexdigest(),
+    )
+
+
+def _blocks(rows: OutcomeRows, row_by_row: bool) -> np.ndarray:
+    """(N) each row's block. A group stays whole, and every model gets the same blocks."""
+    groups = np.arange(len(rows.positions))
+    if rows.groups is not None:
+        groups = np.unique(rows.groups, return_inverse=True)[1]
+    if row_by_row:
+        return groups
+    group_count = int(groups.max()) + 1
+    block_count = int(np.clip(group_count // _FEWEST_ROWS_A_BLOCK, 1, _MOST_BLOCKS))
+    block_of_group = np.random.default_rng(0).permutation(group_count) % block_count
+    return block_of_group[groups].astype(np.int64)

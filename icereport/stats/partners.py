@@ -101,7 +101,7 @@ class PartnerSearch:
         sums = totals[..., :-1]
         mass = totals[..., -1:]
         # Each fold is predicted by the other folds' means. Half a row of prior keeps a bin with
-        # one odd row from making a wild prediction.
+        # one odd row from making a far-off prediction.
         means = (sums.sum(axis=0) - sums) / (mass.sum(axis=0) - mass + 0.5 / len(weights))
         gain_of_bin = (2 * means * sums - mass * means**2).sum(axis=(0, 2))
         return np.add.reduceat(gain_of_bin, self._first_bins)

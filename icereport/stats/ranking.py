@@ -8,7 +8,6 @@ from icereport.curves.swept import SweptCurves
 from icereport.maths import moments
 from icereport.models.scales import Scale, other_scale
 from icereport.process import one_blas_thread
-from icereport.results.audit import OutputResult
 from icereport.results.axis import Column
 from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult
@@ -16,13 +15,17 @@ from icereport.results.output import Output
 from icereport.stats.additivity import additive_share
 from icereport.stats.ale import accumulated_local_effects
 from icereport.stats.extrapolation import unmark_own_value
-from icereport.stats.gaps import feature_with_gaps
-from icereport.stats.off_grid import OffGrid, off_grid_rows, sweep_off_grid
 from icereport.stats.partners import PartnerSearch, Shapes
-from icereport.stats.scores import Resamples, scores, spread_of_wild_rows
-from icereport.stats.shape_words import describe_average
-from icereport.stats.subgroups import clusters, subgroups
-from icereport.stats.targets import numeric_target, target_column
+from icereport.stats.scores import (
+    OffGrid,
+    Resamples,
+    feature_with_gaps,
+    off_grid_rows,
+    scores,
+    spread_of_outliers,
+    sweep_off_grid,
+)
+from icereport.stats.subgroups import clusters, describe_average, subgroups
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,79 +33,107 @@ class _Sample:
     """What every feature's statistics need to know about the n sampled rows."""
 
     columns: dict[str, Column]  # their values
+    marks: dict[str, np.ndarray]  # (n, G) extrapolation
     predictions: np.ndarray  # (n, outputs) on the report's scale
     weights: np.ndarray  # (n) summing to one
-    is_wild: np.ndarray  # (n)
+    is_outlier: np.ndarray  # (n)
     resamples: Resamples
     other_scale: Scale | None  # the scale that the page offers besides the report's
+    off_grid: dict[str, OffGrid]
 
 
-def assess_outputs(
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One output's features, and the predictions that their scores are measured against."""
+
+    features: tuple[FeatureResult, ...]  # best first
+    with_gaps: tuple[FeatureResult, ...]  # those whose curves are finite only in part
+    additive_share: float | None  # None unless every feature was swept
+    predictions: np.ndarray  # (n) on the report's scale
+    other_predictions: np.ndarray | None  # (n) on the scale that the page offers beside it
+    prediction_mean: float
+    prediction_sd: float
+    prediction_range: float
+
+    @property
+    def with_curves(self) -> tuple[FeatureResult, ...]:
+        """Every feature that can be drawn."""
+        return (*self.features, *self.with_gaps)
+
+
+def rank_features(
     swept: SweptCurves,
     columns: dict[str, Column],
     marks: dict[str, np.ndarray],
-    is_wild: np.ndarray,
-) -> list[OutputResult]:
+    is_outlier: np.ndarray,
+) -> dict[Output, Ranking]:
     """
-    A result for each output, with its features ranked. Pairs, profiles and lineups come later.
+    Each output's ranking.
 
     `columns` holds the sampled rows' values, and `marks` each swept feature's extrapolation marks.
-    `is_wild` (n) says which rows were given no weight for being far from the rest.
+    `is_outlier` (n) says which rows were given no weight for being far from the rest.
     """
     bound = swept.bound
     predictions = swept.scale.apply(bound.raw_predictions)
     weights = moments.normalised(bound.weights, len(bound.sample))
+    other = other_scale(swept.scale, predictions.shape[1])
     sample = _Sample(
         columns=columns,
+        marks=marks,
         predictions=predictions,
         weights=weights,
-        is_wild=is_wild,
+        is_outlier=is_outlier,
         resamples=Resamples.draw(weights, bound.settings.seed),
-        other_scale=other_scale(swept.scale, predictions.shape[1]),
+        other_scale=other,
+        off_grid=sweep_off_grid(swept),
     )
-    off_grid = sweep_off_grid(swept)
-    with one_blas_thread:
-        return _assessed(swept, sample, marks, off_grid)
+    with one_blas_thread:  # the model is asked nothing more
+        scored = [_scored_feature(swept, sample, name) for name in swept.raw]
+        search = PartnerSearch(list(columns.values()), bound.settings.seed) if scored else None
+        return {
+            output: _ranking(swept, sample, output, [one[output] for one in scored], search)
+            for output in bound.outputs
+        }
 
 
-def _assessed(
-    swept: SweptCurves, sample: _Sample, marks: dict[str, np.ndarray], off_grid: dict[str, OffGrid]
-) -> list[OutputResult]:
-    """The part of `assess_outputs` that needs no more predictions."""
+def _ranking(
+    swept: SweptCurves,
+    sample: _Sample,
+    output: Output,
+    features: list[FeatureResult],
+    search: PartnerSearch | None,
+) -> Ranking:
     bound = swept.bound
-    columns = sample.columns
-    scored = [
-        _scored_feature(swept, sample, name, marks[name], off_grid.get(name)) for name in swept.raw
-    ]
-    results = [_output_summary(swept, sample, output) for output in bound.outputs]
-    results = [_with_gaps(result, swept, columns, marks) for result in results]
-    if not scored:
-        return results
+    column = bound.outputs[output]
+    predictions = sample.predictions[:, column].copy()
+    other_predictions = None
+    if sample.other_scale is not None:
+        other_predictions = sample.other_scale.apply(bound.raw_predictions)[:, column].copy()
+    share = None
+    if search is not None:
+        features = _with_partners(_ranked(features, bound.settings.rank_by), sample.columns, search)
+        if len(features) == len(sample.columns):
+            # The share counts a row only if its values off the grid were swept too.
+            weights = moments.normalised(sample.weights * off_grid_rows(bound), len(predictions))
+            steps = {name: found.for_output(column) for name, found in sample.off_grid.items()}
+            share = additive_share(features, sample.columns, steps, predictions, weights, search)
+    sd = float(moments.sd(predictions, sample.weights))
+    return Ranking(
+        features=tuple(features),
+        with_gaps=_features_with_gaps(swept, sample, output, sd),
+        additive_share=share,
+        predictions=predictions,
+        other_predictions=other_predictions,
+        prediction_mean=float(sample.weights @ predictions),
+        prediction_sd=sd,
+        prediction_range=float(np.ptp(predictions[sample.weights > 0])),
+    )
 
-    search = PartnerSearch(list(columns.values()), bound.settings.seed)
-    # The additive share counts a row only if its values off the grid were swept too.
-    share_weights = moments.normalised(sample.weights * off_grid_rows(bound), len(sample.weights))
-    finished = []
-    for result in results:
-        features = [by_output[result.output] for by_output in scored]
-        features = _with_partners(_ranked(features, bound.settings.rank_by), columns, search)
-        share = None
-        if not result.unswept:
-            column = bound.outputs[result.output]
-            steps = {name: found.for_output(column) for name, found in off_grid.items()}
-            share = additive_share(
-                features, columns, steps, sample.predictions[:, column], share_weights, search
-            )
-        finished.append(replace(result, features=tuple(features), additive_share=share))
-    return finished
 
-
-def _scored_feature(
-    swept: SweptCurves, sample: _Sample, name: str, marks: np.ndarray, off_grid: OffGrid | None
-) -> dict[Output, FeatureResult]:
+def _scored_feature(swept: SweptCurves, sample: _Sample, name: str) -> dict[Output, FeatureResult]:
     """One feature's curves and scores, for each output."""
     own_values = sample.columns[name]
-    extrapolated = unmark_own_value(marks, own_values)
+    extrapolated = unmark_own_value(sample.marks[name], own_values)
     on_other_scale = {}
     if sample.other_scale is not None:
         on_other_scale = swept.curves(name, sample.other_scale)
@@ -112,11 +143,14 @@ def _scored_feature(
         # The choice is stored, so that a saved report's slopes always agree with its scores.
         curves = replace(curves, chosen_smoothing=curves.smoothing)
         column = swept.bound.outputs[output]
-        found = scores(curves, extrapolated, sample.predictions[:, column], sample.resamples)
-        if off_grid is not None:
-            move, spread = off_grid.for_output(column).sizes()
-            found = replace(found, beyond_move=move, beyond_spread=spread)
-        found = replace(found, wild_spread=spread_of_wild_rows(curves, sample.is_wild, swept.scale))
+        off_grid = None
+        if name in sample.off_grid:
+            off_grid = sample.off_grid[name].for_output(column)
+        outlier_spread = spread_of_outliers(curves, sample.is_outlier, swept.scale)
+        predictions = sample.predictions[:, column]
+        found = scores(
+            curves, extrapolated, predictions, sample.resamples, off_grid, outlier_spread
+        )
         results[output] = FeatureResult(
             **{field.name: getattr(curves, field.name) for field in fields(curves)},
             extrapolated=extrapolated,
@@ -129,48 +163,14 @@ def _scored_feature(
     return results
 
 
-def _output_summary(swept: SweptCurves, sample: _Sample, output: Output) -> OutputResult:
-    """What is known about an output before any feature is looked at."""
-    bound = swept.bound
-    column = bound.outputs[output]
-    predictions = sample.predictions[:, column].copy()
-    other_predictions = None
-    if sample.other_scale is not None:
-        other_predictions = sample.other_scale.apply(bound.raw_predictions)[:, column].copy()
-
-    target = numeric_target(bound, output)
-    target_range = 0.0
-    if output.scale == "response" and target is not None:
-        is_counted = bound.shares_of(np.arange(len(target))) > 0
-        target_range = _range_of(target[is_counted])
-    return OutputResult(
-        output=output,
-        features=(),
-        prediction_mean=float(sample.weights @ predictions),
-        prediction_sd=float(moments.sd(predictions, sample.weights)),
-        response_range=target_range or float(np.ptp(predictions[sample.weights > 0])),
-        range_is_of_target=target_range > 0,
-        unswept=len(sample.columns) - len(swept.raw),
-        predictions=predictions,
-        other_predictions=other_predictions,
-        target=target_column(bound, output),
-    )
-
-
-def _with_gaps(
-    result: OutputResult,
-    swept: SweptCurves,
-    columns: dict[str, Column],
-    marks: dict[str, np.ndarray],
-) -> OutputResult:
-    """Add the features whose curves are finite only in part."""
+def _features_with_gaps(
+    swept: SweptCurves, sample: _Sample, output: Output, prediction_sd: float
+) -> tuple[FeatureResult, ...]:
     features = []
     for name in swept.raw_with_gaps:
-        curves = swept.curves(name)[result.output]
-        extrapolated = unmark_own_value(marks[name], columns[name])
-        features.append(feature_with_gaps(curves, extrapolated, result.prediction_sd))
-    features.sort(key=lambda feature: -feature.scores.cice_spread)
-    return replace(result, with_gaps=tuple(features))
+        extrapolated = unmark_own_value(sample.marks[name], sample.columns[name])
+        features.append(feature_with_gaps(swept.curves(name)[output], extrapolated, prediction_sd))
+    return tuple(sorted(features, key=lambda feature: -feature.scores.cice_spread))
 
 
 def _with_partners(
@@ -219,12 +219,6 @@ def _ranked(features: list[FeatureResult], measure: str) -> list[FeatureResult]:
         return chosen, found.cice_spread, found.missing_spread, found.importance
 
     return sorted(features, key=strength, reverse=True)
-
-
-def _range_of(target: np.ndarray) -> float:
-    if np.isnan(target).all():
-        return 0.0
-    return float(np.nanmax(target) - np.nanmin(target))
 
 
 def _if_finite(curves: Curves | None) -> Curves | None:

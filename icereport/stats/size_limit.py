@@ -4,8 +4,8 @@ from icereport.curves.bound import BoundModel
 from icereport.errors import LimitError
 from icereport.models.scales import other_scale
 from icereport.settings.limits import MOST_CURVE_POINTS
+from icereport.stats.lineup.making import DEFAULT_LINEUPS
 
-_USUAL_LINEUPS = 3
 _CURVES_A_PANEL = 100
 _NUMBERS_AN_OUTCOME = 3  # a row's prediction on two scales, and its target
 
@@ -58,7 +58,7 @@ def _lineup_count(bound: BoundModel) -> int:
     if bound.table.target is None:
         return 0
     if wanted is None:
-        return _USUAL_LINEUPS
+        return DEFAULT_LINEUPS
     if isinstance(wanted, int):
         return wanted
     return len(wanted)

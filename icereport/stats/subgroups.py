@@ -1,18 +1,27 @@
-"""Groups the rows whose curves look alike: by plain rules on the partners, and by shape alone."""
+"""
+Groups the rows whose curves look alike, and puts each group's shape into words.
+
+`subgroups` grows a small tree of plain conditions on the partners, such as "age ≤ 40". `clusters`
+goes by shape alone.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from sklearn.cluster import KMeans
 
 from icereport.maths import moments
-from icereport.results.axis import Column
+from icereport.maths.grids import roundest_between
+from icereport.process import thread_pools
+from icereport.results.axis import Axis, Column, number_text, rough_text
+from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult, Group
-from icereport.results.shape import directions, flat_limit, parting_span
-from icereport.stats.conditions import Condition, Split, best_split
+from icereport.results.shape import Turns, directions, flat_limit, parting_span
 from icereport.stats.partners import Shapes
-from icereport.stats.shape_words import describe
+
+_MOST_LISTED_LEVELS = 3
 
 _MOST_GROUPS = 4
 _LEAST_ROWS = 5
@@ -20,7 +29,181 @@ _LEAST_ROW_SHARE = 0.02
 # Shares of the variance between shapes that one more group must explain.
 _LEAST_FIRST_GAIN = 0.04
 _LEAST_LATER_GAIN = 0.1
-_K_MEANS_STEPS = 15
+_K_MEANS_STEPS = 14
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """`low < value <= high` for a number, or membership of `levels`. By default it always holds."""
+
+    column: Column
+    low: float = -np.inf
+    high: float = np.inf
+    levels: frozenset[float] | None = None
+    or_missing: bool = True
+
+    @property
+    def holds(self) -> np.ndarray:
+        """(n) booleans: the rows that meet it."""
+        values = self.column.values
+        if self.levels is None:
+            inside = ((values > self.low) | (self.low == -np.inf)) & (values <= self.high)
+        else:
+            inside = np.isin(values, list(self.levels))
+        return inside | (np.isnan(values) & self.or_missing)
+
+    def __str__(self) -> str:
+        values = self.column.values
+        is_missing = np.isnan(values)
+        all_values = np.unique(values[~is_missing])
+        met_values = np.unique(values[self.holds & ~is_missing])
+        if not len(met_values):
+            return f"{self.column.name} is missing"
+        if len(met_values) == len(all_values):
+            return f"{self.column.name} is not missing"
+        if self.levels is not None or len(met_values) == 1:
+            text = self._level_text(met_values, np.setdiff1d(all_values, met_values))
+        else:
+            text = self._range_text()
+        if self.or_missing and is_missing.any():
+            return f"{text} (or missing)"
+        return text
+
+    def _level_text(self, met: np.ndarray, unmet: np.ndarray) -> str:
+        """List the levels that meet the condition or, if that is shorter, those that do not."""
+        if len(met) > _MOST_LISTED_LEVELS and len(unmet) < len(met):
+            listed, sign, verb = unmet, "≠", "is not"
+        else:
+            listed, sign, verb = met, "=", "is"
+        labels = [self.column.axis.label(level) for level in listed]
+        if len(labels) == 1:
+            return f"{self.column.name} {sign} {labels[0]}"
+        if len(labels) > 2 * _MOST_LISTED_LEVELS:
+            others = len(labels) - _MOST_LISTED_LEVELS
+            labels = [*labels[:_MOST_LISTED_LEVELS], f"one of {others} others"]
+        return f"{self.column.name} {verb} {', '.join(labels[:-1])} or {labels[-1]}"
+
+    def _range_text(self) -> str:
+        name = self.column.name
+        if self.low == -np.inf:
+            return f"{name} ≤ {self._bound_text(self.high)}"
+        if self.high == np.inf:
+            return f"{name} > {self._bound_text(self.low)}"
+        return f"{self._bound_text(self.low)} < {name} ≤ {self._bound_text(self.high)}"
+
+    def _bound_text(self, position: float) -> str:
+        axis = self.column.axis
+        if axis.private and axis.grid.dtype == np.float32:
+            return number_text(position, 7)  # all the digits that the grid has
+        if axis.kind in ("number", "integer"):
+            return number_text(position, 15)  # rounding it would move rows across the bound
+        return axis.label(position)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A condition cut in two."""
+
+    gain: float  # the fall in weighted squared error
+    sides: tuple[Condition, Condition]
+
+
+def best_split(
+    within: Condition, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, least_rows: int
+) -> Split | None:
+    """
+    Cut `within` in two so as to best separate (n, k) `values`, as a regression tree would.
+
+    Only `rows` (n booleans) count, and each side keeps `least_rows` of them.
+    """
+    distinct, codes = np.unique(_cuttable(within.column)[rows], return_inverse=True)  # NaN is last
+    weights = weights[rows]
+    centred = (values[rows] - weights @ values[rows] / weights.sum()) * weights[:, None]
+    # A row for each distinct value: its count, its weight, then its k sums.
+    totals = np.column_stack(
+        [np.bincount(codes, part) for part in (np.ones(len(codes)), weights, *centred.T)]
+    )
+
+    best = None
+    for order in _orders_to_try(within.column, distinct, totals):
+        gain, cut = _best_cut(totals[order], np.isnan(distinct[order]), least_rows)
+        if gain > 0 and (best is None or gain > best.gain):
+            best = Split(gain, _sides(within, distinct[order[:cut]], distinct[order[cut:]]))
+    return best
+
+
+def _cuttable(column: Column) -> np.ndarray:
+    """
+    (n) the values between which a rule may cut.
+
+    A private report may quote only its grid, so there each value counts as the next point up.
+    """
+    axis = column.axis
+    if not axis.private or axis.nominal:
+        return column.values
+    points = axis.positions
+    if axis.grid.dtype == np.float32:
+        points = axis.grid.astype(float)  # a row that has 0.1 must meet "≤ 0.1"
+    raised = np.append(points, np.inf)[np.searchsorted(points, column.values)]
+    return np.where(np.isnan(column.values), np.nan, raised)
+
+
+def _orders_to_try(column: Column, distinct: np.ndarray, totals: np.ndarray) -> list[np.ndarray]:
+    """Orders of the distinct values in which a single cut is looked for."""
+    if column.axis.nominal:
+        # Levels are ordered along the first principal component of their means.
+        weights = totals[:, 1:2]
+        means = totals[:, 2:] / np.maximum(weights, 1e-300)
+        _, _, directions = np.linalg.svd(means * np.sqrt(weights), full_matrices=False)
+        return [np.argsort(means @ directions[0], kind="stable")]
+    rising = np.arange(len(distinct))
+    if np.isnan(distinct[-1]):
+        return [rising, np.roll(rising, 1)]  # "missing" may go with either side
+    return [rising]
+
+
+def _best_cut(totals: np.ndarray, is_missing: np.ndarray, least_rows: int) -> tuple[float, int]:
+    """The largest gain, and the number of values to the left of that cut."""
+    left = np.cumsum(totals, axis=0)[:-1]
+    right = totals.sum(axis=0) - left
+    has_rows = np.minimum(left[:, 0], right[:, 0]) >= least_rows
+    has_weight = np.minimum(left[:, 1], right[:, 1]) > 1e-12
+    # A few rows that join the missing ones would give that group a name which misleads.
+    with_value = np.where(is_missing, 0, totals[:, 0])
+    on_left = np.cumsum(with_value)[:-1]
+    each_side = np.stack([on_left, with_value.sum() - on_left])
+    has_values = ((each_side == 0) | (each_side >= least_rows)).all(axis=0)
+    allowed = has_rows & has_weight & has_values
+    if not allowed.any():
+        return 0.0, 0
+    squared_sums = (left[allowed, 2:] ** 2).sum(axis=1)
+    gains = np.zeros(len(left))
+    gains[allowed] = squared_sums * (1 / left[allowed, 1] + 1 / right[allowed, 1])
+    return float(gains.max()), int(gains.argmax()) + 1
+
+
+def _sides(within: Condition, left: np.ndarray, right: np.ndarray) -> tuple[Condition, Condition]:
+    """The conditions that hold for the values in `left` and in `right`."""
+    first = replace(within, or_missing=bool(np.isnan(left).any()))
+    second = replace(within, or_missing=bool(np.isnan(right).any()))
+    left = left[~np.isnan(left)]
+    right = right[~np.isnan(right)]
+    if within.column.axis.nominal:
+        first = replace(first, levels=frozenset(left))
+        second = replace(second, levels=frozenset(right))
+        if left.min(initial=np.inf) < right.min(initial=np.inf):
+            return first, second
+        return second, first  # the side with the axis's first level comes first
+    if not len(left) or not len(right):
+        only_missing = replace(within, levels=frozenset(), or_missing=True)
+        return replace(within, or_missing=False), only_missing
+    if within.column.axis.private:
+        threshold = float(left.max())
+    else:
+        threshold = roundest_between(left.max(), right.min())
+    if within.column.axis.kind in ("integer", "date"):
+        threshold = float(np.floor(threshold))
+    return replace(first, high=threshold), replace(second, low=threshold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +247,13 @@ def clusters(curves: FeatureResult, shapes: Shapes) -> tuple[Group, ...]:
     """k-means on the shapes, largest first. Clusters are added while each explains enough."""
     labels = np.zeros(len(curves.rows), dtype=int)
     explained = 0.0
+    least_gain = _LEAST_LATER_GAIN * shapes.variance
+    explainable = shapes.weights @ (shapes.components**2).sum(axis=1)
     for _ in range(_MOST_GROUPS - 1):
+        if explainable - explained < least_gain:
+            break  # each cluster may already be a single shape, which cannot be halved
         finer, now_explained = _one_more_cluster(shapes, labels)
-        if now_explained - explained < _LEAST_LATER_GAIN * shapes.variance:
+        if now_explained - explained < least_gain:
             break
         if np.bincount(finer).min() < _LEAST_ROWS:
             break
@@ -140,12 +327,11 @@ def _one_more_cluster(shapes: Shapes, labels: np.ndarray) -> tuple[np.ndarray, f
     widest = (weights[in_loosest] @ residuals[in_loosest] ** 2).argmax()
     labels = np.where(in_loosest & (residuals[:, widest] > 0), labels.max() + 1, labels)
 
-    for _ in range(_K_MEANS_STEPS):
-        centres, _ = _centres(shapes, labels)
-        nearest_centres = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
-        if (nearest_centres == labels).all():
-            break
-        labels = nearest_centres
+    start, _ = _centres(shapes, labels)
+    k_means = KMeans(len(start), init=start, n_init=1, max_iter=_K_MEANS_STEPS, tol=0)
+    # Threads gain nothing on so few numbers, and wait for each other when a core is busy.
+    with thread_pools().limit(limits=1, user_api="openmp"):
+        labels = k_means.fit_predict(points, sample_weight=weights)
     centres, mass = _centres(shapes, labels)
     return labels, float(mass @ (centres**2).sum(axis=1))
 
@@ -186,3 +372,40 @@ def _groups(curves: FeatureResult, members: dict[str, np.ndarray]) -> tuple[Grou
             )
         )
     return tuple(groups)
+
+
+def describe_average(curves: Curves) -> str:
+    """The average curve in words. The step to "missing" is named if it is larger than the rest."""
+    words = describe(curves.axis, curves.pdp, curves.noise)
+    if curves.missing is None:
+        return words
+    step = float(curves.average[-1] - curves.pdp @ curves.axis.shares)
+    if abs(step) <= max(float(np.ptp(curves.pdp)), 8 * curves.noise):
+        return words
+    direction = "higher" if step > 0 else "lower"
+    return (
+        f"is {rough_text(abs(step))} {direction} where {curves.name} is missing, "
+        f"and otherwise {words}"
+    )
+
+
+def describe(axis: Axis, curve: np.ndarray, flat_within: float) -> str:
+    """A (G) curve in words. One whose range is at most `flat_within` "hardly changes"."""
+    height = float(np.ptp(curve))
+    if height <= flat_within:
+        return "hardly changes"
+    if axis.nominal:
+        highest = axis.spoken(float(curve.argmax()))
+        lowest = axis.spoken(float(curve.argmin()))
+        return f"is {rough_text(height)} higher at {highest} than at {lowest}"
+
+    turns = Turns.of(curve)
+    if turns.too_many:
+        return f"goes up and down over a range of {rough_text(height)}"
+    if turns.named:
+        return turns.phrase(axis)
+    move = float(curve[-1] - curve[0])
+    words = f"{'rises' if move > 0 else 'falls'} by {rough_text(abs(move))}"
+    if turns.count:
+        return f"{words} overall"
+    return words

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import icereport
-from icereport.maths.smoother import derivative
+from icereport.maths.slopes import derivative
 
 from simulations import hidden_interaction, uniform
 

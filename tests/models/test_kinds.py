@@ -5,10 +5,18 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.metrics import log_loss, mean_poisson_deviance, mean_squared_error
 
-from icereport.maths.concordance import concordance
 from icereport.models.base import Model
 from icereport.models.response_types import response_type_of
-from icereport.models.response_types.families import Multinomial, Normal, Poisson, indicators
+from icereport.models.response_types.families import (
+    Binomial,
+    Gamma,
+    Normal,
+    Poisson,
+    Probit,
+    family_of_classes,
+    indicators,
+)
+from icereport.models.response_types.survival import concordance
 from icereport.models.scales import choose_scale, other_scale
 from icereport.results.output import Output
 
@@ -72,22 +80,23 @@ def test_concordance_counts_every_pair_that_can_be_ordered(seed):
 def test_losses_of_numbers_match_scikit_learns():
     y = np.random.default_rng(1).poisson(1.0, FIRST.shape)
     mean = np.exp(FIRST)
-    assert Normal().loss(y, mean).mean() == pytest.approx(mean_squared_error(y, mean))
-    assert Poisson().loss(y, mean).mean() == pytest.approx(mean_poisson_deviance(y, mean))
+    assert Normal().deviance(y, mean).mean() == pytest.approx(mean_squared_error(y, mean))
+    assert Poisson().deviance(y, mean).mean() == pytest.approx(mean_poisson_deviance(y, mean))
 
 
 @pytest.mark.parametrize(("classes", "eta"), [(2, FIRST), (3, ETA)])
 def test_the_loss_of_classes_is_twice_the_log_loss(classes, eta):
     codes = np.arange(len(eta)) % classes
-    mean = Multinomial().mean(eta)
-    loss = Multinomial().loss(indicators(codes, classes), mean)
+    mean = family_of_classes(classes).mean(eta)
+    loss = family_of_classes(classes).deviance(indicators(codes, classes), mean).sum(axis=1)
     assert loss.mean() == pytest.approx(2 * log_loss(codes, mean))
 
 
-@pytest.mark.parametrize("family", [Normal(), Poisson(), Multinomial()])
-def test_the_variance_is_the_slope_of_the_mean(family):
+@pytest.mark.parametrize("family", [Normal(), Poisson(), Gamma(), Binomial(), Probit()])
+def test_a_familys_slope_and_link_agree_with_its_mean(family):
     slope = (family.mean(FIRST + 1e-6) - family.mean(FIRST - 1e-6)) / 2e-6
-    np.testing.assert_allclose(family.variance(family.mean(FIRST)), slope, rtol=1e-6)
+    np.testing.assert_allclose(family.slope(family.mean(FIRST)), slope, rtol=1e-6)
+    np.testing.assert_allclose(family.link(family.mean(FIRST)), FIRST)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from statsmodels.stats.multitest import multipletests
 
 import icereport
-from icereport.stats.evidence.verdicts import holm
+from icereport.stats.evidence.score_test import holm
 
 QUICK = {"lineups": 0, "rows": 100, "grid": 16, "jobs": 1}
 LIGHT = {"n_estimators": 20, "learning_rate": 0.25, "num_leaves": 12, "n_jobs": 1, "verbose": -1}

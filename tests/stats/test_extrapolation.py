@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 import icereport
-from icereport.stats.extrapolation.similar_rows import SimilarRows
+from icereport.stats.extrapolation import SimilarRows
 
 from simulations import empty_quadrant, extrapolation, noise, uniform
 

@@ -4,7 +4,7 @@ import pytest
 
 import icereport
 from icereport.results.axis import Axis
-from icereport.stats.shape_words import describe
+from icereport.stats.subgroups import describe
 
 from simulations import noise, uniform
 

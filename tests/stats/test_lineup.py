@@ -23,7 +23,7 @@ from icereport.curves.bound import bind_model
 from icereport.curves.swept import sweep_features
 from icereport.errors import SettingsError, UnknownNameError
 from icereport.settings import Settings
-from icereport.stats.lineup import check_lineup_settings, make_lineups
+from icereport.stats.lineup.making import check_lineup_settings, make_lineups
 
 from simulations import noise, uniform
 

@@ -22,7 +22,7 @@ from icereport.curves.bound import bind_model
 from icereport.curves.swept import sweep_features
 from icereport.models.refits import unfitted
 from icereport.settings import Settings
-from icereport.stats.lineup import make_lineups
+from icereport.stats.lineup.making import make_lineups
 
 from simulations import noise, uniform
 

@@ -14,20 +14,22 @@ from icereport.curves.bound import bind_model
 from icereport.curves.swept import sweep_features
 from icereport.maths.moments import rms
 from icereport.models.response_types.families import (
+    Binomial,
     FittedValues,
     Multinomial,
     Normal,
     Poisson,
     class_codes,
+    family_of_classes,
     indicators,
 )
 from icereport.settings import Settings
-from icereport.stats.lineup import make_lineups
-from icereport.stats.lineup.additive import fit_additive
+from icereport.stats.glm import fit_additive
+from icereport.stats.lineup.making import make_lineups
 from icereport.stats.lineup.null import fit_null
 from icereport.stats.lineup.plan import lineup_learner, plan_for
-from icereport.stats.lineup.terms import feature_term, product_terms
 from icereport.stats.refitting.folds import with_seen_values
+from icereport.stats.splines import Covariate, product_terms, smooth_term
 
 from simulations import noise, uniform
 
@@ -75,7 +77,9 @@ def test_strong_linear_effects_match_scikit_learns_models():
             .predict_proba(X)[:, int(classes == 2) :]
         )
         np.testing.assert_allclose(
-            fitted(indicators(codes, classes), Multinomial()), expected.squeeze(), atol=0.02
+            fitted(indicators(codes, classes), family_of_classes(classes)),
+            expected.squeeze(),
+            atol=0.02,
         )
 
 
@@ -84,9 +88,9 @@ def test_g_follows_a_curve_levels_and_missing_values_while_unrelated_features_va
     effect, levels = np.where(np.isnan(values), 2, np.sin(5 * X[:, 0])), np.floor(3 * X[:, 1])
     y = (effect + levels % 2 + noise(len(X), 0.2))[:, None]
     terms = [
-        feature_term(values, False, 25),
-        feature_term(levels, True, 0),
-        feature_term(rng().random(2000), False, 10),
+        smooth_term(values, False, 25),
+        smooth_term(levels, True, 0),
+        smooth_term(rng().random(2000), False, 10),
     ]
     fit = fit_additive(terms, y, ONES, Normal())
     assert rms(fit.effect[:, 0] - (effect - effect.mean())) < 0.04
@@ -107,7 +111,7 @@ def test_held_out_values_and_the_standard_error_match_least_squares():
 
 
 def test_only_pairs_that_interact_get_a_product_term():
-    features, idle = [(column, False) for column in X.T], noise(len(X), 1)[:, None]
+    features, idle = [Covariate(column) for column in X.T], noise(len(X), 1)[:, None]
     assert product_terms(features, idle) == []
     ((line_times_line, _),) = product_terms(features, idle + X[:, 1:2] * X[:, 2:])
     assert np.corrcoef(line_times_line[:, 0], X[:, 1] * X[:, 2])[0, 1] > 0.99
@@ -144,7 +148,7 @@ def test_the_null_keeps_the_others_interaction_and_drops_the_features_own():
 def test_weights_take_an_effect_out_of_the_log_odds(classes):
     effect, rest = np.outer(X[:, 0], [0, 2, -1][:classes]), np.outer(X[:, 1], [0, 1, 2][:classes])
     y = indicators(drawn_classes(effect + rest), classes)
-    _, weights = Multinomial().remove_effect(y, effect[:, int(classes == 2) :])
+    _, weights = family_of_classes(classes).remove_effect(y, effect[:, int(classes == 2) :])
     slopes = LogisticRegression(C=1e6).fit(X[:, :2], class_codes(y), weights).coef_
     slopes = slopes if classes == 2 else slopes[1:] - slopes[0]
     np.testing.assert_allclose(slopes, [[0, 1], [0, 2]][: classes - 1], atol=0.3)
@@ -177,7 +181,7 @@ def test_drawn_counts_have_the_mean_the_variance_and_the_zeros_of_real_ones(leve
 
 def test_drawn_labels_follow_their_chances_and_keep_every_class():
     eta = 2 * X[:, :1]
-    drawn = Multinomial().draw(
+    drawn = Binomial().draw(
         indicators(np.arange(len(X)) % 2, 2), FittedValues(eta, eta), ONES, rng()
     )
     assert drawn[eta > 0].mean() == pytest.approx(expit(eta[eta > 0]).mean(), abs=0.04)

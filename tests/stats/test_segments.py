@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 import icereport
-from icereport.maths.intervals import means_with_intervals
+from icereport.stats.observed import means_with_intervals
 
 QUICK = {"lineups": 0, "refits": 0, "grid": 30, "rows": 400}
 rng = np.random.default_rng(0)

@@ -9,11 +9,11 @@ An adapter declares what its raw predictions are. `response_type_of` turns that 
 from icereport.models.base import Model
 from icereport.models.response_types.base import ResponseType
 from icereport.models.response_types.classes import (
+    DecisionScores,
     LabelsOnly,
     Margins,
     Probabilities,
     Questions,
-    Scores,
 )
 from icereport.models.response_types.numbers import Amounts, Numbers
 from icereport.models.response_types.survival import LogRisks, RiskScores, Survival
@@ -23,13 +23,13 @@ __all__ = ["ResponseType", "response_type_of"]
 
 
 def response_type_of(model: Model) -> ResponseType:
-    """The kind of output that the model's adapter declares."""
+    """The response type that the model's adapter declares."""
     by_link: dict[str, ResponseType] = {
         "value": Numbers(shift=model.log_shift, quantiles=model.quantiles),
         "log": Amounts(quantiles=model.quantiles),
         "probability": Probabilities(),
         "margin": Margins(),
-        "score": Scores(),
+        "score": DecisionScores(),
         "label": LabelsOnly(),
         "found_label": FoundLabels(),
         "bare_score": BareScores(),

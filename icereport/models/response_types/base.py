@@ -1,4 +1,4 @@
-"""The questions that every kind of output answers."""
+"""The questions that every response type answers."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -42,9 +42,9 @@ class ResponseType(ABC):
         self, wanted: str, raw: np.ndarray, model_name: str
     ) -> tuple["ResponseType", str]:
         """
-        The kind to read `raw` as, and the scale's name, for the `scale` setting `wanted`.
+        The type to read `raw` as, and the scale's name, for the `scale` setting `wanted`.
 
-        The setting can change the kind: asking for log-odds says that a function gives
+        The setting can change the type: asking for log-odds says that a function gives
         probabilities. Raises if the model has no such scale.
         """
 
@@ -116,7 +116,7 @@ class ResponseType(ABC):
         return None
 
     def loss(self, model: Model) -> Loss | None:
-        """The loss that the model was fitted by, or the usual one for its kind, if there is one."""
+        """The loss that the model was fitted by, or the usual one for its type, if there is one."""
         return None
 
     def margin_scale(self, scale: str) -> str:
@@ -146,24 +146,24 @@ class ResponseType(ABC):
         """
         The target as numbers, with the family that gives its loss and draws responses like it.
 
-        Raises `DataError`, with the reason, if a model of this kind cannot be refitted to it.
+        Raises `DataError`, with the reason, if a model of this type cannot be refitted to it.
         """
 
     def fitted_to_classes(self) -> "ResponseType":
-        """The kind to read these predictions as, given that the model was fitted to classes."""
+        """The type to read these predictions as, given that the model was fitted to classes."""
         return self
 
     def with_shift(self, shift: float) -> "ResponseType":
-        """The kind whose log scale is log(response + shift), if this one can have a shift."""
+        """The type whose log scale is log(response + shift), if this one can have a shift."""
         return self
 
     def scale_for_refit(
         self, scale: str, refit: "ResponseType", raw_columns: int
     ) -> tuple["ResponseType", str]:
         """
-        The kind and scale that make a refit's predictions comparable with this kind's on `scale`.
+        The type and scale that make a refit's predictions comparable with this type's on `scale`.
 
-        A refit can be of another kind: a stand-in gives margins where a forest gave probabilities.
+        A refit can be of another type: a stand-in gives margins where a forest gave probabilities.
         Raises `ModelError` if they cannot be compared.
         """
         if refit.has_one_scale and refit != self:

@@ -1,16 +1,16 @@
-"""Kinds of output that are classes: probabilities, margins, scores, labels, yes-or-no questions."""
+"""Responses that are classes: probabilities, margins, scores, labels and yes-or-no questions."""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, log_softmax, ndtri, softmax
 
 from icereport.errors import DataError, SettingsError, UnknownNameError, listing
-from icereport.maths.probabilities import from_margins, from_probabilities
 from icereport.models.base import Model
 from icereport.models.response_types.base import ResponseType
-from icereport.models.response_types.families import Multinomial, indicators
+from icereport.models.response_types.families import family_of_classes, indicators
 from icereport.models.response_types.losses import LogLoss, Loss
 from icereport.models.response_types.target import GivenTarget, Target
 from icereport.results.output import Label, index_of_label
@@ -158,7 +158,7 @@ class Classes(ResponseType):
         known = indicators(indices[codes[is_known]], len(classes))
         values = np.full((len(codes), known.shape[1]), np.nan)
         values[is_known] = known
-        return Target(Multinomial(), values, classes)
+        return Target.of(family_of_classes(len(classes)), values, classes)
 
 
 class Probabilities(Classes):
@@ -171,7 +171,7 @@ class Probabilities(Classes):
     def to_scale(self, raw: np.ndarray, scale: str, floor: float) -> np.ndarray:
         if raw.shape[-1] == 1:
             raw = np.concatenate([1 - raw, raw], axis=-1)
-        return from_probabilities(raw, scale, floor)
+        return _from_probabilities(raw, scale, floor)
 
 
 class FunctionProbabilities(Probabilities):
@@ -216,10 +216,10 @@ class Margins(Classes):
     def to_scale(self, raw: np.ndarray, scale: str, floor: float) -> np.ndarray:
         if raw.shape[-1] == 1:
             raw = np.concatenate([-raw, raw], axis=-1) / 2
-        return from_margins(raw, scale)
+        return _from_margins(raw, scale)
 
 
-class Scores(Classes):
+class DecisionScores(Classes):
     """A decision function that has no probability, such as a support vector machine's."""
 
     has_one_scale = True
@@ -353,3 +353,47 @@ def _class_indices(labels: tuple[Label, ...], values: Any) -> np.ndarray:
         except UnknownNameError:
             indices.append(_NO_CLASS)
     return np.array(indices, dtype=int)
+
+
+def _from_margins(margins: np.ndarray, scale: str) -> np.ndarray:
+    """(..., classes) values on `scale`, from scores whose softmax is the probabilities."""
+    if scale == "logodds":
+        return margins - margins[..., ::-1]
+    if scale == "centered_logodds":
+        return margins - margins.mean(axis=-1, keepdims=True)
+    if scale == "log":
+        return log_softmax(margins, axis=-1)
+    if margins.shape[-1] == 2:
+        probabilities = expit(margins - margins[..., ::-1])
+    else:
+        probabilities = softmax(margins, axis=-1)
+    if scale == "response":
+        return probabilities
+    return _probit(np.maximum(probabilities, 1e-300))
+
+
+def _from_probabilities(probabilities: np.ndarray, scale: str, floor: float) -> np.ndarray:
+    """
+    (..., classes) values on `scale`.
+
+    The log-odds of 0 and 1 are infinite, so those are clipped to `floor` and 1 - `floor`. A value
+    outside [0, 1] is no probability, and becomes NaN.
+    """
+    if scale == "response":
+        return probabilities
+    with np.errstate(invalid="ignore"):
+        valid = np.where(np.abs(probabilities - 0.5) <= 0.5 + 1e-6, probabilities, np.nan)
+        clipped = np.where(valid >= 1, 1 - floor, np.maximum(valid, floor))
+    if scale == "probit":
+        return _probit(clipped)
+    if scale == "log":
+        return np.log(clipped)
+    return _from_margins(np.log(clipped), scale)
+
+
+def _probit(probabilities: np.ndarray) -> np.ndarray:
+    if probabilities.shape[-1] == 2:
+        # The smaller of the two probabilities has more significant digits.
+        smaller = ndtri(probabilities.min(axis=-1, keepdims=True))
+        return np.where(probabilities > 0.5, -smaller, smaller)
+    return ndtri(np.minimum(probabilities, 1 - 1e-16))

@@ -1,7 +1,8 @@
 """
-Families of response, as in a generalised linear model: link, variance, loss and random draws.
+Families of response, as in a generalised linear model: link, variance, deviance and random draws.
 
-A response `y`, its `mean` and its linear predictor `eta` all have the shape (rows, columns).
+`eta` is a prediction on the link's scale. Links, variances and deviances work value by value, but
+for the multinomial's. All else takes a response `y` of the shape (rows, columns).
 """
 
 from abc import ABC, abstractmethod
@@ -9,8 +10,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit, kl_div, logit, rel_entr, softmax
+from scipy.special import expit, logit, ndtr, ndtri, rel_entr, softmax, xlogy
 
+from icereport.models.response_types.losses import Deviance
+
+_LEAST_PROBABILITY = 1e-9
+_LARGEST_EXPONENT = 300
 _NONZERO_ROWS_A_BLOCK = 20  # among the rows whose ratios are permuted with each other
 _LOWEST_MEAN = 0.01  # of the average response, where a linear fit dips below zero
 _LOWEST_AMOUNT = 1e-3  # of the average response, in place of a prediction that has no logarithm
@@ -27,10 +32,11 @@ class FittedValues:
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """A distribution of responses, with its canonical link."""
+    """A link and a variance function, with a way to draw new responses."""
 
-    scale: ClassVar[str]  # the scale of `eta`: "response", "log" or "logodds"
+    scale: ClassVar[str]  # the scale of `eta`: "response", "log", "logodds" or "probit"
     is_linear: ClassVar[bool] = False  # `eta` is the mean itself
+    is_bounded: ClassVar[bool] = False  # responses lie between 0 and 1, so none is an outlier
     has_known_dispersion: ClassVar[bool] = False
 
     @property
@@ -43,24 +49,36 @@ class Family(ABC):
         return self
 
     @abstractmethod
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        """The `eta` that gives this mean."""
+
+    @abstractmethod
     def mean(self, eta: np.ndarray) -> np.ndarray:
         """The inverse of the link."""
 
     @abstractmethod
     def variance(self, mean: np.ndarray) -> np.ndarray:
-        """The variance function. The link is canonical, so it is also the mean's slope in `eta`."""
+        """The response's variance, up to a constant factor."""
 
     @abstractmethod
-    def loss(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        """(rows) each row's deviance, summed over the columns."""
+    def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """Each value's loss, which is zero for a perfect prediction."""
+
+    def slope(self, mean: np.ndarray) -> np.ndarray:
+        """The derivative of the mean in `eta`. For a canonical link it is the variance."""
+        return self.variance(mean)
+
+    def information(self, mean: np.ndarray) -> np.ndarray:
+        """How much a row with this mean says about `eta`."""
+        return self.slope(mean) ** 2 / self.variance(mean)
+
+    def score(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """The derivative of each row's log-likelihood in `eta`."""
+        return (y - mean) * self.slope(mean) / self.variance(mean)
 
     @abstractmethod
     def eta_of(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
         """`eta` from a learner's predictions of `y`: responses, or for classes centred log-odds."""
-
-    @abstractmethod
-    def intercept(self, y: np.ndarray) -> np.ndarray:
-        """(columns) the best constant `eta`."""
 
     def unit(self, y: np.ndarray) -> np.ndarray:
         """(columns) the size of a large effect on `eta`."""
@@ -108,20 +126,20 @@ class Normal(Family):
     def kept_nonnegative(self) -> Family:
         return Normal(nonnegative=True)
 
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return mean
+
     def mean(self, eta: np.ndarray) -> np.ndarray:
         return eta
 
     def variance(self, mean: np.ndarray) -> np.ndarray:
         return np.ones_like(mean)
 
-    def loss(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return ((y - mean) ** 2).sum(axis=1)
+    def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        return Deviance(power=0).of(y, mean)
 
     def eta_of(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
         return predicted
-
-    def intercept(self, y: np.ndarray) -> np.ndarray:
-        return y.mean(axis=0)
 
     def unit(self, y: np.ndarray) -> np.ndarray:
         sd = y.std(axis=0)
@@ -168,20 +186,20 @@ class Poisson(Family):
     def is_nonnegative(self) -> bool:
         return True
 
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return np.log(mean)
+
     def mean(self, eta: np.ndarray) -> np.ndarray:
-        return np.exp(np.clip(eta, -300, 300))
+        return np.exp(np.clip(eta, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
 
     def variance(self, mean: np.ndarray) -> np.ndarray:
         return mean
 
-    def loss(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return 2 * kl_div(y, mean).sum(axis=1)
+    def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        return Deviance(power=1).of(y, mean)
 
     def eta_of(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(predicted, _LOWEST_AMOUNT * y.mean(axis=0)))
-
-    def intercept(self, y: np.ndarray) -> np.ndarray:
-        return np.log(y.mean(axis=0))
 
     def remove_effect(
         self, y: np.ndarray, effect: np.ndarray
@@ -207,32 +225,42 @@ class Poisson(Family):
         return _times_permuted_ratios(self.mean(fitted.eta), ratios, weights, rng)
 
 
-class Multinomial(Family):
-    """Two or more classes, with effects that add up in log-odds. `y` holds their `indicators`."""
-
-    scale = "logodds"
-    has_known_dispersion = True
-
-    def mean(self, eta: np.ndarray) -> np.ndarray:
-        if eta.shape[1] == 1:
-            return expit(eta)
-        return softmax(eta, axis=1)
+class Gamma(Poisson):
+    """Positive amounts whose noise is in proportion to their mean, with a log link."""
 
     def variance(self, mean: np.ndarray) -> np.ndarray:
-        return np.maximum(mean * (1 - mean), 1e-9)
+        return mean**2
 
-    def loss(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return 2 * rel_entr(_every_class(y), _every_class(mean)).sum(axis=1)
+    def slope(self, mean: np.ndarray) -> np.ndarray:
+        return mean
+
+    def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        return Deviance(power=2).of(y, mean)
+
+
+class Binomial(Family):
+    """Yes or no, as 1 or 0, with effects that add up in log-odds."""
+
+    scale = "logodds"
+    is_bounded = True
+    has_known_dispersion = True
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return logit(mean)
+
+    def mean(self, eta: np.ndarray) -> np.ndarray:
+        return np.clip(expit(eta), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        return mean * (1 - mean)
+
+    def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        return 2 * (xlogy(y, y / mean) + xlogy(1 - y, (1 - y) / (1 - mean)))
 
     def eta_of(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
         if predicted.shape[1] == 2:
             return predicted[:, 1:] - predicted[:, :1]
         return predicted
-
-    def intercept(self, y: np.ndarray) -> np.ndarray:
-        if y.shape[1] == 1:
-            return logit(y.mean(axis=0))
-        return np.log(y.mean(axis=0))
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         return class_codes(y)
@@ -262,6 +290,42 @@ class Multinomial(Family):
         fewest = np.minimum(real_counts, _FEWEST_ROWS_A_CLASS)
         _add_rows_to_rare_classes(codes, probabilities, fewest, rng)
         return indicators(codes, len(fewest))
+
+
+class Probit(Binomial):
+    """Yes or no, with effects that add up in probits."""
+
+    scale = "probit"
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return ndtri(mean)
+
+    def mean(self, eta: np.ndarray) -> np.ndarray:
+        return np.clip(ndtr(eta), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+
+    def slope(self, mean: np.ndarray) -> np.ndarray:
+        return np.exp(-(ndtri(mean) ** 2) / 2) / np.sqrt(2 * np.pi)
+
+
+class Multinomial(Binomial):
+    """Three or more classes that share a softmax. `y` holds their `indicators`."""
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return np.log(mean)
+
+    def mean(self, eta: np.ndarray) -> np.ndarray:
+        return softmax(eta, axis=1)
+
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        return np.maximum(mean * (1 - mean), _LEAST_PROBABILITY)
+
+    def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        return 2 * rel_entr(y, mean)
+
+
+def family_of_classes(count: int) -> Family:
+    """The family for the `indicators` of so many classes."""
+    return Binomial() if count == 2 else Multinomial()
 
 
 def indicators(codes: np.ndarray, classes: int) -> np.ndarray:

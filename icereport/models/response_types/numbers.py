@@ -1,4 +1,4 @@
-"""Kinds of output that are numbers: plain ones, and amounts from a model with a log link."""
+"""Response types that are numbers: plain ones, and amounts from a model with a log link."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -139,13 +139,13 @@ class Numbers(ResponseType):
             return FunctionProbabilities().read_target(given)
         values = _as_floats(given.y, outputs=given.raw.shape[1])
         if given.scale != "log":
-            return Target(Normal(), values)
+            return Target.of(Normal(), values)
         if (values < 0).any():
             raise DataError(
                 "The curves are on the log scale and the target has negative values; "
                 "use scale 'response'."
             )
-        return Target(Poisson(), values)
+        return Target.of(Poisson(), values)
 
     def fitted_to_classes(self) -> ResponseType:
         return FunctionProbabilities()

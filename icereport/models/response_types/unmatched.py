@@ -1,4 +1,4 @@
-"""Kinds of output that no target can be matched to: a detector's score, and undeclared labels."""
+"""Response types that no target can be matched to: a detector's score, and undeclared labels."""
 
 from typing import ClassVar
 

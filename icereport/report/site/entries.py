@@ -10,7 +10,7 @@ from icereport.results.audit import Audit
 from icereport.results.checks import Status, overall
 from icereport.results.comparison import Changes
 from icereport.results.output import Output
-from icereport.stats.audit import has_default_title
+from icereport.results.titles import has_default_title
 
 _FINDINGS_SHOWN = 3
 

@@ -1,15 +1,8 @@
 """
-Tests whether the data bears out each interaction that the model draws. See docs/evidence.md.
+Whether the data bears out the model's interactions. `testing` calls the other modules in turn:
 
-The work runs through the modules in this order:
-
-    responses, rows            the target, and the rows that can test it
-    held_out or cross_fitting  curves for those rows, from a model that did not see them
-    trial                      for each feature and pair: conditional, terms, score, verdicts
-
-`testing` calls them in turn.
+    drawing, cross_fitting  curves for the tested rows, from a model that did not see them
+    contrasts               the target that each output's curves predict
+    terms                   each interaction, cleared of all that is additive
+    score_test              its test, and its verdict
 """
-
-from icereport.stats.evidence.testing import check_evidence_settings, with_evidence
-
-__all__ = ["check_evidence_settings", "with_evidence"]

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from icereport.models.response_types.families import FittedValues
-from icereport.stats.lineup.additive import AdditiveFit, fit_additive
+from icereport.stats.glm import AdditiveFit, fit_additive
 from icereport.stats.lineup.plan import DRAW_STREAM, FOLD_STREAM, FOLDS, Plan
-from icereport.stats.lineup.terms import Term, product_terms, standardised
 from icereport.stats.refitting import assign_folds, out_of_fold_eta
+from icereport.stats.splines import AdditiveTerm, product_terms, standardised
 
 _MOST_PASSES = 6
 _TOLERANCE = 0.1  # backfitting stops when a pass moves g by less than this many SDs of the noise
@@ -60,7 +60,7 @@ def null_responses(
     return responses
 
 
-def smooth_start(plan: Plan) -> tuple[list[Term], AdditiveFit]:
+def smooth_start(plan: Plan) -> tuple[list[AdditiveTerm], AdditiveFit]:
     """The null model without the learner. Its g is so close that one pass is often enough."""
     terms = plan.terms()
     fit = fit_additive(terms, plan.y, plan.row_weights, plan.family)

@@ -29,14 +29,6 @@ def read_target(bound: BoundModel, purpose: str) -> Target:
         raise CannotRefit(str(error)) from None
 
 
-def usable_rows(target: Target, weights: np.ndarray | None) -> np.ndarray:
-    """The indices of the rows that have a target, and a weight above zero."""
-    is_usable = ~np.isnan(target.values).any(axis=1)
-    if weights is not None:
-        is_usable &= weights > 0
-    return np.flatnonzero(is_usable)
-
-
 def require_variety(target: Target, rows: np.ndarray, purpose: str) -> None:
     """Raise `CannotRefit` unless the target varies enough in these rows to be fitted in folds."""
     y = target.values[rows]

@@ -1,8 +1,12 @@
 """
-Fits a penalised additive model by iteratively reweighted least squares.
+Fits generalised linear models by penalised Newton steps.
 
-Each block of columns finds its own penalty (MacKay's evidence updates), so that a strong effect
-stays sharp while a feature with no effect shrinks to nothing.
+`Regression` has one slight, fixed penalty, so that a score test on its errors holds its level. The
+tests make hundreds of these fits, with offsets, a probit link and the fit's own weighted
+projection, which scikit-learn's models do not give.
+
+`fit_additive` predicts as well as it can instead. Each block of columns finds its own penalty
+(MacKay's evidence updates), so a strong effect stays sharp while an absent one shrinks to nothing.
 """
 
 from dataclasses import dataclass
@@ -11,10 +15,19 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from icereport.models.response_types.families import Family, FittedValues
-from icereport.stats.lineup.terms import Term
+from icereport.models.response_types.target import Target
+from icereport.stats.splines import AdditiveTerm
 
-_MOST_STEPS = 40
-_TOLERANCE = 0.003  # of the noise's SD
+# The ridge penalty, in rows' worth of information. It only keeps redundant columns and separated
+# classes from breaking the fit.
+_PENALTY_ROWS = 0.05
+_MOST_STEPS = 25
+_MOST_HALVINGS = 12
+_TOLERANCE = 1e-5  # the share of the loss that a step must save for another to be tried
+_LEAST_RELATIVE_SD = 1e-10  # a column that varies less is constant but for rounding
+
+_MOST_ADDITIVE_STEPS = 40
+_ADDITIVE_TOLERANCE = 0.003  # of the noise's SD
 _LONGEST_STEP = 3.0  # on a log or log-odds scale, where a full Newton step can overshoot
 # A penalty is the prior precision of a coefficient, in the family's unit.
 _LEAST_PENALTY = 1e-2
@@ -22,6 +35,79 @@ _MOST_PENALTY = 1e8
 _LEAST_DISPERSION = 1e-8  # of its starting value; keeps a perfect fit solvable
 _MOST_LEVERAGE = 0.9
 _STALE_SHARE = 0.1  # the change in any row's weight at which the information is computed again
+
+
+class Regression:
+    """An intercept and `columns` (rows, columns), to be fitted with the target's weights."""
+
+    def __init__(self, columns: np.ndarray, target: Target) -> None:
+        shares = target.weights / target.weights.sum()
+        means = shares @ columns
+        centred = columns - means
+        sds = np.sqrt(shares @ centred**2)
+        varies = sds > _LEAST_RELATIVE_SD * np.abs(means)
+        self._design = np.column_stack([np.ones(len(columns)), centred[:, varies] / sds[varies]])
+
+        average = np.array(shares @ target.values)
+        self._start = float(target.family.link(average))
+        one_row = target.family.information(average) * np.mean(target.weights)
+        self._penalty = np.full(self._design.shape[1], _PENALTY_ROWS * one_row)
+        self._penalty[0] *= _LEAST_RELATIVE_SD
+
+    def fit(self, target: Target) -> np.ndarray:
+        """(rows) the fitted values on the link's scale, the offset included."""
+        family = target.family
+        coefficients = np.zeros(self._design.shape[1])
+        coefficients[0] = self._start - np.average(target.offset, weights=target.weights)
+        eta, loss = self._evaluate(coefficients, target)
+        for _ in range(_MOST_STEPS):
+            mean = family.mean(eta)
+            scores = target.weights * family.score(target.values, mean)
+            gradient = scores @ self._design - self._penalty * coefficients
+            curvature = self._curvature(target.weights * family.information(mean))
+            step = np.linalg.solve(curvature, gradient)
+            for _ in range(_MOST_HALVINGS):
+                next_eta, next_loss = self._evaluate(coefficients + step, target)
+                if next_loss <= loss:
+                    break
+                step /= 2
+            else:
+                return eta
+            if family.is_linear or loss - next_loss <= _TOLERANCE * loss:
+                return next_eta
+            coefficients += step
+            eta = next_eta
+            loss = next_loss
+        return eta
+
+    def residuals(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(rows) what weighted least squares on the columns leaves of `values`."""
+        coefficients = np.linalg.solve(self._curvature(weights), (weights * values) @ self._design)
+        return values - self._design @ coefficients
+
+    def leverages(self, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """(rows) the share of its group's mean error that the fit absorbs."""
+        _, members = np.unique(groups, return_inverse=True)
+        sums = np.column_stack(
+            [np.bincount(members, weights * column) for column in self._design.T]
+        )
+        absorbed = np.sum((sums @ np.linalg.inv(self._curvature(weights))) * sums, axis=1)
+        return (absorbed / sums[:, 0])[members]
+
+    def _curvature(self, weights: np.ndarray) -> np.ndarray:
+        return _cross_products(self._design, weights) + np.diag(self._penalty)
+
+    def _evaluate(self, coefficients: np.ndarray, target: Target) -> tuple[np.ndarray, float]:
+        eta = target.offset + self._design @ coefficients
+        deviances = target.family.deviance(target.values, target.family.mean(eta))
+        return eta, float(target.weights @ deviances + self._penalty @ coefficients**2)
+
+
+def calibration(columns: np.ndarray, target: Target) -> np.ndarray:
+    """The intercept, then each column's slope, in a fit of the target to `columns`."""
+    eta = Regression(columns, target).fit(target)
+    design = np.column_stack([np.ones(len(columns)), columns])
+    return np.linalg.lstsq(design, eta - target.offset, rcond=None)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,30 +125,30 @@ class AdditiveFit:
 
 
 def fit_additive(
-    terms: list[Term], y: np.ndarray, weights: np.ndarray, family: Family
+    terms: list[AdditiveTerm], y: np.ndarray, weights: np.ndarray, family: Family
 ) -> AdditiveFit:
-    """Fit an intercept and the terms to a (rows, columns) response with (rows) weights."""
+    """Fit an intercept and the terms to a (rows, columns) `y`. The link must be canonical."""
     blocks = [np.ones((len(y), 1))]
     for term in terms:
         blocks.extend(term)
     design = np.hstack(blocks)
     block_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
     weights = weights / weights.mean()
-    intercepts = family.intercept(y)
+    intercepts = family.link(y.mean(axis=0))
     fits = [
         _ColumnFit(design * unit, block_of, intercept, family)
         for unit, intercept in zip(family.unit(y), intercepts, strict=True)
     ]
 
     eta = np.tile(intercepts, (len(y), 1))
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MOST_ADDITIVE_STEPS):
         before = eta.copy()
         for column, fit in enumerate(fits):
             # Classes share a softmax, so each step must see the other columns' latest fit.
             mean = family.mean(eta)[:, column]
             eta[:, column] = fit.step(y[:, column] - mean, family.variance(mean), weights)
         precision = np.column_stack([fit.precision for fit in fits])
-        if _size(eta - before, precision) < _TOLERANCE:
+        if _size(eta - before, precision) < _ADDITIVE_TOLERANCE:
             break
 
     leverage = np.column_stack([fit.leverage() for fit in fits])
@@ -141,8 +227,7 @@ class _ColumnFit:
     def _information(self, of_rows: np.ndarray) -> np.ndarray:
         """The design's weighted cross-products. They are costly, so a close enough one is kept."""
         if (np.abs(of_rows - self._row_information) > _STALE_SHARE * of_rows).any():
-            scaled = self.design * np.sqrt(of_rows)[:, None]
-            self._cross_products = scaled.T @ scaled
+            self._cross_products = _cross_products(self.design, of_rows)
             self._row_information = of_rows
         return self._cross_products
 
@@ -163,6 +248,11 @@ class _ColumnFit:
         by_block[0] = _LEAST_PENALTY
         self.penalties = by_block[self.block_of]
         self.degrees_of_freedom = freedom.sum()
+
+
+def _cross_products(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    weighted = design * np.sqrt(weights)[:, None]
+    return weighted.T @ weighted
 
 
 def _root_of_inverse(information: np.ndarray, penalties: np.ndarray) -> np.ndarray:

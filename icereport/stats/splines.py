@@ -1,14 +1,27 @@
-"""Builds the columns of an additive model: a smooth term for a feature, and products for pairs."""
+"""
+Turns features into regression columns: splines, indicators of levels, and products of pairs.
 
+`Covariate.columns` suits a fit with next to no penalty, and `smooth_term` one that learns its
+penalties. `Covariates` finds the few features that matter most to some other columns.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.special import chdtrc
 from scipy.stats import rankdata
 
-Term = list[np.ndarray]  # blocks of shape (rows, columns); a block's columns share one penalty
+_KNOTS = 5
+_LEVELS = 12
+_LEAST_SINGULAR_VALUE = 1e-6
+
+AdditiveTerm = list[
+    np.ndarray
+]  # blocks of shape (rows, columns); a block's columns share one penalty
 
 _DEGREE = 3  # of each feature's polynomial in a product, and the most levels of a nominal one
 _MOST_PAIRS = 8
@@ -16,16 +29,88 @@ _MOST_PAIRS = 8
 _FALSE_PAIR_RATE = 0.2
 
 
-class FeatureValues(NamedTuple):
-    """One feature in the rows that are fitted."""
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    """One feature's value in each row: a number or a level's code, and NaN where it is missing."""
 
-    positions: np.ndarray  # (rows), NaN where missing
-    nominal: bool
+    values: np.ndarray
+    nominal: bool = False
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """(rows) between 0 and 1, so that outliers have no pull. Missing values are at -0.25."""
+        is_present = np.isfinite(self.values)
+        ranks = np.full(len(self.values), -0.25)
+        ranks[is_present] = (rankdata(self.values[is_present]) - 0.5) / max(is_present.sum(), 1)
+        return ranks
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """(rows, columns) a small spline or the commonest levels, uncorrelated and with SD 1."""
+        return standardised_span(self.columns(_KNOTS, _LEVELS))
+
+    def columns(self, knots: int, levels: int) -> np.ndarray:
+        """(rows, columns) a linear spline with knots at quantiles, or indicators of levels."""
+        is_present = np.isfinite(self.values)
+        if self.nominal or len(np.unique(self.values[is_present])) <= knots:
+            present = self.values[:, None] == _commonest(self.values[is_present], levels)
+        else:
+            # The outer knots stand a little inside the range, which outliers would stretch.
+            quantiles = np.linspace(0.002, 0.998, knots)
+            at = np.quantile(self.values[is_present], quantiles, method="nearest")
+            present = linear_spline(np.nan_to_num(self.values), np.unique(at))
+            present[~is_present] = 0
+        return np.column_stack([present, ~is_present]).astype(float)
 
 
-def feature_term(
+def linear_spline(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """(values, knots) each column is 1 at its knot, and falls to 0 at the knots on either side."""
+    return np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
+
+
+def standardised_span(columns: np.ndarray) -> np.ndarray:
+    """Uncorrelated columns with mean 0 and SD 1 that, with a constant, span the same space."""
+    centred = columns - columns.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(columns))
+    kept = variances > _LEAST_SINGULAR_VALUE**2
+    return centred @ (axes[:, kept] / np.sqrt(variances[kept]))
+
+
+class Covariates:
+    """All the features of the tested rows."""
+
+    def __init__(self, by_name: dict[str, Covariate]) -> None:
+        self.by_name = by_name
+        self._names = list(by_name)
+        bases = [covariate.basis for covariate in by_name.values()]
+        self._stacked = np.hstack(bases)
+        self._widths = np.array([basis.shape[1] for basis in bases])
+        self._owners = np.repeat(np.arange(len(bases)), self._widths)
+
+    def related_to(self, columns: np.ndarray, without: Sequence[str] = ()) -> list[str]:
+        """The features' names, first those that best explain `columns`, which are standardised."""
+        rows, width = columns.shape
+        correlations = columns.T @ self._stacked / rows
+        explained = np.bincount(self._owners, np.sum(correlations**2, axis=0), len(self._names))
+        by_chance = width * self._widths / rows
+        order = np.argsort(by_chance - explained, kind="stable")
+        return [self._names[at] for at in order if self._names[at] not in without]
+
+    def bases(self, names: Sequence[str], most_columns: int) -> np.ndarray:
+        """(rows, columns) the named features' bases, in order, without those that do not fit."""
+        chosen = [self._stacked[:, :0]]
+        room = most_columns
+        for name in dict.fromkeys(names):
+            basis = self.by_name[name].basis
+            if basis.shape[1] <= room:
+                chosen.append(basis)
+                room -= basis.shape[1]
+        return np.hstack(chosen)
+
+
+def smooth_term(
     positions: np.ndarray, nominal: bool, knots: int, most_levels: int | None = None
-) -> Term:
+) -> AdditiveTerm:
     """
     Indicators of the commonest levels, or a straight line that can bend at `knots` quantiles.
 
@@ -47,9 +132,9 @@ def feature_term(
     return _centred([lines, bends, missing[:, None]])
 
 
-def product_terms(features: list[FeatureValues], residuals: np.ndarray) -> list[Term]:
+def product_terms(features: list[Covariate], residuals: np.ndarray) -> list[AdditiveTerm]:
     """A term for each pair whose product shows in the (rows, columns) weighted `residuals`."""
-    bases = [_small_basis(*feature) for feature in features]
+    bases = [_small_basis(feature.values, feature.nominal) for feature in features]
     bases = [basis for basis in bases if basis.shape[1]]
     if len(bases) < 2:
         return []
@@ -75,7 +160,7 @@ def standardised(columns: np.ndarray) -> np.ndarray:
     return (columns - columns.mean(axis=0)) * varies / np.where(varies, columns.std(axis=0), 1)
 
 
-def explained_share(term: Term, y: np.ndarray) -> float:
+def explained_share(term: AdditiveTerm, y: np.ndarray) -> float:
     """The adjusted R² of the term alone, summed over the columns of `y`."""
     if not term:
         return -np.inf
@@ -91,7 +176,7 @@ def _commonest(values: np.ndarray, most: int | None) -> np.ndarray:
     return distinct[np.argsort(-counts, kind="stable")[:most]]
 
 
-def _centred(blocks: list[np.ndarray]) -> Term:
+def _centred(blocks: list[np.ndarray]) -> AdditiveTerm:
     """The blocks that are not constant, less their means."""
     return [block - block.mean(axis=0) for block in blocks if (block != block[0]).any()]
 
