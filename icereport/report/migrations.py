@@ -32,7 +32,12 @@ def _from_format_1(tree: Tree) -> Tree:
     return tree
 
 
-_REWRITES: tuple[Callable[[Tree], Tree], ...] = (_from_format_1,)
+def _from_format_2(tree: Tree) -> Tree:
+    """Format 3 adds fields, each with a default that means "not measured"."""
+    return tree
+
+
+_REWRITES: tuple[Callable[[Tree], Tree], ...] = (_from_format_1, _from_format_2)
 VERSION = len(_REWRITES) + 1  # the format that is written
 
 

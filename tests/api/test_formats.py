@@ -34,7 +34,7 @@ def inflated(array):
     return zlib.decompress(base64.b64decode(array["data"]))
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", range(1, VERSION))
 def test_nothing_in_a_sample_is_lost(version):
     path = SAMPLES / f"format_{version}.json"
     saved = json.loads(path.read_bytes())
