@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from icereport.curves.bound import BoundModel, bind_model
-from icereport.errors import DataError, SettingsError, listing, unknown_name
+from icereport.curves.bound import BoundModel, bind_adapted
+from icereport.curves.catalogue import possible_names
+from icereport.errors import DataError, SettingsError, UnknownNameError, listing, unknown_name
+from icereport.models.predictor import bind
 from icereport.results.audit import Audit
 from icereport.results.axis import Axis
 from icereport.results.output import Output
@@ -28,8 +30,7 @@ def bind_together(models: Sequence[Any], X: Any, y: Any, settings: Settings) -> 
     bound_models = [_bind(model, X, y, settings) for model in models]
     if len({(bound.scale.name, bound.scale.shift) for bound in bound_models}) > 1:
         # One model may have a log link and another none. Every model has the response scale.
-        on_response = replace(settings, scale="response")
-        bound_models = [_bind(model, X, y, on_response) for model in models]
+        bound_models = [_rebound(bound, scale="response") for bound in bound_models]
     _require_one_scale([_first_output(bound) for bound in bound_models])
     known = []
     for bound in bound_models:
@@ -50,7 +51,7 @@ def bind_like(saved: Audit, model: Any, X: Any, y: Any, asked: Settings) -> Boun
     own = bound.catalogue.features
     if any(not np.array_equal(axis.positions, own[axis.name].axis.positions) for axis in axes):
         grids = {axis.name: _grid_values(axis) for axis in axes}
-        bound = _bind(model, X, y, replace(settings, grid=grids))
+        bound = _rebound(bound, grid=grids)
     _require_same_rows(saved, bound)
     table = bound.table
     for note in _overruled_notes(asked, settings):
@@ -166,10 +167,19 @@ def _overruled_notes(asked: Settings, used: Settings) -> list[str]:
 
 def _bind(model: Any, X: Any, y: Any, settings: Settings) -> BoundModel:
     """Bind one of the models. The settings may name features that only the others have."""
-    # A first, cheap binding with no names in its settings tells which features this model has.
-    unnamed = replace(settings, features=None, grid=2, nominal=(), one_hot=settings.one_hot is True)
-    known = set(_names_in(bind_model(model, X, y, unnamed)))
-    return bind_model(model, X, y, _without_other_names(settings, known))
+    try:
+        adapter, table = bind(model, X, y, settings)
+    except UnknownNameError:
+        # `nominal` is applied as the table is shaped, before this model's features are known.
+        _, table = bind(model, X, y, replace(settings, nominal=()))
+        adapter, table = bind(model, X, y, _without_other_names(settings, set(table.frame.columns)))
+    known = set(possible_names(table, settings))
+    return bind_adapted(adapter, table, _without_other_names(settings, known))
+
+
+def _rebound(bound: BoundModel, **changes: Any) -> BoundModel:
+    """The same model and table, with another grid or scale."""
+    return bind_adapted(bound.model, bound.table, replace(bound.settings, **changes))
 
 
 def _without_other_names(settings: Settings, known: set[str]) -> Settings:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from icereport.curves.bound import BoundModel
+from icereport.curves.progress import tracking
 from icereport.errors import SettingsError
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.comparison import Changes
@@ -24,7 +25,7 @@ from icereport.review.changes import changes_between, output_changes
 from icereport.review.profiles import widest_gaps
 from icereport.review.strengths import strength_of
 from icereport.settings import Settings
-from icereport.stats.audit import run_audit
+from icereport.stats.audit import Draft, draft_audit, finish_audit, run_audit
 from icereport.stats.outcomes import finite_rows, predicted_rows
 from icereport.stats.size_limit import require_savable
 
@@ -48,33 +49,29 @@ def compare_models(
         sources = [old, *(bind_like(old, model, X, y, settings) for model in newer)]
     else:
         sources = [*bind_together(models, X, y, settings)]
-    audits = _audit_together(sources)
-    if retrains:
-        audits[0] = _with_retrains(audits[0], retrains, X, y, settings)
-    audits = _with_moved_pairs(sources, audits)
+    with tracking(settings):
+        drafts = _draft_together(sources)
+        audits = [finish_audit(one) if isinstance(one, Draft) else one for one in drafts]
+        if not audits[-1].has_row_values:
+            audits[-1] = _with_row_moves(sources, audits)
+        if retrains:
+            audits[0] = _with_retrains(audits[0], retrains, X, y, settings)
+        audits = _with_moved_pairs(drafts, audits)
     if isinstance(old, Audit) and not settings.title:
         audits[-1] = _with_title_of(old, audits[-1])
     return changes_between(names, audits)
 
 
-def _audit_together(sources: Sequence[Source]) -> list[Audit]:
-    """An audit of each source. Each new one has profiles of the rows on which the models differ."""
+def _draft_together(sources: Sequence[Source]) -> list[Audit | Draft]:
+    """Sweep each model, with profiles of the rows on which the models differ most."""
     for source in sources:
         if isinstance(source, BoundModel):
             require_savable(source, models=len(sources))
     affected = _most_affected_rows(sources)
-    audits = []
-    for source in sources:
-        if isinstance(source, Audit):
-            audits.append(source)
-        else:
-            audits.append(run_audit(source, affected))
-    if not audits[-1].has_row_values:
-        audits[-1] = _with_row_moves(sources, audits)
-    return audits
+    return [one if isinstance(one, Audit) else draft_audit(one, affected) for one in sources]
 
 
-def _with_moved_pairs(sources: Sequence[Source], audits: Sequence[Audit]) -> list[Audit]:
+def _with_moved_pairs(drafts: Sequence[Audit | Draft], audits: Sequence[Audit]) -> list[Audit]:
     """The audits, with each pair that moved measured in the first model and in the last."""
     wanted: list[Names] = []
     for output in output_changes(audits):
@@ -84,13 +81,9 @@ def _with_moved_pairs(sources: Sequence[Source], audits: Sequence[Audit]) -> lis
 
     completed = list(audits)
     for place in (0, -1):
-        source = sources[place]
-        if isinstance(source, BoundModel) and _lacks_a_plot(audits[place], wanted):
-            also_pairs = (*source.settings.also_pairs, *wanted)
-            settings = replace(source.settings, also_pairs=also_pairs, lineups=0, profiles=None)
-            if place == 0:  # only the newest model's pairs need a verdict, which takes refits
-                settings = replace(settings, refits=0)
-            measured = run_audit(replace(source, settings=settings))
+        draft = drafts[place]
+        if isinstance(draft, Draft) and _lacks_a_plot(audits[place], wanted):
+            measured = finish_audit(draft, wanted)
             completed[place] = _with_pairs_of(measured, audits[place], keep_own=place == 0)
     return completed
 

@@ -25,7 +25,13 @@ from icereport.stats.lineup.making import check_lineup_settings, make_lineups
 from icereport.stats.observed import Totals, observed_along
 from icereport.stats.outcomes import measure_outcomes, predicted_rows
 from icereport.stats.outliers import find_outliers
-from icereport.stats.pairs import PairRequest, find_pairs, requested_pairs, unplotted_pair_notes
+from icereport.stats.pairs import (
+    Names,
+    PairRequest,
+    find_pairs,
+    requested_pairs,
+    unplotted_pair_notes,
+)
 from icereport.stats.privacy import prepare_private_audit, without_row_values
 from icereport.stats.profiles import RowsOfInterest, profiles, rows_of_interest
 from icereport.stats.provenance import about
@@ -71,15 +77,50 @@ class _Scored:
     rankings: dict[Output, Ranking]
 
 
-def run_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Audit:
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """An audit as far as its curves, scores and outcomes. A comparison looks at it half-way."""
+
+    audit: Audit
+    request: _Request
+    scored: _Scored
+    predictions: Predictions
+
+
+def run_audit(bound: BoundModel) -> Audit:
+    """Sweep the features and compute every statistic. Settings are checked before the sweep."""
+    with tracking(bound.settings):
+        return finish_audit(draft_audit(bound))
+
+
+def draft_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Draft:
     """
-    Sweep the features and compute every statistic. Settings are checked before the sweep.
+    Sweep and score the features, and predict every row.
 
     `also_rows` are positions in X that get a profile, after those that the settings ask for.
     """
     request = _checked_request(bound, also_rows)
-    with tracking(bound.settings):
-        return _complete_audit(request, _score_curves(request))
+    scored = _score_curves(request)
+    bound = request.bound
+    settings = bound.settings
+    swept = scored.swept
+    predictions = Predictions.of(bound)
+    rows = predicted_rows(bound, swept.scale)
+    audit = Audit(
+        title=settings.title or default_title(bound.model.name, bound.table.target_names),
+        description=settings.description,
+        about=about(bound, swept.scale),
+        outputs=tuple(_ranked_result(scored, output) for output in bound.outputs),
+        columns=tuple(scored.columns.values()),
+        skipped=swept.skipped,
+        gaps=swept.gaps,
+        remarks=tuple(bound.catalogue.notes),
+        unreliable=scored.unreliable,
+        wild_rows=tuple(np.flatnonzero(scored.is_outlier).tolist()),
+        row_ids=_row_ids(bound),
+        outcomes=measure_outcomes(rows, predictions, bound.outputs, settings),
+    )
+    return Draft(audit, request, scored, predictions)
 
 
 def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
@@ -120,24 +161,43 @@ def _score_curves(request: _Request) -> _Scored:
     return _Scored(swept, unreliable, is_outlier, marks, profile_marks, columns, rankings)
 
 
-def _complete_audit(request: _Request, scored: _Scored) -> Audit:
-    """Compute the other statistics, and put all the results together."""
+def _ranked_result(scored: _Scored, output: Output) -> OutputResult:
+    ranking = scored.rankings[output]
+    of_target = target_range(scored.swept.bound, output) if output.scale == "response" else 0.0
+    return OutputResult(
+        output=output,
+        features=ranking.features,
+        with_gaps=ranking.with_gaps,
+        unswept=len(scored.columns) - len(ranking.features),
+        predictions=ranking.predictions,
+        other_predictions=ranking.other_predictions,
+        prediction_mean=ranking.prediction_mean,
+        prediction_sd=ranking.prediction_sd,
+        response_range=of_target or ranking.prediction_range,
+        range_is_of_target=of_target > 0,
+        additive_share=ranking.additive_share,
+    )
+
+
+def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
+    """Compute the other statistics. `also_pairs` are measured too, where the model has both."""
+    request = draft.request
+    scored = draft.scored
+    predictions = draft.predictions
     bound = request.bound
     settings = bound.settings
     swept = scored.swept
     ranked = {output: ranking.features for output, ranking in scored.rankings.items()}
 
     with stage("Pairs"):
-        pairs = find_pairs(swept, ranked, request.pairs)
+        also = [names for names in also_pairs if set(names) <= scored.columns.keys()]
+        pairs = find_pairs(swept, ranked, replace(request.pairs, also=request.pairs.also + also))
 
     with stage("Fit"):
-        predictions = Predictions.of(bound)
         fits, fit_basis = _fit(bound, predictions)
         levels = segment_levels(bound.table.segments, settings)
         weights = bound.shares_of(bound.sample)
         segments = sampled_segments(levels, bound.sample, weights, scored.columns, settings.seed)
-        rows = predicted_rows(bound, swept.scale)
-        outcomes = measure_outcomes(rows, predictions, bound.outputs, settings)
         row_profiles = profiles(swept, request.profiled_rows, scored.profile_marks)
 
     plotted = {output: found.plotted for output, found in pairs.items()}
@@ -156,19 +216,9 @@ def _complete_audit(request: _Request, scored: _Scored) -> Audit:
         drawn = [bound.catalogue.features[feature.name] for feature in ranking.with_curves]
         totals = Totals.of(predictions, output, column)
         responses = predictions.responses[:, column]
-        of_target = target_range(swept.bound, output) if output.scale == "response" else 0.0
-        return OutputResult(
-            output=output,
+        return replace(
+            _ranked_result(scored, output),
             features=judged[output],
-            with_gaps=ranking.with_gaps,
-            unswept=len(scored.columns) - len(ranking.features),
-            predictions=ranking.predictions,
-            other_predictions=ranking.other_predictions,
-            prediction_mean=ranking.prediction_mean,
-            prediction_sd=ranking.prediction_sd,
-            response_range=of_target or ranking.prediction_range,
-            range_is_of_target=of_target > 0,
-            additive_share=ranking.additive_share,
             additive_scale=additive_scale(swept, ranking.features, column),
             pairs=verdicts.on_pairs(plotted[output], column),
             pair_estimates=pairs[output].estimates,
@@ -186,21 +236,13 @@ def _complete_audit(request: _Request, scored: _Scored) -> Audit:
     results = [result_of(output, column) for output, column in bound.outputs.items()]
     pair_notes = unplotted_pair_notes(pairs[results[0].output], request.pairs)
     kept_columns = _columns_to_keep(scored.columns, results, settings.colour_by)
-    audit = Audit(
-        title=settings.title or default_title(bound.model.name, bound.table.target_names),
-        description=settings.description,
-        about=about(bound, swept.scale),
+    audit = replace(
+        draft.audit,
+        about=replace(draft.audit.about, path=bound.sweeper.path),  # a pair may have changed it
         outputs=tuple(results),
         columns=(*kept_columns, *segment_columns(segments, scored.columns)),
-        skipped=swept.skipped,
-        gaps=swept.gaps,
         notes=_notes(bound, swept, scored.is_outlier, [*request.profiled_rows.notes, *pair_notes]),
-        remarks=tuple(bound.catalogue.notes),
-        unreliable=scored.unreliable,
-        wild_rows=tuple(np.flatnonzero(scored.is_outlier).tolist()),
-        row_ids=_row_ids(bound),
         segments=segments,
-        outcomes=outcomes,
         fit_basis=fit_basis,
         testing=verdicts.testing,
         lineup_failures=lineup_failures,

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 import icereport
+from icereport.models import predictor
+from icereport.stats import audit
 
 from simulations import odd_model, odd_table, uniform
 
@@ -201,3 +205,20 @@ def test_a_saved_title_is_kept_unless_it_names_another_kind_of_model(y):
 def test_a_name_that_no_model_has_is_refused():
     with pytest.raises(icereport.UnknownNameError, match="'e'"):
         icereport.compare(old, old, X, pairs=[("a", "e")])
+
+
+def test_each_model_is_bound_once_and_swept_once(monkeypatch):
+    shaping = Mock(wraps=predictor.shaped_table)
+    sweeping = Mock(wraps=audit.sweep_features)
+    monkeypatch.setattr(predictor, "shaped_table", shaping)
+    monkeypatch.setattr(audit, "sweep_features", sweeping)
+    comparison = icereport.compare(old, interacting, X, pairs=0)
+    assert comparison.interactions["new"][0] > 0  # so a pair was measured after the sweep
+    assert (shaping.call_count, sweeping.call_count) == (2, 2)
+
+
+def test_a_nominal_feature_may_belong_to_only_one_model():
+    table = X.assign(code=np.digitize(X.d, [-0.5, 0, 0.5]))
+    models = [LinearRegression().fit(table[names], old(X)) for names in (["a"], ["a", "code"])]
+    comparison = icereport.compare(*models, table, nominal=["code"])
+    assert comparison.reports["new"]["code"].axis.nominal
