@@ -20,18 +20,18 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import icereport
 from icereport.data.files import read_table
-from icereport.models import adapt
+from icereport.models.libraries.registry import adapt
 from icereport.settings.reading import Reading
 
 # Each probe, under the name that its caller knows it by.
 PROBES = (
     "icereport.stats.audit.reasons_to_distrust",
     "icereport.stats.audit.additive_scale",
-    "icereport.models.shaping._with_working_layout",
-    "icereport.models.shaping._order_notes",
-    "icereport.models.shaping.better_readings",
-    "icereport.models.shaping.conversion_notes",
-    "icereport.models.shaping.gap_notes",
+    "icereport.models.binding._with_working_layout",
+    "icereport.models.binding._order_notes",
+    "icereport.models.binding.better_readings",
+    "icereport.models.binding.conversion_notes",
+    "icereport.models.binding.gap_notes",
     "icereport.stats.audit.derived_notes",
 )
 NOMINAL = ["Home", "Marital", "Records", "Job"]

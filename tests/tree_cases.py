@@ -8,7 +8,7 @@ import pandas as pd
 from icereport.curves.batched import predict_on_grid
 from icereport.curves.bound import bind_model
 from icereport.curves.trees import sweep
-from icereport.models.libraries.trees import read_trees
+from icereport.models.libraries.registry import read_trees
 from icereport.settings import Settings
 
 

@@ -16,7 +16,8 @@ from icereport.data.table import Table
 from icereport.errors import LimitError, ModelError, SettingsError
 from icereport.maths import moments
 from icereport.models.base import Model
-from icereport.models.predictor import Predictor, bind
+from icereport.models.binding import bind
+from icereport.models.predictor import Predictor
 from icereport.models.scales import Scale, choose_scale
 from icereport.results.output import Output, index_of_label
 from icereport.settings import Settings
@@ -143,8 +144,8 @@ def choose_outputs(
     target_name = ""
     if len(table.target_names) == 1:
         target_name = table.target_names[0]
-    if model.target_transform is not None:
-        target_name = model.target_transform
+    if model.objective.target_transform is not None:
+        target_name = model.objective.target_transform
     outputs = {}
     for column in columns:
         label = labels[column]
@@ -166,7 +167,7 @@ def _require_finite(raw: np.ndarray, positions: np.ndarray) -> None:
 
 def _require_within_limit(rows: int, features: list[Feature], model: Model) -> None:
     outputs = len(model.labels)
-    if model.is_classifier and outputs == 2:
+    if model.output.is_classifier and outputs == 2:
         outputs = 1  # only the positive class is explained
     points = rows * outputs * sum(feature.grid_values.height for feature in features)
     if points > MOST_CURVE_POINTS:

@@ -5,14 +5,11 @@ A model that passes costs two calls of predict. Only one that fails is asked mor
 """
 
 import numpy as np
-import polars as pl
 
-from icereport.curves.batched import predict_rows
 from icereport.curves.bound import BoundModel
-from icereport.errors import ModelError
+from icereport.curves.workers import backend_hidden
+from icereport.models.probes import Tolerance, agree, ask, other_batches
 
-_MOST_ROWS = 200
-_RANDOM_STREAM = 13
 # Libraries add numbers up in an order that depends on the batch and on their threads. So a change
 # counts only if it is above both the model's rounding and a small share of its predictions' spread.
 _ROUNDING_STEPS = 64
@@ -37,48 +34,31 @@ DEPENDS_ON_BATCH = (
 
 def reasons_to_distrust(bound: BoundModel) -> tuple[str, ...]:
     """Why the model's curves cannot be trusted, in sentences. Empty if nothing is wrong."""
-    rows = bound.rows
-    rounding = _ROUNDING_STEPS * bound.model.epsilon
-    tolerance = _LEAST_SHARE_OF_SPREAD * _spread(bound.raw_predictions)
+    rounding = Tolerance(
+        absolute=_LEAST_SHARE_OF_SPREAD * _spread(bound.raw_predictions),
+        of_value=_ROUNDING_STEPS * bound.model.epsilon,
+    )
 
-    def predict(indices: np.ndarray) -> np.ndarray:
-        return predict_rows(bound.sweeper.predictor, rows[indices])
+    def predict(batch: np.ndarray) -> np.ndarray | None:
+        with backend_hidden():
+            return ask(bound.model, bound.table.layout, bound.rows[batch])
 
-    def differ(first: np.ndarray, second: np.ndarray) -> bool:
-        if first.shape != second.shape:
-            return True
-        return not np.isclose(first, second, rtol=rounding, atol=tolerance, equal_nan=True).all()
-
-    for batch in _other_batches(rows, bound.settings.seed):
-        try:
-            predicted = predict(batch)
-            if not differ(predicted, bound.raw_predictions[batch]):
-                continue
-            if differ(predicted, predict(batch)):
-                return (NOT_REPEATABLE,)
-            if differ(predicted[::-1], predict(batch[::-1])):
-                return (DEPENDS_ON_ORDER,)
-        except ModelError:
+    for batch in other_batches(bound.rows, bound.settings.seed):
+        predicted = predict(batch)
+        if predicted is None:
             continue  # it needs a larger batch; a sweep that it refuses is reported as such
+        if agree(predicted, bound.raw_predictions[batch], rounding):
+            continue
+        if not agree(predicted, predict(batch), rounding):
+            return (NOT_REPEATABLE,)
+        if not agree(predicted[::-1], predict(batch[::-1]), rounding):
+            return (DEPENDS_ON_ORDER,)
         return (DEPENDS_ON_BATCH,)
     return ()
 
 
-def _other_batches(rows: pl.DataFrame, seed: int) -> list[np.ndarray]:
-    """Indices of rows, for batches that are unlike the one in which all were first predicted."""
-    shuffled = np.random.default_rng([seed, _RANDOM_STREAM]).permutation(rows.height)
-    some = shuffled[: min(_MOST_ROWS, max(2, rows.height // 2))]
-
-    # Some rows can share their maximum, their median or their levels with all, but one row cannot.
-    # It has the most gaps, in case those are filled from the batch. It is given twice, since a
-    # network often drops the axis of a batch of one.
-    gaps = sum(column.is_null().to_numpy().astype(int) for column in rows[shuffled[:10_000]])
-    one = shuffled[np.argmax(gaps)]
-    return [some, np.array([one, one])]
-
-
 def _spread(predictions: np.ndarray) -> np.ndarray:
-    """(columns) the quartile range of the distinct predictions, which wild rows do not widen."""
+    """(columns) the quartile range of the distinct predictions, which outliers do not widen."""
     spreads = []
     for column in predictions.T:
         low, high = np.quantile(np.unique(column), [0.25, 0.75])

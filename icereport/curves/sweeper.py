@@ -82,7 +82,7 @@ class Sweeper:
     @property
     def _style(self) -> Style:
         model = self.predictor.model
-        if model.thread_safe and not model.uses_all_cores:
+        if model.suits_threads:
             return "threads"
         return "serial"
 

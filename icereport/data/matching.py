@@ -1,7 +1,7 @@
 """Finds the model's columns in the user's table, by name or else by position."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import polars as pl
@@ -14,15 +14,23 @@ from icereport.errors import DataError, listing
 IN_THEIR_ORDER = "The model does not name its columns, so it was given the table's in their order."
 
 
+@dataclass
+class Inputs:
+    """The columns that a model takes."""
+
+    columns: list[str] | None = None  # the names that it was fitted on, in order, if it says
+    column_count: int | None = None
+    replaces_spaces: bool = False  # its library turned the spaces in those names into underscores
+    recodes_categories: bool = False  # it reads a pandas category by its levels, not its codes
+    ignored_columns: frozenset[str] = frozenset()  # it must be given these but never reads them
+    ignored_positions: frozenset[int] = frozenset()  # the same, until a table gives them names
+
+
 class ModelInput(Protocol):
     """All that is asked of a model to read a table for it: which columns it takes."""
 
     estimator: Any  # only its `classes_` are read, to spell the target as it does
-    columns: list[str] | None  # their names, in order, if it says
-    column_count: int | None
-    replaces_spaces: bool  # its library turned the spaces in those names into underscores
-    ignored_columns: frozenset[str]  # it must be given these but never reads them
-    ignored_positions: frozenset[int]  # the same, for a model whose columns have no names
+    inputs: Inputs
 
     def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
         """What it needs its columns to hold, by position, as far as it says."""
@@ -33,8 +41,8 @@ def model_columns(table: Table, model: ModelInput, set_aside: Sequence[str]) -> 
 
     `set_aside` are the target and the weights, which are never matched by position.
     """
-    if model.columns is not None and table.named:
-        return _by_name(table, model.columns, model.ignored_columns)
+    if model.inputs.columns is not None and table.named:
+        return _by_name(table, model.inputs.columns, model.inputs.ignored_columns)
 
     table = table.select([name for name in table.frame.columns if name not in set_aside])
     if not table.frame.width:
@@ -42,23 +50,29 @@ def model_columns(table: Table, model: ModelInput, set_aside: Sequence[str]) -> 
             "The table has no columns but the target and the weights; "
             "give the model's features too."
         )
-    expected = model.column_count
-    if model.columns is not None:
-        expected = len(model.columns)
+    expected = model.inputs.column_count
+    if model.inputs.columns is not None:
+        expected = len(model.inputs.columns)
     if expected is not None and expected != table.frame.width:
         raise DataError(
             f"The model was fitted on {expected} columns and the table has {table.frame.width}, "
             "with no names to match them by; give exactly its columns, in order (--drop leaves "
             "out a column of a file), or the function that made them as `prepare`."
         )
-    if model.columns is not None:
-        return _by_name(_renamed(table, model.columns), model.columns, model.ignored_columns)
+    if model.inputs.columns is not None:
+        return _by_name(
+            _renamed(table, model.inputs.columns),
+            model.inputs.columns,
+            model.inputs.ignored_columns,
+        )
 
     if table.named and expected is not None and expected > 1:
         table = table.with_note(IN_THEIR_ORDER)
     names = table.frame.columns
-    model.ignored_columns = frozenset(names[position] for position in model.ignored_positions)
-    return _select_hiding_ignored(table, names, model.ignored_columns)
+    model.inputs.ignored_columns = frozenset(
+        names[position] for position in model.inputs.ignored_positions
+    )
+    return _select_hiding_ignored(table, names, model.inputs.ignored_columns)
 
 
 def matched_names(

@@ -1,4 +1,4 @@
-"""Tells from a model's answers what they are: probabilities, logits, labels or plain numbers."""
+"""Reads a model's answers as numbers, and tells probabilities from labels and amounts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, softmax
+
+from icereport.errors import ModelError
+from icereport.results.output import Label
 
 MOST_NUMBERED_LABELS = 10  # with more distinct whole numbers than this, they are amounts
 _SLACK = 1e-6  # single precision can round a probability past 0 or 1
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """Many real rows in the model's own container, and what is known about each of the n."""
+class ObservedRows:
+    """Real rows in the model's own container, and what was observed of each of the n."""
 
     rows: Callable[[], Any]  # builds them anew, since a model may change what it is given
     target: np.ndarray | None  # (n) or (n, columns)
@@ -29,6 +32,101 @@ class Trial:
             return None
         numbers = pd.to_numeric(pd.Series(self.target), errors="coerce")
         return numbers.to_numpy(float, na_value=np.nan)
+
+
+# Reading an answer
+
+
+def row_count(native: Any) -> int:
+    """The number of rows in any container. A sparse matrix has no `len`."""
+    if hasattr(native, "shape"):
+        return int(native.shape[0])
+    return len(native)
+
+
+def as_matrix(answer: Any, rows: int) -> np.ndarray:
+    """A model's answer as a (rows, columns) float64 array. Raises `ModelError` if it is not one."""
+    try:
+        # This is a copy, since a model may write its next answer into the same array.
+        values = np.array(in_row_order(answer), dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ModelError(
+            "The model's predictions are not numbers; give a function that returns probabilities "
+            "or scores."
+        ) from None
+    if values.ndim > 2 and values.size == len(values):
+        values = values.ravel()
+    if values.ndim in (1, 2) and 1 < len(values) < rows:
+        raise ModelError(
+            f"The model answered only {len(values):,} of {rows:,} rows; it must give one "
+            "prediction a row, so leave out any step that drops outliers or rows with gaps."
+        )
+    if values.ndim not in (1, 2) or len(values) != rows:
+        raise ModelError(
+            f"The model answered {rows:,} rows with shape {values.shape}; it must give one "
+            "prediction a row."
+        )
+    return values.reshape(rows, -1)
+
+
+def in_row_order(answer: Any) -> Any:
+    """
+    Undo a sort or a grouping inside the model, which shows in the index of a pandas answer.
+
+    The rows that a model is given are numbered from zero. A grouping keeps those numbers as the
+    last level of its index. Any other index says nothing about the order.
+    """
+    if not isinstance(answer, pd.Series | pd.DataFrame):
+        return answer
+    numbers = answer.index.get_level_values(-1)
+    if numbers.name is not None or numbers.dtype.kind != "i" or numbers.is_monotonic_increasing:
+        return answer
+    order = np.argsort(numbers.to_numpy())
+    if not np.array_equal(numbers[order], np.arange(len(numbers))):
+        return answer
+    return answer.iloc[order]
+
+
+def probabilities_of(margin: Any) -> np.ndarray:
+    """(rows, classes), from the log-odds of the second of two classes or from softmax scores."""
+    values = np.asarray(margin, dtype=np.float64).reshape(len(margin), -1)
+    if values.shape[1] == 1:
+        return expit(np.hstack([-values, values]))
+    return softmax(values, axis=1)
+
+
+def log_of(response: Any) -> Any:
+    """The logarithm, with no warning for a response that has none: the engine reports those."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(response)
+
+
+def plain_labels(labels: Any) -> tuple[Label, ...]:
+    """Labels as Python's own types, which JSON can hold."""
+    plain = []
+    for label in labels:
+        if isinstance(label, np.generic):
+            label = label.item()
+        if not isinstance(label, str | int | float):
+            label = str(label)
+        plain.append(label)
+    return tuple(plain)
+
+
+# Telling what it is
+
+
+def is_single_precision(values: np.ndarray) -> bool:
+    """Whether these values are float32, or were before something widened them."""
+    if values.dtype == np.float32:
+        return True
+    with np.errstate(over="ignore", invalid="ignore"):
+        narrow = values.astype(np.float32)
+    if not np.array_equal(narrow, values):
+        return False
+    # Round numbers fit in a float32 too, but they do not use its last bit.
+    uses_last_bit = narrow.ravel().view(np.uint32) & 1
+    return bool(np.mean(uses_last_bit) > 0.1)
 
 
 def are_within_0_and_1(values: np.ndarray) -> bool:
@@ -77,64 +175,3 @@ def is_one_hot(target: np.ndarray | None) -> bool:
     if target is None or target.ndim != 2 or target.shape[1] < 2 or pd.isna(target).any():
         return False
     return bool(((target == 0) | (target == 1)).all() and ((target == 1).sum(axis=1) == 1).all())
-
-
-def are_logits_of(values: np.ndarray, trial: Trial) -> bool:
-    """Whether the target shows that (n, columns) values are the logits of its classes."""
-    if trial.target is None or trial.target.ndim > 1:
-        return False
-    class_count = max(2, values.shape[1])
-    classes = distinct_answers(trial.target[~pd.isna(trial.target)])
-    are_codes = len(classes) > 1 and set(classes) <= set(range(class_count))
-    if not are_codes and not (are_labels(classes) and len(classes) == class_count):
-        return False
-    if values.shape[1] > 1:
-        return True  # several outputs for one column of classes can be nothing else
-    if all(isinstance(label, str) for label in classes):
-        return not are_within_0_and_1(values)
-    return are_codes and _are_logits_of_answers(values, trial.target)
-
-
-def are_logits_of_questions(values: np.ndarray, trial: Trial) -> bool:
-    """Whether the target has a column of 0 and 1 for each of several columns of logits."""
-    if trial.target is None or values.shape[1] < 2 or trial.target.shape != values.shape:
-        return False
-    known = trial.target[~pd.isna(trial.target)]
-    return distinct_answers(known) == [0, 1] and _are_logits_of_answers(values, trial.target)
-
-
-def _are_logits_of_answers(values: np.ndarray, answers: np.ndarray) -> bool:
-    """They may also be a regression on 0 and 1. Then they are nearer to those as they stand."""
-    if are_within_0_and_1(values):
-        return False
-    is_known = ~pd.isna(answers.ravel())
-    target = answers.ravel()[is_known].astype(float)
-    given = values.ravel()[is_known]
-    return _squared_error(expit(given), target) < _squared_error(given, target)
-
-
-def are_logs_of(values: np.ndarray, trial: Trial) -> bool:
-    """Whether (n, 1) values predict the target only once they are taken for its logarithm."""
-    target = trial.numeric_target
-    if target is None or values.shape[1] > 1:
-        return False
-    is_known = np.isfinite(target)
-    if not is_known.any() or (target < 0).any():
-        return False
-    margin = values[:, 0]
-    if trial.offset is not None:
-        margin = margin + trial.offset
-    exposure = np.ones(len(target))
-    if trial.exposure is not None:
-        exposure = trial.exposure
-
-    def error(rate: np.ndarray | float) -> float:
-        return _squared_error((rate * exposure)[is_known], target[is_known])
-
-    constant_error = error(target[is_known].sum() / exposure[is_known].sum())
-    with np.errstate(over="ignore"):
-        return error(np.exp(margin)) < constant_error < error(margin)
-
-
-def _squared_error(predicted: np.ndarray, target: np.ndarray) -> float:
-    return float(np.mean((predicted - target) ** 2))

@@ -2,36 +2,30 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit, softmax
 
 from icereport.data.conform import conformed, distinct_values
 from icereport.data.layout import Container
 from icereport.data.levels import ColumnValues, Requirement
+from icereport.data.matching import Inputs
 from icereport.data.table import Table
-from icereport.errors import ModelError, SettingsError, listing, suggestion
-from icereport.models.answers import Trial, are_labels, distinct_answers
+from icereport.errors import SettingsError, listing, suggestion
+from icereport.models.answers import (
+    ObservedRows,
+    are_labels,
+    as_matrix,
+    distinct_answers,
+    is_single_precision,
+    plain_labels,
+    row_count,
+)
+from icereport.models.declared import FileFormat, Link, Objective, RawOutput
 from icereport.results.output import Label
 
-# What `Model.raw` returns:
-#   value        the response, a column an output
-#   log          the log of the response
-#   margin       log-odds of the second class (one column), or softmax scores (a column a class)
-#   probability  a column a class
-#   score        a decision function that has no probability: one column for two classes
-#   label        1 for the predicted class and 0 for the others
-#   found_label  the same, from a model that does not list its classes
-#   bare_score   a number that predicts no target, such as an anomaly score
-#   log_risk     the log of a survival model's risk
-#   risk_score   a survival model's score that only ranks rows by risk
-#   survival     the probability of surviving past each of `times`
-ClassLink = Literal["margin", "probability", "score", "label", "found_label"]
-Link = Literal["value", "log", "bare_score", "log_risk", "risk_score", "survival"] | ClassLink
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 _LONGEST_PARAMETER = 200
 _METHOD_WORDS = re.compile("predict|decision|score_|transform|forward")
@@ -41,7 +35,6 @@ ONLY_LABELS = (
 )
 
 
-@dataclass(eq=False)
 class Model:
     """
     The base of the adapters, and itself the adapter for a plain function.
@@ -50,55 +43,45 @@ class Model:
     holds rows in the container and dtypes that the estimator takes.
     """
 
-    estimator: Any
+    file_format: ClassVar[FileFormat | None] = None
+    epsilon = float(np.finfo(np.float64).eps)  # the relative precision of its arithmetic
+    suits_threads = False  # threads can predict with it at once, and one call leaves cores idle
+    drops_intercept = False  # an offset takes its place, so `raw` leaves that out too
 
-    # What `raw` returns. `detect_output` sets these.
-    link: Link = "value"
-    labels: tuple[Label, ...] = ()  # classes, or the names of the outputs
-    multi_label: bool = False  # each column is a yes-or-no question, not one of rival classes
-    # For a classifier of several targets: the target and class that each column asks about.
-    questions: list[tuple[int, Label | None]] = field(default_factory=list)
-    log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
-    default_scale: str = "auto"  # the `scale` setting that its link implies, if that is "value"
-    may_give_labels: bool = False  # its first few answers could be labels, or amounts
-    epsilon: float = float(np.finfo(np.float64).eps)  # relative precision of its arithmetic
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+        self.inputs = Inputs()
+        self.output = RawOutput()  # `detect_output` sets this
+        self.objective = Objective()
+        self._may_give_labels = False  # its first few answers could be labels, or amounts
 
-    # What it was fitted to, as far as it says.
-    # "squared", "squared_log", "absolute", "poisson", "gamma", "tweedie" or "quantile"
-    loss: str | None = None
-    tweedie_power: float = 1.5
-    quantiles: tuple[float, ...] = ()  # one for each column of `raw`
-    target_transform: str | None = None  # it predicts this, as its formula spells it: "np.log(y)"
-    target_function: Callable[[np.ndarray], np.ndarray] | None = None  # that transform of a target
-    fitted_with: frozenset[str] = frozenset()  # of "exposure" and "offset"; `raw` leaves them out
-    drops_intercept: bool = False  # an offset takes its place, so `raw` leaves that out too
+        # What the user asked to have explained.
+        self.method: str | None = None  # the `predict` setting
+        self.wanted_scale = "auto"  # the `scale` setting
 
-    # What the user asked to have explained. `adapt` sets these.
-    method: str | None = None  # the `predict` setting
-    times: tuple[float, ...] = ()
-    wanted_scale: str = "auto"  # the `scale` setting
+        # What the report says of it.
+        self.notes: list[str] = []
+        self.version_notes: list[str] = []  # the notes that may explain a failure
+        self.file_hash: str | None = None  # SHA-256 of the file that it was loaded from
 
-    # The columns that it takes.
-    columns: list[str] | None = None  # the names that it was fitted on, in order, if it says
-    column_count: int | None = None
-    replaces_spaces: bool = False  # its library turned the spaces in those names into underscores
-    recodes_categories: bool = False  # it reads a pandas category by its levels, not its codes
-    ignored_columns: frozenset[str] = frozenset()  # it must be given these but never reads them
-    ignored_positions: frozenset[int] = frozenset()  # the same, until a table gives them names
+    @classmethod
+    def of(cls, model: Any, adapt: Callable[[Any], "Model"]) -> "Model | None":
+        """
+        The adapter for an object of this library, or None to use scikit-learn's conventions.
 
-    # How it may be run.
-    thread_safe: bool = False
-    uses_all_cores: bool = False
-
-    # What the report says of it.
-    notes: list[str] = field(default_factory=list)
-    version_notes: list[str] = field(default_factory=list)  # the notes that may explain a failure
-    file_hash: str | None = None  # SHA-256 of the file that it was loaded from
+        `adapt` is for an object that only holds a model of another library.
+        """
+        return cls(model)
 
     @property
-    def is_classifier(self) -> bool:
-        """Whether its outputs are classes."""
-        return self.link in get_args(ClassLink)
+    def link(self) -> Link:
+        """What `raw` returns."""
+        return self.output.link
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """Its classes, or the names of its outputs."""
+        return self.output.labels
 
     @property
     def name(self) -> str:
@@ -114,7 +97,7 @@ class Model:
         if note not in self.notes:
             self.notes.append(note)
 
-    def explain(self, method: str | None, times: tuple[float, ...]) -> None:
+    def choose_method(self, method: str | None, times: tuple[float, ...]) -> None:
         """Take the `predict` and `times` settings. Raises if the model has no such thing."""
         if times:
             raise SettingsError(
@@ -147,27 +130,26 @@ class Model:
         """Look at predictions on a few real rows, to find what `raw` returns."""
         answer = self.call(native)
         values = as_matrix(answer, row_count(native))
-        count = values.shape[1]
         if not self.labels:
-            if count == 1:
-                self.labels = ("prediction",)
-            else:
-                self.labels = plain_labels(getattr(answer, "columns", range(count)))
-        if _is_single_precision(np.asarray(answer)):
+            labels: tuple[Label, ...] = ("prediction",)
+            if values.shape[1] > 1:
+                labels = plain_labels(getattr(answer, "columns", range(values.shape[1])))
+            self.output = replace(self.output, labels=labels)
+        if is_single_precision(np.asarray(answer)):
             self.epsilon = max(self.epsilon, SINGLE_PRECISION)
-        self.may_give_labels = self.link == "value" and np.array_equal(values, values.round())
+        self._may_give_labels = self.link == "value" and np.array_equal(values, values.round())
 
-    def needs_trial(self, has_target: bool, has_offset: bool) -> bool:
+    def needs_more_rows(self, has_target: bool, has_offset: bool) -> bool:
         """Whether `confirm_output` has anything to settle. An exposure counts as an offset."""
-        return self.may_give_labels
+        return self._may_give_labels
 
-    def confirm_output(self, trial: Trial) -> None:
+    def confirm_output(self, observed: ObservedRows) -> None:
         """Settle what a few rows could not, from many rows and their target."""
-        distinct = distinct_answers(self.call(trial.rows()))
+        distinct = distinct_answers(self.call(observed.rows()))
         if are_labels(distinct):
-            self.note_possible_labels(distinct)
+            self._note_possible_labels(distinct)
 
-    def note_possible_labels(self, distinct: list[Any]) -> None:
+    def _note_possible_labels(self, distinct: list[Any]) -> None:
         """For a few whole numbers. They may be amounts, so they are explained as numbers."""
         self.add_note(
             f"The model gives only the values {listing(distinct)}. If those are labels, explain "
@@ -193,6 +175,26 @@ class Model:
         return None
 
 
+def comes_from(value: Any, package: str, *, subclasses: bool = True) -> bool:
+    """
+    Whether the value's class is defined in a top-level package. This imports nothing.
+
+    A subclass that is defined elsewhere counts too, unless `subclasses` is false. Leave them out
+    wherever you rely on how a class predicts, since a subclass may predict in any way.
+    """
+    classes = type(value).__mro__
+    if not subclasses:
+        classes = classes[:1]
+    return any(kind.__module__.partition(".")[0] == package for kind in classes)
+
+
+def own_class_name(value: Any, package: str) -> str:
+    """The name of the value's class if the package itself defines it, and otherwise ""."""
+    if comes_from(value, package, subclasses=False):
+        return type(value).__name__
+    return ""
+
+
 def has_method(estimator: Any, name: str) -> bool:
     """Like `hasattr`, but a property may raise anything to say that there is no such method."""
     try:
@@ -205,95 +207,6 @@ def only_predict(method: str | None, model_name: str) -> None:
     """Refuse the `predict` setting for a model that has just one way to predict."""
     if method not in (None, "predict"):
         raise SettingsError(f"The {model_name} has no method to choose; leave `predict` out.")
-
-
-def row_count(native: Any) -> int:
-    """The number of rows in any container. A sparse matrix has no `len`."""
-    if hasattr(native, "shape"):
-        return int(native.shape[0])
-    return len(native)
-
-
-def _is_single_precision(values: np.ndarray) -> bool:
-    """Whether these values are float32, or were before something widened them."""
-    if values.dtype == np.float32:
-        return True
-    with np.errstate(over="ignore", invalid="ignore"):
-        narrow = values.astype(np.float32)
-    if not np.array_equal(narrow, values):
-        return False
-    # Round numbers fit in a float32 too, but they do not use its last bit.
-    uses_last_bit = narrow.ravel().view(np.uint32) & 1
-    return bool(np.mean(uses_last_bit) > 0.1)
-
-
-def as_matrix(answer: Any, rows: int) -> np.ndarray:
-    """A model's answer as a (rows, columns) float64 array. Raises `ModelError` if it is not one."""
-    try:
-        # This is a copy, since a model may write its next answer into the same array.
-        values = np.array(in_row_order(answer), dtype=np.float64)
-    except (TypeError, ValueError):
-        raise ModelError(
-            "The model's predictions are not numbers; give a function that returns probabilities "
-            "or scores."
-        ) from None
-    if values.ndim > 2 and values.size == len(values):
-        values = values.ravel()
-    if values.ndim in (1, 2) and 1 < len(values) < rows:
-        raise ModelError(
-            f"The model answered only {len(values):,} of {rows:,} rows; it must give one "
-            "prediction a row, so leave out any step that drops outliers or rows with gaps."
-        )
-    if values.ndim not in (1, 2) or len(values) != rows:
-        raise ModelError(
-            f"The model answered {rows:,} rows with shape {values.shape}; it must give one "
-            "prediction a row."
-        )
-    return values.reshape(rows, -1)
-
-
-def in_row_order(answer: Any) -> Any:
-    """
-    Undo a sort or a grouping inside the model, which shows in the index of a pandas answer.
-
-    The rows that a model is given are numbered from zero. A grouping keeps those numbers as the
-    last level of its index. Any other index says nothing about the order.
-    """
-    if not isinstance(answer, pd.Series | pd.DataFrame):
-        return answer
-    numbers = answer.index.get_level_values(-1)
-    if numbers.name is not None or numbers.dtype.kind != "i" or numbers.is_monotonic_increasing:
-        return answer
-    order = np.argsort(numbers.to_numpy())
-    if not np.array_equal(numbers[order], np.arange(len(numbers))):
-        return answer
-    return answer.iloc[order]
-
-
-def probabilities_of(margin: Any) -> np.ndarray:
-    """(rows, classes), from the log-odds of the second of two classes or from softmax scores."""
-    values = np.asarray(margin, dtype=np.float64).reshape(len(margin), -1)
-    if values.shape[1] == 1:
-        return expit(np.hstack([-values, values]))
-    return softmax(values, axis=1)
-
-
-def log_of(response: Any) -> Any:
-    """The logarithm, with no warning for a response that has none: the engine reports those."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.log(response)
-
-
-def plain_labels(labels: Any) -> tuple[Label, ...]:
-    """Labels as Python's own types, which JSON can hold."""
-    plain = []
-    for label in labels:
-        if isinstance(label, np.generic):
-            label = label.item()
-        if not isinstance(label, str | int | float):
-            label = str(label)
-        plain.append(label)
-    return tuple(plain)
 
 
 def parameter_text(value: Any) -> str:

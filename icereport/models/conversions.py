@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from icereport.data.conform import FILL_ADVICE
 from icereport.data.frames import as_table
 from icereport.data.levels import real_values
 from icereport.data.table import Table
 from icereport.errors import listing
 from icereport.models.base import Model
-from icereport.models.probes import agree
-from icereport.models.unseen import ValueTrial
+from icereport.models.probes import ValueProbe, agree
 from icereport.settings import Settings
 
 _DAY_NUMBERS = (25_569, 54_789)  # the years 1970 to 2049, as a spreadsheet stores them
@@ -163,8 +163,8 @@ def _may_be_levels(table: Table, name: str) -> bool:
 
 def _better_reading(model: Model, table: Table, name: str) -> pd.Series | None:
     written = table.written[name]
-    trial = ValueTrial(model, table, name, written)
-    if table.frame.get_column(name).dtype.is_numeric() and trial.for_unseen is None:
+    probe = ValueProbe(model, table, name, written)
+    if table.frame.get_column(name).dtype.is_numeric() and probe.for_unseen is None:
         return None  # it refuses text there, and it has taken the numbers
     readings = [_as_pandas_reads(written), _as_written(written)]
     readings = [reading for reading in readings if _differs(table, reading)]
@@ -172,31 +172,65 @@ def _better_reading(model: Model, table: Table, name: str) -> pd.Series | None:
         return None
 
     best = None
-    best_predictions = trial.predictions(table)
+    best_predictions = probe.predictions(table)
     for reading in readings:
-        predictions = trial.predictions(_with_reading(table, reading))
+        predictions = probe.predictions(_with_reading(table, reading))
         if predictions is None:
             continue
-        if best_predictions is None or _lead(trial, predictions, best_predictions) > 0:
+        if best_predictions is None or _lead(probe, predictions, best_predictions) > 0:
             best = reading
             best_predictions = predictions
     return best
 
 
-def _lead(trial: ValueTrial, first: np.ndarray, second: np.ndarray) -> int:
+def _lead(probe: ValueProbe, first: np.ndarray, second: np.ndarray) -> int:
     """How many more values the model knows in the first reading than in the second."""
-    return int(trial.are_unseen(second).sum() - trial.are_unseen(first).sum())
+    return int(probe.are_unseen(second).sum() - probe.are_unseen(first).sum())
 
 
 def _knows_only_the_word_none(model: Model, table: Table, name: str) -> bool:
     """Whether it is safe to keep None as a level: a gap is refused, unseen, or no different."""
     written = table.written[name]
-    trial = ValueTrial(model, table, name, written)
-    is_none = (written.gather(trial.value_rows) == "None").fill_null(False).to_numpy()
-    as_word = trial.predictions(table)
-    as_gap = trial.predictions(_with_reading(table, _as_pandas_reads(written)))
+    probe = ValueProbe(model, table, name, written)
+    is_none = (written.gather(probe.value_rows) == "None").fill_null(False).to_numpy()
+    as_word = probe.predictions(table)
+    as_gap = probe.predictions(_with_reading(table, _as_pandas_reads(written)))
     if as_word is None or as_gap is None:
         return True
     if not is_none.any():
         return False
-    return agree(as_word[is_none], as_gap[is_none]) or agree(as_gap[is_none][0], trial.for_unseen)
+    return agree(as_word[is_none], as_gap[is_none]) or agree(as_gap[is_none][0], probe.for_unseen)
+
+
+# Missing values
+
+
+def gap_notes(model: Model, table: Table) -> list[str]:
+    """A note for each column of text whose levels the model knows, but not its gaps."""
+    if table.layout.preparation is not None:
+        return []  # dummies that are all zero are the usual way to prepare a gap
+    notes = []
+    for column in table.frame:
+        levels = table.layout.levels.get(column.name)
+        if levels is None or levels.known is not None or not column.has_nulls():
+            continue
+        if not all(isinstance(value, str) for value in levels.values):
+            continue
+        if _knows_levels_but_not_gaps(ValueProbe(model, table, column.name, column)):
+            notes.append(
+                f"The model treats the gaps in {column.name!r}, in {column.null_count():,} of "
+                f"{len(column):,} rows, as a level that it was not fitted on. {FILL_ADVICE}"
+            )
+    return notes
+
+
+def _knows_levels_but_not_gaps(probe: ValueProbe) -> bool:
+    if probe.for_unseen is None:
+        return False
+    predictions = probe.predictions(probe.table)
+    if predictions is None:
+        return False
+    is_gap = probe.values_of.gather(probe.value_rows).is_null().to_numpy()
+    is_unseen = probe.are_unseen(predictions)
+    # A model that heeds few of the levels may as well know the gaps and not heed them.
+    return bool(is_unseen[is_gap].any() and is_unseen[~is_gap].sum() < (~is_gap).sum() / 2)

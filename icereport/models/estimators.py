@@ -1,135 +1,216 @@
-"""The adapter for anything with `predict`: scikit-learn's estimators, boosters and their like."""
+"""
+The adapter for anything with `predict`, and the base of those for libraries that follow it.
 
-from dataclasses import dataclass
+The first half of `Estimator` is what a library may override. The rest works on the whole model.
+"""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from icereport.data.layout import Container
 from icereport.data.levels import ColumnValues, Requirement
-from icereport.data.table import Table
 from icereport.errors import ModelError
-from icereport.models.answers import MOST_NUMBERED_LABELS, Trial, distinct_answers
-from icereport.models.base import (
-    ONLY_LABELS,
-    SINGLE_PRECISION,
-    Model,
+from icereport.models.answers import (
+    MOST_NUMBERED_LABELS,
+    ObservedRows,
+    distinct_answers,
     in_row_order,
     log_of,
-    parameter_text,
+    row_count,
 )
-from icereport.models.detection import Answer, Detection
-from icereport.models.libraries.pipelines import fitted_parts, members, unwrap
-from icereport.models.libraries.registry import library_of
-from icereport.models.libraries.scikit_learn.columns import ColumnTrace
+from icereport.models.base import ONLY_LABELS, Model, parameter_text
+from icereport.models.declared import (
+    Declared,
+    EnsembleSize,
+    Objective,
+    conventional_size,
+    declared_link,
+    declared_objective,
+)
+from icereport.models.detection import Detected, Detection
+from icereport.models.pipelines import ColumnTrace, fitted_parts, members, unwrap
+from icereport.models.trees import Ensemble
 
 
-@dataclass(eq=False)
 class Estimator(Model):
     """
     An estimator that follows scikit-learn's conventions, alone or at the end of a pipeline.
 
-    Whatever differs from one library to the next is asked of `library`.
+    `final` is the library's own object, and `estimator` the whole model that ends in it. Each other
+    part, such as an encoder or an unfitted copy, gets an adapter of its own from `library_of`.
     """
 
-    asked: str = "predict"  # the method that `call` calls
-    answer: Answer = "as_given"  # what it makes of the answer
+    output: Detected
+    replaces_spaces = False  # its library turns the spaces in column names into underscores
 
-    def __post_init__(self) -> None:
-        self.steps, self.final, _ = unwrap(self.estimator)
-        self.library = library_of(self.final)
-        if self.library.is_unfitted():
-            raise ModelError(
-                f"The {type(self.final).__name__} is not fitted; call its fit method first."
-            )
-        self.columns, self.column_count = _fitted_columns(self.estimator)
-        self.recodes_categories = self.library.recodes_categories
-        self.notes += self.library.notes()
+    def __init__(self, final: Any, library_of: Callable[[Any], "Estimator"]) -> None:
+        super().__init__(final)
+        self.final = final
+        self.steps: list[Any] = []  # a row passes through these before it reaches `final`
+        self.library_of = library_of
+        self.output = Detected()
 
-        parts = [library_of(part) for part in fitted_parts(self.estimator)]
-        self.has_booster = any(part.is_booster for part in parts)
-        self.replaces_spaces = not self.steps and any(part.replaces_spaces for part in parts)
-        self.thread_safe = all(part.is_thread_safe() for part in parts)
-        self.uses_all_cores = any(part.uses_all_cores() for part in parts)
-        if any(part.is_single_precision for part in parts):
-            self.epsilon = SINGLE_PRECISION
-        if len(parts) > 1:
-            self.ignored_positions = self._trace.unread
-        if self.columns:
-            names = [self.columns[position] for position in self.ignored_positions]
-            self.ignored_columns = frozenset(names)
+    @classmethod
+    def of(cls, model: Any, adapt: Callable[[Any], Model]) -> Model | None:
+        return None
 
-    @cached_property
-    def _trace(self) -> ColumnTrace:
-        return ColumnTrace(self.estimator, self.column_count or 0)
+    # What a library says of `final`
 
     @property
     def name(self) -> str:
-        return self.library.name()
+        return type(self.final).__name__
+
+    def hyperparameters(self) -> dict[str, Any]:
+        """Those that the report lists."""
+        if not hasattr(self.final, "get_params"):
+            return {}
+        return dict(self.final.get_params(deep=False))
+
+    def is_unfitted(self) -> bool:
+        """True only if it is known not to be fitted."""
+        return False
+
+    def fitted_columns(self) -> tuple[Any, int | None]:
+        """The names and the number of the columns that it was fitted on. Either may be None."""
+        names = getattr(self.final, "feature_names_in_", None)
+        return names, getattr(self.final, "n_features_in_", None)
+
+    def fitted_requirements(
+        self, positions: Collection[int], column_values: ColumnValues
+    ) -> dict[int, Requirement]:
+        """What its columns must hold, by position. Only those at `positions` are asked about."""
+        return {}
+
+    def declared(self) -> Declared:
+        """What it says of its predictions."""
+        link = declared_link(self.final)
+        if link is None and getattr(self.final, "loss", None) in ("poisson", "gamma"):
+            link = "log"
+        return Declared(_declared_role(self.final), link=link)
+
+    def fitted_objective(self) -> Objective:
+        """What a regressor was fitted to."""
+        return declared_objective(self.final)
+
+    def trees(self) -> Ensemble | None:
+        """Its trees, or None if it is no tree model that can be read. May raise `Unreadable`."""
+        return None
+
+    # What a library says of refitting it
+
+    def for_refitting(self) -> Any:
+        """An estimator whose clone repeats this fit and needs no validation set."""
+        return self.final
+
+    def refit_parameters(self, seed: int) -> dict[str, Any]:
+        """The parameters that make an unfitted copy seeded, silent and single-threaded."""
+        own = self.final.get_params(deep=False)
+        wanted = {"random_state": seed, "n_jobs": 1, "nthread": 1, "verbose": False, "verbosity": 0}
+        return {name: value for name, value in wanted.items() if name in own}
+
+    def ensemble_size(self) -> EnsembleSize | None:
+        """The parameters that set the cost of fitting an unfitted copy, if it is an ensemble."""
+        return conventional_size(self.final.get_params(deep=False))
+
+    def may_refuse_negatives(self) -> bool:
+        """Whether fitting an unfitted copy may fail on a negative target."""
+        criterion = getattr(self.final, "criterion", None)
+        loss = getattr(self.final, "loss", None)
+        return "poisson" in (criterion, loss)
+
+    # The whole model
+
+    def take_whole(self, whole: Any) -> None:
+        """Become the adapter of the fitted model that ends in `final`, or is just that."""
+        if self.is_unfitted():
+            raise ModelError(
+                f"The {type(self.final).__name__} is not fitted; call its fit method first."
+            )
+        self.estimator = whole
+        self.steps = unwrap(whole).steps
+        parts = [self.library_of(part) for part in fitted_parts(whole)]
+        self._has_booster = any(isinstance(part, Booster) for part in parts)
+        self.suits_threads = all(part.suits_threads for part in parts)
+        self.epsilon = max(part.epsilon for part in parts)
+
+        inputs = self.inputs
+        inputs.columns, inputs.column_count = self._first_columns(whole)
+        inputs.replaces_spaces = not self.steps and any(part.replaces_spaces for part in parts)
+        if len(parts) > 1:
+            inputs.ignored_positions = self._trace.unread
+        if inputs.columns:
+            names = [inputs.columns[position] for position in inputs.ignored_positions]
+            inputs.ignored_columns = frozenset(names)
+
+    def _first_columns(self, estimator: Any) -> tuple[list[str] | None, int | None]:
+        """The names and the number of a model's columns, from the first part that a row meets."""
+        steps, final, _ = unwrap(estimator)
+        first = steps[0] if steps else final
+        names, count = self.library_of(first).fitted_columns()
+        if names is None:
+            inner = members(first)
+            if inner:
+                return self._first_columns(inner[0])
+            return None, count
+        names = [str(name) for name in names]
+        # LightGBM makes up these names for an array, and wrappers pass them on.
+        if names == [f"Column_{position}" for position in range(len(names))]:
+            return None, count
+        return names, len(names)
+
+    @cached_property
+    def _trace(self) -> ColumnTrace:
+        return ColumnTrace(self.estimator, self.inputs.column_count or 0)
 
     def parameters(self) -> dict[str, str]:
-        return {
-            name: parameter_text(value)
-            for name, value in self.library.parameters().items()
-            if value is not None
-        }
+        shown = self.hyperparameters()
+        return {name: parameter_text(value) for name, value in shown.items() if value is not None}
 
     def containers(self, given: Container) -> list[Container]:
-        # Only pandas carries categories to a booster.
-        is_bare_booster = self.library.is_booster and not self.steps
-        if self.columns is not None:
-            if is_bare_booster:
-                return ["pandas"]
-            if given == "polars" and not self.has_booster:
+        if self.inputs.columns is not None:
+            # Only pandas carries categories to a booster.
+            if given == "polars" and not self._has_booster:
                 return ["polars", "pandas"]
             return ["pandas", "polars"]
-        if is_bare_booster or (self.library.prefers_arrays and not self.steps):
-            return ["numpy", "pandas"]
-        if self.column_count is not None:
+        if self.inputs.column_count is not None:
             return ["numpy", given]
         return [given, "numpy"]
 
     def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
-        return self._trace.requirements(column_values)
-
-    def conform(self, table: Table, names_levels: bool = True) -> Table:
-        if self.library.ignores_column_names and not self.steps:
-            # Keep the user's names, which a `fit` function expects, in place of the model's.
-            table = table.with_layout(labels={})
-        return super().conform(table, names_levels)
+        return self._trace.requirements(column_values, self.library_of)
 
     # Predicting
 
     def call(self, native: Any) -> Any:
-        if self.answer == "margin":
+        if self.output.answer == "margin":
             return self.margin(native)
-        given = self.ask(self.asked, native)
-        if self.answer == "probabilities_by_target":
+        given = self.ask(self.output.asked, native)
+        if self.output.answer == "probabilities_by_target":
             return _join_targets(given)
-        if self.answer == "classes":
+        if self.output.answer == "classes":
             predicted = np.asarray(in_row_order(given), dtype=object).reshape(-1, 1)
             return predicted == np.array(self.labels, dtype=object)
-        if self.answer == "log_response":
+        if self.output.answer == "log_response":
             return log_of(given)
         return given
 
     def ask(self, method: str, native: Any) -> Any:
         """What one of the whole model's methods answers."""
-        if self.final is self.estimator or self.library.prepares_calls or self.drops_intercept:
-            return self.library.ask(method, self._through_steps(native))
         return getattr(self.estimator, method)(native)
 
     def margin(self, native: Any) -> Any:
         """Its predictions before the link function. Raises if it has none."""
-        if self.library.is_booster or self.library.has_margin:
-            return self.library.margin(self._through_steps(native))
         return self.estimator.decision_function(native)
 
-    def on_fitted_scale(self, response: np.ndarray) -> np.ndarray | None:
-        return self.library.transform_target(response)
-
-    def _through_steps(self, native: Any) -> Any:
+    def through_steps(self, native: Any) -> Any:
+        """The rows as `final` gets them."""
         for step in self.steps:
             native = step.transform(native)
         return native
@@ -137,96 +218,77 @@ class Estimator(Model):
     # Finding what it predicts
 
     def detect_output(self, native: Any) -> None:
-        self._drop_intercept(False)
-        found = Detection(self, native).run()
-        self.link = found.link
-        self.asked = found.asked
-        self.answer = found.answer
-        self.labels = found.labels
-        self.multi_label = found.multi_label
-        self.questions = found.questions
-        self.log_shift = found.log_shift
-        self.default_scale = found.default_scale
-        if found.note is not None:
-            self.add_note(found.note)
+        detection = Detection(
+            estimator=self.estimator,
+            name=self.name,
+            declared=self.declared(),
+            is_booster=isinstance(self, Booster),
+            method=self.method,
+            ask=lambda method: self.ask(method, native),
+            margin=lambda: self.margin(native),
+            row_count=row_count(native),
+        )
+        self.output = detection.run()
+        if self.output.note is not None:
+            self.add_note(self.output.note)
         super().detect_output(native)
-        self.fitted_with = self.library.fitted_with()
         if self.link in ("value", "log"):
-            self._read_objective()
+            objective = self.fitted_objective()
+            if len(objective.quantiles) in (0, len(self.labels)):
+                self.objective = objective
 
-    def _read_objective(self) -> None:
-        objective = self.library.objective()
-        if objective.quantiles and len(objective.quantiles) != len(self.labels):
-            return
-        self.loss = objective.loss
-        self.tweedie_power = objective.tweedie_power
-        self.quantiles = objective.quantiles
-
-    # Looking again, at more rows
-
-    def needs_trial(self, has_target: bool, has_offset: bool) -> bool:
-        if has_offset and self.library.offset_replaces_intercept:
-            return True
+    def needs_more_rows(self, has_target: bool, has_offset: bool) -> bool:
         if self.link == "found_label":
             return True
-        return self.may_give_labels and not self.library.is_regressor()
+        return self._may_give_labels and self.declared().role != "regressor"
 
-    def confirm_output(self, trial: Trial) -> None:
-        if self.library.offset_replaces_intercept:
-            self._choose_intercept(trial)
-            return
-        self.detect_output(trial.rows())  # a few rows may have missed the rarer labels
+    def confirm_output(self, observed: ObservedRows) -> None:
+        self.detect_output(observed.rows())  # a few rows may have missed the rarer labels
         if self.link == "found_label":
             self.add_note(ONLY_LABELS)
-        elif self.may_give_labels:
-            distinct = distinct_answers(self.call(trial.rows()))
+        elif self._may_give_labels:
+            distinct = distinct_answers(self.call(observed.rows()))
             if 1 < len(distinct) <= MOST_NUMBERED_LABELS:
-                self.note_possible_labels(distinct)
-
-    def _choose_intercept(self, trial: Trial) -> None:
-        """
-        An offset that such a model was fitted with took the place of its intercept.
-
-        It does not record that, and may have been fitted to a rate instead. The target tells which.
-        """
-        target = trial.numeric_target
-        if target is None or self.is_classifier or len(self.labels) > 1:
-            self._drop_intercept(trial.offset is not None and self.link != "probability")
-            return
-        errors = {}
-        for dropped in (False, True):
-            self._drop_intercept(dropped)
-            predicted = self.raw(trial.rows())[:, 0]
-            if trial.offset is not None:
-                predicted += trial.offset
-            if self.link == "log":
-                predicted = np.exp(predicted)
-            if trial.exposure is not None:
-                predicted *= trial.exposure
-            errors[dropped] = np.nanmean((predicted - target) ** 2)
-        self._drop_intercept(bool(errors[True] < errors[False]))
-
-    def _drop_intercept(self, dropped: bool) -> None:
-        if self.library.offset_replaces_intercept:
-            self.drops_intercept = dropped
-            self.library.drop_intercept(dropped)
+                self._note_possible_labels(distinct)
 
 
-def _fitted_columns(estimator: Any) -> tuple[list[str] | None, int | None]:
-    """The names and the number of a model's columns, from the first part that a row meets."""
-    steps, final, _ = unwrap(estimator)
-    first = library_of(steps[0] if steps else final)
-    names = first.column_names()
-    if names is None:
-        inner = members(first.estimator)
-        if inner:
-            return _fitted_columns(inner[0])
-        return None, first.column_count()
-    names = [str(name) for name in names]
-    # LightGBM makes up these names for an array, and wrappers pass them on.
-    if names == [f"Column_{position}" for position in range(len(names))]:
-        return None, first.column_count()
-    return names, len(names)
+class Booster(Estimator):
+    """The base for boosting libraries. Each has a margin, and takes categories only from pandas."""
+
+    def is_unfitted(self) -> bool:
+        return fails_fitted_check(self.final)
+
+    def containers(self, given: Container) -> list[Container]:
+        if self.steps:
+            return super().containers(given)
+        if self.inputs.columns is not None:
+            return ["pandas"]
+        return ["numpy", "pandas"]
+
+
+def fails_fitted_check(estimator: Any) -> bool:
+    """Ask an estimator whether it is unfitted. Users' own classes often answer this wrongly."""
+    if hasattr(estimator, "is_fitted") and not estimator.is_fitted():
+        return True
+    if isinstance(estimator, BaseEstimator):
+        try:
+            check_is_fitted(estimator)
+        except NotFittedError:
+            return True
+    return False
+
+
+def _declared_role(estimator: Any) -> str | None:
+    """Such as "regressor". scikit-learn has had three ways of declaring it."""
+    if isinstance(estimator, RegressorMixin):
+        return "regressor"
+    if isinstance(estimator, OutlierMixin):
+        return "outlier_detector"
+    with suppress(Exception):  # it has no tags, or they were written for another version
+        declared = estimator.__sklearn_tags__().estimator_type
+        if declared is not None:
+            return declared
+    return getattr(estimator, "_estimator_type", None)
 
 
 def _join_targets(by_target: list[np.ndarray]) -> np.ndarray:

@@ -18,7 +18,7 @@ from icereport.data.prepare import Preparation, call, filled, take_rows
 from icereport.data.table import Table
 from icereport.errors import DataError, ModelError, listing
 from icereport.models.base import Model
-from icereport.models.probes import example_rows
+from icereport.models.probes import Tolerance, agree, example_rows, sampled_rows
 from icereport.settings import Settings
 
 _TRIED_ROWS = 300
@@ -68,20 +68,22 @@ def _matched(preparation: Preparation, made: list[Any], model: Model, table: Tab
     label_of = {str(label): label for label in made}
     if len(label_of) < len(made):
         raise ModelError("`prepare` returned two columns with one name; keep only one.")
-    if model.columns is None:
+    if model.inputs.columns is None:
         return replace(preparation, labels={label: label for label in made})
 
     made_keys = set(map(name_key, made))
-    lacking = [name for name in model.columns if name_key(name) not in made_keys]
-    absent = [name for name in lacking if _is_absent_dummy(name, made_keys, model.columns, table)]
-    absent += [name for name in lacking if name in model.ignored_columns]
-    wanted = [name for name in model.columns if name not in absent]
+    lacking = [name for name in model.inputs.columns if name_key(name) not in made_keys]
+    absent = [
+        name for name in lacking if _is_absent_dummy(name, made_keys, model.inputs.columns, table)
+    ]
+    absent += [name for name in lacking if name in model.inputs.ignored_columns]
+    wanted = [name for name in model.inputs.columns if name not in absent]
     found = matched_names(wanted, list(label_of), "What `prepare` returns")
     labels: dict[Hashable, Hashable] = {}
-    for name in model.columns:
+    for name in model.inputs.columns:
         label = label_of[found[name]] if name in found else name
         # A library that changed the names' spaces gets the spelling that it was fitted on.
-        keeps_label = str(label) == name or model.replaces_spaces
+        keeps_label = str(label) == name or model.inputs.replaces_spaces
         labels[label] = label if keeps_label else name
     return replace(preparation, labels=labels, absent_dummies=frozenset(absent))
 
@@ -157,7 +159,7 @@ def _prepared(table: Table, rows: pl.DataFrame) -> Any:
 def _unread_columns(table: Table) -> list[str]:
     """The columns whose values make no difference to the model's input."""
     passed_on = set(map(str, _preparation(table).labels or ()))
-    rows = table.frame[table.sample(_TRIED_ROWS, seed=0)]
+    rows = sampled_rows(table, _TRIED_ROWS, seed=0)
     rows = pl.concat([_preparation(table).example_rows, rows])
     expected = table.layout.build(rows)
     unread = []
@@ -257,7 +259,6 @@ def _columns(prepared: Any) -> list[np.ndarray]:
 def _same_column(first: np.ndarray, second: np.ndarray) -> bool:
     if first.dtype.kind in "biuf" and second.dtype.kind in "biuf":
         rounding = 1e-5 if first.dtype == np.float32 else 1e-9
-        size = np.abs(first[np.isfinite(first)].astype(float)).max(initial=0)
-        return np.allclose(first, second, rounding, 1e-4 * rounding * size, equal_nan=True)
+        return agree(first, second, Tolerance(of_value=rounding, of_largest=1e-4 * rounding))
     is_gap = pd.isna(first)
     return bool((is_gap == pd.isna(second)).all() and (first[~is_gap] == second[~is_gap]).all())

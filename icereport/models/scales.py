@@ -96,7 +96,7 @@ def choose_scale(wanted: str, model: Model, raw: np.ndarray, has_float32: bool =
     single-precision columns.
     """
     if wanted == "auto":
-        wanted = model.default_scale
+        wanted = model.output.default_scale
     kind, name = response_type_of(model).choose_scale(wanted, raw, model.name)
     epsilon = model.epsilon
     if kind.raw_is_probability and has_float32:

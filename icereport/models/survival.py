@@ -1,14 +1,15 @@
-"""The adapter for survival models, and what it needs to know from their libraries."""
+"""The base of the adapters for survival models."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from icereport.errors import ModelError, SettingsError
-from icereport.models.base import Model, as_matrix, log_of, row_count
+from icereport.models.answers import as_matrix, log_of, row_count
+from icereport.models.base import Model
+from icereport.models.detection import Detected
 from icereport.models.estimators import Estimator
-from icereport.models.libraries.library import Library
+from icereport.models.probes import Tolerance, agree
 
 # What a survival model's one number for a row is.
 RiskForm = Literal["log_risk", "risk", "time", "score"]
@@ -17,11 +18,16 @@ _CELLS_AT_ONCE = 2_000_000  # rows x times: a library may work out every time of
 _LEAST_RISK = 1e-3  # of the average risk, in place of a risk of zero, which has no logarithm
 
 
-class SurvivalLibrary(Library):
-    """A library of survival models. `native` has been through any pipeline's steps."""
+class SurvivalEstimator(Estimator):
+    """Explains the log of a survival model's risk or, given `times`, its survival at each."""
 
-    def adapter_for_pipeline(self, whole: Any) -> Model:
-        return SurvivalEstimator(whole)
+    times: tuple[float, ...] = ()
+    least_risk = 0.0
+    # (times) the cumulative hazard at a log risk of zero, if every row's is a multiple of it.
+    baseline: np.ndarray | None = None
+    _form: RiskForm = "log_risk"
+
+    # What a library says of `final`. Here `native` has been through any pipeline's steps.
 
     def risk(self, native: Any) -> Any:
         """One number for each row, of the form that `risk_form` names."""
@@ -43,73 +49,64 @@ class SurvivalLibrary(Library):
         """The times at which its survival curves can step. None if they are smooth, or absent."""
         return None
 
+    # The whole model
 
-@dataclass(eq=False)
-class SurvivalEstimator(Estimator):
-    """Explains the log of a survival model's risk or, given `times`, its survival at each."""
-
-    library: SurvivalLibrary = field(init=False)
-    risk_form: RiskForm = "log_risk"
-    least_risk: float = 0.0
-    # (times) the cumulative hazard at a log risk of zero, if every row's is a multiple of it.
-    baseline: np.ndarray | None = None
-
-    def explain(self, method: str | None, times: tuple[float, ...]) -> None:
+    def choose_method(self, method: str | None, times: tuple[float, ...]) -> None:
         if method is not None and times:
             raise SettingsError("`predict` and `times` both say what to explain; give only one.")
-        super().explain(method, ())
+        super().choose_method(method, ())
         self.times = times
 
     def call(self, native: Any) -> Any:
         if self.method is not None:
             return self.ask(self.method, native)
-        native = self._through_steps(native)
+        native = self.through_steps(native)
         if self.baseline is not None:
             return np.exp(-np.exp(self._risk(native)) * self.baseline)
         if self.times:
             return self._survival(native)
         risk = self._risk(native)
-        if self.risk_form == "risk":
+        if self._form == "risk":
             return log_of(np.where(risk == 0, self.least_risk, risk))
-        if self.risk_form == "time":
+        if self._form == "time":
             return -log_of(risk)
         return risk
 
     def detect_output(self, native: Any) -> None:
-        self.labels = ()
+        self.output = Detected()
         self.baseline = None
         if self.method is not None:
-            self.link = "bare_score"
+            self.output = Detected("bare_score")
         elif self.times:
-            self._detect_survival(self._through_steps(native))
+            self._detect_survival(self.through_steps(native))
         else:
-            self._detect_risk(self._through_steps(native))
+            self._detect_risk(self.through_steps(native))
         Model.detect_output(self, native)
 
-    def needs_trial(self, has_target: bool, has_offset: bool) -> bool:
+    def needs_more_rows(self, has_target: bool, has_offset: bool) -> bool:
         return False
 
     def _detect_risk(self, native: Any) -> None:
-        self.risk_form = self.library.risk_form(native)
+        self._form = self.risk_form(native)
         risk = self._risk(native)
-        self.link = "log_risk"
-        if self.risk_form == "score":
-            self.link = "risk_score"
-        elif self.risk_form == "risk":
+        self.output = Detected("log_risk")
+        if self._form == "score":
+            self.output = Detected("risk_score")
+        elif self._form == "risk":
             self.least_risk = _LEAST_RISK * float(risk.mean())
             if (risk == 0).any():
                 self.add_note(
                     "Some risks are zero, which has no logarithm, so they count as a thousandth of "
                     "the average."
                 )
-        elif self.risk_form == "time":
+        elif self._form == "time":
             if not np.isfinite(risk).all():
                 raise ModelError(
                     f"The {self.name} gives no risk, and no finite survival time for some rows; "
                     "give `times` to explain survival at."
                 )
             self.add_note("The model predicts a survival time, so its risk is one over that time.")
-        for note in self.library.risk_notes():
+        for note in self.risk_notes():
             self.add_note(note)
 
     def _detect_survival(self, native: Any) -> None:
@@ -120,15 +117,14 @@ class SurvivalEstimator(Estimator):
                 raise SettingsError(
                     f"The model expects no event by time {time:g}; give later `times`."
                 )
-        self.link = "survival"
-        self.labels = tuple(map(_as_label, self.times))
-        if self.library.risk_form(native) == "log_risk":
+        self.output = Detected("survival", labels=tuple(map(_as_label, self.times)))
+        if self.risk_form(native) == "log_risk":
             self.baseline = _baseline(survival, self._risk(native))
 
     def _require_times_within_fit(self) -> None:
         if not hasattr(self.final, "predict_survival_function"):
             raise SettingsError(f"The {self.name} gives no survival curves; leave `times` out.")
-        fitted = self.library.fitted_times()
+        fitted = self.fitted_times()
         if fitted is not None and max(self.times) > fitted.max():
             raise SettingsError(
                 f"`times` holds {max(self.times):g}, but the model knows survival only up to time "
@@ -136,10 +132,10 @@ class SurvivalEstimator(Estimator):
             )
 
     def _risk(self, native: Any) -> np.ndarray:
-        return as_matrix(self.library.risk(native), row_count(native))
+        return as_matrix(self.risk(native), row_count(native))
 
     def _survival(self, native: Any) -> np.ndarray:
-        fitted = self.library.fitted_times()
+        fitted = self.fitted_times()
         rows_at_once = row_count(native)
         if fitted is not None:
             rows_at_once = max(1, _CELLS_AT_ONCE // len(fitted))
@@ -148,7 +144,7 @@ class SurvivalEstimator(Estimator):
             rows = native[start : start + rows_at_once]
             if hasattr(rows, "reset_index"):
                 rows = rows.reset_index(drop=True)
-            parts.append(as_matrix(self.library.survival(rows, self.times), row_count(rows)))
+            parts.append(as_matrix(self.survival(rows, self.times), row_count(rows)))
         return np.concatenate(parts)
 
 
@@ -161,7 +157,7 @@ def _baseline(survival: np.ndarray, log_risk: np.ndarray) -> np.ndarray | None:
     with np.errstate(all="ignore"):
         baseline = np.median(-np.log(survival) / np.exp(log_risk), axis=0)
         implied = np.exp(-np.exp(log_risk) * baseline)
-    if np.allclose(implied, survival, rtol=1e-10, atol=0):
+    if agree(implied, survival, Tolerance(of_value=1e-10)):
         return baseline
     return None
 

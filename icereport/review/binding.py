@@ -10,7 +10,7 @@ import pandas as pd
 from icereport.curves.bound import BoundModel, bind_adapted
 from icereport.curves.catalogue import possible_names
 from icereport.errors import DataError, SettingsError, UnknownNameError, listing, unknown_name
-from icereport.models.predictor import bind
+from icereport.models.binding import bind
 from icereport.results.audit import Audit
 from icereport.results.axis import Axis
 from icereport.results.output import Output

@@ -32,7 +32,7 @@ def fit_quality(
     """
     weights = _weights(predictions, response_type.is_class)
     reason = predictions.mismatch
-    if reason is None and model.loss in _LOSSES_OF_AMOUNTS:
+    if reason is None and model.objective.loss in _LOSSES_OF_AMOUNTS:
         reason = _unlike_totals(predictions, weights)
     if reason is not None:
         return {}, FitBasis(unmeasured_reason=reason)
@@ -100,7 +100,7 @@ def _measures(
     loss = predictions.loss
     if observed is not None:
         is_known = np.isfinite(observed[:, column])
-        if not response_type.is_class or model.multi_label:
+        if not response_type.is_class or model.output.multi_label:
             target = observed[:, column]
     elif target is not None:
         is_known = ~pd.isna(target).reshape(len(target), -1).any(axis=1)

@@ -54,7 +54,7 @@ def about(bound: BoundModel, scale: Scale) -> About:
         path=bound.sweeper.path,
         settings=_recorded_settings(settings),
         versions=_versions(model.estimator),
-        is_function=model.columns is None,
+        is_function=model.inputs.columns is None,
         has_target=table.target is not None,
         weights_hash=weights_hash(bound),
         weights_column=weights_column,
@@ -166,7 +166,7 @@ def _unread_name_hashes(bound: BoundModel) -> tuple[str, ...]:
     stems: set[str] = set()
     for name in read:
         stems.update(name[: separator.start()] for separator in re.finditer(r"[\W_]", name))
-    names = {*table.given_names, *bound.model.ignored_columns}
+    names = {*table.given_names, *bound.model.inputs.ignored_columns}
     read |= stems
     return tuple(sorted(name_hash(name) for name in names if name_key(name) not in read))
 

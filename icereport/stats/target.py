@@ -92,7 +92,7 @@ def regression_target(bound: BoundModel) -> Target:
     scale = bound.scale
     if scale.kind.no_test_reason is not None:
         raise CannotScore(scale.kind.no_test_reason)
-    if bound.model.loss == "quantile" and bound.model.quantiles != (0.5,):
+    if bound.model.objective.loss == "quantile" and bound.model.objective.quantiles != (0.5,):
         raise CannotScore(
             "The test is of the target's mean, and the model predicts a quantile; "
             "explain a model of the mean to have its interactions tested."
@@ -124,8 +124,8 @@ def with_checked_target(bound: BoundModel) -> BoundModel:
     note = response_type.check_target(bound.table.target, bound.model.labels)
     if note is not None:
         return _without_target(bound, note)
-    if bound.model.target_transform is not None and bound.table.target.ndim == 1:
-        return _as_it_was_fitted(bound, bound.model.target_transform)
+    if bound.model.objective.target_transform is not None and bound.table.target.ndim == 1:
+        return _as_it_was_fitted(bound, bound.model.objective.target_transform)
     return bound
 
 
@@ -188,7 +188,7 @@ def _as_it_was_fitted(bound: BoundModel, transform: str) -> BoundModel:
         errors = np.abs(values[bound.sample] - guess)[np.isfinite(target[bound.sample])]
         return float(np.median(np.nan_to_num(errors, nan=np.inf))) if len(errors) else np.inf
 
-    if bound.model.target_function is None:
+    if bound.model.objective.target_function is None:
         if typical_error(target, predicted) <= typical_error(target, np.nanmean(target)):
             return bound
         return _without_target(
@@ -197,7 +197,7 @@ def _as_it_was_fitted(bound: BoundModel, transform: str) -> BoundModel:
             "pass that as the target to get fit quality, verdicts and a quiz.",
         )
     with np.errstate(all="ignore"):
-        transformed = np.asarray(bound.model.target_function(target), dtype=float)
+        transformed = np.asarray(bound.model.objective.target_function(target), dtype=float)
     if typical_error(target, predicted) <= typical_error(transformed, predicted):
         return bound
     transformed[~np.isfinite(transformed)] = np.nan
@@ -234,9 +234,11 @@ def _require_exposure_and_offset(bound: BoundModel) -> None:
         raise CannotScore("A class has no rate; leave `exposure` out, or pass it as `weights`.")
     given = {"exposure": bound.table.exposure, "offset": bound.table.offset}
     # An offset can hold the logarithm of an exposure, so either can stand for the other.
-    if sum(values is not None for values in given.values()) >= len(bound.model.fitted_with):
+    if sum(values is not None for values in given.values()) >= len(
+        bound.model.objective.fitted_with
+    ):
         return
-    name = next(name for name in sorted(bound.model.fitted_with) if given[name] is None)
+    name = next(name for name in sorted(bound.model.objective.fitted_with) if given[name] is None)
     raise CannotScore(
         f"The model was fitted with an {name}, which its predictions leave out; "
         f"pass `{name}` (--{name})."
@@ -251,7 +253,7 @@ def _with_offset(bound: BoundModel, predicted: np.ndarray, offset: np.ndarray) -
         return predicted + offset
     if margin == "log":
         return (predicted + response_type.shift) * np.exp(offset) - response_type.shift
-    if bound.model.multi_label and not response_type.has_one_scale:
+    if bound.model.output.multi_label and not response_type.has_one_scale:
         return expit(logit(predicted) + offset)
     if predicted.shape[1] != 2 or response_type.has_one_scale:
         raise CannotScore("An offset needs a single log-odds to be added to; leave `offset` out.")

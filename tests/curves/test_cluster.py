@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestRegressor
 from tree_cases import table
 
 import icereport
-from icereport.curves import cluster as clusters
+from icereport.curves import workers
 from icereport.curves.bound import bind_model
 from icereport.curves.workers import on_cluster, run_tasks
 from icereport.settings import Settings
@@ -172,7 +172,7 @@ def test_a_scheduler_that_stops_midway_is_an_error(tmp_path):
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):
-    monkeypatch.setattr(clusters, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
@@ -184,7 +184,7 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
 
 
 def test_a_cluster_without_workers(monkeypatch):
-    monkeypatch.setattr(clusters, "WORKER_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "WORKER_SECONDS", 0.2)
     with (
         distributed.LocalCluster(n_workers=0, **LOCAL) as empty,
         pytest.raises(icereport.SettingsError, match="No worker"),

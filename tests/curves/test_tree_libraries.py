@@ -8,7 +8,7 @@ from sklearn.preprocessing import OneHotEncoder
 from tree_cases import assert_sweep_is_exact, on_thresholds, table, target
 
 import icereport
-from icereport.models.libraries.trees import read_trees
+from icereport.models.libraries.registry import read_trees
 
 SINGLE = 1e-5
 SMALL_LEAVES = {

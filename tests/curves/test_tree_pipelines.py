@@ -16,7 +16,7 @@ from tree_cases import assert_sweep_is_exact, table
 
 import icereport
 from icereport.curves.trees import encoding
-from icereport.models.libraries.scikit_learn import column_wise
+from icereport.models import pipelines
 
 NUMBERS = ["d", "c", "b", "a"]
 
@@ -114,7 +114,7 @@ def test_steps_that_mix_columns_take_the_general_path(step):
 
 
 def test_tracing_columns_catches_a_step_wrongly_trusted(monkeypatch):
-    monkeypatch.setattr(column_wise, "_COLUMN_WISE", {"PCA"})
+    monkeypatch.setattr(pipelines, "_COLUMN_WISE", {"PCA"})
     X, y = table(6)
     path = icereport.ice(make_pipeline(PCA(), forest()).fit(X, y), X, grid=3, rows=20).path
     assert path == "batched predictions (its pipeline mixes columns)"

@@ -6,7 +6,7 @@ import pytest
 
 import icereport
 from icereport.data.files import read_table
-from icereport.models import adapt
+from icereport.models.libraries.registry import adapt
 from icereport.settings.reading import Reading
 
 

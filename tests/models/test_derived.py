@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import icereport
 from icereport.data.derived.suggesting import derived_notes
-from icereport.models.predictor import bind
+from icereport.models.binding import bind
 
 QUICK = {"rows": 40, "grid": 12, "lineups": 0, "refits": 0, "jobs": 1}
 LTV = {"ltv": "amount / price"}

@@ -17,8 +17,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import icereport
 from icereport.data.files import read_table
-from icereport.models import adapt
-from icereport.models.predictor import Predictor, bind
+from icereport.models.binding import bind
+from icereport.models.libraries.registry import adapt
+from icereport.models.predictor import Predictor
 from icereport.settings.reading import Reading
 
 CLEAN = """\

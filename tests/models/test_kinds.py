@@ -6,6 +6,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import log_loss, mean_poisson_deviance, mean_squared_error
 
 from icereport.models.base import Model
+from icereport.models.declared import RawOutput
 from icereport.models.response_types import response_type_of
 from icereport.models.response_types.families import (
     Binomial,
@@ -28,6 +29,12 @@ SURVIVAL = np.exp(-np.exp(ETA / 2))
 LABELS = np.eye(3)[ETA.argmax(axis=1)]
 
 
+def giving(link="value", **declared):
+    model = Model(len)
+    model.output = RawOutput(link, **declared)
+    return model
+
+
 @pytest.mark.parametrize(
     ("declared", "raw", "name", "values", "response"),
     [
@@ -46,7 +53,7 @@ LABELS = np.eye(3)[ETA.argmax(axis=1)]
     ],
 )
 def test_what_an_adapter_declares_sets_both_scales(declared, raw, name, values, response):
-    scale = choose_scale("auto", Model(len, **declared), raw)
+    scale = choose_scale("auto", giving(**declared), raw)
     assert scale.name == name
     np.testing.assert_allclose(scale.apply(raw), values)
     other = other_scale(scale, values.shape[1])
@@ -57,8 +64,8 @@ def test_what_an_adapter_declares_sets_both_scales(declared, raw, name, values, 
 
 
 def test_two_classes_have_one_output_but_two_questions_have_two():
-    assert response_type_of(Model(len, "probability")).default_columns(2) == [1]
-    assert response_type_of(Model(len, "probability", multi_label=True)).default_columns(2) == [
+    assert response_type_of(giving("probability")).default_columns(2) == [1]
+    assert response_type_of(giving("probability", multi_label=True)).default_columns(2) == [
         0,
         1,
     ]

@@ -14,10 +14,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import icereport
-from icereport.models.libraries.library import comes_from
-from icereport.models.libraries.pipelines import unwrap
-from icereport.models.libraries.registry import _LIBRARIES
-from icereport.models.libraries.trees import read_trees
+from icereport.models.base import comes_from
+from icereport.models.libraries.registry import LIBRARIES, read_trees
+from icereport.models.pipelines import unwrap
 from icereport.models.refits import may_refuse_negatives
 
 X = np.random.default_rng(0).normal(size=(40, 2))
@@ -37,13 +36,10 @@ class OwnSearch(GridSearchCV):
 
 
 def test_the_registry_imports_no_optional_library():
-    code = (
-        "import sys; from icereport.models.libraries.registry import all_libraries; "
-        "all_libraries(); print(*sys.modules)"
-    )
+    code = "import sys, icereport.models.libraries.registry; print(*sys.modules)"
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "icereport.models.libraries.lightgbm" in imported
-    optional = set(_LIBRARIES) - {"sklearn"}
+    optional = set(LIBRARIES) - {"sklearn"}
     assert not imported & optional
 
 

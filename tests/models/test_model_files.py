@@ -145,7 +145,7 @@ def test_an_onnx_classifier_with_an_input_for_each_column(
     loaded = load_model(str(file))
     curves = icereport.ice(loaded, read("loans.csv", loaded), output=7, scale="response", **QUICK)
     assert_own_predictions(curves, lambda rows: model.predict_proba(rows)[:, 2], X, 1e-5)
-    assert pickle.loads(pickle.dumps(loaded)).columns == ["loan_amount", "region"]
+    assert pickle.loads(pickle.dumps(loaded)).inputs.columns == ["loan_amount", "region"]
 
 
 def test_an_onnx_session_is_additive_despite_single_precision(ridge, assert_own_predictions):

@@ -36,7 +36,7 @@ from sklearn.tree import DecisionTreeRegressor
 import icereport
 from icereport.curves.bound import bind_model
 from icereport.curves.reliability import reasons_to_distrust
-from icereport.models.predictor import bind
+from icereport.models.binding import bind
 
 from simulations import uniform
 

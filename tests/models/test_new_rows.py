@@ -7,7 +7,8 @@ import icereport
 from icereport.curves.catalogue import catalogue
 from icereport.curves.features import positions_in
 from icereport.data.new_rows import encode_rows
-from icereport.models.predictor import Predictor, bind
+from icereport.models.binding import bind
+from icereport.models.predictor import Predictor
 from icereport.results.axis import OTHER_LEVEL
 
 X = pd.DataFrame(

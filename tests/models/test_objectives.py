@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
 
 import icereport
-from icereport.models.predictor import bind
+from icereport.models.binding import bind
 
 from simulations import noise, uniform
 
@@ -66,8 +66,11 @@ def fit_of(model, y, **settings):
 )
 def test_the_loss_is_read(model, loss, detail):
     adapter, _ = bind(model.fit(X, AMOUNT), X, None, icereport.Settings())
-    assert adapter.loss == loss
-    assert detail == {"tweedie": adapter.tweedie_power, "quantile": adapter.quantiles}.get(loss)
+    assert adapter.objective.loss == loss
+    assert detail == {
+        "tweedie": adapter.objective.tweedie_power,
+        "quantile": adapter.objective.quantiles,
+    }.get(loss)
 
 
 def test_quantiles_are_shown_as_such_and_chosen_by_number(assert_own_predictions):

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 import icereport
 from icereport.data import sampling
 from icereport.data.files import delimited
-from icereport.models.predictor import bind
+from icereport.models.binding import bind
 
 ROWS, POOL = 20_000, 1_000
 

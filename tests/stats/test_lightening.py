@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBRegressor
 
-from icereport.stats.refitting.lightening import lighten
+from icereport.models.lightening import lighten
 
 X = np.random.default_rng(0).random((80, 2))
 Y = X[:, 0] * X[:, 1]

@@ -24,7 +24,7 @@ from icereport.curves.workers import (
     stop_if_abandoned,
     worker_count,
 )
-from icereport.models.libraries.trees import read_trees
+from icereport.models.libraries.registry import read_trees
 from icereport.models.predictor import Predictor
 from icereport.models.trees import Ensemble, TreeBatch, Unreadable
 from icereport.settings import Settings

@@ -34,7 +34,7 @@ class Wanted:
     @property
     def takes_any_columns(self) -> bool:
         """Whether some model is a function or the like, which says nothing of its columns."""
-        return not self.is_prepared and any(model.columns is None for model in self.models)
+        return not self.is_prepared and any(model.inputs.columns is None for model in self.models)
 
 
 def wanted_columns(
@@ -59,20 +59,24 @@ def choose_columns(source: Source, wanted: Wanted, reading: Reading) -> dict[str
         held = [name for name, matches in candidates(wanted.optional, headers).items() if matches]
         sought = [*wanted.names, *held]
     found = _find(sought, headers, renamed)
-    if not source.named and reading.header_row is None and any(model.columns for model in models):
+    if (
+        not source.named
+        and reading.header_row is None
+        and any(model.inputs.columns for model in models)
+    ):
         raise DataError(
             "The data file has no header; "
             "if it holds the model's columns in order, give --header-row 0."
         )
 
     names: dict[int, str] = {}
-    by_position = [model for model in models if model.columns is None or not source.named]
+    by_position = [model for model in models if model.inputs.columns is None or not source.named]
     if by_position or wanted.is_prepared:
         set_aside = {_flag_position(name, headers, "--drop") for name in reading.drop}
         set_aside.update(found[name] for name in wanted.extra)
         positions = [position for position in range(len(headers)) if position not in set_aside]
         # An index is no feature, unless a model needs it to make up its number of columns.
-        if by_position and len(positions) != by_position[0].column_count:
+        if by_position and len(positions) != by_position[0].inputs.column_count:
             positions = [one for one in positions if not _INDEX_HEADER.fullmatch(headers[one])]
         names = {position: headers[position].strip() for position in positions}
     names.update(_models_spellings(found, headers, models))
@@ -83,7 +87,9 @@ def choose_columns(source: Source, wanted: Wanted, reading: Reading) -> dict[str
 def _wanted_names(models: Sequence[ModelInput], extra_columns: Sequence[str]) -> list[str]:
     names: list[str] = []
     for model in models:
-        names.extend(name for name in model.columns or () if name not in model.ignored_columns)
+        names.extend(
+            name for name in model.inputs.columns or () if name not in model.inputs.ignored_columns
+        )
     names.extend(extra_columns)
     return list(dict.fromkeys(names))
 
@@ -147,8 +153,8 @@ def _models_spellings(
     """What to call each column that was found by name."""
     underscored: set[str] = set()
     for model in models:
-        if model.replaces_spaces:
-            underscored.update(model.columns or ())
+        if model.inputs.replaces_spaces:
+            underscored.update(model.inputs.columns or ())
     names = {}
     # Reversed, so that the first model's spelling stands when two models name one column.
     for name, position in reversed(found.items()):
@@ -235,14 +241,14 @@ def column_requirements(
             requirements[extra[target]] = level_requirement(classes)
         if settings.prepare is not None:
             continue  # the model's columns are not the file's
-        if model.columns is not None and named:
-            columns = _columns_by_name(pool, model.columns)
+        if model.inputs.columns is not None and named:
+            columns = _columns_by_name(pool, model.inputs.columns)
         else:
             features = [column for column in pool if column.name not in extra.values()]
             columns = dict(enumerate(features))
             if settings.derived:
                 continue  # it is not yet known where each column will stand
-            if model.column_count and len(columns) != model.column_count:
+            if model.inputs.column_count and len(columns) != model.inputs.column_count:
                 continue  # the error comes when the table is matched to the model
         for name, requirement in _model_requirements(model, columns).items():
             if name in requirements:
@@ -265,7 +271,7 @@ def _named_by(settings: Settings, keywords: Sequence[str]) -> list[str]:
 
 
 def _may_read(model: ModelInput, name: str) -> bool:
-    return model.columns is None or bool(candidates([name], model.columns)[name])
+    return model.inputs.columns is None or bool(candidates([name], model.inputs.columns)[name])
 
 
 def _columns_by_name(pool: pl.DataFrame, names: Sequence[str]) -> dict[int, pl.Series]:

@@ -1,7 +1,7 @@
 """
-What icereport knows about each modelling library.
+One adapter for each modelling library.
 
-Each library has one module or folder here, which defines a subclass of `library.Library`, and one
-line in `registry`. None imports its library at the top: that is left until a model of it is met.
-`pipelines`, `trees` and `refitting` work on whole models, whose parts may be of several libraries.
+To add a library, write its module here and list it in `registry.LIBRARIES`. Subclass `Estimator` if
+its models have `predict` as scikit-learn's do, and otherwise `Model`; `pygam` and `keras` are short
+examples. No module imports its library at the top: that is left until a model of it is met.
 """

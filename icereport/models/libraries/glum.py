@@ -7,32 +7,33 @@ import pandas as pd
 from sklearn.base import clone
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
+from icereport.models.estimators import Estimator
 from icereport.models.libraries.formulas import formula_columns, formula_levels
-from icereport.models.libraries.library import Library
 
 
-class Glum(Library):
+class Glum(Estimator):
     """Its `n_features_in_` counts each level of a category, so it cannot match a frame."""
 
     @property
     def _design(self) -> Any:
-        return getattr(self.estimator, "X_model_spec_", None)
+        return getattr(self.final, "X_model_spec_", None)
 
     @property
     def _dtypes(self) -> dict[str, Any]:
         """Of the frame that it was fitted on, if there was one and no formula."""
-        fitted = vars(self.estimator)
+        fitted = vars(self.final)
         return fitted.get("_feature_dtypes_") or fitted.get("feature_dtypes_") or {}
 
     def is_unfitted(self) -> bool:
-        return not hasattr(self.estimator, "coef_")
+        return not hasattr(self.final, "coef_")
 
-    def column_names(self) -> list[str] | None:
+    def fitted_columns(self) -> tuple[Any, int | None]:
+        _, count = super().fitted_columns()
         if self._design is not None:
-            return formula_columns(self._design, None)
-        return list(self._dtypes) or None
+            return formula_columns(self._design, None), count
+        return list(self._dtypes) or None, count
 
-    def requirements(
+    def fitted_requirements(
         self, positions: Collection[int], column_values: ColumnValues
     ) -> dict[int, Requirement]:
         if self._design is not None:
@@ -51,11 +52,11 @@ class Glum(Library):
         return found
 
     def for_refitting(self) -> Any:
-        formula = self.estimator.formula
+        formula = self.final.formula
         if not isinstance(formula, str):
-            return self.estimator
+            return self.final
         # A refit is given its target, so the formula must not name one.
-        return clone(self.estimator).set_params(formula=formula.rpartition("~")[2])
+        return clone(self.final).set_params(formula=formula.rpartition("~")[2])
 
     def may_refuse_negatives(self) -> bool:
-        return self.objective().loss in ("poisson", "gamma", "tweedie")
+        return self.fitted_objective().loss in ("poisson", "gamma", "tweedie")

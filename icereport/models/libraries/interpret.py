@@ -5,31 +5,31 @@ from collections.abc import Collection
 from typing import Any
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
-from icereport.models.libraries.library import Library, fails_fitted_check
+from icereport.models.estimators import Estimator, fails_fitted_check
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
-class Interpret(Library):
+class Interpret(Estimator):
     """One of its glassbox models. Only the boosting machines take levels."""
 
     def is_unfitted(self) -> bool:
-        return fails_fitted_check(self.estimator)
+        return fails_fitted_check(self.final)
 
-    def column_names(self) -> Any:
-        names = super().column_names()
+    def fitted_columns(self) -> tuple[Any, int | None]:
+        names, count = super().fitted_columns()
         if names is not None and all(re.fullmatch(r"feature_\d{4,}", name) for name in names):
-            return None  # it made them up for an array
-        return names
+            return None, count  # it made them up for an array
+        return names, count
 
-    def requirements(
+    def fitted_requirements(
         self, positions: Collection[int], column_values: ColumnValues
     ) -> dict[int, Requirement]:
-        if not hasattr(self.estimator, "bins_"):
+        if not hasattr(self.final, "bins_"):
             return {}
         found = {}
-        for position, kind in enumerate(self.estimator.feature_types_in_):
-            bins = self.estimator.bins_[position]
+        for position, kind in enumerate(self.final.feature_types_in_):
+            bins = self.final.bins_[position]
             if kind == "continuous":
                 found[position] = NUMBER
             elif bins and not all(map(_PLAIN_NUMBER.fullmatch, bins[0])):

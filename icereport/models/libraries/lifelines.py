@@ -8,46 +8,46 @@ import numpy as np
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.errors import ModelError
 from icereport.models.libraries.formulas import formula_columns, formula_levels
-from icereport.models.survival import RiskForm, SurvivalLibrary
+from icereport.models.survival import RiskForm, SurvivalEstimator
 
 _SHOWN_PARAMETERS = ("formula", "penalizer", "l1_ratio", "strata", "baseline_estimation_method")
 
 
-class Lifelines(SurvivalLibrary):
+class Lifelines(SurvivalEstimator):
     """A fitter such as CoxPHFitter or WeibullAFTFitter. It reads a pandas frame by name."""
 
     @property
     def _designs(self) -> list[Any]:
         """For each parameter of its distribution, a formula's design or a list of columns."""
-        return list(self.estimator.regressors.mappings.values())
+        return list(self.final.regressors.mappings.values())
 
     @property
     def _strata(self) -> list[str]:
-        strata = getattr(self.estimator, "strata", None)
+        strata = getattr(self.final, "strata", None)
         if isinstance(strata, str):
             return [strata]
         return list(strata or ())
 
     def is_unfitted(self) -> bool:
-        if not _is_a(self.estimator, "RegressionFitter"):
+        if not _is_a(self.final, "RegressionFitter"):
             raise ModelError(
-                f"A {self.name()} reads no features; give a regression model, such as CoxPHFitter."
+                f"A {self.name} reads no features; give a regression model, such as CoxPHFitter."
             )
-        return not hasattr(self.estimator, "regressors")
+        return not hasattr(self.final, "regressors")
 
-    def parameters(self) -> dict[str, Any]:
-        return {name: getattr(self.estimator, name, None) for name in _SHOWN_PARAMETERS}
+    def hyperparameters(self) -> dict[str, Any]:
+        return {name: getattr(self.final, name, None) for name in _SHOWN_PARAMETERS}
 
-    def column_names(self) -> list[str]:
+    def fitted_columns(self) -> tuple[Any, int | None]:
         names = []
         for design in self._designs:
             if isinstance(design, list):
                 names += [name for name in design if name != "Intercept"]
             else:
-                names += formula_columns(design, getattr(self.estimator, "_central_values", None))
-        return list(dict.fromkeys([*names, *self._strata]))
+                names += formula_columns(design, getattr(self.final, "_central_values", None))
+        return list(dict.fromkeys([*names, *self._strata])), None
 
-    def requirements(
+    def fitted_requirements(
         self, positions: Collection[int], column_values: ColumnValues
     ) -> dict[int, Requirement]:
         by_name = dict.fromkeys(self._strata, Requirement("level"))
@@ -57,27 +57,27 @@ class Lifelines(SurvivalLibrary):
                 continue
             for name, levels in formula_levels(design).items():
                 by_name[name] = level_requirement(levels)
-        names = self.column_names()
+        names, _ = self.fitted_columns()
         return {position: by_name[name] for position, name in enumerate(names) if name in by_name}
 
     def risk_form(self, native: Any) -> RiskForm:
-        if _is_a(self.estimator, "CoxPHFitter") or _is_a(self.estimator, "CoxTimeVaryingFitter"):
+        if _is_a(self.final, "CoxPHFitter") or _is_a(self.final, "CoxTimeVaryingFitter"):
             return "log_risk"
         return "time"
 
     def risk(self, native: Any) -> Any:
         if self.risk_form(native) == "time":
-            return self.estimator.predict_median(native)
-        if hasattr(self.estimator, "predict_log_partial_hazard"):
-            return self.estimator.predict_log_partial_hazard(native)
+            return self.final.predict_median(native)
+        if hasattr(self.final, "predict_log_partial_hazard"):
+            return self.final.predict_log_partial_hazard(native)
         # A Cox model with a parametric baseline has no such method. As in the other, the hazard is
         # relative to that of the central row.
-        central = self.estimator._central_values.head(1)
+        central = self.final._central_values.head(1)
         return self._linear_predictor(native) - self._linear_predictor(central)
 
     def _linear_predictor(self, rows: Any) -> np.ndarray:
-        design = self.estimator.regressors.transform_df(rows)["beta_"]
-        return design.to_numpy(float) @ self.estimator.params_["beta_"][design.columns].to_numpy()
+        design = self.final.regressors.transform_df(rows)["beta_"]
+        return design.to_numpy(float) @ self.final.params_["beta_"][design.columns].to_numpy()
 
     def risk_notes(self) -> list[str]:
         return [
@@ -87,14 +87,14 @@ class Lifelines(SurvivalLibrary):
         ]
 
     def survival(self, native: Any, times: tuple[float, ...]) -> Any:
-        curves = self.estimator.predict_survival_function(native, times=sorted(times))
+        curves = self.final.predict_survival_function(native, times=sorted(times))
         # Aalen's model answers at the times of its fit, whatever it is asked.
         return curves.sort_index().reindex(list(times), method="ffill", fill_value=1.0).T
 
     def fitted_times(self) -> np.ndarray | None:
-        is_cox = getattr(self.estimator, "baseline_estimation_method", None) == "breslow"
-        if is_cox or hasattr(self.estimator, "cumulative_hazards_"):
-            return np.unique(self.estimator.durations)
+        is_cox = getattr(self.final, "baseline_estimation_method", None) == "breslow"
+        if is_cox or hasattr(self.final, "cumulative_hazards_"):
+            return np.unique(self.final.durations)
         return None
 
 

@@ -1,6 +1,7 @@
 """ONNX models of tables, which take one matrix of features or one input for each column."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -14,16 +15,11 @@ from icereport.errors import ModelError, require
 from icereport.models.answers import (
     are_class_probabilities,
     are_log_probabilities,
-)
-from icereport.models.base import (
-    ONLY_LABELS,
-    SINGLE_PRECISION,
-    Model,
-    only_predict,
     plain_labels,
     row_count,
 )
-from icereport.models.libraries.library import Library
+from icereport.models.base import ONLY_LABELS, SINGLE_PRECISION, Model, comes_from, only_predict
+from icereport.models.declared import FileFormat
 from icereport.models.network import Activation, Network
 
 _DTYPES = {
@@ -40,43 +36,24 @@ _LOG_ONLY_FATAL_ERRORS = 4
 _LEAST_AGREEMENT = 0.95  # votes and scores may break a tie differently
 
 
-class Onnx(Library):
-    """A ModelProto, and the .onnx file that holds one."""
-
-    @staticmethod
-    def recognises(file: Path, start: bytes) -> bool:
-        return file.suffix.lower() == ".onnx"  # the format has no signature
-
-    @staticmethod
-    def load(file: Path) -> Any:
-        return require("onnx", "An ONNX model").load(str(file))
-
-    def adapter(self) -> Model | None:
-        if type(self.estimator).__name__ != "ModelProto":
-            return None
-        return OnnxModel(self.estimator)
+def _recognises(file: Path, start: bytes) -> bool:
+    return file.suffix.lower() == ".onnx"  # the format has no signature
 
 
-class OnnxRuntime(Library):
-    """An InferenceSession, which is explained through the model that it was made from."""
-
-    def adapter(self) -> Model:
-        onnx = require("onnx", "An ONNX model")
-        session = self.estimator
-        if session._model_bytes:
-            return OnnxModel(onnx.load_from_string(session._model_bytes))
-        # Loading by path also reads the weights that are kept in files beside it.
-        return OnnxModel(onnx.load(str(session._model_path)))
+def _load(file: Path) -> Any:
+    return require("onnx", "An ONNX model").load(str(file))
 
 
-@dataclass(eq=False)
 class OnnxModel(Network):
     """The adapter for ONNX. `estimator` is a ModelProto, since a session cannot be pickled."""
 
+    file_format = FileFormat(_recognises, _load)
+    epsilon = SINGLE_PRECISION
     answer: Literal["numbers", "class_scores", "classes"] = "numbers"  # what `call` returns
     output_position: int = 0  # which of the graph's outputs that comes from
 
-    def __post_init__(self) -> None:
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
         inputs = self._session.get_inputs()
         if any(len(given.shape) > 2 for given in inputs):
             raise ModelError(
@@ -89,12 +66,23 @@ class OnnxModel(Network):
                     "The ONNX model takes several blocks of columns; give a function that feeds "
                     "them."
                 )
-            self.columns = [given.name for given in inputs]
-            self.replaces_spaces = True
+            self.inputs.columns = [given.name for given in inputs]
+            self.inputs.replaces_spaces = True
         if all(isinstance(width, int) for width in widths):  # a width may be left open
-            self.column_count = sum(widths)
-        self.epsilon = SINGLE_PRECISION
-        self.uses_all_cores = True
+            self.inputs.column_count = sum(widths)
+
+    @classmethod
+    def of(cls, model: Any, adapt: Callable[[Any], Model]) -> Model | None:
+        if type(model).__name__ == "ModelProto":
+            return cls(model)
+        if not comes_from(model, "onnxruntime"):
+            return None
+        # An InferenceSession is explained through the model that it was made from.
+        onnx = require("onnx", "An ONNX model")
+        if model._model_bytes:
+            return cls(onnx.load_from_string(model._model_bytes))
+        # Loading by path also reads the weights that are kept in files beside it.
+        return cls(onnx.load(str(model._model_path)))
 
     @cached_property
     def _session(self) -> Any:
@@ -116,20 +104,20 @@ class OnnxModel(Network):
         return {"producer": producer.strip()}
 
     def containers(self, given: Container) -> list[Container]:
-        return ["numpy" if self.columns is None else "pandas"]
+        return ["numpy" if self.inputs.columns is None else "pandas"]
 
     def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
         found = [
             NUMBER if given.type in _DTYPES else Requirement("text")
             for given in self._session.get_inputs()
         ]
-        if self.columns is None:  # its one input holds every column
-            return dict.fromkeys(range(self.column_count or 0), found[0])
+        if self.inputs.columns is None:  # its one input holds every column
+            return dict.fromkeys(range(self.inputs.column_count or 0), found[0])
         return dict(enumerate(found))
 
-    def explain(self, method: str | None, times: tuple[float, ...]) -> None:
+    def choose_method(self, method: str | None, times: tuple[float, ...]) -> None:
         only_predict(method, self.name)
-        super().explain(None, times)
+        super().choose_method(None, times)
 
     def last_activation(self, native: Any) -> Activation | None:
         for node in reversed(self.estimator.graph.node):
@@ -149,7 +137,7 @@ class OnnxModel(Network):
         outputs = self._run(native)
         labels = _class_labels(self.estimator.graph)
         if labels:
-            self.labels = plain_labels(labels)
+            self.output = replace(self.output, labels=plain_labels(labels))
             self._detect_class_scores(outputs)
             Model.detect_output(self, native)
             return
@@ -158,10 +146,10 @@ class OnnxModel(Network):
         self.output_position = min(floats, default=0)
         super().detect_output(native)
         if self.output_position > 0 and self.link == "value":
-            self.link = "bare_score"
+            self.output = replace(self.output, link="bare_score")
 
-    def needs_trial(self, has_target: bool, has_offset: bool) -> bool:
-        return self.answer == "numbers" and super().needs_trial(has_target, has_offset)
+    def needs_more_rows(self, has_target: bool, has_offset: bool) -> bool:
+        return self.answer == "numbers" and super().needs_more_rows(has_target, has_offset)
 
     def _detect_class_scores(self, outputs: list[Any]) -> None:
         """A classifier's first output is the predicted class. Any other may hold its scores."""
@@ -172,15 +160,15 @@ class OnnxModel(Network):
             self.output_position = position
             scores = self._scores(output)
             if are_class_probabilities(scores):
-                self.link = "probability"
+                self.output = replace(self.output, link="probability")
                 return
             if are_log_probabilities(scores):
-                self.link = "margin"
+                self.output = replace(self.output, link="margin")
                 return
             if self._choose_the_class(scores, outputs[0]):
-                self.link = "score"
+                self.output = replace(self.output, link="score")
                 return
-        self.link = "label"
+        self.output = replace(self.output, link="label")
         self.answer = "classes"
         self.output_position = 0
         self.add_note(ONLY_LABELS)
@@ -205,7 +193,7 @@ class OnnxModel(Network):
     def _run(self, native: Any) -> list[Any]:
         tensors = {}
         for position, given in enumerate(self._session.get_inputs()):
-            values = native if self.columns is None else native.iloc[:, position]
+            values = native if self.inputs.columns is None else native.iloc[:, position]
             tensors[given.name] = _tensor(values, given)
         batch_size, *_ = self._session.get_inputs()[0].shape or [None]
         if isinstance(batch_size, int):

@@ -1,21 +1,22 @@
 """pyGAM's additive models."""
 
 from collections.abc import Collection
+from typing import Any
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement
-from icereport.models.libraries.library import Library
+from icereport.models.estimators import Estimator
 
 
-class PyGam(Library):
+class PyGam(Estimator):
     """It takes an array of numbers, in which a factor's levels are codes."""
 
     def is_unfitted(self) -> bool:
-        return not hasattr(self.estimator, "coef_")
+        return not hasattr(self.final, "coef_")
 
-    def column_count(self) -> int:
-        return int(self.estimator.statistics_["m_features"])
+    def fitted_columns(self) -> tuple[Any, int | None]:
+        return None, int(self.final.statistics_["m_features"])
 
-    def requirements(
+    def fitted_requirements(
         self, positions: Collection[int], column_values: ColumnValues
     ) -> dict[int, Requirement]:
         return dict.fromkeys(positions, NUMBER)

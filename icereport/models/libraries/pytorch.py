@@ -1,9 +1,8 @@
 """PyTorch modules, and the files that torch.save, TorchScript and torch.export write."""
 
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from icereport.data.layout import Container
 from icereport.errors import ModelError, require
 from icereport.models.base import Model
-from icereport.models.libraries.library import Library
+from icereport.models.declared import FileFormat
 from icereport.models.network import ROWS_AT_ONCE, Activation, Network
 
 # How the names start of the steps in a gradient's graph that only move or convert values.
@@ -20,49 +19,47 @@ _RESHAPING = ("View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Select",
 _ACTIVATIONS: dict[str, Activation] = {"SigmoidBackward0": "sigmoid", "ExpBackward0": "exp"}
 
 
-class PyTorch(Library):
-    """A `torch.nn.Module` that takes one matrix of rows."""
-
-    @staticmethod
-    def recognises(file: Path, start: bytes) -> bool:
-        return start.startswith(b"PK") and bool(_members(file) & {"data.pkl", "archive_format"})
-
-    @staticmethod
-    def load(file: Path) -> Any:
-        torch = require("torch", "A PyTorch model")
-        members = _members(file)
-        with file.open("rb") as stream:
-            if "archive_format" in members:
-                return torch.export.load(stream).module()
-            if "constants.pkl" in members:
-                return torch.jit.load(stream, map_location="cpu")
-            loaded = torch.load(stream, map_location="cpu", weights_only=False)
-        if isinstance(loaded, dict):
-            raise ModelError(
-                f"{file} holds weights but not the network; load them into it in a Python file "
-                "and give file.py:model, or save the whole module with torch.save."
-            )
-        return loaded
-
-    def adapter(self) -> Model | None:
-        import torch
-
-        if isinstance(self.estimator, torch.export.ExportedProgram):
-            return TorchModule(self.estimator.module())
-        if isinstance(self.estimator, torch.nn.Module):
-            return TorchModule(self.estimator)
-        return None
+def _recognises(file: Path, start: bytes) -> bool:
+    return start.startswith(b"PK") and bool(_members(file) & {"data.pkl", "archive_format"})
 
 
-@dataclass(eq=False)
+def _load(file: Path) -> Any:
+    torch = require("torch", "A PyTorch model")
+    members = _members(file)
+    with file.open("rb") as stream:
+        if "archive_format" in members:
+            return torch.export.load(stream).module()
+        if "constants.pkl" in members:
+            return torch.jit.load(stream, map_location="cpu")
+        loaded = torch.load(stream, map_location="cpu", weights_only=False)
+    if isinstance(loaded, dict):
+        raise ModelError(
+            f"{file} holds weights but not the network; load them into it in a Python file "
+            "and give file.py:model, or save the whole module with torch.save."
+        )
+    return loaded
+
+
 class TorchModule(Network):
-    """The adapter for a module. It predicts in evaluation mode, without gradients."""
+    """A module that takes one matrix of rows. It predicts in evaluation mode, without gradients."""
 
-    def __post_init__(self) -> None:
+    file_format = FileFormat(_recognises, _load)
+
+    def __init__(self, estimator: Any) -> None:
         import torch
 
-        self.epsilon = torch.finfo(_first_weights(self.estimator).dtype).eps
-        self.uses_all_cores = True
+        super().__init__(estimator)
+        self.epsilon = torch.finfo(_first_weights(estimator).dtype).eps
+
+    @classmethod
+    def of(cls, model: Any, adapt: Callable[[Any], Model]) -> Model | None:
+        import torch
+
+        if isinstance(model, torch.export.ExportedProgram):
+            return cls(model.module())
+        if isinstance(model, torch.nn.Module):
+            return cls(model)
+        return None
 
     @property
     def name(self) -> str:

@@ -7,33 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from icereport.models.libraries.library import Library
+from icereport.data.layout import Container
+from icereport.models.base import SINGLE_PRECISION
+from icereport.models.estimators import Estimator
 from icereport.models.libraries.pytorch import as_tensor, evaluation_mode
 from icereport.models.network import ROWS_AT_ONCE
 
 _SHOWN_PARAMETERS = ("module", "criterion", "optimizer", "lr", "max_epochs", "batch_size")
 
 
-class Skorch(Library):
+class Skorch(Estimator):
     """A NeuralNet. Left to itself it takes only its module's dtype, and changes its mode."""
 
-    has_margin = True
-    is_single_precision = True
-    prefers_arrays = True
-    prepares_calls = True
+    epsilon = SINGLE_PRECISION
 
-    def parameters(self) -> dict[str, Any]:
-        shown = {name: getattr(self.estimator, name) for name in _SHOWN_PARAMETERS}
-        return shown | {"module": type(self.estimator.module_).__name__}
+    def hyperparameters(self) -> dict[str, Any]:
+        shown = {name: getattr(self.final, name) for name in _SHOWN_PARAMETERS}
+        return shown | {"module": type(self.final.module_).__name__}
 
     def is_unfitted(self) -> bool:
-        return not getattr(self.estimator, "initialized_", True)
+        return not getattr(self.final, "initialized_", True)
 
-    def uses_all_cores(self) -> bool:
-        return True
+    def containers(self, given: Container) -> list[Container]:
+        if self.steps or self.inputs.columns is not None:
+            return super().containers(given)
+        return ["numpy", "pandas"]  # it takes a frame's columns for separate inputs
 
     def ask(self, method: str, native: Any) -> Any:
-        net = self.estimator
+        net = self.final
+        native = self.through_steps(native)
         if isinstance(native, np.ndarray):
             native = as_tensor(native, net.module_)
             net = self._with_large_batches
@@ -49,7 +51,7 @@ class Skorch(Library):
         import skorch
         import torch
 
-        net = self.estimator
+        net = self.final
         has_usual_loader = net.iterator_valid is torch.utils.data.DataLoader
         has_usual_rows = net.dataset is skorch.dataset.Dataset
         if not (has_usual_loader and has_usual_rows) or net.get_params_for("iterator_valid"):

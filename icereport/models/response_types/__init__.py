@@ -25,8 +25,8 @@ __all__ = ["ResponseType", "response_type_of"]
 def response_type_of(model: Model) -> ResponseType:
     """The response type that the model's adapter declares."""
     by_link: dict[str, ResponseType] = {
-        "value": Numbers(shift=model.log_shift, quantiles=model.quantiles),
-        "log": Amounts(quantiles=model.quantiles),
+        "value": Numbers(shift=model.output.log_shift, quantiles=model.objective.quantiles),
+        "log": Amounts(quantiles=model.objective.quantiles),
         "probability": Probabilities(),
         "margin": Margins(),
         "score": DecisionScores(),
@@ -37,6 +37,6 @@ def response_type_of(model: Model) -> ResponseType:
         "risk_score": RiskScores(),
         "survival": Survival(),
     }
-    if model.multi_label:
+    if model.output.multi_label:
         return Questions(each=by_link[model.link])
     return by_link[model.link]

@@ -104,7 +104,7 @@ class Classes(ResponseType):
     def loss(self, model: Model) -> Loss | None:
         if self.has_one_scale:  # then it gives no probabilities
             return None
-        return LogLoss(are_rivals=not model.multi_label)
+        return LogLoss(are_rivals=not model.output.multi_label)
 
     def margin_scale(self, scale: str) -> str:
         return "logodds"
@@ -285,7 +285,9 @@ class Questions(Classes):
     def labels(
         self, model: Model, target_names: tuple[str, ...], raw_columns: int
     ) -> tuple[Label, ...]:
-        questions = model.questions or [(target, None) for target in range(len(model.labels))]
+        questions = model.output.questions or [
+            (target, None) for target in range(len(model.labels))
+        ]
         last_target, _ = questions[-1]
         if len(target_names) != last_target + 1:
             return model.labels
@@ -306,7 +308,7 @@ class Questions(Classes):
         return f"output {label}"
 
     def observed(self, target: np.ndarray, model: Model, outputs: int) -> np.ndarray | None:
-        questions = model.questions or [(column, None) for column in range(outputs)]
+        questions = model.output.questions or [(column, None) for column in range(outputs)]
         last_target, _ = questions[-1]
         if target.ndim != 2 or target.shape[1] != last_target + 1:
             return None

@@ -93,23 +93,23 @@ class Numbers(ResponseType):
 
     def observed(self, target: np.ndarray, model: Model, outputs: int) -> np.ndarray | None:
         columns = target.reshape(len(target), -1).T
-        if len(columns) == 1 and model.quantiles:
+        if len(columns) == 1 and model.objective.quantiles:
             columns = columns.repeat(outputs, axis=0)
         if len(columns) != outputs:
             return None
         return np.column_stack([self.numeric_target(column) for column in columns])
 
     def loss(self, model: Model) -> Loss | None:
-        if model.quantiles:
-            return Pinball(model.quantiles)
-        if model.log_shift or model.loss == "squared_log":
-            return SquaredLogError(model.log_shift)
-        if model.loss == "absolute":
+        if model.objective.quantiles:
+            return Pinball(model.objective.quantiles)
+        if model.output.log_shift or model.objective.loss == "squared_log":
+            return SquaredLogError(model.output.log_shift)
+        if model.objective.loss == "absolute":
             return AbsoluteError()
-        if model.loss == "tweedie":
-            return Deviance(model.tweedie_power)
-        if model.loss in _TWEEDIE_POWERS:
-            return Deviance(_TWEEDIE_POWERS[model.loss])
+        if model.objective.loss == "tweedie":
+            return Deviance(model.objective.tweedie_power)
+        if model.objective.loss in _TWEEDIE_POWERS:
+            return Deviance(_TWEEDIE_POWERS[model.objective.loss])
         if model.link == "log":
             return Deviance(_TWEEDIE_POWERS["poisson"])
         return Deviance(_TWEEDIE_POWERS["squared"])

@@ -217,7 +217,7 @@ def _contrasts(
     for column in bound.outputs.values():
         if scale.kind.is_class:
             found[column] = class_contrasts(
-                target, predicted, column, scale.name, model.multi_label
+                target, predicted, column, scale.name, model.output.multi_label
             )
         else:
             found[column] = number_contrasts(

@@ -103,7 +103,7 @@ def _as_the_model_predicts_it(
 ) -> tuple[Target, np.ndarray | None]:
     """The target with any exposure or offset taken out, and the weights that go with it."""
     table = bound.table
-    if table.exposure is None and table.offset is None and not bound.model.fitted_with:
+    if table.exposure is None and table.offset is None and not bound.model.objective.fitted_with:
         if table.weights is not None:
             target = target.weighted(table.weights)
         return target, table.weights

@@ -8,8 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from icereport.models.libraries.tree_input import as_floats, with_codes
-from icereport.models.trees import Ensemble, Nodes, Response, Unreadable, batches_of, codes_in
+from icereport.models.trees import (
+    Ensemble,
+    Nodes,
+    Response,
+    Unreadable,
+    as_floats,
+    batches_of,
+    codes_in,
+    with_codes,
+)
 
 _RESPONSES: dict[str, Response] = {
     "poisson": "exp",

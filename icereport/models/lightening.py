@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
-from icereport.models.ensemble_size import EnsembleSize
-from icereport.models.libraries.pipelines import is_frozen
+from icereport.models.declared import EnsembleSize
 from icereport.models.libraries.registry import library_of
-from icereport.models.refits import parts
+from icereport.models.pipelines import is_frozen, parts
 
 # Work is counted in cells of the table, each read by one tree. This much takes a few seconds.
 _WORK_BUDGET = 120_000_000

@@ -1,7 +1,7 @@
-"""The adapter for the results of a statsmodels fit."""
+"""Fitted statsmodels results, from a formula or from columns."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,66 +10,59 @@ import pandas as pd
 from icereport.data.layout import Container
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.errors import ModelError
-from icereport.models.base import (
-    Model,
-    log_of,
-    only_predict,
-    parameter_text,
-    plain_labels,
-    probabilities_of,
-)
-from icereport.models.libraries.formulas import formula_levels, target_transform
-from icereport.models.libraries.statsmodels.blocks import blocks_of, design_of, training_frame
-from icereport.models.objective import objective_named
+from icereport.models.answers import log_of, plain_labels, probabilities_of
+from icereport.models.base import Model, only_predict, parameter_text
+from icereport.models.declared import Objective, objective_named
+from icereport.models.detection import SCALE_OF_LINK
+from icereport.models.libraries.formulas import formula_columns, formula_levels, target_transform
+from icereport.models.probes import Tolerance, agree
 
+_CONSTANTS = ("const", "Intercept")
 _CLASS_MODELS = ("Logit", "Probit", "MNLogit", "OrderedModel")
-_SCALE_OF_LINK = {"logit": "logodds", "probit": "probit"}
 
 
-@dataclass(eq=False)
 class StatsmodelsResults(Model):
     """The adapter for statsmodels. `estimator` is what a model's `fit` returned."""
 
     answer: Literal["response", "log_response", "linear"] = "response"  # what `call` returns
 
-    def __post_init__(self) -> None:
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
         if not hasattr(self.estimator, "model"):
             raise ModelError(
                 f"The {type(self.estimator).__name__} is not fitted; give what its fit method "
                 "returns."
             )
         model = self.estimator.model
-        self._blocks = blocks_of(self.estimator)
+        self._blocks = _blocks_of(self.estimator)
         names = [name for block in self._blocks for name in block.columns]
         self._names = list(dict.fromkeys(names))
-        self.column_count = len(self._names)
+        self.inputs.column_count = len(self._names)
         had_pandas = isinstance(getattr(model.data, "orig_exog", None), pd.DataFrame | pd.Series)
         are_made_up = all(re.fullmatch(r"x\d+", name) for name in self._names)
         if self._design is not None or had_pandas or not are_made_up:
-            self.columns = self._names
-        self._read_what_was_fitted(model)
+            self.inputs.columns = self._names
+        self.objective = self._fitted_objective(model)
 
-    def _read_what_was_fitted(self, model: Any) -> None:
-        self.fitted_with = frozenset(name for name in ("exposure", "offset") if _had(model, name))
-        if self._design is not None and isinstance(model.endog_names, str):
-            transform = target_transform(model.endog_names, training_frame(model))
-            self.target_transform, self.target_function = transform
+    def _fitted_objective(self, model: Any) -> Objective:
         if type(model).__name__ == "QuantReg":
             objective = objective_named("quantile", quantiles=getattr(self.estimator, "q", None))
         else:
             family = getattr(model, "family", None)
             objective = objective_named(family, getattr(family, "var_power", None))
-        self.loss = objective.loss
-        self.tweedie_power = objective.tweedie_power
-        self.quantiles = objective.quantiles
+        if self._design is not None and isinstance(model.endog_names, str):
+            code, function = target_transform(model.endog_names, _training_frame(model))
+            objective = replace(objective, target_transform=code, target_function=function)
+        fitted_with = frozenset(name for name in ("exposure", "offset") if _had(model, name))
+        return replace(objective, fitted_with=fitted_with)
 
     @property
     def _design(self) -> Any:
-        return design_of(self.estimator.model)
+        return _design_of(self.estimator.model)
 
-    def explain(self, method: str | None, times: tuple[float, ...]) -> None:
+    def choose_method(self, method: str | None, times: tuple[float, ...]) -> None:
         only_predict(method, self.name)
-        super().explain(None, times)
+        super().choose_method(None, times)
 
     @property
     def name(self) -> str:
@@ -89,12 +82,12 @@ class StatsmodelsResults(Model):
         return ["numpy" if self._design is None else "pandas"]
 
     def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
-        if self._design is None or self.columns is None:
-            return dict.fromkeys(range(self.column_count or 0), NUMBER)
-        frame = training_frame(self.estimator.model)
+        if self._design is None or self.inputs.columns is None:
+            return dict.fromkeys(range(self.inputs.column_count or 0), NUMBER)
+        frame = _training_frame(self.estimator.model)
         levels = formula_levels(self._design)
         found = {}
-        for position, name in enumerate(self.columns):
+        for position, name in enumerate(self.inputs.columns):
             dtype = None
             if frame is not None and name in frame:
                 dtype = frame[name].dtype
@@ -125,23 +118,23 @@ class StatsmodelsResults(Model):
             link = model.link
         link_name = type(link).__name__.lower()
         if kind == "PHReg":
-            self.link = "log_risk"
+            self.output = replace(self.output, link="log_risk")
         elif kind in _CLASS_MODELS or type(family).__name__ == "Binomial":
             response = self._predict(native)
-            self.labels = _classes(model, response)
+            self.output = replace(self.output, labels=_classes(model, response))
             is_logistic = kind == "Logit" or (kind == "GLM" and link_name == "logit")
             if is_logistic and self._linear_is_log_odds(native, response):
-                self.link = "margin"
+                self.output = replace(self.output, link="margin")
                 self.answer = "linear"
             else:
-                self.link = "probability"
+                self.output = replace(self.output, link="probability")
                 self.answer = "response"
         elif _is_count_model(model) or link_name == "log":
-            self.link = "log"
+            self.output = replace(self.output, link="log")
             self.answer = "log_response"
         else:
-            self.default_scale = _SCALE_OF_LINK.get(link_name, "auto")
-        if self.fitted_with:
+            self.output = replace(self.output, default_scale=SCALE_OF_LINK.get(link_name, "auto"))
+        if self.objective.fitted_with:
             self.add_note(
                 "The model was fitted with an offset or exposure, which these curves leave out."
             )
@@ -155,7 +148,7 @@ class StatsmodelsResults(Model):
 
     def _linear_is_log_odds(self, native: Any, response: np.ndarray) -> bool:
         implied = probabilities_of(self._predict(native, which="linear"))[:, 1]
-        return np.allclose(implied, response, equal_nan=True)
+        return agree(implied, response, Tolerance(1e-8, of_value=1e-5))
 
     def _predict(self, native: Any, **options: str) -> np.ndarray:
         if self._design is None:
@@ -202,3 +195,112 @@ def _class_in(name: str) -> Any:
     if text.removeprefix("-").removesuffix(".0").isdecimal():
         return int(float(text))
     return text
+
+
+# The blocks of columns that `predict` takes
+
+
+@dataclass(frozen=True)
+class _ColumnBlock:
+    """One argument of `predict`. A zero-inflated model and a GAM each take a second."""
+
+    keyword: str
+    names: tuple[str, ...]  # those of a matrix's columns, its constant included
+    has_formula: bool = False  # it takes a frame, and makes its own matrix
+
+    @property
+    def columns(self) -> list[str]:
+        """The table's columns that it reads."""
+        if self.has_formula:
+            return list(self.names)
+        return [name for name in self.names if name not in _CONSTANTS]
+
+    def argument(self, rows: pd.DataFrame) -> Any:
+        """What `predict` takes for these rows."""
+        if self.has_formula:
+            return rows
+        matrix = np.ones((len(rows), len(self.names)))
+        for position, name in enumerate(self.names):
+            if name not in _CONSTANTS:
+                matrix[:, position] = rows[name].to_numpy(float, na_value=np.nan)
+        return matrix
+
+
+def _blocks_of(results: Any) -> list[_ColumnBlock]:
+    """The blocks of a fitted model, the main one first."""
+    model = results.model
+    main_names = _main_names(results)
+    blocks = []
+    design = _design_of(model)
+    if design is not None:
+        columns = formula_columns(design, _training_frame(model))
+        blocks.append(_ColumnBlock("exog", tuple(columns), has_formula=True))
+    elif main_names:
+        blocks.append(_ColumnBlock("exog", main_names))
+    if hasattr(model, "smoother"):
+        blocks.append(_ColumnBlock("exog_smooth", tuple(map(str, model.smoother.variable_names))))
+    if hasattr(model, "k_inflate") and not model._no_exog_infl:
+        blocks.append(_ColumnBlock("exog_infl", _inflation_names(model, main_names)))
+    return blocks
+
+
+def _training_frame(model: Any) -> pd.DataFrame | None:
+    """The frame that a formula was fitted on, if it was kept."""
+    frame = getattr(model.data, "frame", None)
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    return None
+
+
+def _design_of(model: Any) -> Any:
+    """formulaic's or patsy's description of the formula, or None if there was no formula."""
+    places = [
+        (model, "model_spec_linear"),
+        (model, "design_info_linear"),
+        (model.data, "model_spec"),
+        (model.data, "design_info"),
+    ]
+    for holder, attribute in places:
+        if getattr(holder, attribute, None) is not None:
+            return getattr(holder, attribute)
+    return None
+
+
+def _main_names(results: Any) -> tuple[str, ...]:
+    """`exog_names` lists every parameter: those for zeros, then the columns, then such as alpha."""
+    model = results.model
+    if model.exog_names is None:  # `remove_data` was called before anyone asked for them
+        names = [f"x{position + 1}" for position in range(len(results.params))]
+        if model.data.const_idx is not None:
+            names[model.data.const_idx] = "const"
+    else:
+        names = [str(name) for name in model.exog_names]
+    first = getattr(model, "k_inflate", 0)
+    if hasattr(model, "smoother"):
+        count = model.k_exog_linear
+    elif model.exog is not None:
+        count = model.exog.shape[1]
+    else:  # `remove_data` was called
+        count = len(names) - (getattr(model, "k_extra", None) or 0)
+    return tuple(names[first : first + count])
+
+
+def _inflation_names(model: Any, main_names: tuple[str, ...]) -> tuple[str, ...]:
+    """The names of the columns for zeros. An array has none, so its columns are looked up."""
+    names = [str(name).removeprefix("inflate_") for name in model.exog_names[: model.k_inflate]]
+    if isinstance(model.exog_infl, pd.DataFrame) or model.exog is None:
+        return tuple(names)
+    found = []
+    for name, column in zip(names, np.asarray(model.exog_infl).T, strict=True):
+        is_same = (model.exog == column[:, np.newaxis]).all(axis=0)
+        if (column == 1).all():
+            found.append("const")
+        elif is_same.any():
+            found.append(main_names[is_same.argmax()])
+        elif not name.removeprefix("x").isdecimal():
+            found.append(name)
+        else:
+            raise ModelError(
+                "The model's `exog_infl` has a column with no name; fit it on data frames."
+            )
+    return tuple(found)

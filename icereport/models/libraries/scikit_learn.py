@@ -1,18 +1,18 @@
 """scikit-learn's estimators and transformers."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.exceptions import InconsistentVersionWarning
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
-from icereport.models.libraries.library import Library, fails_fitted_check, own_class_name
-from icereport.models.libraries.pipelines import members, unwrap
-from icereport.models.libraries.registry import library_of
-from icereport.models.libraries.scikit_learn import histogram_trees, trees
-from icereport.models.objective import Objective, objective_named
+from icereport.models.base import own_class_name
+from icereport.models.declared import Declared, Objective, objective_named
+from icereport.models.estimators import Estimator, fails_fitted_check
+from icereport.models.libraries import scikit_learn_trees
+from icereport.models.pipelines import members, unwrap
 from icereport.models.trees import Ensemble
 from icereport.process import silence_warnings
 
@@ -28,35 +28,26 @@ _WITHOUT_REQUIREMENTS = (
 )
 
 
-class ScikitLearn(Library):
+class ScikitLearn(Estimator):
     """Anything that inherits from scikit-learn. Only its own classes are known in detail."""
+
+    def __init__(self, final: Any, library_of: Callable[[Any], Estimator]) -> None:
+        super().__init__(final, library_of)
+        uses_all_cores = self.name.startswith("HistGradient") or getattr(final, "n_jobs", 1) == -1
+        self.suits_threads = bool(self._own_class) and not uses_all_cores
 
     @property
     def _own_class(self) -> str:
         """The name of the estimator's class, or "" for a subclass that is defined elsewhere."""
-        return own_class_name(self.estimator, "sklearn")
-
-    @staticmethod
-    def version_note(warning: Warning | str) -> str | None:
-        if not isinstance(warning, InconsistentVersionWarning):
-            return None
-        saved = warning.original_sklearn_version
-        loaded = warning.current_sklearn_version
-        return f"The model was saved with scikit-learn {saved} and loaded with {loaded}."
+        return own_class_name(self.final, "sklearn")
 
     def is_unfitted(self) -> bool:
-        return bool(self._own_class) and fails_fitted_check(self.estimator)
+        return bool(self._own_class) and fails_fitted_check(self.final)
 
-    def is_thread_safe(self) -> bool:
-        return bool(self._own_class)
-
-    def uses_all_cores(self) -> bool:
-        return self.name().startswith("HistGradient") or super().uses_all_cores()
-
-    def requirements(
+    def fitted_requirements(
         self, positions: Collection[int], column_values: ColumnValues
     ) -> dict[int, Requirement]:
-        estimator = self.estimator
+        estimator = self.final
         name = self._own_class
         if not name or name in _WITHOUT_REQUIREMENTS or members(estimator):
             return {}
@@ -70,46 +61,49 @@ class ScikitLearn(Library):
             return {}  # it wraps a pipeline, which may take anything
         return dict.fromkeys(positions, NUMBER)
 
-    def has_log_link(self) -> bool:
+    def declared(self) -> Declared:
+        declared = super().declared()
         if self._own_class != "TransformedTargetRegressor":
-            return super().has_log_link()
-        if self.estimator.func is None and self.estimator.transformer is None:
-            return library_of(unwrap(self.estimator.regressor_).final).has_log_link()
-        return self._transforms_target_like(np.log)
+            return declared
+        if self._transforms_target_like(np.log1p):
+            return replace(declared, log_shift=1.0)
+        if self.final.func is None and self.final.transformer is None:
+            has_log_link = self._inner_regressor().declared().link == "log"
+        else:
+            has_log_link = self._transforms_target_like(np.log)
+        return replace(declared, link="log" if has_log_link else None)
 
-    def objective(self) -> Objective:
-        estimator = self.estimator
+    def _inner_regressor(self) -> Estimator:
+        return self.library_of(unwrap(self.final.regressor_).final)
+
+    def fitted_objective(self) -> Objective:
+        estimator = self.final
         if self._own_class == "QuantileRegressor":
             return objective_named("quantile", quantiles=estimator.quantile)
         if self._own_class == "GradientBoostingRegressor":
             return objective_named(estimator.loss, quantiles=estimator.alpha)
         if self._own_class != "TransformedTargetRegressor":
-            return super().objective()
-        inner = library_of(unwrap(estimator.regressor_).final).objective()
+            return super().fitted_objective()
+        inner = self._inner_regressor().fitted_objective()
         if self._transforms_target_like(np.log) and inner.loss in (None, "squared"):
             return Objective("squared_log")
         return inner
 
-    def log_shift(self) -> float:
-        if self._transforms_target_like(np.log1p):
-            return 1.0
-        return 0.0
-
-    def transform_target(self, response: np.ndarray) -> np.ndarray | None:
+    def on_fitted_scale(self, response: np.ndarray) -> np.ndarray | None:
         if self._own_class != "TransformedTargetRegressor":
             return None
         try:
             with silence_warnings:
-                transformed = self.estimator.transformer_.transform(response.copy())
+                transformed = self.final.transformer_.transform(response.copy())
             return np.asarray(transformed, dtype=float).reshape(response.shape)
         except Exception:  # it is the user's code, and these values may be outside its domain
             return None
 
     def _transforms_target_like(self, function: np.ufunc) -> bool:
         """Whether its target's transform is this function, but for a factor and a constant."""
-        transformer = getattr(self.estimator, "transformer_", None)
+        transformer = getattr(self.final, "transformer_", None)
         targets = _TRIAL_TARGETS.repeat(getattr(transformer, "n_features_in_", 1), axis=1)
-        transformed = self.transform_target(targets)
+        transformed = self.on_fitted_scale(targets)
         if transformed is None:
             return False
         with np.errstate(all="ignore"):
@@ -117,19 +111,13 @@ class ScikitLearn(Library):
             return bool(np.allclose(slopes / slopes[0], 1, rtol=0, atol=1e-6))
 
     def trees(self) -> Ensemble | None:
-        if self._own_class in trees.FORESTS:
-            return trees.read_forest(self.estimator)
-        if self._own_class in trees.BOOSTERS:
-            return trees.read_boosting(self.estimator)
-        if self._own_class in histogram_trees.MODELS:
-            return histogram_trees.read(self.estimator)
-        return None
+        return scikit_learn_trees.read(self.final)
 
     def may_refuse_negatives(self) -> bool:
-        if not isinstance(self.estimator, TransformedTargetRegressor):
+        if not isinstance(self.final, TransformedTargetRegressor):
             return super().may_refuse_negatives()
-        is_box_cox = getattr(self.estimator.transformer, "method", None) == "box-cox"
-        return self.estimator.func is not None or is_box_cox
+        is_box_cox = getattr(self.final.transformer, "method", None) == "box-cox"
+        return self.final.func is not None or is_box_cox
 
 
 def _encoder_levels(encoder: Any) -> dict[int, Requirement]:

@@ -1,20 +1,134 @@
-"""
-Follows each column of a table through a pipeline, to the parts that read it.
+"""Takes fitted pipelines, searches and ensembles apart, and follows the columns through them."""
 
-A column is followed through the steps that only move, scale or fill it. The first part that does
-more, such as an encoder or a predictor, is a reader of it, and says what the column must hold.
-"""
-
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.pipeline import Pipeline
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, either, is_blank
-from icereport.models.libraries.library import own_class_name
-from icereport.models.libraries.pipelines import members, unwrap
-from icereport.models.libraries.registry import library_of
+from icereport.models.base import own_class_name
+from icereport.models.trees import Unreadable
 
+_WRAPPERS_OF_ONE = (
+    "FrozenEstimator",
+    "FixedThresholdClassifier",
+    "TunedThresholdClassifierCV",
+    "SelfTrainingClassifier",
+)
+# How the names start of the ensembles that give every column to each of their `estimators_`.
+_WRAPPERS_OF_SEVERAL = ("Voting", "Stacking", "MultiOutput", "OneVs", "OutputCode")
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
+# Each output column of these depends on one input column of one row. Trying a step on some rows
+# could miss a rare interaction, so only these classes pass, and not their subclasses.
+_COLUMN_WISE = {
+    "Binarizer",
+    "GenericUnivariateSelect",
+    "KBinsDiscretizer",
+    "MaxAbsScaler",
+    "MinMaxScaler",
+    "MissingIndicator",
+    "OneHotEncoder",
+    "OrdinalEncoder",
+    "PowerTransformer",
+    "QuantileTransformer",
+    "RFE",
+    "RFECV",
+    "RobustScaler",
+    "SelectFdr",
+    "SelectFpr",
+    "SelectFromModel",
+    "SelectFwe",
+    "SelectKBest",
+    "SelectPercentile",
+    "SequentialFeatureSelector",
+    "SimpleImputer",
+    "SplineTransformer",
+    "StandardScaler",
+    "TargetEncoder",
+    "VarianceThreshold",
+}
+# Steps that are made of other steps, and the attribute that lists those.
+_INNER_STEPS = {
+    "Pipeline": "steps",
+    "ColumnTransformer": "transformers_",
+    "FeatureUnion": "transformer_list",
+}
+
+
+class Unwrapped(NamedTuple):
+    """A model taken apart: a row passes through `steps`, and then `final` predicts it."""
+
+    steps: list[Any]
+    final: Any
+    wrappers: list[Any]  # the pipelines, searches and frozen estimators that held them
+
+
+def unwrap(estimator: Any) -> Unwrapped:
+    """Take apart pipelines, searches and frozen estimators, however they are nested."""
+    steps = []
+    wrappers: list[Any] = []
+    while True:
+        inner = delegate_of(estimator)
+        if inner is None and isinstance(estimator, Pipeline):
+            *before, inner = [step for _, step in estimator.steps]
+            # This leaves out "passthrough", and samplers, which act only during a fit.
+            steps += [step for step in before if hasattr(step, "transform")]
+        if inner is None:
+            return Unwrapped(steps, estimator, wrappers)
+        wrappers.append(estimator)
+        estimator = inner
+
+
+def delegate_of(estimator: Any) -> Any:
+    """The estimator that a search, or a wrapper, passes its calls to. None for any other."""
+    if is_frozen(estimator):
+        return estimator.estimator
+    if own_class_name(estimator, "sksurv").endswith("_scorer"):  # it only replaces `score`
+        return getattr(estimator, "estimator_", None)
+    return getattr(estimator, "best_estimator_", None)
+
+
+def is_frozen(estimator: Any) -> bool:
+    """Whether this is a FrozenEstimator. Older versions of scikit-learn lack the class."""
+    return own_class_name(estimator, "sklearn") == "FrozenEstimator"
+
+
+def members(estimator: Any) -> list[Any]:
+    """The fitted estimators to which this one gives all its columns, unchanged."""
+    name = own_class_name(estimator, "sklearn")
+    if name == "CalibratedClassifierCV":
+        return [calibrated.estimator for calibrated in estimator.calibrated_classifiers_]
+    if name == "TransformedTargetRegressor":
+        return [estimator.regressor_]
+    if name in _WRAPPERS_OF_ONE:
+        return [getattr(estimator, "estimator_", estimator.estimator)]
+    if name.startswith(_WRAPPERS_OF_SEVERAL):
+        return list(estimator.estimators_)
+    return []
+
+
+def fitted_parts(estimator: Any) -> Iterator[Any]:
+    """Yield a fitted model's steps and final estimator, and then those of each of its members."""
+    steps, final, _ = unwrap(estimator)
+    yield from steps
+    yield final
+    for member in members(final):
+        yield from fitted_parts(member)
+
+
+def parts(estimator: Any) -> list[Any]:
+    """The estimator, and every estimator among its parameters, however deeply nested."""
+    found = [estimator]
+    for value in estimator.get_params().values():
+        if hasattr(value, "get_params") and not isinstance(value, type):
+            found.append(value)
+    return found
+
+
+# Following each column to the parts that read it
 
 
 @dataclass(frozen=True)
@@ -33,7 +147,12 @@ _Columns = dict[int, _Origin]
 
 
 class ColumnTrace:
-    """The parts of a fitted model that read the table's columns, and which columns each gets."""
+    """
+    The parts of a fitted model that read the table's columns, and which columns each gets.
+
+    A column is followed through the steps that only move, scale or fill it. The first part that
+    does more, such as an encoder or a predictor, is a reader of it, and says what it must hold.
+    """
 
     def __init__(self, estimator: Any, column_count: int) -> None:
         self._column_count = column_count
@@ -49,12 +168,14 @@ class ColumnTrace:
             unread -= {origin.position for origin in columns.values()}
         return frozenset(unread)
 
-    def requirements(self, column_values: ColumnValues) -> dict[int, Requirement]:
+    def requirements(
+        self, column_values: ColumnValues, library_of: Callable[[Any], Any]
+    ) -> dict[int, Requirement]:
         """What the table's columns must hold to suit all their readers, by position."""
         found: dict[int, Requirement] = {}
         for reader, columns in self._readers:
             reader_values = partial(_values_at_origin, column_values, columns)
-            of_reader = library_of(reader).requirements(columns.keys(), reader_values)
+            of_reader = library_of(reader).fitted_requirements(columns.keys(), reader_values)
             for position, origin in columns.items():
                 requirement = _at_origin(of_reader.get(position), origin)
                 if requirement is not None:
@@ -159,3 +280,25 @@ def _at_origin(requirement: Requirement | None, origin: _Origin) -> Requirement 
         fillers=(*origin.fillers, *origin.gaps),
         fills_gaps=not origin.gaps,
     )
+
+
+# Whether the steps keep the columns apart, which the tree sweep relies on
+
+
+def require_column_wise(step: Any) -> None:
+    """Raise `Unreadable` unless each of the step's outputs is known to depend on one column."""
+    if step is None or isinstance(step, str):  # "passthrough" or "drop"
+        return
+    name = own_class_name(step, "sklearn")
+    if name in _COLUMN_WISE:
+        return
+    if name == "FunctionTransformer" and _is_elementwise(step.func):
+        return
+    if name not in _INNER_STEPS:
+        raise Unreadable(f"the pipeline's {type(step).__name__} may mix columns")
+    for _, inner, *_ in getattr(step, _INNER_STEPS[name]):
+        require_column_wise(inner)
+
+
+def _is_elementwise(function: Any) -> bool:
+    return function is None or (isinstance(function, np.ufunc) and function.signature is None)
