@@ -2,7 +2,8 @@
 Groups the rows whose curves look alike, and puts each group's shape into words.
 
 `subgroups` grows a small tree of plain conditions on the partners, such as "age ≤ 40". `clusters`
-goes by shape alone.
+goes by shape alone. `standout_regions` grows a tree on every column, to say where any figure of
+the rows, such as a change or a breach, is large.
 """
 
 from collections.abc import Sequence
@@ -30,6 +31,13 @@ _LEAST_ROW_SHARE = 0.02
 _LEAST_FIRST_GAIN = 0.04
 _LEAST_LATER_GAIN = 0.1
 _K_MEANS_STEPS = 14
+
+_MOST_CONDITIONS = 3
+_SPLITS = 8
+_MOST_SEARCHED_COLUMNS = 20
+_MOST_REGIONS = 4
+_LEAST_REGION_GAIN = 0.02  # of the values' sum of squares
+_LEAST_CONDITION_GAIN = 0.1  # of its region's gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,8 +215,8 @@ def _sides(within: Condition, left: np.ndarray, right: np.ndarray) -> tuple[Cond
 
 
 @dataclass(frozen=True, eq=False)
-class _Leaf:
-    """A leaf of the tree of rules: at most one condition a feature, and the rows that meet all."""
+class Region:
+    """A node of a tree of rules: at most one condition a feature, and the rows that meet all."""
 
     conditions: dict[str, Condition]
     rows: np.ndarray  # (n) booleans
@@ -216,16 +224,112 @@ class _Leaf:
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions.values()))
 
-    def narrowed(self, condition: Condition) -> "_Leaf":
+    def narrowed(self, condition: Condition) -> "Region":
         conditions = {**self.conditions, condition.column.name: condition}
-        return _Leaf(conditions, self.rows & condition.holds)
+        return Region(conditions, self.rows & condition.holds)
+
+    def without(self, name: str) -> "Region":
+        conditions = {other: one for other, one in self.conditions.items() if other != name}
+        rows = np.ones_like(self.rows)
+        for condition in conditions.values():
+            rows &= condition.holds
+        return Region(conditions, rows)
+
+
+def standout_regions(
+    columns: Sequence[Column],
+    values: np.ndarray,
+    weights: np.ndarray,
+    least_rows: int = _LEAST_ROWS,
+) -> list[Region]:
+    """
+    The few regions in which (n, k) `values` are far from zero, the most telling first.
+
+    Only rows with weight choose them, and each region has `least_rows` of those. Its `rows` cover
+    all n, so rows that were given no weight can confirm it. Regions may overlap.
+    """
+    by_name = {column.name: column for column in columns}
+    nodes = _tree_nodes([_with_short_numbers(one) for one in columns], values, weights, least_rows)
+    rest = values.astype(float)
+    least_gain = _LEAST_REGION_GAIN * float(weights @ (rest**2).sum(axis=1))
+
+    def gain(region: Region) -> float:
+        mass = weights * region.rows
+        return float(np.sum((mass @ rest) ** 2) / mass.sum())
+
+    found: dict[str, Region] = {}
+    # Each region's mean is taken out before the next is chosen, so no two tell of the same thing.
+    for _ in range(_MOST_REGIONS):
+        best = max(nodes, key=gain)
+        if gain(best) <= least_gain:
+            break
+        # A tree makes its first cuts before it knows the later ones, and some prove needless.
+        for name, condition in best.conditions.items():
+            wider = best.without(name)
+            counted = wider.rows & (weights > 0)
+            again = best_split(Condition(condition.column), counted, rest, weights, least_rows)
+            if again is not None:
+                best = max([best, *map(wider.narrowed, again.sides)], key=gain)
+            if gain(wider) >= (1 - _LEAST_CONDITION_GAIN) * gain(best):
+                best = wider
+        rest[best.rows] -= np.average(rest, axis=0, weights=weights * best.rows)
+        if best.conditions:
+            exact = {
+                name: replace(one, column=by_name[name]) for name, one in best.conditions.items()
+            }
+            region = Region(exact, np.all([one.holds for one in exact.values()], axis=0))
+            found.setdefault(str(region), region)
+    return list(found.values())
+
+
+def _tree_nodes(
+    columns: Sequence[Column], values: np.ndarray, weights: np.ndarray, least_rows: int
+) -> list[Region]:
+    """Every node of a small regression tree, which always makes its best split next."""
+
+    def splits_of(node: Region) -> list[Split]:
+        rows = node.rows & (weights > 0)
+        found = []
+        for column in columns:
+            if column.name in node.conditions or len(node.conditions) < _MOST_CONDITIONS:
+                within = node.conditions.get(column.name, Condition(column))
+                found.append(best_split(within, rows, values, weights, least_rows))
+        return sorted(filter(None, found), key=lambda split: -split.gain)
+
+    root = Region({}, np.ones(len(values), dtype=bool))
+    splits = {root: splits_of(root)}
+    columns = [split.sides[0].column for split in splits[root][:_MOST_SEARCHED_COLUMNS]]
+    nodes = [root]
+    for _ in range(_SPLITS):
+        leaves = [leaf for leaf, found in splits.items() if found]
+        if not leaves:
+            break
+        leaf = max(leaves, key=lambda leaf: splits[leaf][0].gain)
+        for side in splits.pop(leaf)[0].sides:
+            nodes.append(leaf.narrowed(side))
+            splits[nodes[-1]] = splits_of(nodes[-1])
+    return nodes
+
+
+def _with_short_numbers(column: Column) -> Column:
+    """The column rounded up to about a thousandth of its range, so that its cuts are short."""
+    finite = column.values[np.isfinite(column.values)]
+    if column.axis.nominal or not len(finite):
+        return column
+    width = float(np.ptp(np.quantile(finite, [0.01, 0.99])) or np.ptp(finite))
+    if not 1e-100 < width < 1e100:
+        return column
+    decimals = 3 - int(np.floor(np.log10(width)))
+    rounded = np.round(column.values, decimals)
+    raised = np.round(rounded + 10.0**-decimals, decimals)
+    return replace(column, values=np.where(rounded < column.values, raised, rounded))
 
 
 def subgroups(
     curves: FeatureResult, shapes: Shapes, partners: Sequence[Column]
 ) -> tuple[tuple[Group, ...], tuple[Group, ...]]:
     """Grow a small tree on the partners. Returns two groups to contrast, and all its leaves."""
-    root = _Leaf({}, np.ones(len(curves.rows), dtype=bool))
+    root = Region({}, np.ones(len(curves.rows), dtype=bool))
     # The first split is on the first partner, so that the rules agree with the ranking.
     sides = _with_best_split([root], shapes, partners[:1], _LEAST_FIRST_GAIN)
     if sides is None:
@@ -294,8 +398,8 @@ def _most_unlike(curves: FeatureResult, groups: tuple[Group, ...]) -> tuple[Grou
 
 
 def _with_best_split(
-    leaves: list[_Leaf], shapes: Shapes, partners: Sequence[Column], least_gain: float
-) -> list[_Leaf] | None:
+    leaves: list[Region], shapes: Shapes, partners: Sequence[Column], least_gain: float
+) -> list[Region] | None:
     """The leaves, with one of them split in two. None if no split gains enough."""
     least_rows = max(_LEAST_ROWS, int(_LEAST_ROW_SHARE * len(shapes.weights)))
     best: Split | None = None
