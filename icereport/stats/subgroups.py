@@ -269,7 +269,7 @@ def standout_regions(
             counted = wider.rows & (weights > 0)
             again = best_split(Condition(condition.column), counted, rest, weights, least_rows)
             if again is not None:
-                best = max([best, *map(wider.narrowed, again.sides)], key=gain)
+                best = max([*map(wider.narrowed, again.sides), best], key=gain)
             if gain(wider) >= (1 - _LEAST_CONDITION_GAIN) * gain(best):
                 best = wider
         rest[best.rows] -= np.average(rest, axis=0, weights=weights * best.rows)
