@@ -1,6 +1,7 @@
 """Converts pandas columns to polars and back, so that the model gets the dtypes that came in."""
 
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ def from_pandas(name: str, column: pd.Series) -> tuple[pl.Series, Levels | None]
         return _from_datetimes(name, pd.DatetimeIndex(column)), None
     if dtype.kind == "m":
         return _from_time_index(name, pd.TimedeltaIndex(column)), None
+    if dtype.type is Decimal:
+        return _from_numbers(name, column.astype(float)), None
     if pd.api.types.is_object_dtype(dtype):
         contents = pd.api.types.infer_dtype(column)
         if contents in _NUMBERS_AMONG_OBJECTS:

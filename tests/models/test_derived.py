@@ -47,6 +47,30 @@ def test_a_square_gives_the_peak(people, expression):
     np.testing.assert_allclose(age.ice, expected, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("sql", "formula"),
+    [
+        ("a / b", lambda a, b: a / b),
+        ("1/2*a + b", lambda a, b: a / 2 + b),
+        ("a + b/4/2 -- a comment", lambda a, b: a + b / 8),
+        ('"a/b" / b', lambda a, b: a / b),
+        ("POWER(a, 12) + b", lambda a, b: a**12 + b),
+        ("pow(2, a) + POWER(b, -1)", lambda a, b: 2**a + 1 / b),
+        ("a * a * a * b", lambda a, b: a**3 * b),
+        (
+            "CASE WHEN a / b > 1.5 AND a < 90 THEN 1 ELSE 0 END",
+            lambda a, b: (a > 1.5 * b) * (a < 90),
+        ),
+    ],
+)
+def test_arithmetic_on_small_integers_is_exact(sql, formula):
+    a, b = np.random.default_rng(2).integers(1, 100, (2, 50), dtype=np.int8)
+    X = pd.DataFrame({"a": a, "a/b": a, "b": b})
+    curves = icereport.ice(lambda rows: rows["z"], X, derived={"z": sql}, features=["b"])["b"]
+    expected = formula(a[curves.rows, None].astype(float), curves.grid.astype(float))
+    np.testing.assert_allclose(curves.ice, expected, rtol=1e-12)
+
+
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pl.LazyFrame])
 @pytest.mark.parametrize("is_held", [True, False])
 def test_sources_become_features_though_the_model_never_reads_them(mortgages, container, is_held):
@@ -122,6 +146,10 @@ def test_the_tables_rounding_is_taken_over(mortgages):
         ({"derived": {"ltv": "price / amount"}}, "does not reproduce the table in 200 of 200"),
         ({"derived": {"ltv": "amount / prize"}}, "did you mean 'price'"),
         ({"derived": {"ltv": "amount /"}}, "cannot be read"),
+        ({"derived": {"z": "amount price"}}, "cannot be read"),
+        ({"derived": {"z": "term + amount price / 2"}}, "cannot be read"),
+        ({"derived": {"z": "60 < amount < 90"}}, "with AND"),
+        ({"derived": {"z": "CASE WHEN 60 <= amount <= price THEN 1 ELSE 0 END"}}, "with AND"),
         ({"derived": {"ltv": "ltv + 0"}}, "from itself"),
         ({"derived": {"z": pl.col("term") - pl.col("term").mean()}}, "depends on other rows"),
         ({"derived": {"ltv": len}}, "use `prepare`"),

@@ -20,22 +20,25 @@ class DerivedColumn:
     expression: pl.Expr
     sources: dict[str, str]  # the table's column for each name in the expression
     numeric_sources: frozenset[str] = frozenset()  # a model may want these spelt as text
-    divides_as_sql: bool = False  # then 7 / 2 is 3 in older versions of polars, unless 7 is a float
     dtype: Any = None  # the one that the table has for it
 
     def values(self, frame: pl.DataFrame, levels: Mapping[str, Levels]) -> pl.Series:
         """The expression's own result for these rows. Raises what polars raises."""
-        inputs = [
-            self._input(frame.get_column(source), levels.get(source)).alias(name)
-            for name, source in self.sources.items()
-        ]
-        values = pl.DataFrame(inputs).with_columns(self.expression.alias(self.name))
+        values = self.inputs(frame, levels).with_columns(self.expression.alias(self.name))
         column = values.get_column(self.name)
         if column.dtype.is_decimal():
             column = column.cast(pl.Float64)
         if column.dtype.is_float():
             return column.fill_nan(None)
         return column
+
+    def inputs(self, frame: pl.DataFrame, levels: Mapping[str, Levels]) -> pl.DataFrame:
+        """The columns that the expression reads, under its own names for them."""
+        columns = [
+            self._input(frame.get_column(source), levels.get(source)).alias(name)
+            for name, source in self.sources.items()
+        ]
+        return pl.DataFrame(columns)
 
     def _input(self, column: pl.Series, levels: Levels | None) -> pl.Series:
         if levels is not None:
@@ -44,8 +47,6 @@ class DerivedColumn:
             return column.cast(pl.Float64)
         if not column.dtype.is_integer():
             return column
-        if self.divides_as_sql:
-            return column.cast(pl.Float64)
         return column.cast(pl.Int64)  # narrow integers would wrap around
 
 

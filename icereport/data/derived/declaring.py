@@ -1,5 +1,6 @@
 """Reads the `derived` setting, and checks each expression against the table."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -20,6 +21,12 @@ from icereport.settings import Settings
 _RELATIVE_TOLERANCE = 1e-5
 _TOLERANCE_IN_QUARTILE_RANGES = 1e-4
 _MOST_DECIMALS = 8
+
+# Quoted text is matched first, so that an operator inside it is left alone.
+_SQL_ON_INTEGERS = re.compile(
+    r"""'[^']*'|"[^"]*"|`[^`]*`|//|/\*|\*/|(?P<division>/)|(?P<power>\bPOW(ER)?\s*\()""",
+    re.IGNORECASE,
+)
 
 
 def columns_for(settings: Settings, wanted: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -45,6 +52,7 @@ def with_derived_columns(table: Table, settings: Settings) -> tuple[Table, list[
         derived = replace(derived, numeric_sources=frozenset(numeric))
         values = _computed(derived, table, table.frame)
         _require_row_by_row(derived, table, values)
+        _require_unchained(derived, derived.inputs(table.frame.head(1), table.layout.levels))
         if derived.name in table.frame.columns:
             derived = _rounded_as_in(table, derived, values)
             _require_reproduced(derived, table, settings.row_values)
@@ -119,7 +127,8 @@ def _expressions(settings: Settings) -> dict[str, pl.Expr]:
 def _expression(name: str, given: Any) -> pl.Expr:
     if isinstance(given, str):
         try:
-            given = pl.sql_expr(given)
+            # Without the brackets, `net income` would be the column `net` under a new name.
+            given = pl.sql_expr(f"({_in_floats(given)}\n)")
         except pl.exceptions.PolarsError as error:
             raise SettingsError(
                 f"The SQL for the derived column {name!r} cannot be read ({one_line(error, 100)}); "
@@ -135,6 +144,19 @@ def _expression(name: str, given: Any) -> pl.Expr:
             f"The expression for the derived column {name!r} must name each column that it reads."
         )
     return given
+
+
+def _in_floats(sql: str) -> str:
+    """The SQL, changed so that quotients of integers are not truncated, nor powers wrapped."""
+
+    def with_float_factor(match: re.Match[str]) -> str:
+        if match["division"]:
+            return " * CAST(1 AS DOUBLE) /"
+        if match["power"]:
+            return f"{match[0]}CAST(1 AS DOUBLE) * "
+        return match[0]
+
+    return _SQL_ON_INTEGERS.sub(with_float_factor, sql)
 
 
 def _in_order(table: Table, settings: Settings) -> list[DerivedColumn]:
@@ -155,9 +177,7 @@ def _in_order(table: Table, settings: Settings) -> list[DerivedColumn]:
                     f"{suggestion(root, known)}"
                 )
             sources[root] = source
-        given = (settings.derived or {})[given_name]
-        divides = isinstance(given, str) and "/" in given
-        columns[name] = DerivedColumn(name, expression, sources, divides_as_sql=divides)
+        columns[name] = DerivedColumn(name, expression, sources)
     graph = {name: list(derived.sources.values()) for name, derived in columns.items()}
     try:
         order = list(TopologicalSorter(graph).static_order())
@@ -207,6 +227,28 @@ def _require_row_by_row(derived: DerivedColumn, table: Table, values: pl.Series)
             raise SettingsError(
                 f"The derived column {derived.name!r} depends on other rows, as a mean or a rank "
                 "does; write the number that the model's fit used in its place."
+            )
+
+
+def _require_unchained(derived: DerivedColumn, inputs: pl.DataFrame) -> None:
+    """SQL reads `30 < age < 50` as `(30 < age) < 50`, which sets a truth against a number."""
+
+    def dtype_of(part: pl.Expr) -> pl.DataType:
+        return inputs.lazy().select(part).collect_schema().dtypes()[0]
+
+    parts = [derived.expression]
+    while parts:
+        part = parts.pop()
+        operands = part.meta.pop()
+        parts.extend(operands)
+        if len(operands) != 2 or dtype_of(part) != pl.Boolean:
+            continue
+        has_number = any(dtype_of(one).is_numeric() for one in operands)
+        has_truth = any(dtype_of(one) == pl.Boolean and one.meta.pop() for one in operands)
+        if has_number and has_truth:
+            raise SettingsError(
+                f"The derived column {derived.name!r} compares the result of a comparison with a "
+                "number; join comparisons with AND, as in 30 < age AND age < 50."
             )
 
 
