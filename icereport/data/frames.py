@@ -15,6 +15,7 @@ from icereport.data.levels import Levels, coded
 from icereport.data.names import name_key, safe_name
 from icereport.data.pandas_edge import from_pandas
 from icereport.data.sampling import pool_positions, streamed_pool
+from icereport.data.spare import spare_of_frame
 from icereport.data.table import Table
 from icereport.errors import DataError, LimitError, listing, one_line
 from icereport.settings import Settings
@@ -52,7 +53,8 @@ def as_table(
         return as_table(pl.DataFrame(X), settings, wanted, optional).with_layout(container="arrow")
     else:
         return _from_array(X, settings)
-    return replace(table, given_names=tuple(map(str, names)))
+    spare = spare_of_frame(X, table.frame.columns, table.positions)
+    return replace(table, given_names=tuple(map(str, names)), spare=spare)
 
 
 def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:

@@ -51,6 +51,8 @@ def with_row_facts(table: Table, y: Any, settings: Settings) -> tuple[Table, dic
         table = _with_groups(table, given["groups"])
     if "id_column" in given and settings.row_values:
         table = _with_ids(table, given["id_column"])
+    if "id_column" in given:
+        table = replace(table, spare=(given["id_column"], *table.spare))  # it may repeat
     segments = {name: table.frame.get_column(name) for name in columns["segments"]}
     return replace(table, segments=segments), columns
 

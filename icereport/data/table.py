@@ -10,6 +10,16 @@ import polars as pl
 from icereport.data.layout import Layout
 from icereport.data.levels import Levels, coded, codes_of
 from icereport.data.names import resolve_name
+from icereport.results.evidence import Dependence
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """One way in which the rows were found to depend on each other."""
+
+    found: Dependence
+    codes: np.ndarray  # (rows) from 0. Rows with one code are not independent.
+    places: np.ndarray | None = None  # (rows) rising along the order, if the groups are its blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +65,10 @@ class Table:
     written: dict[str, pl.Series] = field(default_factory=dict)
     # Why some of a file's columns were left as text. They are told if the model then fails.
     doubts: tuple[str, ...] = ()
+    # Some columns that the model does not read. They may show which rows belong together.
+    spare: tuple[pl.Series, ...] = ()
+    # What was found, if no groups were given. `groups` is the first; a second crosses it.
+    groupings: tuple[Grouping, ...] = ()
 
     def column_name(self, wanted: Any, what: str = "column") -> str:
         """The column that the user means by a name or a position."""
@@ -88,7 +102,8 @@ class Table:
         for column in map(self.frame.get_column, names):
             columns.append(column.new_from_index(column.is_not_null().arg_max() or 0, len(column)))
         frame = self.frame.with_columns(columns)
-        return replace(self, frame=frame, unread=self.unread.union(names))
+        spare = (*self.spare, *map(self.frame.get_column, names))
+        return replace(self, frame=frame, unread=self.unread.union(names), spare=spare)
 
     def with_pandas_dtype(self, name: str, dtype: Any) -> "Table":
         """A copy that gives a column this dtype when the model takes pandas."""

@@ -27,6 +27,17 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Dependence:
+    """A way in which the rows were found not to be independent."""
+
+    # They are exact copies, they share the values of some columns, or they are near in an order.
+    kind: Literal["copies", "shared", "order"]
+    groups: int  # how many groups, or blocks of the order, the rows were put in
+    features: tuple[str, ...] = ()  # those columns; with none, an order is the table's own
+    in_unread_column: bool = False  # the model does not read the column, so it is not named
+
+
+@dataclass(frozen=True)
 class Testing:
     """How an audit's interactions were tested, or why they were not."""
 

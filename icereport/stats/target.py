@@ -97,7 +97,7 @@ def regression_target(bound: BoundModel) -> Target:
             "The test is of the target's mean, and the model predicts a quantile; "
             "explain a model of the mean to have its interactions tested."
         )
-    target = Target.of(_FAMILIES.get(scale.name, Binomial()), _observed_values(bound))
+    target = Target.of(_FAMILIES.get(scale.name, Binomial()), observed_values(bound))
     if table.weights is not None:
         target = target.weighted(table.weights)
     if table.exposure is not None:
@@ -214,7 +214,7 @@ def _target_name(target_names: tuple[str, ...], output: Output) -> str:
     return output.subject or "target"
 
 
-def _observed_values(bound: BoundModel) -> np.ndarray:
+def observed_values(bound: BoundModel) -> np.ndarray:
     """(table rows, outputs) the target, with 1 or 0 for a class. Raises `CannotScore`."""
     _require_exposure_and_offset(bound)
     assert bound.table.target is not None

@@ -21,6 +21,7 @@ from icereport.data.levels import level_key
 from icereport.data.matching import ModelInput
 from icereport.data.names import safe_name
 from icereport.data.row_facts import fact_columns, require_column_names
+from icereport.data.spare import MOST_SPARE_COLUMNS, as_spare
 from icereport.data.table import Table
 from icereport.errors import DataError, LimitError, one_line
 from icereport.settings import Settings
@@ -79,8 +80,12 @@ def _read(
         with offsets_allowed():
             source = open_source(str(path), [*wanted.names, *reading.column.values()], reading)
             chosen = choose_columns(source, wanted, reading)
-            pool, positions, total_rows = source.read_pool(list(chosen.values()), settings)
+            taken = list(chosen.values())
+            left = sorted(set(range(len(source.headers))).difference(taken))
+            left = left[: MOST_SPARE_COLUMNS if extra_columns else 0]
+            pool, positions, total_rows = source.read_pool([*taken, *left], settings)
             row_numbers = pool.drop_in_place(ROW).to_numpy()
+            spare = as_spare([pool.drop_in_place(name) for name in pool.columns[len(taken) :]])
             pool.columns = [safe_name(name) for name in chosen]
             pool, offset_dtypes = in_utc(pool)
     except _READING_ERRORS as error:
@@ -108,6 +113,7 @@ def _read(
         total_rows=total_rows,
         named=source.named,
         given_names=tuple(given_names),
+        spare=spare,
     )
 
 
