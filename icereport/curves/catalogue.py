@@ -20,6 +20,7 @@ class Catalogue:
     """The features of one model on one table."""
 
     names: list[str]  # every feature of the model, in its order
+    feature_of: dict[str, str]  # by column: its own name, or its one-hot group's
     features: dict[str, Feature]  # those that have a grid, whether they are to be swept or not
     chosen: list[str]  # to be swept
     skipped: dict[str, str]  # asked for, with the reason they cannot be swept
@@ -64,6 +65,7 @@ def catalogue(
             reasons[name] = str(reason)
     return Catalogue(
         names=names,
+        feature_of=feature_of,
         features=features,
         chosen=[name for name in dict.fromkeys(asked) if name in features],
         skipped={name: reasons[name] for name in asked if name in reasons},

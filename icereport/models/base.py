@@ -23,7 +23,8 @@ from icereport.models.answers import (
     plain_labels,
     row_count,
 )
-from icereport.models.declared import FileFormat, Link, Objective, RawOutput
+from icereport.models.declared import Constraints, FileFormat, Link, Objective, RawOutput
+from icereport.models.linear import Coefficients
 from icereport.results.output import Label
 
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
@@ -91,6 +92,14 @@ class Model:
     def parameters(self) -> dict[str, str]:
         """Its hyperparameters, as text for the report."""
         return {}
+
+    def coefficients(self) -> Coefficients | None:
+        """Its coefficients, if it is a linear model that can be read. May raise `Unreadable`."""
+        return None
+
+    def constraints(self) -> Constraints:
+        """The monotone and interaction constraints in its parameters."""
+        return Constraints()
 
     def add_note(self, note: str) -> None:
         """Add a note for the report, unless it is there already."""

@@ -6,7 +6,7 @@ Each library's adapter fills these in. The functions here read the names that ma
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
@@ -160,6 +160,36 @@ def _first_number(*values: Any) -> float | None:
         if isinstance(value, int | float):
             return value
     return None
+
+
+# Monotone and interaction constraints
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """A tree model's constraints, by position among the columns that its last step is given."""
+
+    signs: dict[int, int] = field(default_factory=dict)  # 1 or -1
+    # Columns may share a path only within a group, and one in no group is never read.
+    groups: list[set[int]] | None = None
+    pairs_only: bool = False  # no path may hold three columns
+
+    def __bool__(self) -> bool:
+        return bool(self.signs) or self.groups is not None or self.pairs_only
+
+
+def listed_signs(written: Any) -> dict[int, int]:
+    """From a sign for each column, in a list or in text such as "(1,0,-1)"."""
+    if isinstance(written, str):
+        written = re.findall(r"-?\d+", written)
+    return {position: int(sign) for position, sign in enumerate(written) if int(sign)}
+
+
+def listed_groups(written: Any) -> list[set[int]] | None:
+    """From lists of positions, or text such as "[[0, 1], [2]]" or "[0,1],[2]"."""
+    if isinstance(written, str):
+        written = [re.findall(r"\d+", group) for group in re.findall(r"\[([^\[\]]+)\]", written)]
+    return [set(map(int, group)) for group in written] or None
 
 
 # The size of an ensemble

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import getattr_static
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -282,13 +283,14 @@ def _at_origin(requirement: Requirement | None, origin: _Origin) -> Requirement 
     )
 
 
-# Whether the steps keep the columns apart, which the tree sweep relies on
+# Whether the steps keep the columns apart, which the tree sweep and proofs rely on
 
 
 def require_column_wise(step: Any) -> None:
     """Raise `Unreadable` unless each of the step's outputs is known to depend on one column."""
     if step is None or isinstance(step, str):  # "passthrough" or "drop"
         return
+    require_own_methods(step)
     name = own_class_name(step, "sklearn")
     if name in _COLUMN_WISE:
         return
@@ -298,6 +300,13 @@ def require_column_wise(step: Any) -> None:
         raise Unreadable(f"the pipeline's {type(step).__name__} may mix columns")
     for _, inner, *_ in getattr(step, _INNER_STEPS[name]):
         require_column_wise(inner)
+
+
+def require_own_methods(part: Any) -> None:
+    """Someone may have set a method on the object itself, which then acts in any way."""
+    for name, value in vars(part).items():
+        if callable(value) and getattr_static(type(part), name, None) is not None:
+            raise Unreadable(f"its {name} method was replaced")
 
 
 def _is_elementwise(function: Any) -> bool:

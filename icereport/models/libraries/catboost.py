@@ -12,6 +12,7 @@ from typing import Any
 from icereport.data.levels import NUMBER, ColumnValues, Requirement
 from icereport.errors import require
 from icereport.models.declared import (
+    Constraints,
     Declared,
     EnsembleSize,
     FileFormat,
@@ -153,6 +154,18 @@ class CatBoost(Booster):
 
     def margin(self, native: Any) -> Any:
         return self.final.predict(self.through_steps(native), prediction_type="RawFormulaVal")
+
+    def constraints(self) -> Constraints:
+        """A fitted model numbers its constraints among its numeric columns only."""
+        model = self.final
+        others = {
+            *model.get_cat_feature_indices(),
+            *model.get_text_feature_indices(),
+            *model.get_embedding_feature_indices(),
+        }
+        numeric = [at for at in range(len(model.feature_names_)) if at not in others]
+        saved = model.get_all_params().get("monotone_constraints", {})
+        return Constraints({numeric[int(rank)]: int(sign) for rank, sign in saved.items() if sign})
 
     def ensemble_size(self) -> EnsembleSize:
         own = self.final.get_params(deep=False)

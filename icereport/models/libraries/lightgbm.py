@@ -15,10 +15,13 @@ from icereport.data.table import Table
 from icereport.errors import ModelError, require
 from icereport.models.base import own_class_name
 from icereport.models.declared import (
+    Constraints,
     Declared,
     EnsembleSize,
     FileFormat,
     Objective,
+    listed_groups,
+    listed_signs,
     most_leaves,
     objective_named,
     parameter,
@@ -38,7 +41,8 @@ _SHOWN_PARAMETERS = (
     "max_depth",
     "min_data_in_leaf",
 )
-# LightGBM takes each of these three parameters under several names.
+# LightGBM takes each of these parameters under several names.
+_MONOTONE_ALIASES = ("monotone_constraints", "mc", "monotone_constraint", "monotonic_cst")
 _THREAD_ALIASES = ("num_threads", "num_thread", "nthread", "nthreads")
 _EARLY_STOPPING_ALIASES = (
     "early_stopping_round",
@@ -177,6 +181,15 @@ class LightGBM(Booster):
             if unknown:
                 raise Unreadable(f"its parameter {unknown[0]!r} may change how it predicts")
         return lightgbm_trees.read(self._booster)
+
+    def constraints(self) -> Constraints:
+        """LightGBM never splits on a column that is in no group."""
+        # A wrapper's parameters may have been set since its fit, and then they are what it claims.
+        own = self.final.get_params(deep=False) if self._is_wrapper else {}
+        signs = parameter(own, _MONOTONE_ALIASES, self._saved.get("monotone_constraints", ""))
+        name = "interaction_constraints"
+        groups = parameter(own, [name], self._saved.get(name, ""))
+        return Constraints(listed_signs(signs.value), listed_groups(groups.value))
 
     def ensemble_size(self) -> EnsembleSize:
         own = self.final.get_params(deep=False)

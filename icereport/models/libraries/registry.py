@@ -21,7 +21,7 @@ from icereport.models.libraries.scikit_survival import ScikitSurvival
 from icereport.models.libraries.skorch import Skorch
 from icereport.models.libraries.statsmodels import StatsmodelsResults
 from icereport.models.libraries.xgboost import XGBoost
-from icereport.models.pipelines import require_column_wise, unwrap
+from icereport.models.pipelines import require_column_wise, require_own_methods, unwrap
 from icereport.models.survival import SurvivalEstimator
 from icereport.models.trees import Ensemble, Unreadable
 from icereport.settings import Settings
@@ -129,15 +129,8 @@ def read_trees(estimator: Any) -> tuple[list[Any], Ensemble] | None:
         raise Unreadable(reason) from error
     if ensemble is None:
         return None
-    for part in (*wrappers, *steps, final):
-        _require_own_methods(part)
+    for part in (*wrappers, final):
+        require_own_methods(part)
     for step in steps:
         require_column_wise(step)
     return steps, ensemble
-
-
-def _require_own_methods(part: Any) -> None:
-    """Someone may have set a method on the object itself, which then predicts in any way."""
-    for name in ("predict", "predict_proba", "decision_function", "transform"):
-        if name in vars(part):
-            raise Unreadable(f"its {name} method was replaced")

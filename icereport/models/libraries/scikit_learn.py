@@ -9,14 +9,23 @@ from sklearn.compose import TransformedTargetRegressor
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.models.base import own_class_name
-from icereport.models.declared import Declared, Objective, objective_named
+from icereport.models.declared import (
+    Constraints,
+    Declared,
+    Objective,
+    listed_groups,
+    listed_signs,
+    objective_named,
+)
 from icereport.models.estimators import Estimator, fails_fitted_check
 from icereport.models.libraries import scikit_learn_trees
+from icereport.models.linear import Coefficients
 from icereport.models.pipelines import members, unwrap
-from icereport.models.trees import Ensemble
+from icereport.models.trees import Ensemble, as_floats
 from icereport.process import silence_warnings
 
 _TRIAL_TARGETS = np.array([[0.5], [1.0], [3.0], [20.0], [700.0]])
+_OTHER_LINEAR_MODELS = ("LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR")
 # These do not say what their columns must hold.
 _WITHOUT_REQUIREMENTS = (
     "ColumnTransformer",
@@ -112,6 +121,34 @@ class ScikitLearn(Estimator):
 
     def trees(self) -> Ensemble | None:
         return scikit_learn_trees.read(self.final)
+
+    def coefficients(self) -> Coefficients | None:
+        final = self.final
+        is_linear = type(final).__module__.startswith("sklearn.linear_model.")
+        if not (is_linear or self._own_class in _OTHER_LINEAR_MODELS) or not hasattr(
+            final, "coef_"
+        ):
+            return None
+        weights = np.atleast_2d(as_floats(final.coef_, np.float64))
+        base = np.broadcast_to(np.ravel(final.intercept_), len(weights))
+        return Coefficients(weights, base, self.link)
+
+    def constraints(self) -> Constraints:
+        """scikit-learn puts the columns that are in no group together, in one more."""
+        signs = getattr(self.final, "monotonic_cst", None)
+        if isinstance(signs, dict):
+            signs = [signs.get(name, 0) for name in self.final.feature_names_in_]
+        signs = {} if signs is None else listed_signs(signs)
+        written = getattr(self.final, "interaction_cst", None)
+        if written is None:
+            return Constraints(signs)
+        every = set(range(self.final.n_features_in_))
+        if not isinstance(written, str):
+            groups = listed_groups(written) or []
+            return Constraints(signs, [*groups, every.difference(*groups)])
+        if written == "pairwise":
+            return Constraints(signs, pairs_only=True)
+        return Constraints(signs, [{position} for position in every])  # "no_interactions"
 
     def may_refuse_negatives(self) -> bool:
         if not isinstance(self.final, TransformedTargetRegressor):

@@ -17,10 +17,13 @@ from icereport.errors import require
 from icereport.models.answers import ObservedRows, probabilities_of, row_count
 from icereport.models.base import SINGLE_PRECISION, comes_from, own_class_name
 from icereport.models.declared import (
+    Constraints,
     Declared,
     EnsembleSize,
     FileFormat,
     Objective,
+    listed_groups,
+    listed_signs,
     most_leaves,
     objective_named,
     parameter,
@@ -244,6 +247,15 @@ class XGBoost(Booster):
         if self._is_wrapper and best is not None:
             booster = booster[: int(best) + 1]
         return xgboost_trees.read(booster, self._learner, getattr(self.final, "missing", None))
+
+    def constraints(self) -> Constraints:
+        """A column in no group acts alone. XGBoost's own files leave all of this out."""
+        trees = self._learner["gradient_booster"]
+        saved = trees.get("gbtree", trees).get("tree_train_param", {})  # DART holds a gbtree
+        groups = listed_groups(saved.get("interaction_constraints", ""))
+        if groups is not None:
+            groups += [{position} for position in range(self._booster.num_features())]
+        return Constraints(listed_signs(saved.get("monotone_constraints", "")), groups)
 
     def ensemble_size(self) -> EnsembleSize | None:
         own = self.final.get_params(deep=False)

@@ -1,0 +1,44 @@
+"""Defines the form that every library's linear models are read into, for proofs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from icereport.models.declared import Link
+from icereport.models.trees import Response, Unreadable, as_floats
+
+
+@dataclass(frozen=True)
+class DesignColumn:
+    """A column that a model makes of those it is given, such as a formula's `x:town[T.b]`."""
+
+    sources: tuple[int, ...]  # the positions of those that it reads
+    rises: bool = False  # it reads one, and keeps its order wherever it is defined
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """A linear model. Its raw predictions are `weights @ inputs + base`."""
+
+    weights: np.ndarray  # (outputs, inputs)
+    base: np.ndarray  # (outputs)
+    link: Link
+    as_input: Callable[[Any], np.ndarray] = partial(as_floats, dtype=np.float64)  # (rows, inputs)
+    design: list[DesignColumn] | None = None  # None if its inputs are the columns that it is given
+
+    def __post_init__(self) -> None:
+        if self.link not in ("value", "log", "margin", "score"):
+            raise Unreadable("its link is not known")
+
+    @property
+    def outputs(self) -> int:
+        """The number of margins for each row."""
+        return len(self.weights)
+
+    @property
+    def response(self) -> Response:
+        """What a link for responses, as against one for margins, does to the margin."""
+        return "exp" if self.link == "log" else "identity"
