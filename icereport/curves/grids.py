@@ -9,13 +9,11 @@ import polars as pl
 
 from icereport.data.levels import Levels, codes_of
 from icereport.data.pandas_edge import from_pandas
-from icereport.maths.grids import nearest
 from icereport.results.axis import Kind
 from icereport.settings import Settings
 
 _MICROSECONDS_A_DAY = 86_400e6
 
-_MOST_ROWS_OF_RARE_VALUE = 2
 # A column of text is no set of levels if it has this many rows and nearly all of them differ.
 _FREE_TEXT_ROWS = 20
 _FREE_TEXT_DISTINCT_SHARE = 0.9
@@ -33,10 +31,6 @@ def numeric_grid(column: pl.Series, positions: np.ndarray, settings: Settings) -
     distinct = ordered[np.concatenate([[True], ordered[1:] > ordered[:-1]])]
     chosen = _chosen_positions(ordered, distinct, settings)
     values = _values_at(column, positions, chosen)
-
-    lists_most_values = column.dtype.is_numeric() and len(distinct) <= 2 * len(chosen)
-    if lists_most_values and not settings.row_values:
-        values = _with_rare_values_rounded(values, chosen, ordered)
     if settings.grid_spacing == "even":
         return rising(evenly_between(values, settings.grid_points))
     return values
@@ -101,19 +95,6 @@ def _values_at(column: pl.Series, positions: np.ndarray, chosen: np.ndarray) -> 
         return pl.Series(column.name, chosen).cast(column.dtype)
     order = np.argsort(positions, kind="stable")
     return column.gather(order[np.searchsorted(positions, chosen, sorter=order)])
-
-
-def _with_rare_values_rounded(
-    values: pl.Series, chosen: np.ndarray, ordered: np.ndarray
-) -> pl.Series:
-    """For a private report, whose grid must not publish a value that one or two rows have."""
-    counts = np.bincount(nearest(chosen, ordered), minlength=len(chosen))
-    is_rare = counts <= _MOST_ROWS_OF_RARE_VALUE
-    if len(chosen) < 2 or not is_rare.any():
-        return values
-    decimals = -int(np.floor(np.log10(np.ptp(chosen) / 20)))
-    rounded = pl.Series(values.name, np.round(chosen, decimals)).cast(values.dtype, strict=False)
-    return rising(rounded.zip_with(pl.Series(is_rare), values).drop_nulls())
 
 
 def kind_of(column: pl.Series) -> Kind:

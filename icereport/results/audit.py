@@ -129,6 +129,10 @@ class Audit:
     outcomes: Outcomes | None = None  # None only in an early report without row values
     # How far each of this model's retrains is from it, output by output, if `compare` had any.
     retrains: tuple[tuple[Moves, ...], ...] = ()
+    # What making the audit private must know of the whole table: by feature, the positions on its
+    # grid that five rows or more have, and by column, the levels that fewer have.
+    common_points: dict[str, np.ndarray] = field(default_factory=dict)
+    rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         lengths = {len(column.values) for column in self.columns}
@@ -139,7 +143,7 @@ class Audit:
 
     @property
     def has_row_values(self) -> bool:
-        """False if the audit was built with `row_values=False`."""
+        """False if the audit is private."""
         return bool(self.about.settings.get("row_values", True))
 
     @property

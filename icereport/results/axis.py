@@ -8,6 +8,7 @@ import numpy as np
 
 Kind = Literal["number", "integer", "date", "datetime", "duration", "nominal"]
 OTHER_LEVEL = -1  # position of a level that the grid leaves out
+FEWEST_ROWS_SHOWN = 5  # that must share a value, a curve or a mean, if it is to be shared
 
 _ROUGH_DIGITS = 3
 _USUAL_DIGITS = 4
@@ -39,7 +40,7 @@ class Axis:
     zone: str | None = None
     given: bool = False  # the user chose the grid
     ordered: bool = False  # a nominal feature's levels are in an order that someone declared
-    private: bool = False  # set by `row_values=False`: only its grid's values may be quoted
+    private: bool = False  # its rare values have been rounded, and its rare levels renamed
 
     def __post_init__(self) -> None:
         count = len(self.levels) if self.nominal else len(self.grid)

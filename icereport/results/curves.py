@@ -24,11 +24,13 @@ class Dispersion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LevelSummary:
-    """What `row_values=False` keeps of the curves' levels."""
+    """What a private report keeps of the rows' own curves."""
 
     average: np.ndarray  # (G), then the "missing" position if the feature has one
     sd: np.ndarray  # (G) between the curves
     deciles: np.ndarray  # (2, G) the first and the ninth
+    # Each curve is the mean of five or more. If not, it is one row's, moved to the average level.
+    pooled: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Curves:
     missing: np.ndarray | None = None  # (n) predictions with the feature missing
     weights: np.ndarray | None = None  # (n)
     smooth: bool = True
-    # Set by `row_values=False`. Each curve then keeps its shape but sits at the average level.
+    # Only in a private report, whose curves are in an order that differs for each feature.
     summary: LevelSummary | None = None
     # None leaves the choice until the slopes are needed. A report of format 1 has the default,
     # which its stored scores came from.

@@ -27,6 +27,7 @@ class Lineup:
     lightened: str | None = None  # how the refits were made lighter: "40 trees in place of 500"
     events: int | None = None  # those in the fitted rows, if more rows were taken to hold enough
     groups: int | None = None  # those in the fitted rows, if rows were not taken as independent
+    pooled: bool = False  # each curve is the mean of five or more, as in a private report
 
     def __post_init__(self) -> None:
         shape = self.panels.shape

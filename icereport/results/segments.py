@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from icereport.results.axis import FEWEST_ROWS_SHOWN
 from icereport.results.feature import Partner
 
 
@@ -33,9 +34,19 @@ class Segment:
 
     name: str
     levels: tuple[str, ...]  # (K) a number's bands are levels too
-    codes: np.ndarray | None  # (n) each computed row's level; None with `row_values=False`
+    codes: np.ndarray | None  # (n) each computed row's level; None in a private report
     # The features that best predict it, each with the share of its variance that it adds.
     proxies: tuple[Partner, ...] = ()
+    pooled_levels: tuple[str, ...] = ()  # for a private report, if a level has under five rows
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """A figure for each of K levels, with its 95% interval. Each is NaN where there is none."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +57,13 @@ class SegmentResult:
     past_threshold: np.ndarray | None = None  # (K) the share at or above `threshold`
     # (K) by rule and feature, such as "increasing: age": the share of the computed rows in breach.
     breaches: dict[str, np.ndarray] = field(default_factory=dict)
+    loss: Estimates | None = None  # the mean of the model's own, if there is a target
+    loss_name: str | None = None
+    impact_ratio: Estimates | None = None  # `past_threshold`, over that of the reference level
+    reference_level: int | None = None  # the index of the level with the highest such share
+    pooled: "SegmentResult | None" = None  # the same for the segment's `pooled_levels`
+
+    @property
+    def has_small_level(self) -> bool:
+        """Whether some level's figures are of so few rows that they tell of single ones."""
+        return bool(((self.means.rows > 0) & (self.means.rows < FEWEST_ROWS_SHOWN)).any())

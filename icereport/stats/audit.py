@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from icereport.curves.bound import BoundModel
-from icereport.curves.features import Feature
 from icereport.curves.progress import stage, tracking
 from icereport.curves.reliability import reasons_to_distrust
 from icereport.curves.swept import SweptCurves, sweep_features
@@ -32,9 +31,9 @@ from icereport.stats.pairs import (
     requested_pairs,
     unplotted_pair_notes,
 )
-from icereport.stats.privacy import prepare_private_audit, without_row_values
+from icereport.stats.privacy import private_audit
 from icereport.stats.profiles import RowsOfInterest, profiles, rows_of_interest
-from icereport.stats.provenance import about
+from icereport.stats.provenance import about, common_points, rare_levels
 from icereport.stats.ranking import Ranking, rank_features
 from icereport.stats.segments import (
     sampled_segments,
@@ -59,7 +58,6 @@ class _Request:
     """What the settings ask for, once it is known that they can be met."""
 
     bound: BoundModel
-    exact_features: dict[str, Feature]  # as they are swept; a private audit rounds their grids
     pairs: PairRequest
     profiled_rows: RowsOfInterest
 
@@ -130,11 +128,7 @@ def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
     check_evidence_settings(bound)
     pairs = requested_pairs(bound)
     bound = replace(bound, settings=replace(bound.settings, colour_by=_colour_name(bound)))
-    exact_features = bound.catalogue.features
-    if not bound.settings.row_values:
-        bound, exact_features = prepare_private_audit(bound)
-        also_rows = ()
-    return _Request(bound, exact_features, pairs, rows_of_interest(bound, also_rows))
+    return _Request(bound, pairs, rows_of_interest(bound, also_rows))
 
 
 def _score_curves(request: _Request) -> _Scored:
@@ -148,7 +142,7 @@ def _score_curves(request: _Request) -> _Scored:
     with stage("Extrapolation"):
         marks, profile_marks = extrapolation_marks(
             bound.table,
-            request.exact_features,
+            bound.catalogue.features,
             swept.names,
             bound.sample,
             request.profiled_rows.positions,
@@ -215,7 +209,6 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
         ranking = scored.rankings[output]
         drawn = [bound.catalogue.features[feature.name] for feature in ranking.with_curves]
         totals = Totals.of(predictions, output, column)
-        responses = predictions.responses[:, column]
         return replace(
             _ranked_result(scored, output),
             features=judged[output],
@@ -226,7 +219,7 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
             fit=fits.get(column, {}),
             observed=observed_along(drawn, totals),
             segments={
-                name: segment_result(found, totals, responses, settings.threshold)
+                name: segment_result(found, predictions, totals, column, settings.threshold)
                 for name, found in levels.items()
             },
             profiles=row_profiles[output],
@@ -247,9 +240,10 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
         testing=verdicts.testing,
         lineup_failures=lineup_failures,
     )
-    if settings.row_values:
-        return audit
-    return without_row_values(audit, bound, scored.marks)
+    audit = replace(
+        audit, common_points=common_points(bound), rare_levels=rare_levels(bound, audit)
+    )
+    return audit if settings.row_values else private_audit(audit)
 
 
 def _outliers(swept: SweptCurves) -> np.ndarray:
@@ -339,14 +333,11 @@ def _notes(
 
 def _outlier_note(bound: BoundModel, is_outlier: np.ndarray) -> str:
     rows = bound.row_names(bound.sample[is_outlier])
-    which = ""
-    if bound.settings.row_values:
-        names = ", ".join(rows[:_MOST_NAMED_ROWS])
-        if len(rows) > _MOST_NAMED_ROWS:
-            names += "…"
-        which = f" ({names})"
+    names = ", ".join(rows[:_MOST_NAMED_ROWS])
+    if len(rows) > _MOST_NAMED_ROWS:
+        names += "…"
     return (
         f"Predictions are extremely far from the rest for {len(rows):,} of {len(is_outlier):,} "
-        f"rows{which}. Look there for a code such as 999999. "
+        f"rows ({names}). Look there for a code such as 999999. "
         "Average curves, scores and tolerances leave such rows out."
     )

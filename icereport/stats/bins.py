@@ -55,17 +55,14 @@ def round_cuts(values: np.ndarray, axis: Axis, bins: int) -> np.ndarray:
     """Round numbers near the quantiles, for bins that a reader sees. Each is its bin's top."""
     cuts = []
     for share in np.arange(1, bins) / bins:
-        near = [share - _CUT_LEEWAY, share, share + _CUT_LEEWAY]
-        low, middle, high = np.quantile(values, near, method="lower")
-        if axis.kind in ("date", "datetime") or low == high:
-            cuts.append(middle)
-        else:
-            cuts.append(roundest_between(low, high))
-    distinct = np.unique(cuts)
-    below_top = distinct[distinct < values.max()]
-    if not len(below_top):  # the largest value fills most of the column
-        return np.array([values[values < values.max()].max()])
-    return below_top
+        near = [share - _CUT_LEEWAY, share + _CUT_LEEWAY]
+        low, high = np.quantile(values, near, method="lower")
+        cuts.append(low if low == high else roundest_between(low, high))
+    top = values.max()
+    if min(cuts) == top:  # the largest value fills most of the column
+        cuts = [roundest_between(values[values < top].max(), top)]
+    distinct = np.unique(np.floor(cuts) if axis.kind == "date" else cuts)
+    return distinct[distinct < top]
 
 
 def thinned_feature(feature: Feature) -> Feature:

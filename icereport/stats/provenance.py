@@ -15,10 +15,12 @@ from icereport.curves.batched import predict_rows
 from icereport.curves.bound import BoundModel
 from icereport.curves.grids import positions_of
 from icereport.data.files.cells import MISSING_WORDS
+from icereport.data.levels import codes_of
 from icereport.data.names import name_key
 from icereport.errors import ModelError
 from icereport.models.scales import Scale
-from icereport.results.audit import RECORDED_SETTINGS, About, name_hash
+from icereport.results.audit import RECORDED_SETTINGS, About, Audit, name_hash
+from icereport.results.axis import FEWEST_ROWS_SHOWN
 from icereport.settings import Settings
 
 _SPELLINGS_OF_MISSING = ["", "missing", "none", *(word.lower() for word in MISSING_WORDS)]
@@ -81,6 +83,46 @@ def weights_hash(bound: BoundModel) -> str | None:
     if bound.table.weights is None:
         return None
     return _digest([_canonical_bytes(pl.Series(bound.table.weights))])
+
+
+def common_points(bound: BoundModel) -> dict[str, np.ndarray]:
+    """For each feature, the positions on its grid that enough rows have for them to be shared."""
+    found = {}
+    for name, feature in bound.catalogue.features.items():
+        ordered = np.sort(feature.positions)
+        points = feature.axis.positions
+        counts = np.searchsorted(ordered, points, "right") - np.searchsorted(ordered, points)
+        found[name] = points[counts >= FEWEST_ROWS_SHOWN]
+    return found
+
+
+def rare_levels(bound: BoundModel, audit: Audit) -> dict[str, tuple[str, ...]]:
+    """
+    By column, the levels that too few rows have for them to be shared.
+
+    A column with no curves may be one of ids, so of that only those that the audit quotes count.
+    """
+    table = bound.table
+    features = bound.catalogue.features
+    reasons = [*audit.skipped.values(), *audit.lineup_failures.values(), str(audit.testing)]
+    quoted = "\n".join([*audit.about.parameters.values(), *audit.notes, *reasons])
+    found = {}
+    for name, levels in table.layout.levels.items():
+        if name in table.frame.columns and not levels.opaque:
+            codes = codes_of(table.frame.get_column(name))
+            counts = np.bincount(codes[codes >= 0], minlength=len(levels.labels))
+            rare = [levels.labels[code] for code in np.flatnonzero(counts < FEWEST_ROWS_SHOWN)]
+            found[name] = tuple(label for label in rare if name in features or label in quoted)
+    for name, feature in features.items():
+        if feature.grid_values.width > 1:  # the name of a one-hot column holds its level
+            columns = table.frame.select(feature.grid_values.columns)
+            found[name] = tuple(column.name for column in columns if _is_nearly_constant(column))
+    return {name: labels for name, labels in found.items() if labels}
+
+
+def _is_nearly_constant(column: pl.Series) -> bool:
+    counts = column.drop_nulls().unique_counts()
+    return len(counts) == 1 or (counts < FEWEST_ROWS_SHOWN).any()
 
 
 def _model_hash(bound: BoundModel) -> str:

@@ -5,29 +5,34 @@ A segment's column is first made into levels: numbers are cut into bands, and sm
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from scipy import sparse
+from scipy.special import ndtri
 
 from icereport.curves.features import column_feature
 from icereport.curves.grids import positions_of
 from icereport.data.frames import as_table
 from icereport.maths import moments
-from icereport.results.axis import Axis, Column, number_text
+from icereport.results.axis import FEWEST_ROWS_SHOWN, Axis, Column, number_text
 from icereport.results.feature import Partner
-from icereport.results.segments import Segment, SegmentResult
+from icereport.results.segments import Estimates, Segment, SegmentResult
 from icereport.settings import Settings
 from icereport.stats.bins import round_cuts
-from icereport.stats.observed import Totals, ratios
+from icereport.stats.observed import MeansWithIntervals, Totals, Values, means_with_intervals
 from icereport.stats.partners import PartnerSearch, Shapes
-from icereport.stats.privacy import FEWEST_ROWS_SHOWN, private_cuts
+from icereport.stats.target import Predictions
 
 _BANDS = 5
 _MOST_UNBANDED = 10  # distinct numbers
 _MOST_LEVELS = 100
+_FEWEST_NAMED_IN_POOL = 20  # rows. So large a level keeps its name when small ones join it
+_TAIL = 0.025
 
 
 class Levelled(NamedTuple):
@@ -40,11 +45,17 @@ class Levelled(NamedTuple):
 
 def segment_levels(columns: Mapping[str, pl.Series], settings: Settings) -> dict[str, Levelled]:
     """The levels of each segment's column, by its name."""
-    fewest_rows = 1 if settings.row_values else FEWEST_ROWS_SHOWN
     return {
-        name: _as_levels(column, name in map(str, settings.nominal), fewest_rows)
+        name: _as_levels(column, name in map(str, settings.nominal))
         for name, column in columns.items()
     }
+
+
+def pooled_for_sharing(levels: Levelled) -> Levelled | None:
+    """The levels, with those of under five rows pooled. None if there are none."""
+    if np.bincount(levels.codes).min() >= FEWEST_ROWS_SHOWN:
+        return None
+    return _pooled(levels, FEWEST_ROWS_SHOWN)
 
 
 def sampled_segments(
@@ -58,7 +69,11 @@ def sampled_segments(
     segments = []
     for name, found in levels.items():
         proxies = _proxies(name, _values_to_predict(found, sample), weights, features, seed)
-        segments.append(Segment(name, tuple(found.labels), found.codes[sample], proxies))
+        pooled = pooled_for_sharing(found)
+        pooled_labels = () if pooled is None else tuple(pooled.labels)
+        segments.append(
+            Segment(name, tuple(found.labels), found.codes[sample], proxies, pooled_labels)
+        )
     return tuple(segments)
 
 
@@ -86,16 +101,123 @@ def segment_columns(segments: tuple[Segment, ...], features: dict[str, Column]) 
 
 
 def segment_result(
-    levels: Levelled, totals: Totals, responses: np.ndarray, threshold: float | None
+    levels: Levelled, predictions: Predictions, totals: Totals, column: int, threshold: float | None
 ) -> SegmentResult:
-    """One output's means in each level, and the share of its `responses` past the threshold."""
-    count = len(levels.labels)
-    past_threshold = None
-    if threshold is not None:
-        weights = totals.weights * np.isfinite(responses)
-        is_past = responses >= threshold
-        past_threshold = ratios(levels.codes, count, weights * is_past, weights)
-    return SegmentResult(totals.means(levels.codes, count), past_threshold)
+    """The figures in each level for the output at `column`, whose `totals` these are."""
+
+    def figures(found: Levelled) -> SegmentResult:
+        result = SegmentResult(totals.means(found.codes, len(found.labels)))
+        result = _with_loss(result, found, predictions, column)
+        if threshold is None:
+            return result
+        return _with_decisions(result, found, totals, predictions.responses[:, column] - threshold)
+
+    pooled = pooled_for_sharing(levels)
+    return replace(figures(levels), pooled=None if pooled is None else figures(pooled))
+
+
+def _with_loss(
+    result: SegmentResult, levels: Levelled, predictions: Predictions, column: int
+) -> SegmentResult:
+    """Each level's mean loss. With an exposure it is the loss of the rates, weighted by that."""
+    if predictions.loss is None or predictions.observed is None:
+        return result
+    exposures = predictions.exposures[:, None]
+    with np.errstate(all="ignore"):
+        by_output = predictions.loss.of(
+            predictions.observed / exposures, predictions.expected / exposures
+        )
+    losses = np.broadcast_to(by_output, predictions.observed.shape)[:, column]
+    is_known = np.isfinite(predictions.observed + predictions.expected).all(axis=1)
+    weights = predictions.weights * predictions.exposures * is_known
+    if not np.isfinite(losses[weights > 0]).all():
+        return result  # some prediction is outside the range of the loss
+
+    mean, _, high = _level_means(levels, losses, weights, predictions.groups, "numbers")
+    # Losses are positive and skewed, so the interval is taken on the log scale.
+    with np.errstate(all="ignore"):
+        factor = np.exp(high / mean - 1)
+    loss = Estimates(mean, mean / factor, mean * factor)
+    return replace(result, loss=loss, loss_name=predictions.loss.name)
+
+
+def _with_decisions(
+    result: SegmentResult, levels: Levelled, totals: Totals, past_by: np.ndarray
+) -> SegmentResult:
+    """Each level's share at or above the threshold, and its ratio to the highest such share."""
+    weights = totals.weights * np.isfinite(past_by)
+    is_past = (past_by >= 0).astype(float)
+    shares = Estimates(*_level_means(levels, is_past, weights, totals.clusters, "shares"))
+    result = replace(result, past_threshold=shares.value)
+
+    # A level of one row has a share of 0 or 1, and is no measure for the others.
+    candidates = np.where(result.means.rows >= FEWEST_ROWS_SHOWN, np.nan_to_num(shares.value), 0)
+    if not candidates.any():
+        return result
+    reference = int(candidates.argmax())
+    correlations = np.zeros(len(levels.labels))
+    if totals.clusters is not None:
+        residuals = weights * np.nan_to_num(is_past - shares.value[levels.codes])
+        correlations = _correlations(levels, residuals, totals.clusters, reference)
+    ratios = _ratios_to(reference, shares, correlations)
+    return replace(result, impact_ratio=ratios, reference_level=reference)
+
+
+def _level_means(
+    levels: Levelled,
+    values: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray | None,
+    kind: Values,
+) -> MeansWithIntervals:
+    rows = np.flatnonzero(weights > 0)
+    return means_with_intervals(
+        levels.codes[rows],
+        len(levels.labels),
+        values[rows],
+        weights[rows],
+        np.ones(len(rows)),
+        None if clusters is None else clusters[rows],
+        kind,
+    )
+
+
+def _correlations(
+    levels: Levelled, residuals: np.ndarray, clusters: np.ndarray, reference: int
+) -> np.ndarray:
+    """(K) between each level's mean and the reference's, when a cluster has rows in both."""
+    shape = (clusters.max() + 1, len(levels.labels))
+    by_cluster = sparse.csr_matrix((residuals, (clusters, levels.codes)), shape=shape)
+    covariances = (by_cluster.T @ by_cluster).toarray()
+    sds = np.sqrt(np.diag(covariances))
+    return covariances[reference] / np.maximum(sds * sds[reference], np.finfo(float).tiny)
+
+
+def _ratios_to(reference: int, shares: Estimates, correlations: np.ndarray) -> Estimates:
+    """
+    Each share over the reference's, with limits recovered from the two shares' own.
+
+    This is Donner and Zou's MOVER interval, which unlike the usual one allows a share of zero.
+    """
+    top = shares.value[reference]
+    # The highest of several shares is high partly by chance, so its lower limit is Bonferroni's.
+    widening = ndtri(_TAIL / max(len(shares.value) - 1, 1)) / ndtri(_TAIL)
+    top_low = top * (shares.low[reference] / top) ** widening
+    top_high = shares.high[reference]
+
+    def quadratic(limit: np.ndarray, top_limit: float) -> tuple[float, np.ndarray, np.ndarray]:
+        """The ratio r at a limit solves a r² - 2 b r + c = 0. This gives a, b + √(b² - ac), c."""
+        a = top_limit * (2 * top - top_limit)
+        b = shares.value * top - correlations * np.abs((limit - shares.value) * (top_limit - top))
+        c = limit * (2 * shares.value - limit)
+        return a, b + np.sqrt(np.maximum(b**2 - a * c, 0)), c
+
+    _, root, c = quadratic(shares.low, top_high)
+    low = c / np.where(shares.value == 0, 1, root)
+    a, root, _ = quadratic(shares.high, top_low)
+    high = root / a
+    low[reference] = high[reference] = np.nan
+    return Estimates(shares.value / top, low, high)
 
 
 def _values_to_predict(levels: Levelled, sample: np.ndarray) -> np.ndarray:
@@ -119,18 +241,18 @@ def _proxies(
     return tuple(search.partners(departures, excluded={name}))
 
 
-def _as_levels(column: pl.Series, is_nominal: bool, fewest_rows: int) -> Levelled:
-    """The levels that rows have. Those with under `fewest_rows` rows are pooled."""
+def _as_levels(column: pl.Series, is_nominal: bool) -> Levelled:
+    """The levels that rows have."""
     if column.dtype == pl.Enum:
         labels = list(column.dtype.categories)  # type: ignore[attr-defined]
         codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         found = Levelled(labels, codes)
     else:
-        found = _levels_of_numbers(column, is_nominal, is_private=fewest_rows > 1)
-    return _pooled(_with_missing_level(found), fewest_rows)
+        found = _levels_of_numbers(column, is_nominal)
+    return _pooled(_with_missing_level(found), fewest_rows=1)
 
 
-def _levels_of_numbers(column: pl.Series, is_nominal: bool, is_private: bool) -> Levelled:
+def _levels_of_numbers(column: pl.Series, is_nominal: bool) -> Levelled:
     """A missing value has the code -1."""
     values = positions_of(column)
     is_present = np.isfinite(values)
@@ -146,8 +268,6 @@ def _levels_of_numbers(column: pl.Series, is_nominal: bool, is_private: bool) ->
         return Levelled(labels, np.where(is_present, np.searchsorted(distinct, values), -1))
 
     cuts = round_cuts(values[is_present], axis, _BANDS)
-    if is_private:
-        cuts = private_cuts(cuts, column)
     codes = np.where(is_present, np.searchsorted(cuts, values, side="left"), -1)
     return Levelled(_band_labels([_label(axis, cut) for cut in cuts]), codes, values)
 
@@ -179,12 +299,16 @@ def _pooled(found: Levelled, fewest_rows: int) -> Levelled:
     if len(smallest_first) > _MOST_LEVELS:
         pooled_count = max(pooled_count, len(smallest_first) - _MOST_LEVELS + 1)
     if pooled_count and counts[smallest_first[:pooled_count]].sum() < fewest_rows:
-        pooled_count += 1
+        pooled_count = min(pooled_count + 1, len(smallest_first))
 
     kept = sorted(smallest_first[pooled_count:])
     labels = [found.labels[code] for code in kept]
     if pooled_count:
-        labels.append("small levels, pooled")
+        largest = smallest_first[pooled_count - 1]
+        if fewest_rows > 1 and counts[largest] >= _FEWEST_NAMED_IN_POOL:
+            labels.append(f"{found.labels[largest]}, with small levels")
+        else:
+            labels.append("small levels, pooled")
     new_codes = np.full(len(counts), len(kept))
     new_codes[kept] = np.arange(len(kept))
     return Levelled(labels, new_codes[found.codes], found.numbers)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from icereport.maths import moments
 from icereport.maths.grids import roundest_between
@@ -101,8 +100,6 @@ class Condition:
 
     def _bound_text(self, position: float) -> str:
         axis = self.column.axis
-        if axis.private and axis.grid.dtype == np.float32:
-            return number_text(position, 7)  # all the digits that the grid has
         if axis.kind in ("number", "integer"):
             return number_text(position, 15)  # rounding it would move rows across the bound
         return axis.label(position)
@@ -124,7 +121,7 @@ def best_split(
 
     Only `rows` (n booleans) count, and each side keeps `least_rows` of them.
     """
-    distinct, codes = np.unique(_cuttable(within.column)[rows], return_inverse=True)  # NaN is last
+    distinct, codes = np.unique(within.column.values[rows], return_inverse=True)  # NaN is last
     weights = weights[rows]
     centred = (values[rows] - weights @ values[rows] / weights.sum()) * weights[:, None]
     # A row for each distinct value: its count, its weight, then its k sums.
@@ -138,22 +135,6 @@ def best_split(
         if gain > 0 and (best is None or gain > best.gain):
             best = Split(gain, _sides(within, distinct[order[:cut]], distinct[order[cut:]]))
     return best
-
-
-def _cuttable(column: Column) -> np.ndarray:
-    """
-    (n) the values between which a rule may cut.
-
-    A private report may quote only its grid, so there each value counts as the next point up.
-    """
-    axis = column.axis
-    if not axis.private or axis.nominal:
-        return column.values
-    points = axis.positions
-    if axis.grid.dtype == np.float32:
-        points = axis.grid.astype(float)  # a row that has 0.1 must meet "≤ 0.1"
-    raised = np.append(points, np.inf)[np.searchsorted(points, column.values)]
-    return np.where(np.isnan(column.values), np.nan, raised)
 
 
 def _orders_to_try(column: Column, distinct: np.ndarray, totals: np.ndarray) -> list[np.ndarray]:
@@ -205,10 +186,11 @@ def _sides(within: Condition, left: np.ndarray, right: np.ndarray) -> tuple[Cond
     if not len(left) or not len(right):
         only_missing = replace(within, levels=frozenset(), or_missing=True)
         return replace(within, or_missing=False), only_missing
-    if within.column.axis.private:
-        threshold = float(left.max())
-    else:
-        threshold = roundest_between(left.max(), right.min())
+    above = right.min()
+    if within.column.axis.grid.dtype == np.float32:
+        # Single precision holds 0.4 as a little more, which must not make 0.4 the bound below it.
+        above = max(np.nextafter(np.float32(above), np.float32(-np.inf)), left.max())
+    threshold = roundest_between(left.max(), float(above))
     if within.column.axis.kind in ("integer", "date"):
         threshold = float(np.floor(threshold))
     return replace(first, high=threshold), replace(second, low=threshold)
@@ -423,6 +405,8 @@ def _one_more_cluster(shapes: Shapes, labels: np.ndarray) -> tuple[np.ndarray, f
 
     The loosest cluster is halved along its widest component, so k-means needs no random start.
     """
+    from sklearn.cluster import KMeans  # slow to import, and writing a saved report needs none
+
     points = shapes.components
     weights = shapes.weights
     centres, _ = _centres(shapes, labels)

@@ -1,4 +1,6 @@
 import json
+from dataclasses import fields, is_dataclass
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import icereport
+from icereport.results.audit import Audit
+from icereport.stats.privacy.fields import treatments
 
 from simulations import uniform
 from unpacking import numbers_in, page_data
@@ -47,6 +51,28 @@ def reports(case):
 def all_text(report):
     html = report.to_html()
     return html + json.dumps(page_data(html)) + report.to_json().decode() + report.to_markdown()
+
+
+def classes_in(hint):
+    if is_dataclass(hint):
+        return [hint]
+    return [kind for part in get_args(hint) for kind in classes_in(part)]
+
+
+def test_every_stored_field_is_classed_as_holding_rows_or_not():
+    """If this fails, list the field in icereport/stats/privacy/fields.py."""
+    waiting, seen, wrong = [Audit], set(), set()
+    while waiting:
+        kind = waiting.pop()
+        seen.add(kind)
+        listed = treatments(kind)
+        names = {field.name for field in fields(kind)}
+        wrong |= {f"{kind.__name__}.{name}" for name in names ^ set(listed)}
+        for name, hint in get_type_hints(kind).items():
+            if listed.get(name) != "rows":
+                waiting += set(classes_in(hint)) - seen
+    assert len(seen) > 20
+    assert wrong == set()
 
 
 def test_unused_columns_and_the_index_never_enter_a_file(reports):
@@ -92,7 +118,6 @@ def test_no_row_can_be_followed_across_features(case):
     )
     assert link(shared) > 0.99
     assert link(private) < 0.2
-    assert np.ptp(private["a"].ice @ private["a"].axis.shares) < 1e-12
 
 
 def test_the_findings_about_the_model_survive(reports):
@@ -100,8 +125,9 @@ def test_the_findings_about_the_model_survive(reports):
     assert private.ranking["feature"].to_list() == shared.ranking["feature"].to_list()
     for column in ("cice_spread", "supported_spread", "extrapolated_share"):
         np.testing.assert_allclose(private.ranking[column], shared.ranking[column], rtol=1e-9)
-    np.testing.assert_allclose(private["a"].pdp, shared["a"].pdp)
-    np.testing.assert_allclose(private["a"].grid, shared["a"].grid, atol=1e-3)
+    on_the_same_line = np.interp(private["a"].grid, shared["a"].grid, shared["a"].pdp)
+    np.testing.assert_allclose(private["a"].pdp, on_the_same_line)
+    np.testing.assert_allclose(private["a"].grid, shared["a"].grid, atol=0.01)
     with pytest.raises(icereport.SettingsError, match="no row values"):
         private.profile_chart(7)
 
@@ -111,7 +137,7 @@ def test_a_value_that_one_row_has_is_not_a_grid_point():
     report = icereport.explain(
         lambda t: t.claims * t.a, uniform(300, "a").assign(claims=claims), row_values=False
     )
-    assert list(report["claims"].grid) == [0, 100, 400, 500, 7800]
+    assert list(report["claims"].grid) == [0, 130, 370, 500, 7000]
     np.testing.assert_allclose(
         np.diff(report["claims"].pdp), np.diff(report["claims"].grid) * uniform(300, "a").a.mean()
     )

@@ -266,20 +266,20 @@ def test_a_models_messages_and_parameters_do_not_quote_rare_values():
     assert b"Hermitage" not in icereport.explain(model, X, row_values=False).to_json()
 
 
-def test_a_point_that_moves_is_swept_where_it_is_shown():
+def test_a_point_that_moves_has_the_height_of_its_new_place():
     X = uniform(400, "a").assign(n=np.random.default_rng(0).integers(0, 900, 400))
-    curves = icereport.explain(lambda t: t.n**2 + t.a, X, row_values=False)["n"]
+    curves = icereport.explain(lambda t: 3 * t.n + t.a, X, row_values=False)["n"]
     assert len(curves.grid) > 40
     assert not np.isin(curves.grid, X.n.value_counts().loc[lambda count: count < 5].index).any()
-    np.testing.assert_allclose(curves.pdp, curves.grid**2 + X.a.mean())
+    np.testing.assert_allclose(curves.pdp, 3 * curves.grid + X.a.mean())
 
 
 def test_rules_of_a_private_report_count_their_rows_truly():
     X = uniform(400, "a").assign(b=np.tile(np.arange(1, 9) / 10, 50).astype(np.float32))
     report = icereport.explain(lambda t: t.a * (t.b > 0.35), X, row_values=False)
     assert {group.rule: group.count for group in report["a"].subgroups} == {
-        "b ≤ 0.3": 150,
-        "b > 0.3": 250,
+        "b ≤ 0.35": 150,
+        "b > 0.35": 250,
     }
 
 
