@@ -1,6 +1,7 @@
 """The errors that icereport raises, and helpers for messages that give a cause and a remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
@@ -68,7 +69,39 @@ def one_line(error: BaseException, most: int = 240) -> str:
     text = " ".join(str(error).split()).rstrip(".")
     if len(text) > most:
         text = text[:most] + "…"
-    return f"{type(error).__name__}: {text}"
+    # It may quote any cell that the library was given.
+    return from_rows(f"{type(error).__name__}: {text}", otherwise=type(error).__name__)
+
+
+# For each block of `withholding_values` that is running, what to replace in its error.
+_withheld: dict[object, dict[str, str]] = {}
+
+
+def from_rows(text: str, otherwise: str = "a value") -> str:
+    """Mark the part of a message that quotes the table, and say what can stand in its place."""
+    for replacements in list(_withheld.values()):
+        replacements[text] = otherwise
+    return text
+
+
+@contextmanager
+def withholding_values(wanted: bool = True) -> Iterator[None]:
+    """Take out of an error, as it leaves this block, all that was marked by `from_rows`."""
+    block = object()
+    replacements = _withheld[block] = {}
+    try:
+        yield
+    except IceReportError as error:
+        if not wanted:
+            raise
+        message = str(error)
+        for text in sorted(replacements, key=len, reverse=True):
+            message = message.replace(text, replacements[text])
+        if message != str(error):
+            message += " To see the details, which may quote a row, turn `row_values` on."
+        raise type(error)(message) from None  # its cause would be printed with it
+    finally:
+        del _withheld[block]
 
 
 def require(module: str, purpose: str, error: type[IceReportError] = ModelError) -> Any:

@@ -13,7 +13,7 @@ import polars as pl
 
 from icereport.data.pandas_edge import from_pandas
 from icereport.data.table import Table
-from icereport.errors import DataError, SettingsError
+from icereport.errors import DataError, SettingsError, from_rows
 from icereport.settings import Settings
 
 NUMERIC_KEYWORDS = ("weights", "exposure", "offset")
@@ -230,9 +230,8 @@ def _require(is_good: np.ndarray, table: Table, column: pl.Series, noun: str, ru
         return
     first = int(np.argmin(is_good))
     value = column[first]
-    if value is None:
-        value = "missing"
-    raise DataError(f"The {noun} at row position {table.positions[first]} is {value}; {rule}.")
+    fault = "is missing;" if value is None else from_rows(f"is {value};", otherwise="is wrong;")
+    raise DataError(f"The {noun} at row position {table.positions[first]} {fault} {rule}.")
 
 
 # Labels

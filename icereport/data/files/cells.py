@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from icereport.errors import DataError
+from icereport.errors import DataError, from_rows
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N")
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
@@ -62,9 +62,9 @@ class Cells:
     def error(self, mask: pl.Series, problem: str) -> DataError:
         """An error about the first cell in `mask`."""
         first = mask.arg_true()[0]
+        cell = from_rows(f"{self.written[first]!r:.60}")
         return DataError(
-            f"Column {self.name!r} has {self.written[first]!r:.60} "
-            f"in row {self.row_numbers[first]:,}, {problem}."
+            f"Column {self.name!r} has {cell} in row {self.row_numbers[first]:,}, {problem}."
         )
 
 

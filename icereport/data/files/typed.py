@@ -27,7 +27,7 @@ from icereport.data.frames import from_polars
 from icereport.data.levels import NUMBER, Requirement, are_numbers, known_spellings, level_key
 from icereport.data.names import resolve_name
 from icereport.data.table import Table
-from icereport.errors import DataError, listing
+from icereport.errors import DataError, from_rows, listing
 from icereport.settings.reading import Reading
 
 _TRIED_CELLS = 200
@@ -196,7 +196,8 @@ class _Converter:
             word = cells.values.filter(failed)[0]
             remedy = "mend it or delete its row"
             if not any(map(str.isdigit, word)):
-                remedy += f", or give --missing={word!r:.60} if it means no value"
+                flag = from_rows(f"--missing={word!r:.60}", otherwise="--missing=WORD")
+                remedy += f", or give {flag} if it means no value"
             if not is_certain:
                 remedy += f", or --column-type '{cells.name}=text' if the column is not numeric"
             raise cells.error(failed, f"which is not a number; {remedy}")

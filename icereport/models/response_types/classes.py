@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_softmax, ndtri, softmax
 
-from icereport.errors import DataError, SettingsError, UnknownNameError, listing
+from icereport.errors import DataError, SettingsError, UnknownNameError, from_rows, listing
 from icereport.models.base import Model
 from icereport.models.response_types.base import ResponseType
 from icereport.models.response_types.families import family_of_classes, indicators
@@ -69,10 +69,8 @@ class Classes(ResponseType):
         is_a_class = _class_indices(labels, distinct[:_MOST_VALUES_CHECKED]) != _NO_CLASS
         if is_a_class.all():
             return None
-        mismatch = (
-            f"The target holds {listing(distinct.tolist(), 4)}, "
-            f"but the model's classes are {listing(labels, 4)}"
-        )
+        held = from_rows(f"holds {listing(distinct.tolist(), 4)},", otherwise="holds other values,")
+        mismatch = f"The target {held} but the model's classes are {listing(labels, 4)}"
         if labels == tuple(range(len(distinct))):
             # The labels were coded before the fit, and nothing says how. Curves do not need them.
             return (
@@ -150,8 +148,9 @@ class Classes(ResponseType):
         indices = _class_indices(classes, distinct.tolist())
         if (indices == _NO_CLASS).any():
             unknown = distinct.tolist()[indices.argmin()]
+            held = from_rows(f"holds {unknown!r},", otherwise="holds a value,")
             raise DataError(
-                f"The target holds {unknown!r}, which is not among the model's classes "
+                f"The target {held} which is not among the model's classes "
                 f"({listing(classes)}); give the labels that the model was fitted on."
             )
         is_known = codes >= 0
