@@ -86,4 +86,7 @@ def _rules(table: Any, source: Path) -> dict[str, Any]:
 
 def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:
     """Keys may be spelt with hyphens, as the flags are."""
+    for name in table:
+        if "-" in name and name.replace("-", "_") in table:
+            raise SettingsError(f"`{name}` is set twice, in two spellings; keep one.")
     return {name.replace("-", "_"): value for name, value in table.items()}

@@ -126,7 +126,7 @@ def text(value: Any) -> str:
 def names(value: Any) -> tuple[Any, ...]:
     """Accept one name or several, and drop repeats. A name may also be a column's position."""
     listed = _as_list(value)
-    if not all(isinstance(name, str | Integral | tuple) for name in listed):
+    if not all(map(_is_name, listed)):
         raise ValueError("a list of names")
     return tuple(dict.fromkeys(listed))
 
@@ -143,7 +143,12 @@ def name_pairs(value: Any) -> tuple[tuple[Any, ...], ...]:
     return tuple(pairs)
 
 
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str | Integral | tuple) and not isinstance(value, bool)
+
+
 def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, str) or not isinstance(value, Iterable):
+    # Going through a table would give only its keys, and lose what it says about them.
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         return [value]
     return list(value)
