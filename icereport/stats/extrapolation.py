@@ -5,6 +5,8 @@ Small trees that predict the feature from the others put each row in a group of 
 values that a group has rule out some grid points. A point is marked when most trees rule it out.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import chdtrc
 from sklearn import config_context
@@ -53,6 +55,7 @@ _FITTED_ROWS = 2000
 _NEAR_OWN_VALUE = 0.05  # of the rows' range
 
 Marks = dict[str, np.ndarray]  # (rows, G) booleans for each feature
+Marker = Callable[[np.ndarray], np.ndarray]  # from the indices of some rows to their marks
 
 
 def extrapolation_marks(
@@ -321,14 +324,31 @@ def _in_empty_stretches(
     return is_far & np.where(has_before & has_after, in_hole, outside_range)
 
 
+def marker_for_table(table: Table, features: dict[str, Feature], swept: Feature) -> Marker:
+    """What marks any rows of the table, on the grid of `swept`. No seed changes its marks."""
+    fitted_rows = table.sample(_FITTED_ROWS, seed=0)
+    fitted = {name: feature.column(fitted_rows) for name, feature in features.items()}
+    to_mark = {name: feature.positions for name, feature in features.items()}
+    return _marker(SimilarRows(fitted, to_mark, seed=0), swept)
+
+
 def _feature_marks(similar_rows: SimilarRows, feature: Feature) -> np.ndarray:
+    return _marker(similar_rows, feature)(np.arange(len(similar_rows.to_mark[feature.name])))
+
+
+def _marker(similar_rows: SimilarRows, feature: Feature) -> Marker:
     values = similar_rows.fitted[feature.name].values
     has_value = np.isfinite(values)
-    row_count = len(similar_rows.to_mark[feature.name])
-    votes = np.zeros((row_count, len(feature.axis.grid)), dtype=np.int8)
-    trees = similar_rows.leaves(feature.name, has_value)
-    for fitted_leaves, marked_leaves in trees:
-        votes += implausible_in_groups(feature.axis, values[has_value], fitted_leaves)[
-            marked_leaves
-        ]
-    return (votes > len(trees) / 2) | absent_from_data(feature.axis, feature.positions)
+    trees = [
+        (implausible_in_groups(feature.axis, values[has_value], fitted_leaves), marked_leaves)
+        for fitted_leaves, marked_leaves in similar_rows.leaves(feature.name, has_value)
+    ]
+    is_absent = absent_from_data(feature.axis, feature.positions)
+
+    def marks(rows: np.ndarray) -> np.ndarray:
+        votes = np.zeros((len(rows), len(feature.axis.grid)), dtype=np.int8)
+        for by_leaf, leaves in trees:
+            votes += by_leaf[leaves[rows]]
+        return (votes > len(trees) / 2) | is_absent
+
+    return marks
