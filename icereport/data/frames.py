@@ -1,7 +1,7 @@
 """Converts frames and arrays to a `Table`. Rows are sampled before anything is converted."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from icereport.data.layout import Layout, SparseForm
 from icereport.data.levels import Levels, coded
 from icereport.data.names import name_key, safe_name
 from icereport.data.pandas_edge import from_pandas
-from icereport.data.sampling import pool_positions, streamed_pool
+from icereport.data.sampling import has_levels, pool_positions, streamed_pool, unusual_positions
 from icereport.data.spare import spare_of_frame
 from icereport.data.table import Table
 from icereport.errors import DataError, LimitError, listing, one_line
@@ -57,7 +57,9 @@ def as_table(
     return replace(table, given_names=tuple(map(str, names)), spare=spare)
 
 
-def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> Table:
+def from_polars(
+    pool: pl.DataFrame, positions: np.ndarray, total_rows: int, unusual: np.ndarray | None = None
+) -> Table:
     """Convert `pool`, which holds the rows at `positions` of a table of `total_rows`."""
     labels: dict[str, Hashable] = {safe_name(name): name for name in pool.columns}
     pool = pl.DataFrame([column.alias(safe_name(column.name)) for column in pool])
@@ -67,7 +69,7 @@ def from_polars(pool: pl.DataFrame, positions: np.ndarray, total_rows: int) -> T
         if levels is not None and pool.schema[column.name] in (pl.Enum, pl.Categorical):
             categories[column.name] = pd.CategoricalDtype(list(levels.values))
     layout = Layout("polars", labels, pandas_dtypes=categories, polars_dtypes=dict(pool.schema))
-    return _assemble(converted, layout, positions, total_rows)
+    return _assemble(converted, layout, positions, total_rows, unusual)
 
 
 def _held(X: Any, names: Collection[str]) -> list[str]:
@@ -92,7 +94,8 @@ def _from_polars_frame(
     positions = pool_positions(X.shape, settings)
     columns = map(X.to_series, _columns_to_read(X.columns, wanted))
     frame = pl.DataFrame({column.name: column for column in columns})
-    return from_polars(frame[positions], positions, X.height)
+    positions, unusual = _with_unusual(positions, X.height, frame.iter_columns())
+    return from_polars(frame[positions], positions, X.height, unusual)
 
 
 def _from_lazy_frame(X: pl.LazyFrame, settings: Settings, wanted: Collection[str] | None) -> Table:
@@ -125,6 +128,8 @@ def _from_pandas_frame(
     if len(columns) < X.shape[1]:
         X = X.iloc[:, columns]
     positions = pool_positions(X.shape, settings)
+    whole = _comparable((column for _, column in X.items()), positions)
+    positions, unusual = _with_unusual(positions, len(X), whole)
     pool = X
     if len(positions) < len(X):
         pool = X.iloc[positions]
@@ -140,7 +145,7 @@ def _from_pandas_frame(
         labels=dict(zip(names, X.columns, strict=True)),
         pandas_dtypes=dict(zip(names, X.dtypes, strict=True)),
     )
-    return _assemble(converted, layout, positions, len(X))
+    return _assemble(converted, layout, positions, len(X), unusual)
 
 
 def _from_array(X: Any, settings: Settings) -> Table:
@@ -148,10 +153,13 @@ def _from_array(X: Any, settings: Settings) -> Table:
     total_rows, width = array.shape
     if sparse.issparse(array):
         positions = _sparse_pool_positions(array.shape, settings)
+        positions, unusual = _with_sparse_extremes(positions, array)
         pool = array[positions].toarray()
         layout = Layout("sparse", array_dtype=pool.dtype, sparse_form=SparseForm(type(array)))
     else:
         positions = pool_positions(array.shape, settings)
+        whole = _comparable((pd.Series(column) for column in np.asarray(array).T), positions)
+        positions, unusual = _with_unusual(positions, total_rows, whole)
         pool = np.asarray(array[positions])
         layout = Layout("numpy", array_dtype=pool.dtype)
     labels = settings.feature_names or [f"x{index}" for index in range(width)]
@@ -163,7 +171,39 @@ def _from_array(X: Any, settings: Settings) -> Table:
         from_pandas(safe_name(label), pd.Series(pool[:, index]))
         for index, label in enumerate(labels)
     ]
-    return replace(_assemble(converted, layout, positions, total_rows), named=False)
+    return replace(_assemble(converted, layout, positions, total_rows, unusual), named=False)
+
+
+def _with_unusual(
+    sampled: np.ndarray, total_rows: int, columns: Iterable[pl.Series]
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The positions of all the rows to hold, and of the unusual ones among them."""
+    if len(sampled) == total_rows:
+        return sampled, None
+    unusual = unusual_positions(columns, sampled)
+    return np.union1d(sampled, unusual), unusual
+
+
+def _comparable(columns: Iterable[pd.Series], sampled: np.ndarray) -> Iterator[pl.Series]:
+    """Whole columns as numbers, times or codes. Free text has no unusual values."""
+    for column in columns:
+        sample, levels = from_pandas("", column.iloc[sampled])
+        if levels is None:
+            whole, levels = from_pandas("", column)  # text may lie further down
+            if levels is None:
+                yield whole
+        elif has_levels(sample):
+            yield pl.Series(pd.factorize(column)[0])
+
+
+def _with_sparse_extremes(sampled: np.ndarray, array: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """`_with_unusual` for a sparse matrix, in which a rare level is a column's greatest value."""
+    if len(sampled) == array.shape[0]:
+        return sampled, None
+    by_column = array.tocsc()
+    extremes = np.asarray([by_column.argmin(axis=0), by_column.argmax(axis=0)]).ravel()
+    unusual = np.setdiff1d(extremes, sampled)[: _SPARSE_CELLS // array.shape[1]]
+    return np.union1d(sampled, unusual), unusual
 
 
 def _sparse_pool_positions(shape: tuple[int, int], settings: Settings) -> np.ndarray:
@@ -201,7 +241,9 @@ def _assemble(
     layout: Layout,
     positions: np.ndarray,
     total_rows: int,
+    unusual: np.ndarray | None,
 ) -> Table:
     frame = pl.DataFrame([column for column, _ in converted]).rechunk()
     levels = {column.name: levels for column, levels in converted if levels is not None}
-    return Table(frame, replace(layout, levels=levels), positions, total_rows)
+    layout = replace(layout, levels=levels)
+    return Table(frame, layout, positions, total_rows, unusual_positions=unusual)

@@ -1,7 +1,7 @@
 """Defines `Table`, the user's data as the rest of icereport sees it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,10 @@ class Table:
     spare: tuple[pl.Series, ...] = ()
     # What was found, if no groups were given. `groups` is the first; a second crosses it.
     groupings: tuple[Grouping, ...] = ()
+    # A long table's rare levels and extremes that its sample missed. As read, they are among the
+    # rows, at these positions in X. They would bias every statistic, so they are then set apart.
+    unusual_positions: np.ndarray | None = None
+    unusual: "Table | None" = None
 
     def column_name(self, wanted: Any, what: str = "column") -> str:
         """The column that the user means by a name or a position."""
@@ -131,6 +135,53 @@ class Table:
     def with_all_categories(self, name: str) -> "Table":
         """Add every level to a pandas category, which would make one that it lacks missing."""
         return replace(self, layout=self.layout.with_all_categories(name))
+
+    def with_unusual_rows_apart(self) -> "Table":
+        """The uniform sample alone, with the other rows in `unusual`."""
+        if self.unusual_positions is None or not len(self.unusual_positions):
+            return self
+        is_unusual = np.isin(self.positions, self.unusual_positions)
+        whole = replace(self, unusual_positions=None)
+        return replace(whole._at(~is_unusual), unusual=whole._at(is_unusual))
+
+    def at_hand(self) -> "Table":
+        """What rules are judged on: the pool and then the unusual rows, without a target."""
+        more = self.unusual
+        if more is None:
+            return self
+
+        def joined(own: np.ndarray | None, others: np.ndarray | None) -> Any:
+            return None if own is None or others is None else np.concatenate([own, others])
+
+        # A grid may have added levels since.
+        rows = more.frame.cast({pl.Enum: pl.String}).cast(self.frame.schema)
+        return Table(
+            frame=pl.concat([self.frame, rows], rechunk=True),
+            layout=self.layout,
+            positions=joined(self.positions, more.positions),
+            total_rows=self.total_rows,
+            named=self.named,
+            unread=self.unread,
+            weights=joined(self.weights, more.weights),
+            ids=joined(self.ids, more.ids),
+            segments={
+                name: pl.concat([own, more.segments[name]]) for name, own in self.segments.items()
+            },
+        )
+
+    def _at(self, is_kept: np.ndarray) -> "Table":
+        """Only some rows, in every field that has a value for each."""
+
+        def kept(value: Any) -> Any:
+            if isinstance(value, pl.DataFrame | pl.Series):
+                return value.filter(is_kept)
+            if isinstance(value, np.ndarray):
+                return value[is_kept]
+            if isinstance(value, dict):
+                return {name: kept(one) for name, one in value.items()}
+            return tuple(map(kept, value)) if isinstance(value, tuple) else value
+
+        return replace(self, **{one.name: kept(getattr(self, one.name)) for one in fields(self)})
 
     def sample(self, count: int | None, seed: int, shuffled: bool = False) -> np.ndarray:
         """Indices of a seeded sample of the pool, rising unless `shuffled`.

@@ -57,7 +57,7 @@ _ROWS_WITH_ZEROS = 1_000  # the most on which a model is asked whether it heeds 
 def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     """Adapt the model, and shape the table to it."""
     adapter = adapt(model, settings)
-    table = _shaped_table(adapter, X, y, settings)
+    table = _shaped_table(adapter, X, y, settings).with_unusual_rows_apart()
     has_offset = table.offset is not None or table.exposure is not None
     if adapter.needs_more_rows(table.target is not None, has_offset):
         with calling(adapter):

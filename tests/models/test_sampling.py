@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import icereport
-from icereport.data import sampling
+from icereport.data import frames, sampling
 from icereport.data.files import delimited
 from icereport.models.binding import bind
 
@@ -43,11 +45,60 @@ def test_an_untidy_long_file_gives_the_same_pool(rising, tmp_path, read, monkeyp
     file = tmp_path / "data.csv"
     file.write_text("at,note\n" + "".join(lines), newline="")
     settings = icereport.Settings(seed=4, rows=10)
-    table = read(file, settings=settings)
+    table = read(file, settings=settings).with_unusual_rows_apart()
     assert table.total_rows == ROWS
     np.testing.assert_array_equal(table.frame["at"], sampling.pool_positions((ROWS, 2), settings))
     notes = ["plain", "two\nlines", '5" disk', "then an empty row"]
     assert table.frame["note"].to_list() == [notes[row % 4] for row in table.positions]
+
+
+@pytest.mark.parametrize(
+    "kind", ["polars", "pandas", "lazy", "parquet in windows", "csv", "csv with commas", "ndjson"]
+)
+def test_the_rows_at_hand_hold_each_rare_level_and_extreme(kind, tmp_path, read, monkeypatch):
+    monkeypatch.setattr(sampling, "POOL_ROWS", POOL)
+    monkeypatch.setattr(sampling, "_STREAMING_READS_AHEAD", "windows" in kind)
+    monkeypatch.setattr(sampling, "_WINDOW_CELLS", 30_000)
+    rng = np.random.default_rng(0)
+    whole = pl.DataFrame(
+        {
+            "amount": pl.Series(rng.normal(0, 5000, ROWS).round(2)).scatter(77, None),
+            "town": pl.Series(rng.choice(["a", "b"], ROWS)).scatter([5, 9000], ["rare", "rarer"]),
+            "code": pl.Series(rng.choice([1, 9], ROWS)).scatter(12_345, 4),
+            "when": pl.Series(rng.permutation(ROWS).astype("datetime64[D]")),
+        }
+    )
+    settings = icereport.Settings(rows=10)
+    given = {
+        "polars": whole,
+        "pandas": pd.DataFrame(whole.to_dict(as_series=False)),
+        "lazy": whole.lazy(),
+    }.get(kind)
+    if given is None:
+        suffix = kind.split()[0]
+        options = {"separator": ";", "decimal_comma": True} if "commas" in kind else {}
+        getattr(whole, f"write_{suffix}")(file := tmp_path / f"data.{suffix}", **options)
+        given = read(file, settings=settings)
+    table = bind(lambda rows: np.zeros(len(rows)), given, None, settings)[1]
+
+    # Statistics still see a uniform sample, and nothing else.
+    np.testing.assert_array_equal(table.positions, sampling.pool_positions((ROWS, 4), settings))
+    ends = [end for one in whole["amount", "when"] for end in (one.arg_min(), one.arg_max())]
+    at_hand = table.at_hand()
+    assert {77, 5, 9000, 12_345, *ends} <= set(at_hand.positions)
+    assert at_hand.frame.height < POOL + 15
+    assert at_hand.frame["code"].to_list() == whole["code"][at_hand.positions].to_list()
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_a_matrix_has_its_extremes_at_hand(container, monkeypatch):
+    monkeypatch.setattr(sampling, "POOL_ROWS", POOL)
+    monkeypatch.setattr(frames, "POOL_ROWS", POOL)
+    X = np.column_stack([np.random.default_rng(0).normal(size=ROWS), np.arange(ROWS) == 321])
+    model = Ridge().fit(X, X[:, 0])
+    table = bind(model, container(X), X[:, 0], icereport.Settings(rows=10))[1]
+    assert len(table.target) == POOL
+    assert {321, X[:, 0].argmin(), X[:, 0].argmax()} <= set(table.at_hand().positions)
 
 
 def test_arrays_of_targets_and_weights_follow_the_rows_of_a_lazy_frame(rising):

@@ -67,6 +67,7 @@ def test_a_wide_matrix_has_a_smaller_pool_and_a_limit(monkeypatch):
     monkeypatch.setattr(frames, "_SPARSE_CELLS", 1_000)
     monkeypatch.setattr(frames, "_MOST_SPARSE_CELLS", 5_000)
     X = sparse.eye(1_000, 10)
-    assert frames.as_table(X, icereport.Settings(rows=20)).frame.height == 100
+    table = frames.as_table(X, icereport.Settings(rows=20))
+    assert table.with_unusual_rows_apart().frame.height == 100
     with pytest.raises(icereport.LimitError, match="lower `rows`"):
         frames.as_table(X, icereport.Settings(rows=None))

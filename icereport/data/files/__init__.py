@@ -83,7 +83,7 @@ def _read(
             taken = list(chosen.values())
             left = sorted(set(range(len(source.headers))).difference(taken))
             left = left[: MOST_SPARE_COLUMNS if extra_columns else 0]
-            pool, positions, total_rows = source.read_pool([*taken, *left], settings)
+            pool, positions, total_rows, unusual = source.read_pool([*taken, *left], settings)
             row_numbers = pool.drop_in_place(ROW).to_numpy()
             spare = as_spare([pool.drop_in_place(name) for name in pool.columns[len(taken) :]])
             pool.columns = [safe_name(name) for name in chosen]
@@ -114,6 +114,7 @@ def _read(
         named=source.named,
         given_names=tuple(given_names),
         spare=spare,
+        unusual_positions=unusual,
     )
 
 

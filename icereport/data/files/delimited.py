@@ -25,7 +25,13 @@ from icereport.data.files.source import (
     find_header,
     text_lines,
 )
-from icereport.data.sampling import Pool, check_unchanged, pool_positions
+from icereport.data.sampling import (
+    POSITION,
+    Pool,
+    check_unchanged,
+    pool_positions,
+    with_unusual_rows,
+)
 from icereport.errors import DataError
 from icereport.settings import Settings
 from icereport.settings.reading import Reading
@@ -178,13 +184,20 @@ def _read_pool(
     width = len(file.headers)
     positions = pool_positions((total_rows, width), settings)
     wanted = set(positions.tolist())
-    filled = (row for row in _checked_rows(file) if row[1])
-    sampled = (row for position, row in enumerate(filled) if position in wanted)
-    batches = []
-    while batch := list(islice(sampled, max(1, _BATCH_FIELDS // width))):
-        batches.append(_parse(batch, file, columns))
-    check_unchanged(sum(batch.height for batch in batches), positions)
-    return Pool(pl.concat(batches), positions, total_rows)
+
+    def batches(only_sampled: bool) -> Iterator[pl.DataFrame]:
+        filled = enumerate(row for row in _checked_rows(file) if row[1])
+        rows = (one for one in filled if not only_sampled or one[0] in wanted)
+        while batch := list(islice(rows, max(1, _BATCH_FIELDS // width))):
+            at = pl.Series(POSITION, [position for position, _ in batch])
+            yield _parse([row for _, row in batch], file, columns).with_columns(at)
+
+    sample = pl.concat([*batches(only_sampled=True)] or [pl.DataFrame()])
+    check_unchanged(sample.height, positions)
+    if sample.height == total_rows:
+        return Pool(sample.drop(POSITION), positions, total_rows)
+    parts = (batch.lazy() for batch in batches(only_sampled=False))
+    return with_unusual_rows(sample, parts, total_rows)
 
 
 def _parse(rows: list[_Row], file: _TextFile, columns: Sequence[int]) -> pl.DataFrame:
