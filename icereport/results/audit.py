@@ -12,6 +12,7 @@ from icereport.results.checks import CheckResult
 from icereport.results.evidence import FitBasis, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
+from icereport.results.missed import Missed
 from icereport.results.outcomes import Outcomes
 from icereport.results.output import AdditiveScale, Output
 from icereport.results.pairs import Pair, PairEstimate
@@ -52,6 +53,7 @@ class OutputResult:
     with_gaps: tuple[FeatureResult, ...] = ()
     observed: dict[str, Observed] = field(default_factory=dict)  # by feature, if there is a target
     segments: dict[str, SegmentResult] = field(default_factory=dict)  # by the segment's name
+    missed: Missed | None = None  # None without a target, or in a report of an earlier format
 
     @cached_property
     def with_curves(self) -> dict[str, FeatureResult]:

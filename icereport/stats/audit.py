@@ -21,6 +21,7 @@ from icereport.stats.evidence.testing import check_evidence_settings, find_verdi
 from icereport.stats.extrapolation import Marks, extrapolation_marks
 from icereport.stats.fit_quality import fit_quality
 from icereport.stats.lineup.making import check_lineup_settings, make_lineups
+from icereport.stats.missed.measuring import find_missed
 from icereport.stats.observed import Totals, observed_along
 from icereport.stats.outcomes import measure_outcomes, predicted_rows
 from icereport.stats.outliers import find_outliers
@@ -192,6 +193,7 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
         levels = segment_levels(bound.table.segments, settings)
         weights = bound.shares_of(bound.sample)
         segments = sampled_segments(levels, bound.sample, weights, scored.columns, settings.seed)
+        missed = find_missed(bound, predictions)
         row_profiles = profiles(swept, request.profiled_rows, scored.profile_marks)
 
     plotted = {output: found.plotted for output, found in pairs.items()}
@@ -224,6 +226,7 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
             },
             profiles=row_profiles[output],
             lineups=lineups[output],
+            missed=missed.get(output),
         )
 
     results = [result_of(output, column) for output, column in bound.outputs.items()]

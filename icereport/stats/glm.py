@@ -9,6 +9,7 @@ projection, which scikit-learn's models do not give.
 (MacKay's evidence updates), so a strong effect stays sharp while an absent one shrinks to nothing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,8 +83,18 @@ class Regression:
 
     def residuals(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(rows) what weighted least squares on the columns leaves of `values`."""
-        coefficients = np.linalg.solve(self._curvature(weights), (weights * values) @ self._design)
-        return values - self._design @ coefficients
+        return self.residual_maker(weights)(values)
+
+    def residual_maker(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """`residuals`, for many calls with the same weights. It takes (rows, k) values too."""
+        curvature = self._curvature(weights)
+
+        def residuals(values: np.ndarray) -> np.ndarray:
+            products = (weights * values.T) @ self._design
+            coefficients = np.linalg.solve(curvature, products.T)
+            return (values.T - coefficients.T @ self._design.T).T
+
+        return residuals
 
     def leverages(self, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """(rows) the share of its group's mean error that the fit absorbs."""

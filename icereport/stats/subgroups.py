@@ -93,12 +93,13 @@ class Condition:
     def _range_text(self) -> str:
         name = self.column.name
         if self.low == -np.inf:
-            return f"{name} ≤ {self._bound_text(self.high)}"
+            return f"{name} ≤ {self.bound_text(self.high)}"
         if self.high == np.inf:
-            return f"{name} > {self._bound_text(self.low)}"
-        return f"{self._bound_text(self.low)} < {name} ≤ {self._bound_text(self.high)}"
+            return f"{name} > {self.bound_text(self.low)}"
+        return f"{self.bound_text(self.low)} < {name} ≤ {self.bound_text(self.high)}"
 
-    def _bound_text(self, position: float) -> str:
+    def bound_text(self, position: float) -> str:
+        """A bound with all its digits."""
         axis = self.column.axis
         if axis.kind in ("number", "integer"):
             return number_text(position, 15)  # rounding it would move rows across the bound

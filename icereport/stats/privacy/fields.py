@@ -33,7 +33,7 @@ FIELDS = {
     ),
     "OutputResult": Fields(
         kept="output features prediction_mean prediction_sd range_is_of_target additive_share "
-        "unswept fit pairs pair_estimates lineups additive_scale",
+        "unswept fit pairs pair_estimates lineups additive_scale missed",
         rows="predictions other_predictions target profiles with_gaps",
         rebuilt="response_range observed segments",
     ),
@@ -98,6 +98,15 @@ FIELDS = {
         rebuilt="pooled",
     ),
     "Estimates": Fields(kept="value low high"),
+    "Missed": Fields(
+        kept="misses rows features link loss measure detectable overall", text="untested_reason"
+    ),
+    "Miss": Fields(
+        kept="sides rows observed expected p_value loss_saved effect effect_low effect_high bands "
+        "bands_inside means of_prediction"
+    ),
+    # Its bounds are round numbers within a twelfth of the rows, and its levels are common.
+    "Side": Fields(kept="name low high levels or_missing", text="text"),
     # Rules
     "CheckResult": Fields(
         kept="rule subject status output feature partner",
