@@ -103,7 +103,7 @@ class Comparison(Document):
         The models' average curves laid over each other, for one feature or for the twelve most
         changed.
         """
-        from icereport.report.charts.multiples import Panel, panels_chart
+        from icereport.report.charts.standalone import Panel, panels_chart
 
         by_name = {change.name: change for change in self._output.features}
         chosen = self._output.features[:12] if feature is None else [look_up(feature, by_name, {})]
@@ -121,7 +121,7 @@ class Comparison(Document):
 
     def profile_chart(self, row: int | str) -> Any:
         """One row's what-if curves under every model."""
-        from icereport.report.charts.multiples import Panel, panels_chart
+        from icereport.report.charts.standalone import Panel, panels_chart
 
         found = aligned_profiles(self.changes, self._output, row)
         panels = [

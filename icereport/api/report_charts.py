@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 from icereport.api.curve_set import look_up
 from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
 from icereport.report.charts import lineup, pairs, profiles
-from icereport.report.charts.feature import FeaturePlots
-from icereport.report.charts.observed import observed_plot
+from icereport.report.charts.colours import colour_column, level_colours, segment_columns
+from icereport.report.charts.drawn import MOST_DRAWN, rows_to_draw
+from icereport.report.charts.feature import FeaturePlots, observed_plot
 from icereport.report.charts.plot import Plot
-from icereport.report.charts.scales import with_scale
-from icereport.report.colours import colour_column, level_colours, segment_columns
-from icereport.report.drawn import MOST_DRAWN, rows_to_draw
+from icereport.report.charts.series import with_scale
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 from icereport.results.feature import FeatureResult

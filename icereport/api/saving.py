@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+from icereport.report.charts.images import require_v8
 from icereport.report.document.content import Content
 from icereport.report.document.forms import pdf, pdf_library, static_html
-from icereport.report.v8 import require_v8
 from icereport.report.writing import check_destination, write_atomically
 from icereport.settings.document import DocumentKeywords, DocumentOptions
 from icereport.settings.limits import SUFFIXES

@@ -9,9 +9,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 import icereport
-from icereport.report.axes import lay_out
+from icereport.report.charts.axes import fit_ticks, lay_out
 from icereport.report.charts.standalone import page_specs
-from icereport.report.charts.ticks import fit_ticks
 
 from simulations import ODD_NAMES, odd_model, odd_table, uniform
 from unpacking import page_data

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import icereport
-from icereport.report.charts.observed import observed_plot
+from icereport.report.charts.feature import observed_plot
 from icereport.report.overview.claim_chart import claim_svg
 from icereport.report.words.dependence import feature_finding
 

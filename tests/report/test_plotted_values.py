@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import icereport
-from icereport.report.charts.palette import palette
+from icereport.report.charts.standalone import palette
 
 from chart_reading import Picture, number_in
 from simulations import empty_quadrant, uniform

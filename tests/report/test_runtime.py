@@ -9,7 +9,7 @@ import pytest
 import vl_convert
 
 import icereport
-from icereport.report import runtime
+from icereport.report.charts import images as runtime
 from icereport.report.charts import standalone
 from icereport.report.page import specs
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import icereport
-from icereport.report.charts.comparison import finding_plots
-from icereport.report.charts.geometry import centred
-from icereport.report.charts.pair_changes import difference_plot, split_plots
+from icereport.report.charts.comparison import difference_plot, finding_plots, split_plots
+from icereport.report.charts.plot import centred
 from icereport.report.words.changes import stated_changes
 
 from simulations import uniform

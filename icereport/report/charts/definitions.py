@@ -7,8 +7,17 @@ import altair as alt
 from altair.utils.schemapi import debug_mode
 
 from icereport.report.charts import frames, layers
-from icereport.report.charts.frames import colour, layered, source, x, y
-from icereport.report.charts.layers import curves, line, named, stretch_points
+from icereport.report.charts.layers import (
+    colour,
+    curves,
+    layered,
+    line,
+    named,
+    source,
+    stretch_points,
+    x,
+    y,
+)
 from icereport.report.charts.plot import Kind
 
 _GIVEN = "plot.extent"  # the domain of a vertical axis that has no margin

@@ -1,4 +1,4 @@
-"""Makes the plots of one feature: its ICE, centred and derivative curves, its groups and ALE."""
+"""Makes the plot of what happened beside what was predicted, along one feature."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from icereport.report.axes import AxisLayout, lay_out, places, round_steps
-from icereport.report.charts.geometry import Lines, Record, band, centred, extent_of, lines_of
-from icereport.report.charts.groups import groups_by
-from icereport.report.charts.plot import Plot
-from icereport.report.charts.scales import (
+from icereport.report.charts.axes import AxisLayout, lay_out, places, round_steps
+from icereport.report.charts.colours import colouring, groups_by, level_colours
+from icereport.report.charts.plot import Lines, Plot, Record, band, centred, extent_of, lines_of
+from icereport.report.charts.series import (
     ROOM_FOR_SECOND_AXIS,
     is_probability,
     second_axis,
+    series_plot,
     with_scale,
 )
-from icereport.report.charts.series import series_plot
-from icereport.report.colours import colouring, level_colours
+from icereport.report.words.segments import mean_quantity
 from icereport.report.words.sentence import counted
-from icereport.results.audit import OutputResult
+from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column, number_text
 from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult, Group
@@ -337,3 +336,46 @@ def _strip_axis(top: float, tick: float, label: str) -> dict[str, Any]:
     if not top:
         return {"extent": [0, 1], "yTicks": [0], "yLabels": ["0"]}
     return {"extent": [0, 1.05 * top], "yTicks": [0, tick], "yLabels": ["0", label]}
+
+
+_PREDICTED, _OBSERVED = "level-0", "ink"
+
+
+def observed_plot(result: OutputResult, name: str, audit: Audit | None = None) -> Plot | None:
+    """
+    Both means in bins of the feature. None without a target, or if no bin has enough rows.
+
+    With `audit`, the caption says if the means are rates.
+    """
+    observed = result.observed.get(name)
+    if observed is None or not len(observed.positions):
+        return None
+    axis = result.with_curves[name].axis
+    means = observed.means
+    assert means.observed is not None and means.low is not None and means.high is not None
+
+    # The axis is that of the feature's other charts, with a point for each bin.
+    has_missing = bool(np.isnan(observed.positions[-1]))
+    whole = lay_out(axis, has_missing)
+    x = np.interp(places(axis, observed.positions), np.arange(len(whole.x)), whole.x)
+    layout = replace(whole, x=x.round(5).tolist())
+
+    colours = [_PREDICTED, _OBSERVED]
+    series = lines_of([means.predicted, means.observed], len(x) - has_missing, colours)
+    intervals = [
+        {"place": place, "low": float(low), "high": float(high), "colour": _OBSERVED}
+        for place, (low, high) in enumerate(zip(means.low, means.high, strict=True))
+        if np.isfinite(low) and np.isfinite(high)
+    ]
+    plot = series_plot(
+        layout,
+        series,
+        title="Against what happened",
+        caption=f"{mean_quantity(result.output, audit)} among the rows that have each value; "
+        "nothing is changed here, so this is not the feature’s effect",
+        legend=list(zip(["predicted", "observed, with its 95% interval"], colours, strict=True)),
+    )
+    plot = replace(plot, data={"intervals": intervals}, strip=distribution_strip(whole))
+    return plot.with_values(
+        extent=extent_of(series.curves, means.low, means.high), percent=result.output.is_class
+    )

@@ -4,10 +4,9 @@ import numpy as np
 
 from icereport.maths.slopes import choose_smoothing, slopes
 from icereport.maths.spread import shapes
-from icereport.report.axes import lay_out
-from icereport.report.charts.geometry import extent_of, lines_of
-from icereport.report.charts.plot import Plot
-from icereport.report.colours import LegendEntry, colouring
+from icereport.report.charts.axes import lay_out
+from icereport.report.charts.colours import LegendEntry, colouring
+from icereport.report.charts.plot import Plot, extent_of, lines_of
 from icereport.report.words.sentence import counted
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.lineup import Lineup

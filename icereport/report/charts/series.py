@@ -1,16 +1,20 @@
-"""Makes plots of a few heavy lines: groups, models, or the levels of another feature."""
+"""Makes the small plots of single rows: one a feature, on a shared vertical axis."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy.special import logit, ndtri
 
-from icereport.report.axes import AxisLayout
-from icereport.report.charts.geometry import Lines, centred, extent_of
-from icereport.report.charts.plot import Plot
-from icereport.report.charts.ticks import shortened, text_width
-from icereport.report.colours import LegendEntry
+from icereport.report.charts.axes import AxisLayout, lay_out, places, shortened, text_width
+from icereport.report.charts.colours import LegendEntry
+from icereport.report.charts.plot import Lines, Plot, Record, centred, extent_of, lines_of
+from icereport.report.words.outcomes import threshold_text
+from icereport.results.axis import Axis
+from icereport.results.output import Output
+from icereport.results.profiles import Sweep
 
 _LABEL_LINE_HEIGHT = 13  # pixels
 _LABEL_CHARACTERS = 16  # a line
@@ -88,3 +92,101 @@ def spread_apart(wanted: np.ndarray, sizes: np.ndarray, limit: float) -> np.ndar
         centres[index] = min(centres[index], ceiling - sizes[index] / 2)
         ceiling = centres[index] - sizes[index] / 2
     return centres
+
+
+ROOM_FOR_SECOND_AXIS = 56  # pixels
+
+
+def is_probability(output: Output, scale: str) -> bool:
+    """Whether heights on this scale are probabilities, which are written in percent."""
+    return output.is_class and scale == "response"
+
+
+def second_axis(output: Output, scale: str, of_changes: bool) -> tuple[str, str] | None:
+    """
+    The axis that turns a logarithmic scale back into plain numbers, if this scale has one.
+
+    The result is its key in `frames.SECOND_AXIS_LABELS`, and words for what it shows.
+    """
+    if scale == "logodds" and of_changes:
+        return "factor", "what the odds are multiplied by"
+    if scale == "logodds":
+        return "probability", "the probability"
+    if scale != "log" or output.shift:
+        return None
+    if of_changes:
+        return "factor", "what the prediction is multiplied by"
+    return "exp", "the prediction itself"
+
+
+def cut_off(threshold: float | None, output: Output, scale: str) -> Record | None:
+    """The height and the label of a threshold on the response. None if it has no one height."""
+    if threshold is None:
+        return None
+    with np.errstate(all="ignore"):
+        heights = {
+            "response": threshold,
+            "margin": threshold,
+            "logodds": logit(threshold),
+            "probit": ndtri(threshold),
+            "log": np.log(threshold + output.shift),
+            "cloglog": np.log(-np.log1p(-threshold)),
+        }
+    # A centred log-odds depends on all the classes, so a probability is at no fixed height there.
+    height = float(heights.get(scale, np.nan))
+    if not np.isfinite(height):
+        return None
+    return {"y": height, "label": f"cut-off {threshold_text(threshold, output)}"}
+
+
+def with_scale(plot: Plot, output: Output, scale: str, threshold: float | None = None) -> Plot:
+    """A plot of predictions on `scale`, with its percent signs and its cut-off."""
+    values: dict[str, Any] = {"percent": is_probability(output, scale)}
+    record = cut_off(threshold, output, scale)
+    if record is not None:
+        plot = replace(plot, data=plot.data | {"cutOff": [record]})
+        values["extent"] = extent_of(plot.values["extent"], [record["y"]])
+    return plot.with_values(**values)
+
+
+def sweeps_plot(
+    axis: Axis,
+    sweeps: Sequence[Sweep],
+    predictions: Sequence[float],
+    legend: Sequence[LegendEntry],
+) -> Plot:
+    """Rows' curves along one feature, with a dot at each row's own value and prediction."""
+    grid_size = len(axis.grid)
+    series = lines_of(
+        [sweep.curve for sweep in sweeps],
+        grid_size,
+        [colour for _, colour in legend],
+        extrapolated=[sweep.extrapolated for sweep in sweeps],
+        own=places(axis, np.array([float(sweep.value) for sweep in sweeps])),
+        predictions=predictions,
+    )
+    layout = lay_out(axis, has_missing=series.curves.shape[1] > grid_size)
+    own_values = dict.fromkeys(axis.label(float(sweep.value)) for sweep in sweeps)
+    return _styled(series_plot(layout, series, legend=legend), axis.name, own_values)
+
+
+def blank_sweeps_plot(layout: AxisLayout, name: str) -> Plot:
+    """A `sweeps_plot` with no rows yet. The page adds their lines, and ends the caption."""
+    return _styled(series_plot(layout, lines_of([], len(layout.x))), name, own_values=[])
+
+
+def in_order_of_effect(plots: Sequence[Plot]) -> list[Plot]:
+    """Small multiples: the plot whose lines move most comes first, and all share one axis."""
+    shared = extent_of(*(plot.values["extent"] for plot in plots), [])
+    ordered = sorted(plots, key=_effect, reverse=True)
+    return [plot.with_values(alsoCover=shared) for plot in ordered]
+
+
+def _styled(plot: Plot, name: str, own_values: Iterable[str]) -> Plot:
+    caption = f"own value: {' and '.join(own_values)}"
+    return replace(plot, title=name, caption=caption).with_values(levelsAsDots=True, hasCursor=True)
+
+
+def _effect(plot: Plot) -> float:
+    extents = map(extent_of, plot.lines["series"].curves)
+    return max(high - low for low, high in extents)

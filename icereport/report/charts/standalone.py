@@ -1,20 +1,36 @@
-"""Joins plots to their definitions, as Vega-Lite that needs no page: for Altair and for images."""
+"""Lays named curves over each other, in one small chart for each feature."""
 
 import json
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any, get_args
 
 import altair as alt
+import numpy as np
 from altair.utils.schemapi import debug_mode
 
-from icereport.report.charts import frames
+from icereport.report.charts import layers as frames
+from icereport.report.charts.axes import Ticks, fit_ticks
+from icereport.report.charts.colours import level_colours
 from icereport.report.charts.definitions import definition
-from icereport.report.charts.palette import palette
 from icereport.report.charts.plot import DEFAULT_VALUES, Kind, Plot
-from icereport.report.charts.ticks import Ticks, fit_ticks
+from icereport.report.charts.series import in_order_of_effect, sweeps_plot
+from icereport.report.page.assets import styles
+from icereport.results.axis import Axis
+from icereport.results.profiles import Sweep
+
+
+@cache
+def palette() -> dict[str, str]:
+    """The page's light colours, by name."""
+    found: dict[str, str] = {}
+    for name, value in re.findall(r"--([\w-]+): (#\w+)", styles("theme")):
+        found.setdefault(name, value)  # the dark ones come later
+    return found
+
 
 Spec = dict[str, Any]
 _STRIP_HEIGHT = 40
@@ -157,3 +173,24 @@ def _as_altair(view: Spec) -> Any:
         return alt.LayerChart(**properties)
     properties["encoding"] = alt.FacetedEncoding(**view["encoding"])
     return alt.Chart(**properties)
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One feature's curves, by their labels in the legend."""
+
+    axis: Axis
+    sweeps: dict[str, Sweep]
+    dotted: bool = True  # False for averages, which have no value of their own
+
+
+def panels_chart(panels: Sequence[Panel], quantity: str) -> alt.ConcatChart:
+    """The panels in order of effect, on one vertical axis."""
+    labels = list(dict.fromkeys(label for panel in panels for label in panel.sweeps))
+    colours = dict(zip(labels, level_colours(len(labels)), strict=True))
+    plots = []
+    for panel in panels:
+        legend = [(label, colours[label]) for label in panel.sweeps]
+        plot = sweeps_plot(panel.axis, list(panel.sweeps.values()), [np.nan] * len(legend), legend)
+        plots.append(plot if panel.dotted else replace(plot, caption=""))
+    return multiples_chart(in_order_of_effect(plots), quantity)

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from icereport.report.charts.comparison import averages_plot, centred_plot, gap_plots, row_plots
-from icereport.report.charts.pair_changes import difference_plot, split_plots
+from icereport.report.charts.comparison import (
+    averages_plot,
+    centred_plot,
+    difference_plot,
+    gap_plots,
+    row_plots,
+    split_plots,
+)
 from icereport.report.charts.plot import Plot
-from icereport.report.charts.scales import with_scale
+from icereport.report.charts.series import with_scale
 from icereport.report.comparison_tables import TextTable, affected_rows_table, interactions_table
 from icereport.report.document.content import (
     Block,

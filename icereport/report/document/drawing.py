@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from icereport.report.charts.colours import LegendEntry
 from icereport.report.charts.images import svg_of
 from icereport.report.charts.pairs import PAIR_HEIGHT
-from icereport.report.charts.palette import palette
 from icereport.report.charts.plot import DEFAULT_VALUES, Plot
-from icereport.report.charts.standalone import spec_of
-from icereport.report.colours import LegendEntry
+from icereport.report.charts.standalone import palette, spec_of
 from icereport.report.document.content import Chart, Figure, KeyEntry, Picture, TextLike, text
 from icereport.report.document.svg import picture_of
 

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from icereport.report.charts.feature import FeaturePlots
-from icereport.report.charts.observed import observed_plot
+from icereport.report.charts.colours import colour_column
+from icereport.report.charts.drawn import rows_to_draw
+from icereport.report.charts.feature import FeaturePlots, observed_plot
 from icereport.report.charts.plot import Plot
-from icereport.report.colours import colour_column
 from icereport.report.document.content import Block, Heading, caution, facts, text
 from icereport.report.document.drawing import ROWS_DRAWN, draw, figure
 from icereport.report.document.evidence import finding_paragraphs
 from icereport.report.document.scope import Scope
-from icereport.report.drawn import rows_to_draw
 from icereport.report.words import feature_notes
 from icereport.report.words.dependence import feature_finding
 from icereport.report.words.sentence import Name, counted

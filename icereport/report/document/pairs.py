@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from icereport.report.charts.pairs import pair_plot
 from icereport.report.charts.plot import Plot
-from icereport.report.charts.scales import with_scale
+from icereport.report.charts.series import with_scale
 from icereport.report.document.content import (
     Block,
     Heading,

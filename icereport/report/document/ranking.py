@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from icereport.report.charts.palette import palette
+from icereport.report.charts.standalone import palette
 from icereport.report.document.content import (
     Block,
     Heading,

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from icereport.report.charts.plot import Plot
-from icereport.report.charts.profiles import in_order_of_effect, sweeps_plot
-from icereport.report.charts.scales import with_scale
+from icereport.report.charts.series import in_order_of_effect, sweeps_plot, with_scale
 from icereport.report.document.content import (
     Block,
     Figure,

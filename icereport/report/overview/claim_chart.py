@@ -12,11 +12,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from markupsafe import Markup
 
-from icereport.report.axes import AxisLayout, lay_out, round_steps, step_labels
-from icereport.report.charts.geometry import lines_of
-from icereport.report.charts.palette import palette
+from icereport.report.charts.axes import (
+    AxisLayout,
+    lay_out,
+    round_steps,
+    shortened,
+    step_labels,
+    text_width,
+    thinned,
+)
+from icereport.report.charts.plot import lines_of
 from icereport.report.charts.series import spread_apart
-from icereport.report.charts.ticks import shortened, text_width, thinned
+from icereport.report.charts.standalone import palette
 from icereport.report.page.assets import environment
 from icereport.report.words.amounts import probability_texts, ratio_text
 from icereport.report.words.claims import Claim, Line

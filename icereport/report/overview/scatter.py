@@ -5,8 +5,7 @@ from math import dist, hypot
 
 import numpy as np
 
-from icereport.report.axes import step_labels
-from icereport.report.charts.ticks import shortened
+from icereport.report.charts.axes import shortened, step_labels
 from icereport.results.audit import OutputResult
 
 # Where the largest values stand, in percent of the plot. The rest is room for the leaders' names.

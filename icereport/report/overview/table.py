@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from icereport.maths.grids import spread_out
-from icereport.report.axes import lay_out
-from icereport.report.charts.geometry import extent_of
-from icereport.report.drawn import rows_to_draw
+from icereport.report.charts.axes import lay_out
+from icereport.report.charts.drawn import rows_to_draw
+from icereport.report.charts.plot import extent_of
 from icereport.report.ranking import aligned
 from icereport.report.words.claims import Standing
 from icereport.report.words.sentence import percent

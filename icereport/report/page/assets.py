@@ -9,9 +9,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from icereport.report.charts.images import vega_bundle
 from icereport.report.charts.lineup import lineup_notes
 from icereport.report.overview.matrix import pair_link
-from icereport.report.runtime import vega_bundle
 from icereport.report.words.sentence import Name, counted, feature_link, percent
 from icereport.results.axis import number_text
 

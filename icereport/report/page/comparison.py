@@ -5,15 +5,17 @@ from typing import Any
 from urllib.parse import quote
 
 from icereport.report.charts.comparison import (
+    Names,
+    difference_plot,
     finding_plots,
     gap_plots,
     model_legend,
     overlaid_plots,
     row_plots,
+    split_plots,
     worst_row_plot,
 )
-from icereport.report.charts.pair_changes import Names, difference_plot, split_plots
-from icereport.report.charts.scales import is_probability
+from icereport.report.charts.series import is_probability
 from icereport.report.comparison_tables import (
     affected_rows_table,
     interactions_table,

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from icereport.report.axes import lay_out
-from icereport.report.charts.feature import FeaturePlots, distribution_strip
-from icereport.report.charts.observed import observed_plot
+from icereport.report.charts.axes import lay_out
+from icereport.report.charts.colours import level_colours, segment_columns
+from icereport.report.charts.feature import FeaturePlots, distribution_strip, observed_plot
 from icereport.report.charts.plot import Plot
-from icereport.report.charts.profiles import blank_sweeps_plot
-from icereport.report.charts.scales import with_scale
-from icereport.report.colours import level_colours, segment_columns
+from icereport.report.charts.series import blank_sweeps_plot, with_scale
 from icereport.report.page.rows import PageRows
 from icereport.report.words.dependence import feature_finding
 from icereport.report.words.feature_notes import facts, notes

@@ -12,10 +12,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from icereport.report.axes import AxisLayout
-from icereport.report.charts.geometry import Lines, centred_extents, stacked, with_nulls
-from icereport.report.charts.plot import Plot
-from icereport.report.charts.ticks import fit_ticks
+from icereport.report.charts.axes import AxisLayout, fit_ticks
+from icereport.report.charts.plot import Lines, Plot, centred_extents, stacked, with_nulls
 
 # Curves are rounded to this many steps of their range, so to well under a pixel.
 _STEPS = 1200

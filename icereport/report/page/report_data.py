@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from icereport.report.charts.colours import LEVEL_COLOURS, as_column, level_colours, segment_columns
 from icereport.report.charts.feature import FeaturePlots
-from icereport.report.charts.geometry import extent_of, with_nulls
 from icereport.report.charts.lineup import lineup_plots, shown_lineups
 from icereport.report.charts.pairs import cell_labels, pair_plot
-from icereport.report.charts.scales import is_probability, with_scale
-from icereport.report.colours import LEVEL_COLOURS, as_column, level_colours, segment_columns
+from icereport.report.charts.plot import extent_of, with_nulls
+from icereport.report.charts.series import is_probability, with_scale
 from icereport.report.page.feature_data import (
     ANCHOR_MARK,
     feature_data,

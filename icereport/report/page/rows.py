@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from icereport.report.colours import colouring
-from icereport.report.drawn import drawn_rows
+from icereport.report.charts.colours import colouring
+from icereport.report.charts.drawn import drawn_rows
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 from icereport.results.profiles import Profile

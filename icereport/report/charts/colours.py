@@ -1,15 +1,16 @@
-"""Chooses the colour of each row or line, by name. css/theme.css gives each name its values."""
+"""Groups a feature's curves by a column, such as a segment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from icereport.errors import unknown_name
+from icereport.maths.moments import normalised
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Axis, Column
-from icereport.results.feature import FeatureResult
+from icereport.results.feature import FeatureResult, Group
 
 LEVEL_COLOURS = 14
 SHADES = 5
@@ -141,3 +142,27 @@ def _range_labels(axis: Axis, cuts: np.ndarray) -> list[str]:
         texts = [axis.label(cut) for cut in cuts]
     between = [f"{low} to {high}" for low, high in pairwise(texts)]
     return [f"≤ {texts[0]}", *between, f"> {texts[-1]}"]
+
+
+def groups_by(feature: FeatureResult, column: Column) -> list[tuple[Group, str]]:
+    """A group for each of the column's classes of colour, with the name of that colour."""
+    classes = colouring(column)
+    found = []
+    for code, (label, colour) in enumerate(classes.legend):
+        members = (classes.codes == code) & (feature.row_shares > 0)
+        count = int(members.sum())
+        if not count:
+            continue
+        shares = normalised(feature.row_shares[members], count)
+        group = Group(
+            label,
+            count,
+            mean=shares @ feature.ice[members],
+            shape="",
+            members=members,
+            extrapolated=shares @ feature.extrapolated[members],
+        )
+        if feature.other_scale is not None:
+            group = replace(group, other_mean=shares @ feature.other_scale.ice[members])
+        found.append((group, colour))
+    return found
