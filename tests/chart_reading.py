@@ -9,7 +9,8 @@ import numpy as np
 class Picture:
     """One chart, drawn by Vega in a browser or by vl-convert."""
 
-    def __init__(self, svg):
+    def __init__(self, svg, is_log=False):
+        self.is_log = is_log  # whether the vertical axis is
         self.root = ElementTree.fromstring(svg)
 
     def marks(self, layer):
@@ -52,6 +53,8 @@ class Picture:
 
     def _heights(self, pixels):
         # A label's baseline is a little below its tick.
+        if self.is_log:
+            return np.exp(_by_ticks(pixels + 3.3, self.ticks("end"), along=1, scale=np.log))
         return _by_ticks(pixels + 3.3, self.ticks("end"), along=1)
 
     def groups(self, pattern):
@@ -71,7 +74,9 @@ def _offset(element):
     )
 
 
-def _by_ticks(pixels, ticks, along):
+def _by_ticks(pixels, ticks, along, scale=float):
     ticks = [(label, place) for label, place in ticks if label != "missing"]
     places = [place[along] for _, place in ticks]
-    return np.polyval(np.polyfit(places, [number_in(label) for label, _ in ticks], 1), pixels)
+    return np.polyval(
+        np.polyfit(places, [scale(number_in(label)) for label, _ in ticks], 1), pixels
+    )

@@ -1,8 +1,7 @@
 """The result of `compare`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from icereport.api.comparison_frames import (
@@ -15,16 +14,19 @@ from icereport.api.curve_set import look_up
 from icereport.api.report import Report
 from icereport.api.saving import Document
 from icereport.process import one_blas_thread
+from icereport.report.charts.comparison import average_multiples, row_plots
+from icereport.report.charts.series import in_order_of_effect
 from icereport.report.document.content import Content
 from icereport.report.markdown.comparison import comparison_markdown
 from icereport.report.stored import to_json
 from icereport.report.words.changes import change_findings, verdict
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.output import Label
-from icereport.results.profiles import Sweep
 from icereport.review.changes import changes_between
-from icereport.review.profiles import aligned_profiles
 from icereport.settings.document import DocumentOptions
+
+if TYPE_CHECKING:
+    import altair as alt
 
 
 class Comparison(Document):
@@ -98,38 +100,24 @@ class Comparison(Document):
         audits = [report.select(label).audit for report in self.reports.values()]
         return Comparison(changes_between(self.changes.names, audits))
 
-    def chart(self, feature: Any = None) -> Any:
+    def chart(self, feature: Any = None) -> "alt.ConcatChart":
         """
         The models' average curves laid over each other, for one feature or for the twelve most
         changed.
         """
-        from icereport.report.charts.standalone import Panel, panels_chart
+        from icereport.report.charts.standalone import multiples_chart
 
         by_name = {change.name: change for change in self._output.features}
         chosen = self._output.features[:12] if feature is None else [look_up(feature, by_name, {})]
-        panels = []
-        for change in chosen:
-            unmarked = np.zeros(len(change.axis.grid), dtype=bool)
-            named = zip(self.changes.names, change.curves, strict=True)
-            sweeps = {
-                name: Sweep(np.array(np.nan), curves.average, unmarked)
-                for name, curves in named
-                if curves
-            }
-            panels.append(Panel(change.axis, sweeps, dotted=False))
-        return panels_chart(panels, f"average {self._output.results[-1].output.quantity()}")
+        plots = average_multiples(self.changes, self._output, chosen)
+        return multiples_chart(plots, f"average {self._output.results[-1].output.quantity()}")
 
-    def profile_chart(self, row: int | str) -> Any:
+    def profile_chart(self, row: int | str) -> "alt.ConcatChart":
         """One row's what-if curves under every model."""
-        from icereport.report.charts.standalone import Panel, panels_chart
+        from icereport.report.charts.standalone import multiples_chart
 
-        found = aligned_profiles(self.changes, self._output, row)
-        panels = [
-            Panel(change.axis, sweeps)
-            for change, sweeps in zip(self._output.features, found, strict=True)
-            if sweeps
-        ]
-        return panels_chart(panels, self._output.results[-1].output.quantity())
+        plots = in_order_of_effect(row_plots(self.changes, self._output, row))
+        return multiples_chart(plots, self._output.results[-1].output.quantity())
 
     def to_html(self) -> str:
         from icereport.report.page.comparison import comparison_page

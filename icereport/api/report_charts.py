@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from icereport.api.curve_set import look_up
 from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
-from icereport.report.charts import lineup, pairs, profiles
+from icereport.report.charts import lineup, pairs, series
 from icereport.report.charts.colours import colour_column, level_colours, segment_columns
 from icereport.report.charts.drawn import MOST_DRAWN, rows_to_draw
 from icereport.report.charts.feature import FeaturePlots, observed_plot
+from icereport.report.charts.matrix import matrix_plot
+from icereport.report.charts.overview import ranking_plot
 from icereport.report.charts.plot import Plot
+from icereport.report.charts.scatter import scatter_plot
 from icereport.report.charts.series import with_scale
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
@@ -87,23 +90,23 @@ class ReportCharts:
             kinds = ["ice", "cice", "dice"] if plots.has_slopes else ["ice", "cice"]
         return chart_of([_plot_of_kind(plots, one, at) for one in kinds], width=300, height=240)
 
-    def ranking_chart(self) -> "alt.LayerChart":
+    def ranking_chart(self) -> "alt.ConcatChart":
         """Scores as bars, with their intervals."""
-        from icereport.report.charts.overview import ranking_chart
+        from icereport.report.charts.standalone import chart_of
 
-        return ranking_chart(self._result)
+        return chart_of([ranking_plot(self._result)], width=380)
 
-    def scatter_chart(self) -> "alt.LayerChart":
+    def scatter_chart(self) -> "alt.ConcatChart":
         """Importance against heterogeneity."""
-        from icereport.report.charts.overview import scatter_chart
+        from icereport.report.charts.standalone import chart_of
 
-        return scatter_chart(self._result)
+        return chart_of([scatter_plot(self._result)], width=320)
 
-    def matrix_chart(self) -> "alt.LayerChart":
+    def matrix_chart(self) -> "alt.ConcatChart":
         """The strengths of the strongest pairs."""
-        from icereport.report.charts.overview import matrix_chart
+        from icereport.report.charts.standalone import chart_of
 
-        return matrix_chart(self._result)
+        return chart_of([matrix_plot(self._result)], width=340)
 
     def pair_chart(
         self, feature: str, partner: str, *, interaction_only: bool = False
@@ -114,7 +117,7 @@ class ReportCharts:
         for pair in self._result.pairs:
             if set(pair.names) == {feature, partner}:
                 plot = pairs.pair_plot(pair, self._result.output.quantity(), interaction_only)
-                return chart_of([plot], width=420, height=pairs.PAIR_HEIGHT)
+                return chart_of([plot], width=420)
         raise UnknownNameError(
             f"That pair was not measured; build the report with pairs=[({feature!r}, {partner!r})]."
         )
@@ -135,10 +138,10 @@ class ReportCharts:
             if feature.has_gaps:
                 raise SettingsError(f"{feature.name!r} has gaps, so use `chart` to draw it.")
             sweeps = [profile.sweeps[feature.name] for profile in found.values()]
-            plot = profiles.sweeps_plot(feature.axis, sweeps, predictions, legend)
+            plot = series.sweeps_plot(feature.axis, sweeps, predictions, legend)
             plots.append(with_scale(plot, output, output.scale, self.audit.threshold))
         quantity = output.quantity(unnamed=len(results) > 1)
-        return multiples_chart(profiles.in_order_of_effect(plots), quantity)
+        return multiples_chart(series.in_order_of_effect(plots), quantity)
 
     def lineup_chart(self, feature: str) -> "alt.ConcatChart":
         """A lineup's panels, numbered from 1, with the answer not shown."""

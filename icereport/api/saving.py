@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from icereport.report.charts.images import require_v8
 from icereport.report.document.content import Content
 from icereport.report.document.forms import pdf, pdf_library, static_html
 from icereport.report.writing import check_destination, write_atomically
 from icereport.settings.document import DocumentKeywords, DocumentOptions
 from icereport.settings.limits import SUFFIXES
 from icereport.settings.signatures import shows_keywords
+
+if TYPE_CHECKING:
+    import altair as alt
 
 
 class Document(ABC):
@@ -49,9 +51,8 @@ class Document(ABC):
         if suffix == ".json":
             return self.to_json()
         if suffix in (".png", ".svg"):
-            from icereport.report.charts.images import image
+            from icereport.report.charts.standalone import image
 
-            require_v8()
             return image(self.chart(feature), suffix)
         if suffix == ".md":
             return self.to_markdown().encode()
@@ -70,7 +71,7 @@ class Document(ABC):
         """Everything, in the form that `icereport.load` opens."""
 
     @abstractmethod
-    def chart(self, feature: Any = None) -> Any:
+    def chart(self, feature: Any = None) -> "alt.ConcatChart":
         """The Altair chart of one feature."""
 
     @abstractmethod
@@ -78,7 +79,6 @@ class Document(ABC):
         """What the document says, in either form."""
 
     def _document(self, suffix: str, options: DocumentOptions) -> bytes:
-        require_v8()
         if suffix == ".html":
             return static_html(self._content(options)).encode()
         pdf_library()  # so that its absence is reported before the charts are drawn

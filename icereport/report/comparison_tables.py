@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from icereport.report.overview.matrix import pair_link
 from icereport.report.words.changes import row_link
 from icereport.report.words.feature_changes import gain_words, is_from_refits
 from icereport.report.words.outcomes import (
@@ -13,7 +12,7 @@ from icereport.report.words.outcomes import (
     response_name,
     response_texts,
 )
-from icereport.report.words.sentence import Name, Sentence, feature_link, say
+from icereport.report.words.sentence import Name, Sentence, feature_link, pair_link, say
 from icereport.results.axis import number_text
 from icereport.results.comparison import Changes, InteractionChange, OutputChanges
 

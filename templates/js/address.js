@@ -98,10 +98,14 @@ function followLink(event) {
   const address = event.target.closest('a[href^="#"]')?.getAttribute("href");
   if (!address || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  const choices = choicesIn(address);
-  choose(choices);
+  follow(address, event.target);
+}
+
+// Opens an address within the page, for the element `from` that was clicked.
+export function follow(address, from) {
+  choose(choicesIn(address));
   // A link to a chart that stands in the same section brings the chart itself into view.
-  const target = event.target.closest("[data-leads-to]")?.dataset.leadsTo;
+  const target = from.closest("[data-leads-to]")?.dataset.leadsTo;
   if (target) byId(target).scrollIntoView({ block: "nearest" });
   else goToSection();
 }

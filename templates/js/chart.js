@@ -1,7 +1,8 @@
-// Draws a plot with Vega, from the definition of its kind in render/charts/definitions.py.
+// Draws a plot with Vega, from the definition of its kind in report/charts/definitions.py.
 //
 // A chart is drawn only when it is near the screen, and again when its size changes. The style
-// sheet gives it its size.
+// sheet gives it its size, unless its marks were placed for a height of their own.
+import { follow } from "./address.js";
 import { byId, watchVisibility } from "./dom.js";
 import { page } from "./unpack.js";
 
@@ -14,9 +15,10 @@ const VEGA_OPTIONS = {
   hover: false,
   defaultStyle: false,
 };
-const TOP_PADDING = 8; // pixels
-const AXIS_ROOM = 22; // within the chart's height; labels that are turned hang below it
-const NO_TICKS = { values: [], labels: [], angle: 0, room: 6 };
+const AXIS_ROOM = 22; // pixels within the chart's height; labels that are turned hang below it
+const NO_TICKS = { values: [], labels: [], angle: 0, room: 6, quoted: [], shifts: [] };
+
+const topPadding = ({ kind }) => (kind === "spark" ? 2 : 8);
 
 const compiled = new Map();
 const charts = new Set();
@@ -45,6 +47,8 @@ export class Chart {
     this.plot = plot;
     this.label = label;
     this.drawnSize = null;
+    const beneath = plot.layout.ticks[0].values.length ? AXIS_ROOM : NO_TICKS.room;
+    this.container.style.height = plot.height ? `${topPadding(plot) + plot.height + beneath}px` : "";
     this.container.setAttribute("aria-busy", "true");
     this.drawIfDue();
     this.eager = false;
@@ -76,6 +80,9 @@ export class Chart {
     const spec = compiled.get(kind) ?? page.specs[kind];
     this.embedded = await vegaEmbed(this.container, spec, { ...VEGA_OPTIONS, mode, patch });
     if (this.label) this.container.setAttribute("aria-label", this.label); // Vega sets its own
+    this.embedded.view.addEventListener("click", (event, item) => {
+      if (item?.datum?.link) follow(item.datum.link, this.container);
+    });
     if (frame.plot === this.plot) this.container.removeAttribute("aria-busy");
     // A pause lets the browser paint this chart, and answer the reader, before it draws the next.
     if (!isPrinting) await pause();
@@ -122,8 +129,8 @@ function frameOf(plot, width, height) {
     plot,
     values,
     width: innerWidth,
-    height: height - TOP_PADDING - Math.min(ticks.room, AXIS_ROOM),
-    padding: { left, right, top: TOP_PADDING, bottom: ticks.room },
+    height: height - topPadding(plot) - Math.min(ticks.room, AXIS_ROOM),
+    padding: { left, right, top: topPadding(plot), bottom: ticks.room },
   };
 }
 
@@ -133,7 +140,7 @@ function specOf(definition, { plot, values, width, height, padding }, litRow) {
     const records = plot.data[set.name.replace("plot_", "")] ?? [];
     set.values = records.map((record) => ({ ...record })); // Vega writes to its records
   }
-  spec.signals.find(({ name }) => name === "plot").value = values;
+  spec.signals.find(({ name }) => name === "plot").value = { ...values, width, height };
   spec.signals.find(({ name }) => name === "plot_lit").value = litRow;
   return { ...spec, width, height, padding };
 }

@@ -95,7 +95,7 @@ function startRows() {
 
 startOutputs();
 startRanking();
-startFixedFigures();
+await startFixedFigures();
 if (byId("pairs")) startPairChanges();
 if (byId("curves")) startCurves();
 if (byId("rows")) startRows();

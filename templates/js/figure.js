@@ -14,6 +14,7 @@ export class Figure {
       strip: element("div", "chart strip"),
       axis: element("p", "axis-title"),
       legend: element("ul", "legend"),
+      notes: element("ul", "chart-notes"),
     };
     for (const [name, part] of Object.entries(this.parts)) part.dataset.slot = name;
     this.parts.main.setAttribute("role", "img");
@@ -39,8 +40,10 @@ export class Figure {
     parts.strip.hidden = !plot.strip;
     parts.axis.textContent = plot.layout.title;
     fillLegend(parts.legend, plot.legendTitle, plot.legend);
+    parts.notes.replaceChildren(...plot.notes.map((note) => element("li", "", note)));
 
-    this.main.show(plot, `Chart of ${plot.caption || plot.title}, against ${plot.layout.title}`);
+    const along = plot.layout.title ? `, against ${plot.layout.title}` : "";
+    this.main.show(plot, `Chart of ${plot.caption || plot.title}${along}`);
     if (plot.strip) {
       // The strip shares the chart's horizontal axis, so it takes the same margins.
       const margins = Object.entries(plot.values).filter(([key]) => key === "left" || key === "right");
@@ -59,10 +62,12 @@ export function withValues(plot, values) {
   return { ...plot, values: { ...plot.values, ...values } };
 }
 
-// Shows each <figure data-plot="..."> that a template has given a packed plot.
+// Shows each plot that a template has packed into an element: in a figure, or else as a bare chart.
+// It resolves once they all have their heights, so that the page no longer shifts.
 export function startFixedFigures() {
-  for (const root of document.querySelectorAll("figure[data-plot]")) {
-    const figure = new Figure(root);
-    unpack(root.dataset.plot).then((plot) => figure.show(plot));
-  }
+  const shown = [...document.querySelectorAll("[data-plot]")].map(async (root) => {
+    const holder = root.matches("figure") ? new Figure(root) : new Chart(root);
+    holder.show(await unpack(root.dataset.plot));
+  });
+  return Promise.all(shown);
 }

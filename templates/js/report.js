@@ -11,6 +11,7 @@ import { startProfile } from "./profile.js";
 import { startRanking } from "./ranking.js";
 import { drawnRows } from "./rows.js";
 import { state, watch } from "./state.js";
+import { unpack } from "./unpack.js";
 
 function startRows() {
   const keys = () => drawnRows.map(({ key }) => key);
@@ -21,8 +22,8 @@ function startRows() {
 
 // Someone who has seen a feature's curves, in any form, cannot take its quiz blind.
 function noticeLooks() {
-  for (const picture of document.querySelectorAll("[data-shows]")) {
-    markWhenSeen(picture, () => [picture.dataset.shows]);
+  for (const root of document.querySelectorAll("[data-plot]")) {
+    unpack(root.dataset.plot).then(({ shows }) => markWhenSeen(root, () => shows));
   }
   watch(["section", "feature", "output"], () => {
     if (state.section === "curves" && currentFeature()) markSeen([currentFeature().name]);
@@ -31,7 +32,7 @@ function noticeLooks() {
 
 startOutputs();
 startRows();
-startFixedFigures();
+await startFixedFigures();
 noticeLooks();
 if (byId("ranking")) startRanking();
 if (byId("curves")) startFeature();

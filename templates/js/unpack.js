@@ -1,4 +1,4 @@
-// Reads the data that render/page/packing.py wrote.
+// Reads the data that report/page/packing.py wrote.
 import { byId } from "./dom.js";
 
 export const page = JSON.parse(byId("page-data").textContent);

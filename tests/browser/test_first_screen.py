@@ -62,7 +62,7 @@ def test_the_first_screen_has_a_finding_its_verdict_and_its_chart(path, visit, v
         expect(part).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
 
-    feature = first.locator("figure").get_attribute("data-shows")
+    feature = first.locator(".axis-title").inner_text()
     first.get_by_role("link").click()
     expect(page.locator("#feature-name")).to_have_text(feature)
 
@@ -135,6 +135,6 @@ def test_blocked_scripts_leave_the_findings_and_a_pointer_to_the_static_form(pat
     page.goto("http://localhost/report.html")
     expect(hook(page, "no-script")).to_be_in_viewport()
     expect(hook(page, "no-script")).to_contain_text("--static")
-    expect(hook(page, "finding").first.locator("svg")).to_be_visible()
+    expect(hook(page, "finding").first).to_contain_text("Confirmed")
     expect(hook(page, "ranking").locator("th", has_text="Borne out")).to_be_visible()
     page.close()

@@ -21,7 +21,6 @@ def test_without_scripts_the_findings_and_ranking_read_and_a_note_names_the_stat
     page = visit(saved(report), java_script_enabled=False)
     assert page.locator('[data-test="findings"] li').count() == len(report.findings)
     assert names_in(page) == report.ranking["feature"].to_list()
-    assert page.locator(".scatter circle:visible").count() == 4
     expect(page.locator('[data-test="no-script"]:visible')).to_contain_text("--static")
 
 
@@ -45,6 +44,15 @@ def test_a_finding_leads_to_its_evidence_and_back(visit, saved, report):
     expect(page.locator("#feature-name")).to_have_text("size")
 
 
+def test_a_dot_of_the_scatter_leads_to_its_feature(visit, saved, report):
+    page = visit(saved(report))
+    page.locator(".scatter").scroll_into_view_if_needed()
+    dots = page.locator('.scatter [class*="pointsLayer"] path')
+    expect(dots).to_have_count(4)
+    dots.nth(2).click(force=True)  # the highest-ranked are drawn last, on top
+    expect(page.locator("#feature-name")).to_have_text(report.ranking["feature"][1])
+
+
 def test_far_charts_wait_until_they_are_near(visit, saved, report):
     page = visit(saved(report))
     expect(lines_of(page, "ice", "average")).to_be_attached()
@@ -55,7 +63,8 @@ def test_a_cell_of_the_matrix_brings_its_pair_into_view_with_its_verdict(visit, 
     page = visit(saved(report), viewport={"width": 390, "height": 700})
     pair = report.audit.outputs[0].pairs[1]
     assert set(pair.names) == {"income", "size"}
-    page.locator('[data-test="matrix"] a[href*="income"][href*="size"]').click()
+    area_of(page, "matrix").scroll_into_view_if_needed()
+    area_of(page, "matrix").get_by_text(f"{pair.strength:.2f}").click()
     expect(page.locator("#pair-figure .axis-title")).to_have_text(pair.feature.name)
     expect(area_of(page, "pair")).to_be_in_viewport(ratio=0.9)
     assert page.locator("#pair-verdict").inner_text().lower() == pair.evidence.verdict

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import icereport
 from icereport.report.charts.axes import fit_ticks, lay_out
-from icereport.report.charts.standalone import page_specs
+from icereport.report.charts.definitions import page_specs
 
 from simulations import ODD_NAMES, odd_model, odd_table, uniform
 from unpacking import page_data

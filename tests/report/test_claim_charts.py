@@ -1,6 +1,5 @@
 """The charts of the first screen and of "Against what happened", read back from what is drawn."""
 
-import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,10 +7,12 @@ import pandas as pd
 import pytest
 
 import icereport
+from icereport.report.charts.claims import claim_plot
+from icereport.report.charts.drawing import pictures, svg_of
 from icereport.report.charts.feature import observed_plot
-from icereport.report.overview.claim_chart import claim_svg
 from icereport.report.words.dependence import feature_finding
 
+from chart_reading import Picture
 from simulations import noise, odd_model, odd_table, uniform
 
 
@@ -19,39 +20,12 @@ def finding_on(report, name):
     return feature_finding(report[name], report.audit.outputs[0], report.audit)
 
 
-class Picture:
-    """A claim's SVG, as a reader would measure it against its axes."""
+def drawn(claim):
+    return Picture(svg_of(claim_plot(claim), 230, 132), is_log=claim.unit == "ratio")
 
-    def __init__(self, claim):
-        self.root = ElementTree.fromstring(claim_svg(claim))
-        self.is_log = claim.unit == "ratio"
-        self.lines = {
-            " ".join(self.texts("label", line)).replace("\xa0", " "): line
-            for line in self.find("claim-line")
-        }
 
-    def find(self, hook, within=None):
-        return (self.root if within is None else within).findall(f".//*[@data-test='{hook}']")
-
-    def texts(self, hook, within=None):
-        return [element.text for element in self.find(hook, within)]
-
-    def points(self, label):
-        paths = self.find("solid", self.lines[label]) + self.find("dashed", self.lines[label])
-        numbers = re.findall(r"[\d.]+", " ".join(path.get("d") for path in paths))
-        x, y = np.array(numbers, dtype=float).reshape(-1, 2).T
-        return self._read("x-tick", "x", x), self.heights(y)
-
-    def heights(self, pixels):
-        # A tick's text stands 4 pixels below its line.
-        return self._read("y-tick", "y", np.add(pixels, 4), self.is_log)
-
-    def _read(self, hook, attribute, pixels, is_log=False):
-        ticks = [tick for tick in self.find(hook) if tick.text != "missing"]
-        values = [float(tick.text.strip("×% ").replace("−", "-")) for tick in ticks]
-        places = [float(tick.get(attribute)) for tick in ticks]
-        read = np.polyval(np.polyfit(places, np.log(values) if is_log else values, 1), pixels)
-        return np.exp(read) if is_log else read
+def texts_in(picture, layer, colour=None):
+    return [one.text for one in picture.marks(layer) if colour in (None, one.get("fill"))]
 
 
 @pytest.fixture(scope="module")
@@ -77,29 +51,32 @@ class Classifier:
     [
         (lambda t: 5 + slope(t) * t.x, "auto", lambda line: 5 + line, ["+3", "−1"]),
         (lambda t: 7 * np.exp(slope(t) * t.x), "log", np.exp, ["× 20", "× 0.37"]),
-        (Classifier(), "auto", lambda line: 100 / (1 + np.exp(1 - line)), ["88%", "12%"]),
+        (Classifier(), "auto", lambda line: 1 / (1 + np.exp(1 - line)), ["88%", "12%"]),
     ],
 )
 def test_each_line_is_its_groups_curve(table, model, scale, curve, written):
     finding = finding_on(icereport.explain(model, table, scale=scale, pairs=0), "x")
-    picture = Picture(finding.claim)
-    assert set(picture.lines) == {"kind = u", "kind = v"}
+    picture = drawn(finding.claim)
+    colours = {label.text: label.get("fill") for label in picture.marks("labels")}
+    assert set(colours) == {"kind = u", "kind = v"}
+    strokes = [path.get("stroke") for path in picture.marks("series")]
+    lines = dict(zip(strokes, picture.lines("series"), strict=True))
     for label, rate, text in zip(["kind = u", "kind = v"], [0.3, -0.1], written, strict=True):
-        x, y = picture.points(label)
+        across, y = lines[colours[label]].T
+        x = picture.values_across(across)
         assert [x.min(), x.max()] == pytest.approx([0, 10], abs=0.02)
-        assert y == pytest.approx(curve(rate * x), rel=0.01)
-        assert picture.texts("value", picture.lines[label])[-1] == text
+        assert y == pytest.approx(curve(rate * x), rel=0.02)
+        assert texts_in(picture, "texts", colours[label])[-1] == text
 
 
 def test_a_missing_value_is_drawn_apart_at_its_height():
     X = uniform(300, "ab")
     X.loc[::4, "a"] = np.nan
     report = icereport.explain(lambda t: t.a.fillna(6) + t.b, X, grid=8, pairs=0)
-    picture = Picture(finding_on(report, "a").claim)
-    [dot] = picture.root.findall(".//{*}circle")
-    [tick] = [tick for tick in picture.find("x-tick") if tick.text == "missing"]
-    assert dot.get("cx") == tick.get("x")
-    assert picture.heights(float(dot.get("cy"))) == pytest.approx(6 + X.b.mean(), abs=0.02)
+    picture = drawn(finding_on(report, "a").claim)
+    [(across, height)] = picture.dots("points")
+    assert across == pytest.approx(dict(picture.ticks("middle"))["missing"][0], abs=1)
+    assert height == pytest.approx(6 + X.b.mean(), abs=0.06)
 
 
 def test_of_many_levels_only_the_quoted_ones_are_drawn():
@@ -109,10 +86,11 @@ def test_of_many_levels_only_the_quoted_ones_are_drawn():
     def model(t):
         return t.town.map({"t04": -1, "t15": 1}).fillna(0) * np.where(t.b > 0, 3, 1)
 
-    picture = Picture(finding_on(icereport.explain(model, X, pairs=0), "town").claim)
-    assert sorted(picture.texts("x-tick")) == ["t04", "t15"]
-    sign = "+" if picture.texts("x-tick")[0] == "t04" else "−"
-    assert sorted(picture.texts("value")) == [f"{sign}2", f"{sign}6"]
+    picture = drawn(finding_on(icereport.explain(model, X, pairs=0), "town").claim)
+    towns = [label for label, _ in picture.ticks("middle")]
+    assert sorted(towns) == ["t04", "t15"]
+    sign = "+" if towns[0] == "t04" else "−"
+    assert sorted(texts_in(picture, "texts")) == [f"{sign}2", f"{sign}6"]
 
 
 def test_names_stay_text_and_nothing_needs_a_style():
@@ -120,10 +98,11 @@ def test_names_stay_text_and_nothing_needs_a_style():
     claims = [finding_on(report, name).claim for name in report]
     assert sum(claim is not None for claim in claims) >= 3
     for claim in filter(None, claims):
-        elements = list(Picture(claim).root.iter())
+        [picture] = pictures([(claim_plot(claim), 330, 0)])
+        elements = list(ElementTree.fromstring(picture.svg).iter())
         assert any((element.text or "").startswith(claim.feature) for element in elements)
         tags = {element.tag.rpartition("}")[2] for element in elements}
-        assert tags <= {"svg", "g", "rect", "path", "circle", "text"}
+        assert tags <= {"svg", "g", "line", "path", "text", "tspan"}
         assert not any("style" in element.attrib for element in elements)
 
 

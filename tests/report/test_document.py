@@ -11,7 +11,7 @@ import pytest
 
 import icereport
 from icereport.errors import FileError, SettingsError
-from icereport.report.charts.standalone import palette
+from icereport.report.charts.colours import palette
 from icereport.report.document import forms
 from icereport.report.document.scope import Scope
 from icereport.results.output import Output

@@ -16,8 +16,8 @@ from sklearn.preprocessing import OneHotEncoder
 import icereport
 from icereport.cli.terminal import print_summary
 from icereport.demo import demo_report
-from icereport.report.overview.matrix import matrix
-from icereport.report.overview.scatter import HEIGHT, WIDTH, scatter
+from icereport.report.charts.matrix import matrix_cells, matrix_plot
+from icereport.report.charts.scatter import HEIGHT, WIDTH, Label, scatter_plot
 from icereport.report.ranking import aligned
 from icereport.report.words.about import paragraphs
 from icereport.report.words.dependence import feature_finding
@@ -55,11 +55,12 @@ def finding_on(report, name):
 
 def test_the_strongest_pair_of_gentoo_is_measured_and_every_cell_is_explained(penguins):
     gentoo = penguins.select("Gentoo")
-    found = matrix(gentoo.audit.outputs[0])
-    assert set(found.names[:2]) == {"flipper_length_mm", "body_mass_g"}
-    assert found.cells[1, 0].plot == 0
-    assert float(found.cells[1, 0].text) == pytest.approx(0.85, abs=0.1)
-    assert {cell.kind for cell in found.cells.values()} == {entry.kind for entry in found.key}
+    names, cells = matrix_cells(gentoo.audit.outputs[0])
+    assert set(names[:2]) == {"flipper_length_mm", "body_mass_g"}
+    assert float(cells[1, 0].text) == pytest.approx(0.85, abs=0.1)
+    plot = matrix_plot(gentoo.audit.outputs[0])
+    assert plot.data["boxes"][0]["link"] == f"#pair={names[0]}*{names[1]}"
+    assert len(plot.notes) == len({cell.kind for cell in cells.values()})
 
 
 def test_a_falling_curve_has_no_peak_and_its_groups_do_differ(penguins):
@@ -83,7 +84,8 @@ def test_clipping_and_extrapolation_are_cautions_beside_the_finding(penguins):
 def test_sentence_table_and_scatter_agree_on_what_matters_most(credit):
     result = credit.audit.outputs[0]
     assert credit.ranking.sort("importance")["feature"][-1] == "Amount"
-    assert max(scatter(result).points, key=lambda point: point.x).name == "Amount"
+    furthest = max(scatter_plot(result).data["points"], key=lambda point: point["x"])
+    assert furthest["link"] == "#feature=Amount"
     assert any(said.startswith("Amount moves the prediction most") for said in credit.findings)
     assert str(leading_features(result)).startswith("Amount, then ")
 
@@ -99,14 +101,19 @@ def test_fit_is_of_all_rows_whatever_the_seed(credit, credit_model):
 
 
 def test_the_scatter_names_its_leaders_and_no_name_covers_anything(credit):
-    points = scatter(credit.audit.outputs[0]).points
-    assert all(point.label for point in points[:4])
-    for one, other in permutations(points, 2):
-        if one.label:
-            left, top, right, bottom = one.label.box((one.x * WIDTH / 100, one.y * HEIGHT / 100))
-            spot = (other.x * WIDTH / 100, other.y * HEIGHT / 100)
-            for x, y in [spot, *(other.label.pointer(spot) if other.label else [])]:
-                assert not (left <= x <= right and top <= y <= bottom), (one.name, other.name)
+    data = scatter_plot(credit.audit.outputs[0]).data
+    spots = {one["link"]: (one["x"] * WIDTH, (1 - one["y"]) * HEIGHT) for one in data["points"]}
+    labels = {
+        one["link"]: Label(one["text"], one["align"], one["dx"], one["dy"], abs(one["dy"]) > 13)
+        for one in data["texts"]
+    }
+    assert {f"#feature={name}" for name in credit.ranking["feature"][:4]} <= set(labels)
+    for one, other in permutations(spots, 2):
+        if one in labels:
+            left, top, right, bottom = labels[one].box(spots[one])
+            pointer = labels[other].pointer(spots[other]) if other in labels else []
+            for x, y in [spots[other], *pointer]:
+                assert not (left <= x <= right and top <= y <= bottom), (one, other)
 
 
 def test_the_demos_split_for_workingday_holds_at_every_hour_that_it_names():

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import icereport
-from icereport.report.charts.standalone import palette
+from icereport.report.charts.colours import palette
 
 from chart_reading import Picture, number_in
 from simulations import empty_quadrant, uniform
@@ -118,17 +118,13 @@ def test_a_segment_groups_and_colours_the_curves(report, X):
 
 def test_the_ranking_chart_draws_scores_and_the_scatter_draws_importance(report):
     picture = drawn(report.ranking_chart())
-    [bars] = picture.groups("mark-rect")
-    widths = [float(bar.get("d").split("h")[1].split("v")[0]) for bar in bars]
+    widths = [float(bar.get("d").split("h")[1].split("v")[0]) for bar in picture.marks("boxes")]
     scores = report.ranking["score"].to_numpy()
-    ticks = [tick for tick in picture.ticks("middle") if tick[1][0] > 0]
-    unit = number_in(ticks[0][0]) / ticks[0][1][0]
-    assert_close(np.array(widths) * unit, scores, [0, 2 * scores.max()])
+    assert_close(picture.values_across(widths), scores, [0, 2 * scores.max()])
 
     picture = drawn(report.scatter_chart())
-    [dots] = picture.groups("mark-symbol")
-    across = np.array([float(dot.get("transform").split("(")[1].split(",")[0]) for dot in dots])
-    label, (x, _) = next(tick for tick in picture.ticks("middle") if tick[1][0] > 0)
+    across = picture.dots("points")[::-1, 0]
+    label, (x, _) = picture.ticks("middle")[-1]
     importance = report.ranking["importance"].to_numpy()
     assert_close(number_in(label) * (across / x) ** 2, importance, [0, 2 * importance.max()])
 

@@ -1,6 +1,5 @@
 """The Vega runtime: made once, made without V8, and shipped with its licence notices."""
 
-import json
 import re
 from importlib.metadata import files
 
@@ -9,9 +8,8 @@ import pytest
 import vl_convert
 
 import icereport
-from icereport.report.charts import images as runtime
-from icereport.report.charts import standalone
-from icereport.report.page import specs
+from icereport.report import resources
+from icereport.report.page import assets
 
 from simulations import uniform
 
@@ -31,13 +29,13 @@ def bundled(tmp_path, monkeypatch):
 
 
 def in_a_new_process():
-    return runtime.vega_bundle.__wrapped__()
+    return resources.vega_runtime.__wrapped__().rpartition("*/\n")[2]
 
 
 def test_the_bundle_is_made_once_for_each_version_of_vl_convert(bundled, monkeypatch):
     assert [in_a_new_process(), in_a_new_process()] == ["const π = 3;"] * 2
     assert len(bundled) == 1
-    monkeypatch.setattr(runtime, "version", lambda name: "99")
+    monkeypatch.setattr(resources, "version", lambda name: "99")
     in_a_new_process()
     assert len(bundled) == 2
 
@@ -56,6 +54,21 @@ def test_a_cache_that_cannot_be_written_is_no_error(bundled, tmp_path):
     assert in_a_new_process() == "const π = 3;"
 
 
+def test_a_user_with_no_home_folder_gets_a_page(monkeypatch, tmp_path):
+    def no_such_user(uid):
+        raise KeyError(uid)
+
+    monkeypatch.setattr(pytest.importorskip("pwd"), "getpwuid", no_such_user)
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(vl_convert, "javascript_bundle", lambda snippet: "const π = 3;")
+    monkeypatch.setattr(assets, "vega_runtime", resources.vega_runtime.__wrapped__)
+    page = icereport.explain(lambda t: t.a * t.b, uniform(30, "ab"), grid=3).to_html()
+    assert "const π = 3;" in page
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_page_has_a_notice_for_every_package_that_vl_convert_holds():
     page = icereport.explain(lambda t: t.a * t.b, uniform(30, "ab"), grid=3).to_html()
     notices = re.search(r"/\*!(.*?)\*/", page, re.DOTALL)[1]
@@ -66,12 +79,3 @@ def test_a_page_has_a_notice_for_every_package_that_vl_convert_holds():
     packages = set(re.findall(rb"/npm/([a-z][\w.-]*)@\d", library.read_binary()))
     assert {b"vega", b"d3-scale"} <= packages
     assert {name.decode() for name in packages} <= set(re.findall(r"[\w.-]+", notices))
-
-
-def test_cached_chart_definitions_are_those_that_altair_makes(bundled, monkeypatch):
-    made = specs.chart_specs.__wrapped__()
-    assert made == json.loads(json.dumps(standalone.page_specs()))
-    monkeypatch.setattr(standalone, "page_specs", lambda: {"made": "again"})
-    assert specs.chart_specs.__wrapped__() == made
-    monkeypatch.setattr(specs, "version", lambda name: "99")
-    assert specs.chart_specs.__wrapped__() == {"made": "again"}

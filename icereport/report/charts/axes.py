@@ -1,4 +1,4 @@
-"""Fits an axis' labels into the room that a chart has: thins, turns and shortens them."""
+"""Lays a feature's grid out along a horizontal axis, and fits its labels into a chart's room."""
 
 import re
 from collections.abc import Sequence
@@ -38,6 +38,7 @@ class AxisLayout:
     title: str = ""
     nominal: bool = False
     bars: list[Bar] = field(default_factory=list)
+    quoted: list[int] = field(default_factory=list)  # the ticks that a sentence names, by index
 
 
 def lay_out(axis: Axis, has_missing: bool, by_quantile: bool = False) -> AxisLayout:
@@ -197,6 +198,8 @@ def _rounded(bar: Bar) -> Bar:
 _CHARACTER_WIDTH = 6.4  # pixels
 _LINE_HEIGHT = 11
 _MOST_CHARACTERS = 18
+# Up to where a line may break. A comparison stays with its value, as in "age", "> 40".
+_WORD = re.compile(r"(?:[<>≤≥=≠] )?(?:[^ _/.]|\.(?=\d))+[ _/.]*|[ _/.]+")
 
 
 @dataclass(frozen=True)
@@ -207,10 +210,17 @@ class Ticks:
     labels: list[str]
     angle: int  # of the labels, in degrees
     room: int  # the pixels that they need beneath the axis
+    quoted: list[int]  # the indices of those that are set in bold
+    shifts: list[int]  # pixels by which each label is moved aside; empty if none is
+
+
+NO_TICKS = Ticks([], [], angle=0, room=6, quoted=[], shifts=[])
 
 
 def fit_ticks(layout: AxisLayout, width: float) -> Ticks:
     """Levels turn on their side when they do not fit in `width` pixels. Numbers are thinned."""
+    if not layout.ticks:
+        return NO_TICKS
     labels = shortened(layout.labels) if layout.nominal else layout.labels
     pixels = np.array(layout.ticks) * width
     angle = _angle(pixels, labels) if layout.nominal else 0
@@ -223,21 +233,64 @@ def fit_ticks(layout: AxisLayout, width: float) -> Ticks:
         widths = [0.9 * _LINE_HEIGHT / sine] * len(labels)
         room = 18 + text_width(labels) * sine
 
-    kept = thinned(pixels, widths)
-    values = [layout.ticks[index] for index in kept]
-    return Ticks(values, [labels[index] for index in kept], angle, round(room))
+    # Quoted ticks are all kept, so their labels move apart where they would overlap.
+    quoted, sizes = layout.quoted, np.array(widths)
+    centres = pixels.copy()
+    centres[quoted] = spread_apart(pixels[quoted], sizes[quoted] + 2, np.inf)
+    centres[quoted] -= (centres - pixels)[quoted].sum() / max(len(quoted), 1)
+
+    kept = _thinned(centres, sizes, quoted)
+    shifts = [round(centres[index] - pixels[index]) for index in kept]
+    return Ticks(
+        [layout.ticks[index] for index in kept],
+        [labels[index] for index in kept],
+        angle,
+        round(room),
+        quoted=[kept.index(index) for index in quoted],
+        shifts=shifts if any(shifts) else [],
+    )
 
 
-def thinned(pixels: np.ndarray, widths: Sequence[float]) -> list[int]:
-    """The indices of labels that do not overlap. The last, which may be "missing", is kept."""
-    kept: list[int] = []
+def _thinned(pixels: np.ndarray, widths: np.ndarray, first_kept: list[int]) -> list[int]:
+    """The indices of labels that do not overlap. The last, which may be "missing", goes first."""
+    kept = list(first_kept)
+    lefts, rights = (pixels - widths / 2).tolist(), (pixels + widths / 2).tolist()
     for index in reversed(range(len(pixels))):
-        if kept:
-            neighbour = kept[-1]
-            if pixels[neighbour] - pixels[index] < (widths[neighbour] + widths[index]) / 2:
-                continue
-        kept.append(index)
-    return kept[::-1]
+        if all(rights[index] <= lefts[other] or rights[other] <= lefts[index] for other in kept):
+            kept.append(index)
+    return sorted(kept)
+
+
+def spread_apart(wanted: np.ndarray, sizes: np.ndarray, limit: float) -> np.ndarray:
+    """Centres near `wanted` for boxes of these sizes, with no overlap, and within ±`limit`."""
+    order = np.argsort(wanted, kind="stable")
+    centres = wanted.astype(float)
+    floor = -limit
+    for index in order:
+        centres[index] = max(centres[index], floor + sizes[index] / 2)
+        floor = centres[index] + sizes[index] / 2
+    ceiling = limit
+    for index in order[::-1]:
+        centres[index] = min(centres[index], ceiling - sizes[index] / 2)
+        ceiling = centres[index] - sizes[index] / 2
+    return centres
+
+
+def wrapped(text: str, pixels: float) -> list[str]:
+    """Text in lines of this width. It breaks after a space or a sign such as "_", where it can."""
+    most = max(1, int(pixels / _CHARACTER_WIDTH))
+    lines = [""]
+    for word in _WORD.findall(text):
+        for piece in word if _columns(word.rstrip()) > most else [word]:
+            if lines[-1] and _columns((lines[-1] + piece).rstrip(" ")) > most:
+                lines.append("")
+            lines[-1] += piece
+    return [line.strip() for line in lines]
+
+
+def breaks_a_word(text: str, pixels: float) -> bool:
+    """Whether `wrapped` would have to."""
+    return text_width([word.rstrip() for word in _WORD.findall(text)]) > pixels
 
 
 def text_width(labels: Sequence[str]) -> float:

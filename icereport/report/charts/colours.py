@@ -1,6 +1,8 @@
-"""Groups a feature's curves by a column, such as a segment."""
+"""The palette, and the colours that a column gives to rows and to groups of rows."""
 
+import re
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from icereport.errors import unknown_name
 from icereport.maths.moments import normalised
+from icereport.report.resources import template_text
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Axis, Column
 from icereport.results.feature import FeatureResult, Group
@@ -18,6 +21,15 @@ HEAT_STEPS = 9
 _MOST_COLOURED_LEVELS = 7  # hundreds of thin lines cannot be told apart by more
 
 LegendEntry = tuple[str, str]  # a label and the name of its colour
+
+
+@cache
+def palette() -> dict[str, str]:
+    """The page's light colours, by name."""
+    found: dict[str, str] = {}
+    for name, value in re.findall(r"--([\w-]+): (#\w+)", template_text("css/theme.css")):
+        found.setdefault(name, value)  # the dark ones come later
+    return found
 
 
 @dataclass(frozen=True, eq=False)

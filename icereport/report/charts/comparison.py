@@ -1,5 +1,6 @@
 """Makes the plots of a comparison, in which the models' curves lie over each other."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from icereport.report.charts.drawn import rows_to_draw
 from icereport.report.charts.feature import FeaturePlots
 from icereport.report.charts.pairs import pair_plot, two_way_plot
 from icereport.report.charts.plot import Lines, Plot, extent_of, lines_of
-from icereport.report.charts.series import series_plot, sweeps_plot, with_scale
+from icereport.report.charts.series import in_order_of_effect, series_plot, sweeps_plot, with_scale
 from icereport.report.words.changes import Subject
 from icereport.report.words.feature_changes import model_name
 from icereport.results.comparison import Changes, FeatureChange, OutputChanges
@@ -117,6 +118,18 @@ def averages_plot(changes: Changes, change: FeatureChange, quantity: str) -> Plo
         caption=f"average {quantity}",
         legend=_legend(changes, change),
     )
+
+
+def average_multiples(
+    changes: Changes, output: OutputChanges, chosen: Sequence[FeatureChange]
+) -> list[Plot]:
+    """The models' average curves along each of some features, on one vertical axis."""
+    predicted = output.results[-1].output
+    plots = []
+    for change in chosen:
+        plot = replace(averages_plot(changes, change, ""), title=change.name, caption="")
+        plots.append(with_scale(plot.with_values(levelsAsDots=True), predicted, predicted.scale))
+    return in_order_of_effect(plots)
 
 
 def centred_plot(changes: Changes, change: FeatureChange, quantity: str) -> Plot:

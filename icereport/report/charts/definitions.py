@@ -1,45 +1,59 @@
 """Each kind of chart, as Vega-Lite with no data. Layers are listed from the bottom up."""
 
-from functools import cache
-from typing import Any
+from collections.abc import Callable
 
-import altair as alt
-from altair.utils.schemapi import debug_mode
-
-from icereport.report.charts import frames, layers
+from icereport.report.charts import layers
+from icereport.report.charts.colours import palette
 from icereport.report.charts.layers import (
+    FILL,
+    STROKE,
+    X2,
+    Y2,
+    Records,
+    Spec,
+    X,
+    Y,
     colour,
     curves,
+    expr,
     layered,
     line,
-    named,
+    many_lines,
     source,
     stretch_points,
-    x,
-    y,
 )
 from icereport.report.charts.plot import Kind
 
-_GIVEN = "plot.extent"  # the domain of a vertical axis that has no margin
+
+def definition(kind: Kind) -> Spec:
+    """The layers of one kind of chart."""
+    return _KINDS[kind]()
 
 
-@cache
-def definition(kind: Kind) -> dict[str, Any]:
-    """The layers of one kind of chart. The result is shared, so copy it before changing it."""
-    builders = {"curves": _curves, "lines": _lines, "panel": _panel, "strip": _strip, "heat": _heat}
-    # Validation would cost more than all the rest of a page, so the tests do it instead.
-    with debug_mode(False):
-        return builders[kind]().to_dict(validate=False, context={"top_level": False})
+def blank_spec(kind: Kind, colours: dict[str, str]) -> Spec:
+    """A whole specification. It is compiled once, and then given each plot's data and size."""
+    return definition(kind) | {
+        "params": [{"name": "palette", "value": colours}, *layers.parameters()],
+        "config": layers.config(),
+        "autosize": "none",
+        "background": "transparent",
+    }
 
 
-def _curves() -> alt.LayerChart:
+def page_specs() -> dict[str, Spec]:
+    """Every kind, for a page's script. Colours are the style sheet's, so they follow the theme."""
+    colours = {name: f"var(--{name})" for name in palette()}
+    return {kind: blank_spec(kind, colours) for kind in _KINDS}
+
+
+def _curves() -> Spec:
     """Many rows' thin curves, with their average and one row highlighted."""
     average = stretch_points(curves("average"), "solid")
     ale = stretch_points(curves("ale", only_if="plot.showAle"), "solid")
     level_averages = curves("average", only_if="plot.nominal")
     halo = {"stroke": colour("paper"), "strokeWidth": 5.5, "opacity": 0.85}
-    main = layered(
-        frames.fitted_axes(tick_count=5),
+    return _with_second_axis(
+        *layers.fitted_axes(tick_count=5),
         layers.shading(),
         layers.bands(),
         layers.zero_rule(),
@@ -53,23 +67,26 @@ def _curves() -> alt.LayerChart:
         *layers.cut_off(),
         *_highlighted_row(),
     )
-    return alt.layer(main, frames.second_axis()).resolve_scale(y="independent")
 
 
-def _thin_lines() -> list[alt.Chart]:
+def _with_second_axis(*main: Spec) -> Spec:
+    both = [layered(*main), layers.second_axis()]
+    return {"layer": both, "resolve": {"scale": {"y": "independent"}}}
+
+
+def _thin_lines() -> list[Spec]:
     solid = stretch_points(curves("rows"), "solid")
     dashed = stretch_points(curves("rows", only_if="!plot.hideExtrapolated"), "dashed")
-    faint = alt.ExprRef("plot.lineOpacity")
-    fainter = alt.ExprRef("0.8 * plot.lineOpacity")
+    fainter = expr("0.8 * plot.lineOpacity")
     return [
-        line("dashed", dashed, order=False, strokeWidth=0.9, strokeDash=[3, 3], opacity=fainter),
-        line("solid", solid, order=False, strokeWidth=1, opacity=faint),
+        many_lines("dashed", dashed, strokeWidth=0.9, strokeDash=[3, 3], opacity=fainter),
+        many_lines("solid", solid, strokeWidth=1, opacity=expr("plot.lineOpacity")),
     ]
 
 
-def _highlighted_row() -> list[alt.Chart]:
-    row = curves("rows", only_if="datum.row == plot_lit").transform_calculate(paint="palette.focus")
-    dashed = stretch_points(row.transform_filter("!plot.hideExtrapolated"), "dashed")
+def _highlighted_row() -> list[Spec]:
+    row = curves("rows", only_if="datum.row == plot_lit").calculate(paint="palette.focus")
+    dashed = stretch_points(row.where("!plot.hideExtrapolated"), "dashed")
     return [
         line("litDashed", dashed, strokeWidth=2.6, strokeDash=[3, 3]),
         line("lit", stretch_points(row, "solid"), strokeWidth=2.6),
@@ -77,17 +94,17 @@ def _highlighted_row() -> list[alt.Chart]:
     ]
 
 
-def _lines() -> alt.LayerChart:
+def _lines() -> Spec:
     """A few heavy lines, such as groups, models or single rows, perhaps over thin ones."""
     as_dots = "(plot.levelsAsDots && plot.nominal)"
     series = curves("series", only_if=f"!{as_dots}")
     solid = stretch_points(series, "solid", through_dot=True)
     dashed = stretch_points(series, "dashed", through_dot=True)
     dodged = layers.dodged(curves("series"))
-    levels = dodged.transform_filter(as_dots)
+    levels = dodged.where(as_dots)
     level_dot = {"size": 26, "strokeWidth": 1, "opacity": 0.85}
     return layered(
-        frames.fitted_axes(tick_count=4),
+        *layers.fitted_axes(tick_count=4),
         layers.shading(),
         layers.bands(),
         layers.zero_rule(),
@@ -105,73 +122,104 @@ def _lines() -> alt.LayerChart:
     )
 
 
-def _panel() -> alt.LayerChart:
-    """Thin curves and nothing else: one panel of a lineup."""
-    return layered(frames.fitted_axes(tick_count=4), *_thin_lines())
-
-
-def _strip() -> alt.LayerChart:
-    """A low chart beneath another: bars of the data's distribution, or one filled curve."""
-    bars = source("bars").mark_rect(fill=colour("bar"))
-    outline = stretch_points(curves("series"), "solid")
+def _claim() -> Spec:
+    """The lines that a sentence speaks of, with the values that it quotes written on them."""
+    solid, dashed = (stretch_points(curves("series"), part) for part in ("solid", "dashed"))
     return layered(
-        frames.given_axes(grid=True),
+        *layers.given_axes(),
         layers.shading(),
-        named("bars", bars.encode(x(), y(domain=_GIVEN), x2="x2:Q", y2=alt.datum(0))),
-        layers.bands(_GIVEN),
-        line("series", outline, strokeWidth=2.2).encode(y(domain=_GIVEN)),
+        layers.rules(),
+        line("seriesDashed", dashed, strokeWidth=1.5, strokeDash=[3, 3]),
+        line("series", solid, strokeWidth=expr("plot.nominal ? 1.2 : 2.2")),
+        layers.points(),
+        *layers.texts(halo=True, fontWeight="bold"),
+        layers.end_labels(),
     )
 
 
-def _heat() -> alt.LayerChart:
+def _panel() -> Spec:
+    """Thin curves and nothing else: one panel of a lineup."""
+    return layered(*layers.fitted_axes(tick_count=4), *_thin_lines())
+
+
+def _spark() -> Spec:
+    """Thin curves without axes, small enough for a table's cell."""
+    solid = stretch_points(curves("rows"), "solid")
+    return layered(many_lines("solid", solid, strokeWidth=0.9, opacity=0.65))
+
+
+def _strip() -> Spec:
+    """A low chart beneath another: bars of the data's distribution, or one filled curve."""
+    bars = source("bars").calculate(y2="0")
+    return layered(
+        *layers.given_axes(),
+        layers.shading(),
+        bars.draw("bars", "rect", X | Y | X2 | Y2, fill=colour("bar")),
+        layers.bands(),
+        line("series", stretch_points(curves("series"), "solid"), strokeWidth=2.2),
+    )
+
+
+def _diagram() -> Spec:
+    """Boxes, rules, dots and words that were placed beforehand: a ranking, scatter or matrix."""
+    return layered(
+        *layers.given_axes(), layers.boxes(), layers.rules(), layers.points(), *layers.texts()
+    )
+
+
+def _heat() -> Spec:
     """A heat map of cells, with contours, a dot for the rows in each cell, and hatching if none."""
-    up = y(domain=_GIVEN)
-    cells = source("cells").transform_calculate(
+    cells = source("cells").painted()
+    cells = cells.calculate(
         x="datum.across / plot.columns",
         x2="(datum.across + 1) / plot.columns",
         y="datum.up",
         y2="datum.up + 1",
-        paint="palette[datum.colour]",
     )
-    paints = (alt.Fill("paint:N", scale=None), alt.Stroke("paint:N", scale=None))
-    boxes = cells.mark_rect(strokeWidth=0.5).encode(x(), up, *paints, x2="x2:Q", y2="y2:Q")
-
-    corners = source("contours").transform_flatten(["x", "y"])
-    contours = corners.mark_line(order=False, stroke=colour("ink"), strokeWidth=0.9, opacity=0.6)
-
-    counted = cells.transform_filter("datum.count > 0").transform_calculate(
-        x="(datum.x + datum.x2) / 2",
-        y="datum.y + 0.5",
-        size="max(5, plot.largestDot * datum.count / plot.mostRows)",
+    corners = source("contours").flatten("x", "y")
+    counted = cells.where("datum.count > 0").calculate(
+        x="(datum.x + datum.x2) / 2", y="datum.y + 0.5"
     )
-    dots = counted.mark_point(fill="#111111bb", stroke="#ffffff99", strokeWidth=1, opacity=0.85)
-
-    lit = cells.transform_filter("datum.row == plot_lit")
-    outline = lit.mark_rect(filled=False, stroke=colour("focus"), strokeWidth=2.5)
+    size = expr("max(5, plot.largestDot * datum.count / plot.mostRows)")
+    dot = {"fill": "#111111bb", "stroke": "#ffffff99", "strokeWidth": 1, "opacity": 0.85}
+    lit = cells.where("datum.row == plot_lit")
+    box = X | Y | X2 | Y2
     return layered(
-        named("cells", boxes),
-        named("contours", contours.encode(x(), up, detail="line:N")),
-        *_hatching(cells.transform_filter("datum.count == 0")),
-        named("counts", dots.encode(x(), up, alt.Size("size:Q", scale=None))),
-        named("lit", outline.encode(x(), up, x2="x2:Q", y2="y2:Q")),
-        frames.given_axes(grid=False),
+        cells.draw("cells", "rect", box | FILL | STROKE, strokeWidth=0.5),
+        line("contours", corners, order=False, stroke=colour("ink"), strokeWidth=0.9, opacity=0.6),
+        *_hatching(cells.where("datum.count == 0")),
+        counted.draw("counts", "point", X | Y, size=size, **dot),
+        lit.draw("lit", "rect", box, filled=False, stroke=colour("focus"), strokeWidth=2.5),
+        *layers.given_axes(),
     )
 
 
-def _hatching(cells: alt.Chart) -> list[alt.Chart]:
+def _hatching(cells: Records) -> list[Spec]:
     """Three diagonals a cell. Each is dark on a light edge, so that it shows on any colour."""
     diagonals = (
-        cells.transform_calculate(shift="[-0.5, 0, 0.5]")
-        .transform_flatten(["shift"])
-        .transform_calculate(
+        cells.calculate(shift="[-0.5, 0, 0.5]")
+        .flatten("shift")
+        .calculate(
             x="(datum.across + max(0, datum.shift)) / plot.columns",
             x2="(datum.across + 1 + min(0, datum.shift)) / plot.columns",
             y="datum.up + max(0, -datum.shift)",
             y2="datum.up + 1 + min(0, -datum.shift)",
         )
-        .encode(x(), y(domain=_GIVEN), x2="x2:Q", y2="y2:Q")
     )
+    ends = X | Y | X2 | Y2
     return [
-        diagonals.mark_rule(stroke="#ffffff", strokeWidth=2.5, opacity=0.55),
-        named("hatching", diagonals.mark_rule(stroke="#222222", strokeWidth=0.8, opacity=0.75)),
+        diagonals.draw("edging", "rule", ends, stroke="#ffffff", strokeWidth=2.5, opacity=0.55),
+        diagonals.draw("hatching", "rule", ends, stroke="#222222", strokeWidth=0.8, opacity=0.75),
     ]
+
+
+_KINDS: dict[Kind, Callable[[], Spec]] = {
+    "curves": _curves,
+    "lines": _lines,
+    "claim": _claim,
+    "panel": _panel,
+    "spark": _spark,
+    "strip": _strip,
+    "diagram": _diagram,
+    "heat": _heat,
+}

@@ -1,4 +1,4 @@
-"""Makes the plot of what happened beside what was predicted, along one feature."""
+"""Makes the plots of one feature: its curves, their slopes and groups, and what happened."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,28 +1,28 @@
 """
-Turns the records of `geometry.Lines` into marks: lines, dots and bands.
+The layers that charts are built from, as Vega-Lite: axes, lines, dots, bands and labels.
 
-The steps are Vega-Lite transforms, because they depend on what the reader chooses: the point at
+A layer reads one of a plot's data sets, and the plot's values as `plot.<name>`. Curves become
+points in Vega-Lite's transforms, because the steps depend on what the reader chooses: the point at
 which curves are centred (`plot.anchor`) and the spacing of the grid (`plot.x`).
+
+These are plain dictionaries, since importing Altair would take longer than writing a page does.
 """
 
+from dataclasses import dataclass, replace
 from typing import Any
-
-import altair as alt
 
 from icereport.report.charts.plot import DEFAULT_VALUES
 
-# Vega-Lite takes no parameter as an axis' title, so these stand in until the title is known.
-X_TITLE = "<x title>"
-Y_TITLE = "<y title>"
+Spec = dict[str, Any]
 
-# The vertical axis leaves a margin around the extent. A flat line gets an axis of sensible size,
-# and not a magnified rounding error.
+# A fitted axis leaves a margin around the extent. A flat line gets an axis of sensible size, and
+# not a magnified rounding error.
 _COMPUTED_PARAMETERS = {
     "plot_extent": "plot.alsoCover ? [min(plot.extent[0], plot.alsoCover[0]), "
     "max(plot.extent[1], plot.alsoCover[1])] : plot.extent",
     "plot_size": "max(abs(plot_extent[0]), abs(plot_extent[1]))",
-    "plot_margin": "span(plot_extent) > 1e-10 * plot_size ? 0.04 * span(plot_extent) "
-    ": (0.1 * plot_size || 1)",
+    "plot_margin": "plot.yTicks ? 0 : span(plot_extent) > 1e-10 * plot_size "
+    "? 0.04 * span(plot_extent) : (0.1 * plot_size || 1)",
     "plot_domain": "[plot_extent[0] - plot_margin, plot_extent[1] + plot_margin]",
 }
 
@@ -42,7 +42,7 @@ _EXP = (
     ": span(plot_domain) > 1 ? ',.2~r' : span(plot_domain) > 0.1 ? ',.3~r' : ',.5~r')"
 )
 # The label of a tick on the second axis, by the plot's `secondAxis`.
-SECOND_AXIS_LABELS = {
+_SECOND_AXIS_LABELS = {
     "share": "format(datum.value, '~%')",
     "exp": _EXP,
     "factor": f"'× ' + {_EXP}",
@@ -51,142 +51,189 @@ SECOND_AXIS_LABELS = {
     "? '.2%' : abs(datum.value) > 3 || span(plot_domain) < 1 ? '.1%' : '.0%')",
 }
 
-
-def parameters() -> list[dict[str, Any]]:
-    """A chart's own parameters. `plot_lit` is the index of the highlighted row."""
-    given: list[dict[str, Any]] = [
-        {"name": "plot", "value": DEFAULT_VALUES},
-        {"name": "plot_lit", "value": -1},
-    ]
-    return given + [{"name": name, "expr": expr} for name, expr in _COMPUTED_PARAMETERS.items()]
-
-
-def source(name: str) -> alt.Chart:
-    """A layer that reads one of the plot's data sets."""
-    return alt.Chart(alt.NamedData(f"plot_{name}"))
-
-
-def once() -> alt.Chart:
-    """A layer with a single record, in which `y` is 0."""
-    return alt.Chart(alt.sequence(0, 1, as_="y"))
-
-
-def colour(name: str) -> alt.ExprRef:
-    """One of the palette's colours."""
-    return alt.ExprRef(f"palette.{name}")
-
-
-def x(field: str = "x") -> alt.X:
-    """A horizontal position, from 0 to 1."""
-    scale = alt.Scale(domain=[0, 1], nice=False, zero=False, padding=0)
-    return alt.X(f"{field}:Q", scale=scale, axis=None, stack=None)
-
-
-def y(field: str = "y", domain: str = "plot_domain") -> alt.Y:
-    """A vertical position. `domain` is an expression for the ends of the axis."""
-    scale = alt.Scale(domain=alt.ExprRef(domain), nice=False, zero=False, padding=0)
-    return alt.Y(f"{field}:Q", scale=scale, axis=None, stack=None)
-
-
-def fitted_axes(tick_count: int) -> alt.Chart:
-    """Axes whose vertical one covers the plot's extent, with round ticks."""
-    label = "".join(f"{condition} ? {text} : " for condition, text in _HEIGHT_LABELS)
-    axis = alt.Axis(
-        orient="left", title=None, tickCount=tick_count, labelExpr=label + "datum.label"
-    )
-    return _axes(y().axis(axis))
-
-
-def given_axes(grid: bool) -> alt.Chart:
-    """Axes whose vertical one spans the extent exactly, with the plot's own ticks."""
-    axis = _labelled_axis("plot.yTicks", "plot.yLabels", orient="left", title=Y_TITLE, grid=grid)
-    return _axes(y(domain="plot.extent").axis(axis))
-
-
-def second_axis() -> alt.Chart:
-    """A vertical axis on the right, which gives the heights in other terms."""
-    labels = SECOND_AXIS_LABELS.items()
-    label = "".join(f"plot.secondAxis == '{key}' ? ({text}) : " for key, text in labels)
-    axis = alt.Axis(orient="right", title=None, grid=False, tickCount=5, labelExpr=label + "''")
-    domain = "[plot_domain[0] / (plot.range || 1), plot_domain[1] / (plot.range || 1)]"
-    return source("nothing").mark_point().encode(y(domain=domain).axis(axis))
-
-
-def layered(*layers: alt.Chart) -> alt.LayerChart:
-    """Layers on shared scales, of which only one has axes."""
-    return alt.layer(*layers).resolve_axis(x="independent", y="independent")
-
-
-def config() -> dict[str, Any]:
-    """The style of every chart."""
-    axis = alt.AxisConfig(
-        domain=False,
-        domainColor=colour("muted"),
-        ticks=False,
-        tickSize=4,
-        tickColor=colour("muted"),
-        gridColor=colour("rule"),
-        labelColor=colour("muted"),
-        labelFontSize=11,
-        labelLimit=0,
-        labelPadding=5,
-        labelOverlap=False,
-        titleColor=colour("muted"),
-        titleFontSize=12,
-        titleFontWeight="normal",
-        aria=False,
-    )
-    # The definitions leave out invalid points themselves. A second test would slow every chart.
-    marks = alt.MarkConfig(aria=False, invalid=None)
-    style = alt.Config(axis=axis, mark=marks, view=alt.ViewConfig(stroke=None), aria=False)
-    return style.to_dict(validate=False)
-
-
-def _axes(vertical: alt.Y) -> alt.Chart:
-    axis = _labelled_axis(
-        "plot.ticks.values",
-        "plot.ticks.labels",
-        orient="bottom",
-        title=X_TITLE,
-        grid=False,
-        domain=True,
-        ticks=True,
-        labelFlush=False,
-        labelAngle=alt.ExprRef("plot.ticks.angle"),
-        labelAlign=alt.ExprRef("plot.ticks.angle ? 'right' : 'center'"),
-        labelBaseline=alt.ExprRef("plot.ticks.angle ? 'middle' : 'top'"),
-    )
-    return source("nothing").mark_point().encode(x().axis(axis), vertical)
-
-
-def _labelled_axis(values: str, labels: str, **options: Any) -> alt.Axis:
-    return alt.Axis(
-        values=alt.ExprRef(values),
-        labelExpr=f"{labels}[indexof({values}, datum.value)]",
-        tickCount=1000,  # or else Vega drops some of a long list
-        **options,
-    )
-
-
 _LONE_POINT_HALF_WIDTH = 0.025  # a point with no neighbour is drawn as a short level stroke
 _DODGE = 0.18  # between two lines' dots, as a share of a level's room
 _SAME_HEIGHT = 0.01  # of the vertical axis
 _MOSTLY = 0.85  # a line is covered if another lies on this share of its points
 
 
-def curves(name: str, only_if: str | None = None) -> alt.Chart:
-    """A data set of curves, each with its `paint` and the `level` that centring takes off."""
-    chart = source(name).transform_filter("!datum.far")
-    if only_if:
-        chart = chart.transform_filter(only_if)
-    chart = chart.transform_filter(f"!isValid(plot.anchor) || {_has_height('plot.anchor')}")
-    return chart.transform_calculate(
-        level=f"isValid(plot.anchor) ? {_at('datum.curve', 'plot.anchor')} : 0",
-        paint="palette[datum.colour]",
+@dataclass(frozen=True)
+class Records:
+    """A data set, and the transforms that it has been through. Each step gives a new one."""
+
+    data: Spec
+    transforms: tuple[Spec, ...] = ()
+
+    def then(self, *transforms: Spec) -> "Records":
+        """These records after more transforms."""
+        return replace(self, transforms=self.transforms + transforms)
+
+    def where(self, condition: str) -> "Records":
+        """Those for which an expression holds."""
+        return self.then({"filter": condition})
+
+    def calculate(self, **fields: str) -> "Records":
+        """With new fields, each of which may use those before it."""
+        return self.then(*({"calculate": value, "as": name} for name, value in fields.items()))
+
+    def flatten(self, *fields: str) -> "Records":
+        """A record for each entry of these lists."""
+        return self.then({"flatten": list(fields)})
+
+    def painted(self) -> "Records":
+        """With `paint`, the value of the colour that each one names."""
+        return self.calculate(paint="palette[datum.colour]")
+
+    def draw(self, name: str, mark: str, encoding: Spec, **style: Any) -> Spec:
+        """A layer of marks. In the SVG, they have a class that starts `plot_<name>Layer`."""
+        return {
+            "name": f"plot_{name}Layer",
+            "data": self.data,
+            "transform": list(self.transforms),
+            "mark": {"type": mark, **style},
+            "encoding": encoding,
+        }
+
+
+def source(name: str) -> Records:
+    """One of the plot's data sets."""
+    return Records({"name": f"plot_{name}"})
+
+
+def once() -> Records:
+    """A single record, in which `y` is 0."""
+    return Records({"sequence": {"start": 0, "stop": 1, "as": "y"}})
+
+
+def expr(expression: str) -> Spec:
+    """A property that Vega works out as it draws."""
+    return {"expr": expression}
+
+
+def colour(name: str) -> Spec:
+    """One of the palette's colours."""
+    return expr(f"palette.{name}")
+
+
+def _position(field: str, domain: Any) -> Spec:
+    scale = {"domain": domain, "nice": False, "zero": False, "padding": 0}
+    return {"field": field, "type": "quantitative", "scale": scale, "axis": None, "stack": None}
+
+
+# Encodings, which layers join with `|`. Across, a chart runs from 0 to 1.
+X = {"x": _position("x", [0, 1])}
+Y = {"y": _position("y", expr("plot_domain"))}
+X2 = {"x2": {"field": "x2"}}
+Y2 = {"y2": {"field": "y2"}}
+STROKE = {"stroke": {"field": "paint", "type": "nominal", "scale": None}}
+FILL = {"fill": {"field": "paint", "type": "nominal", "scale": None}}
+_EACH_LINE = {"detail": {"field": "line", "type": "nominal"}}
+
+
+def parameters() -> list[Spec]:
+    """A chart's own parameters. `plot_lit` is the index of the highlighted row."""
+    given: list[Spec] = [
+        {"name": "plot", "value": DEFAULT_VALUES},
+        {"name": "plot_lit", "value": -1},
+    ]
+    return given + [{"name": name, "expr": value} for name, value in _COMPUTED_PARAMETERS.items()]
+
+
+def config() -> Spec:
+    """The style of every chart."""
+    axis = {
+        "domain": False,
+        "domainColor": colour("muted"),
+        "ticks": False,
+        "tickSize": 4,
+        "tickColor": colour("muted"),
+        "gridColor": colour("rule"),
+        "labelColor": colour("muted"),
+        "labelFontSize": 11,
+        "labelLimit": 0,
+        "labelPadding": 5,
+        "labelOverlap": False,
+        "title": None,
+        "aria": False,
+    }
+    # The definitions leave out invalid points themselves. A second test would slow every chart.
+    marks = {"aria": False, "invalid": None}
+    return {"axis": axis, "mark": marks, "view": {"stroke": None}, "aria": False}
+
+
+def layered(*layers: Spec) -> Spec:
+    """Layers on shared scales, of which only one has axes."""
+    return {"layer": list(layers), "resolve": {"axis": {"x": "independent", "y": "independent"}}}
+
+
+def fitted_axes(tick_count: int) -> list[Spec]:
+    """Axes whose vertical one covers the plot's extent, with round ticks."""
+    label = "".join(f"{condition} ? {text} : " for condition, text in _HEIGHT_LABELS)
+    return _axes({"tickCount": tick_count, "labelExpr": label + "datum.label"})
+
+
+def given_axes() -> list[Spec]:
+    """Axes whose vertical one spans the extent exactly, with the plot's own ticks."""
+    axis = _labelled_axis("plot.yTicks", "plot.yLabels")
+    return _axes(axis | {"gridOpacity": expr("plot.grid ? 1 : 0")})
+
+
+def second_axis() -> Spec:
+    """A vertical axis on the right, which gives the heights in other terms."""
+    labels = _SECOND_AXIS_LABELS.items()
+    label = "".join(f"plot.secondAxis == '{key}' ? ({text}) : " for key, text in labels)
+    axis = {"orient": "right", "grid": False, "tickCount": 5, "labelExpr": label + "''"}
+    domain = "[plot_domain[0] / (plot.range || 1), plot_domain[1] / (plot.range || 1)]"
+    vertical = _position("y", expr(domain)) | {"axis": axis}
+    return source("nothing").draw("secondAxis", "point", {"y": vertical})
+
+
+def _axes(vertical: Spec) -> list[Spec]:
+    tick = "indexof(plot.ticks.values, datum.value)"
+    is_quoted = f"indexof(plot.ticks.quoted, {tick}) >= 0"
+    horizontal = _labelled_axis("plot.ticks.values", "plot.ticks.labels") | {
+        "orient": "bottom",
+        "grid": False,
+        "domain": True,
+        "domainOpacity": expr("plot.baseline ? 1 : 0"),
+        "ticks": True,
+        "labelFlush": False,
+        "labelAngle": expr("plot.ticks.angle"),
+        "labelAlign": expr("plot.ticks.angle ? 'right' : 'center'"),
+        "labelBaseline": expr("plot.ticks.angle ? 'middle' : 'top'"),
+        "labelOffset": expr(f"plot.ticks.shifts[{tick}] || 0"),
+        "labelFontWeight": expr(f"{is_quoted} ? 'bold' : 'normal'"),
+        "labelColor": expr(f"{is_quoted} ? palette.ink : palette.muted"),
+    }
+    encoding = {
+        "x": X["x"] | {"axis": horizontal},
+        "y": Y["y"] | {"axis": vertical | {"orient": "left"}},
+    }
+    # Vega-Lite takes no parameter as an axis' title, so titles are marks.
+    placed = {name: expr(f"datum.{name}") for name in ("text", "x", "y", "align")}
+    titles = source("titles").draw(
+        "titles", "text", {}, **placed, baseline="top", fontSize=12, fill=colour("muted")
     )
+    return [source("nothing").draw("axes", "point", encoding), titles]
 
 
-def stretch_points(chart: alt.Chart, stretches: str, through_dot: bool = False) -> alt.Chart:
+def _labelled_axis(values: str, labels: str) -> Spec:
+    return {
+        "values": expr(values),
+        "labelExpr": f"{labels}[indexof({values}, datum.value)]",
+        "tickCount": 1000,  # or else Vega drops some of a long list
+    }
+
+
+def curves(name: str, only_if: str = "true") -> Records:
+    """A data set of curves, each with its `paint` and the `level` that centring takes off."""
+    can_centre = f"(!isValid(plot.anchor) || {_has_height('plot.anchor')})"
+    shown = source(name).where(f"!datum.far && ({only_if}) && {can_centre}")
+    level = f"isValid(plot.anchor) ? {_at('datum.curve', 'plot.anchor')} : 0"
+    return shown.calculate(level=level).painted()
+
+
+def stretch_points(records: Records, stretches: str, through_dot: bool = False) -> Records:
     """
     A record for each corner of each curve's "solid" or "dashed" stretches.
 
@@ -201,169 +248,209 @@ def stretch_points(chart: alt.Chart, stretches: str, through_dot: bool = False) 
         place = f"datum.step < 0 ? datum.dot : {place}"
         height = f"datum.step < 0 ? datum.prediction : {height}"
 
-    chart = _each_stretch(chart, stretches).transform_calculate(
+    steps = _each_stretch(records, stretches).calculate(
         line="datum.row + ':' + datum.first",
         step=f"sequence({first_step}, max(2, ceil(datum.last) - floor(datum.first) + 1))",
     )
     sideways = f"datum.first == datum.last ? (2 * datum.step - 1) * {_LONE_POINT_HALF_WIDTH} : 0"
-    return chart.transform_flatten(["step"]).transform_calculate(
+    return steps.flatten("step").calculate(
         place=place,
         x=f"{_at('plot.x', 'datum.place')} + ({sideways})",
         y=f"({height}) - datum.level",
     )
 
 
-def line(name: str, points: alt.Chart, **style: Any) -> alt.Chart:
+def line(name: str, points: Records, **style: Any) -> Spec:
     """A line through each stretch's points, in the curve's own colour unless `stroke` is given."""
-    chart = points.mark_line(strokeJoin="round", **style).encode(x(), y(), detail="line:N")
-    if "stroke" not in style:
-        chart = chart.encode(alt.Stroke("paint:N", scale=None))
-    return named(name, chart)
+    paint = {} if "stroke" in style else STROKE
+    return points.draw(name, "line", X | Y | _EACH_LINE | paint, strokeJoin="round", **style)
 
 
-def covered_lines(points: alt.Chart) -> alt.Chart:
-    """A wide line beneath each one that later lines lie on, and would otherwise hide."""
-    later_lines = alt.WindowFieldDef.from_dict({"op": "count", "as": "later"}, validate=False)
-    counted = (
-        points.transform_calculate(
-            height=f"round(datum.y / ({_SAME_HEIGHT} * span(plot_domain)))",
-        )
-        .transform_window(
-            [later_lines],
-            groupby=["x", "height"],
-            sort=[alt.SortField("row", order="descending")],
-        )
-        .transform_joinaggregate(lines_here="mean(later)", groupby=["line"])
-        .transform_calculate(covers=f"floor(datum.lines_here - {_MOSTLY})")
-        .transform_filter("datum.covers > 0")
-        .transform_calculate(width="min(3 + 4 * datum.covers, 15)")
+def many_lines(name: str, points: Records, **style: Any) -> Spec:
+    """
+    The same as `line`, for hundreds of curves.
+
+    Vega compiles code anew for every line of a line mark, which takes most of a chart's time. So
+    each of these is a point mark in the corner, whose shape is the line's path in pixels.
+    """
+    across = "round(10 * plot.width * datum.x) / 10"
+    down = "round(10 * plot.height * (plot_domain[1] - datum.y) / span(plot_domain)) / 10"
+    gathered = {"aggregate": [{"op": "values", "as": "points"}], "groupby": ["line", "paint"]}
+    paths = (
+        points.calculate(corner=f"{across} + ',' + {down}")
+        .then(gathered)
+        .calculate(path="'M' + join(pluck(datum.points, 'corner'), 'L')")
     )
-    return line("covered", counted, opacity=0.6).encode(alt.StrokeWidth("width:Q", scale=None))
+    # A shape of size 4 is drawn as it is, unscaled.
+    unscaled = {"x": 0, "y": 0, "size": 4, "shape": expr("datum.path")}
+    return paths.draw(name, "point", STROKE, **unscaled, fill=None, strokeJoin="round", **style)
 
 
-def dodged(chart: alt.Chart) -> alt.Chart:
+def covered_lines(points: Records) -> Spec:
+    """A wide line beneath each one that later lines lie on, and would otherwise hide."""
+    later_lines = {
+        "window": [{"op": "count", "as": "later"}],
+        "groupby": ["x", "height"],
+        "sort": [{"field": "row", "order": "descending"}],
+    }
+    along_line = {
+        "joinaggregate": [{"op": "mean", "field": "later", "as": "lines_here"}],
+        "groupby": ["line"],
+    }
+    covered = (
+        points.calculate(height=f"round(datum.y / ({_SAME_HEIGHT} * span(plot_domain)))")
+        .then(later_lines, along_line)
+        .calculate(covers=f"floor(datum.lines_here - {_MOSTLY})")
+        .where("datum.covers > 0")
+    )
+    return line("covered", covered, opacity=0.6, strokeWidth=expr("min(3 + 4 * datum.covers, 15)"))
+
+
+def dodged(records: Records) -> Records:
     """Give each curve a `dodge` to the side, so that dots at one level do not hide each other."""
     from_middle = "(datum.row - (datum.count - 1) / 2)"
     dodge = f"{from_middle} * {_DODGE} / max(length(plot.x), datum.count)"
-    counted = chart.transform_joinaggregate(count="count()")
-    return counted.transform_calculate(dodge=f"plot.levelsAsDots && plot.nominal ? {dodge} : 0")
+    counted = records.then({"joinaggregate": [{"op": "count", "as": "count"}]})
+    return counted.calculate(dodge=f"plot.levelsAsDots && plot.nominal ? {dodge} : 0")
 
 
-def own_dots(name: str, chart: alt.Chart, **style: Any) -> alt.Chart:
+def own_dots(name: str, records: Records, **style: Any) -> Spec:
     """A dot on each curve at its row's own value."""
     known = f"isValid(datum.prediction) || {_has_height('datum.dot')}"
     height = f"isValid(datum.prediction) ? datum.prediction : {_at('datum.curve', 'datum.dot')}"
-    placed = chart.transform_filter(f"isValid(datum.dot) && ({known})").transform_calculate(
+    placed = records.where(f"isValid(datum.dot) && ({known})").calculate(
         x=f"{_at('plot.x', 'datum.dot')} + (datum.dodge || 0)",
         y=f"({height}) - datum.level",
-        fill="datum.hollow ? palette.paper : datum.paint",
     )
-    return _dots(name, placed, **style)
+    return dots(name, placed, **style)
 
 
-def point_dots(name: str, chart: alt.Chart, stretches: str, **style: Any) -> alt.Chart:
+def point_dots(name: str, records: Records, stretches: str, **style: Any) -> Spec:
     """A dot at each grid point of the "solid" or "dashed" stretches. Dashed ones are hollow."""
     placed = (
-        _each_stretch(chart, stretches)
-        .transform_calculate(place="sequence(ceil(datum.first), floor(datum.last) + 1)")
-        .transform_flatten(["place"])
-        .transform_calculate(
+        _each_stretch(records, stretches)
+        .calculate(place="sequence(ceil(datum.first), floor(datum.last) + 1)")
+        .flatten("place")
+        .calculate(
             x="plot.x[datum.place] + (datum.dodge || 0)",
             y="datum.curve[datum.place] - datum.level",
-            fill="palette.paper" if stretches == "dashed" else "datum.paint",
+            hollow="true" if stretches == "dashed" else "false",
         )
     )
-    return _dots(name, placed, **style)
+    return dots(name, placed, **style)
 
 
-def bands(domain: str = "plot_domain") -> alt.Chart:
+def dots(name: str, placed: Records, **style: Any) -> Spec:
+    """A dot at each record's `x` and `y`, which may be `hollow`."""
+    fill = expr("datum.hollow ? palette.paper : datum.paint")
+    return placed.draw(name, "point", X | Y | STROKE, fill=fill, **style)
+
+
+def bands() -> Spec:
     """An area between `low` and `high`, which are lists with an entry for each grid point."""
     points = (
         source("bands")
-        .transform_window(band="row_number()")
-        .transform_calculate(place="sequence(length(datum.low))", paint="palette[datum.colour]")
-        .transform_flatten(["low", "high", "place"])
-        .transform_calculate(x="plot.x[datum.place]")
+        .then({"window": [{"op": "row_number", "as": "line"}]})
+        .calculate(place="sequence(length(datum.low))")
+        .painted()
+        .flatten("low", "high", "place")
+        .calculate(x="plot.x[datum.place]", y="datum.low", y2="datum.high")
     )
-    area = points.mark_area(opacity=0.2, invalid="break-paths-filter-domains")
-    fill = alt.Fill("paint:N", scale=None)
-    return named("bands", area.encode(x(), y("low", domain), fill, y2="high:Q", detail="band:N"))
+    encoding = X | Y | Y2 | FILL | _EACH_LINE
+    return points.draw("bands", "area", encoding, opacity=0.2, invalid="break-paths-filter-domains")
 
 
-def intervals() -> alt.Chart:
+def intervals() -> Spec:
     """A vertical rule from `low` to `high` at each record's `place`."""
-    placed = source("intervals").transform_calculate(
-        x=_at("plot.x", "datum.place"), paint="palette[datum.colour]"
-    )
-    rules = placed.mark_rule(strokeWidth=1.4, opacity=0.7)
-    stroke = alt.Stroke("paint:N", scale=None)
-    return named("intervals", rules.encode(x(), y("low"), stroke, y2="high:Q"))
+    ends = {"x": _at("plot.x", "datum.place"), "y": "datum.low", "y2": "datum.high"}
+    placed = source("intervals").calculate(**ends).painted()
+    return placed.draw("intervals", "rule", X | Y | Y2 | STROKE, strokeWidth=1.4, opacity=0.7)
 
 
-def shading() -> alt.Chart:
+def shading() -> Spec:
     """A tint over each stretch of the axis from the place `first` to the place `last`."""
-    ends = source("shading").transform_calculate(
+    ends = source("shading").calculate(
         x=_at("plot.x", "datum.first"), x2=_at("plot.x", "datum.last")
     )
-    return named("shading", ends.mark_rect(fill=colour("wash")).encode(x(), x2="x2:Q"))
+    return ends.draw("shading", "rect", X | X2, fill=colour("wash"), opacity=0.7)
 
 
-def cursor() -> alt.Chart:
+def cursor() -> Spec:
     """A vertical rule at the grid point that the reader points at, which `plot_lit` gives."""
-    at = once().transform_filter("plot.hasCursor && plot_lit >= 0")
-    rule = at.transform_calculate(x="plot.x[plot_lit]").mark_rule(stroke=colour("focus"))
-    return named("cursor", rule.encode(x()))
+    at = once().where("plot.hasCursor && plot_lit >= 0").calculate(x="plot.x[plot_lit]")
+    return at.draw("cursor", "rule", X, stroke=colour("focus"))
 
 
-def zero_rule() -> alt.Chart:
+def zero_rule() -> Spec:
     """A rule at zero, on plots that ask for one."""
-    zero = once().transform_filter("plot.zero && inrange(0, plot_domain)")
-    return named("zero", zero.mark_rule(stroke=colour("muted"), strokeWidth=0.7).encode(y()))
+    zero = once().where("plot.zero && inrange(0, plot_domain)")
+    return zero.draw("zero", "rule", Y, stroke=colour("muted"), strokeWidth=0.7)
 
 
-def cut_off() -> list[alt.Chart]:
+def cut_off() -> list[Spec]:
     """A rule at the height `y` of a decision's cut-off, and its `label`."""
-    shown = source("cutOff").transform_filter("inrange(datum.y, plot_domain)")
-    rule = shown.mark_rule(stroke=colour("fail"), strokeWidth=1.2, strokeDash=[6, 3])
-    style: dict[str, Any] = {"x": "width", "align": "right", "baseline": "bottom", "dy": -4}
-    labelled = shown.transform_filter("plot.labelCutOff")
-    halo = labelled.mark_text(
-        **style, fontSize=11, strokeJoin="round", stroke=colour("paper"), strokeWidth=5
+    shown = source("cutOff").where("inrange(datum.y, plot_domain)")
+    rule = shown.draw(
+        "cutOff", "rule", Y, stroke=colour("fail"), strokeWidth=1.2, strokeDash=[6, 3]
     )
-    label = labelled.mark_text(**style, fontSize=11, fill=colour("fail"))
-    texts = [text.encode(y(), text="label:N") for text in (halo, label)]
-    return [named("cutOff", rule.encode(y())), *texts]
+    labelled = shown.where("plot.labelCutOff").calculate(paint="palette.fail")
+    place = {"x": "width", "align": "right", "baseline": "bottom", "dy": -4}
+    return [rule, *_on_halo("cutOffLabel", labelled, Y, text=expr("datum.label"), **place)]
 
 
-def end_labels() -> alt.Chart:
+def boxes() -> Spec:
+    """A box from `x`, `y` to `x2`, `y2`, as deep in its colour as its `opacity`."""
+    style = {"opacity": expr("datum.opacity"), "cursor": _LINK_CURSOR}
+    return source("boxes").painted().draw("boxes", "rect", X | Y | X2 | Y2 | FILL, **style)
+
+
+def rules() -> Spec:
+    """A straight line from `x`, `y` to `x2`, `y2`, and `dx`, `dy` pixels on. It may be `dotted`."""
+    style = {
+        "x2Offset": expr("datum.dx || 0"),
+        "y2Offset": expr("datum.dy || 0"),
+        "strokeDash": expr("datum.dotted ? [1, 3] : []"),
+    }
+    return source("rules").painted().draw("rules", "rule", X | Y | X2 | Y2 | STROKE, **style)
+
+
+def points() -> Spec:
+    """A dot at each record's `x` and `y`."""
+    style = {"size": 42, "strokeWidth": 1.4, "opacity": 1, "cursor": _LINK_CURSOR}
+    return dots("points", source("points").painted(), **style)
+
+
+def texts(halo: bool = False, **style: Any) -> list[Spec]:
+    """Each record's lines of `text`, with its `align`, `dx` and `dy` pixels from `x` and `y`."""
+    style |= {"text": expr("datum.text"), "align": expr("datum.align"), "cursor": _LINK_CURSOR}
+    style |= {"dx": expr("datum.dx"), "dy": expr("datum.dy - 6 * (length(datum.text) - 1)")}
+    both = _on_halo("texts", source("texts").painted(), X | Y, lineHeight=12, **style)
+    return both if halo else both[1:]
+
+
+def end_labels() -> Spec:
     """Each record's lines of `text` to the right of the chart, centred on the height `y`."""
-    labels = source("labels").transform_calculate(paint="palette[datum.colour]")
-    text = labels.mark_text(
-        x="width",
-        dx=5,
-        dy=alt.ExprRef("-6.5 * (length(datum.text) - 1)"),
-        align="left",
-        fontSize=12,
-        fontWeight=600,
-        lineHeight=13,
-        text=alt.ExprRef("datum.text"),
-    )
-    return named("labels", text.encode(y(), alt.Fill("paint:N", scale=None)))
+    place = {"x": "width", "dx": 7, "dy": expr("-6.5 * (length(datum.text) - 1)"), "align": "left"}
+    font = {"fontSize": 12, "fontWeight": 600, "lineHeight": 13}
+    labels = source("labels").painted()
+    return labels.draw("labels", "text", Y | FILL, text=expr("datum.text"), **place, **font)
 
 
-def named(name: str, chart: alt.Chart) -> alt.Chart:
-    """Name a layer. In the SVG, its marks then have a class that starts `plot_<name>Layer`."""
-    return chart.properties(name=f"plot_{name}Layer")
+_LINK_CURSOR = expr("datum.link ? 'pointer' : null")  # the page follows a record's `link`
 
 
-def _dots(name: str, placed: alt.Chart, **style: Any) -> alt.Chart:
-    paints = (alt.Fill("fill:N", scale=None), alt.Stroke("paint:N", scale=None))
-    return named(name, placed.mark_point(**style).encode(x(), y(), *paints))
+def _on_halo(name: str, records: Records, encoding: Spec, **style: Any) -> list[Spec]:
+    """Text over an outline in the paper's colour, which keeps it legible across lines."""
+    halo = {"stroke": colour("paper"), "strokeWidth": 4, "strokeJoin": "round"}
+    return [
+        records.draw(f"{name}Halo", "text", encoding, fontSize=11, **style, **halo),
+        records.draw(name, "text", encoding | FILL, fontSize=11, **style),
+    ]
 
 
-def _each_stretch(chart: alt.Chart, stretches: str) -> alt.Chart:
-    flat = chart.transform_flatten([stretches], as_=["stretch"])
-    return flat.transform_calculate(first="datum.stretch[0]", last="datum.stretch[1]")
+def _each_stretch(records: Records, stretches: str) -> Records:
+    flat = records.then({"flatten": [stretches], "as": ["stretch"]})
+    return flat.calculate(first="datum.stretch[0]", last="datum.stretch[1]")
 
 
 def _at(values: str, place: str) -> str:

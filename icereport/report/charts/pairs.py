@@ -14,10 +14,9 @@ from icereport.report.charts.axes import (
     round_step_above,
     round_steps,
     step_labels,
-    text_width,
 )
 from icereport.report.charts.colours import HEAT_STEPS, LegendEntry, level_colours
-from icereport.report.charts.plot import Plot, Record, extent_of, lines_of
+from icereport.report.charts.plot import Plot, Record, extent_of, given_axis, lines_of
 from icereport.report.charts.series import series_plot, with_end_labels
 from icereport.results.axis import Axis, number_text
 from icereport.results.pairs import Pair
@@ -96,7 +95,7 @@ def two_way_plot(pair: Pair, values: np.ndarray, caption: str, around_zero: bool
     line_side = _line_side(pair)
     if line_side is None:
         return _heat_map(pair, values, caption, around_zero)
-    plot = _lines(pair, values, line_side, caption)
+    plot = replace(_lines(pair, values, line_side, caption), shows=pair.names)
     return plot.with_values(zero=around_zero, lineSide=line_side, hasCursor=True)
 
 
@@ -130,9 +129,7 @@ def _lines(pair: Pair, values: np.ndarray, line_side: int, caption: str) -> Plot
     labels = cell_labels(pair, line_side)
     if len(labels) <= 4:
         return with_end_labels(plot, [f"{by.name} = {label}" for label in labels], PAIR_HEIGHT)
-    if len(labels) <= PAIR_HEIGHT // 15:
-        return with_end_labels(plot, labels, PAIR_HEIGHT, most_lines=1)
-    return replace(plot, legend=list(zip(labels, colours, strict=True)), legend_title=by.name)
+    return with_end_labels(replace(plot, legend_title=by.name), labels, PAIR_HEIGHT)
 
 
 def _heat_map(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -> Plot:
@@ -152,12 +149,9 @@ def _heat_map(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -
         contour_records.append({"line": index, **corners})
 
     y_ticks, y_labels = _cell_ticks(pair.partner, cell_labels(pair, 1))
-    plot_values = {
-        "extent": [0, rows],
+    plot_values = given_axis([0, rows], y_ticks, y_labels) | {
+        "grid": False,
         "columns": columns,
-        "yTicks": y_ticks,
-        "yLabels": y_labels,
-        "left": round(12 + text_width(y_labels)),
         "mostRows": int(pair.counts.max()),
         "largestDot": round((0.5 * min(PAIR_HEIGHT / max(columns, rows), 30)) ** 2),
         "colourBounds": scale.bounds,
@@ -171,6 +165,8 @@ def _heat_map(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -
         caption=caption,
         y_title=axis_title(pair.partner),
         legend=scale.legend,
+        height=PAIR_HEIGHT,
+        shows=pair.names,
     )
 
 

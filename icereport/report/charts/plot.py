@@ -1,6 +1,6 @@
 """A plot: everything that one chart shows, ready to be handed to its Vega-Lite definition."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from icereport.report.charts.axes import AxisLayout
+from icereport.report.charts.axes import AxisLayout, text_width
 from icereport.report.charts.colours import LegendEntry
 
 Record = dict[str, Any]
@@ -169,7 +169,7 @@ def _dot(place: float, grid_size: int, curve_size: int) -> Record:
     return {"dot": 0 if place < 0 else grid_size - 1, "hollow": True}
 
 
-Kind = Literal["curves", "lines", "panel", "strip", "heat"]
+Kind = Literal["curves", "lines", "claim", "panel", "spark", "strip", "diagram", "heat"]
 
 # The definitions read these as `plot.<name>`. A plot gives only those that differ.
 DEFAULT_VALUES: dict[str, Any] = {
@@ -178,7 +178,7 @@ DEFAULT_VALUES: dict[str, Any] = {
     "anchor": None,  # the place at which every curve is moved to zero
     "zero": False,  # whether to draw a rule at zero
     "percent": False,  # whether heights are shares, to be labelled in percent
-    "secondAxis": None,  # how an axis on the right gives the heights: see frames.py
+    "secondAxis": None,  # how an axis on the right gives the heights: see layers.py
     "range": 0,  # what that axis gives heights as shares of
     "labelCutOff": True,  # False where a legend names it, or there is no room
     "hasCursor": False,  # whether `plot_lit` is a grid point to mark
@@ -186,8 +186,11 @@ DEFAULT_VALUES: dict[str, Any] = {
     "hideExtrapolated": False,
     "showAle": False,
     "levelsAsDots": False,  # whether heavy lines over a nominal feature become dots
-    "yTicks": [],  # for the kinds whose vertical axis is given, not fitted
-    "yLabels": [],
+    "lit": -1,  # the index of the line or the cell to highlight
+    "yTicks": None,  # for the kinds whose vertical axis is given, not fitted
+    "yLabels": None,
+    "grid": True,  # whether those ticks have lines across the chart
+    "baseline": True,  # whether the horizontal axis has a line
     "left": 48,  # pixels beside the plotting area, where the page has to fix them in advance
     "right": 14,
 }
@@ -208,7 +211,37 @@ class Plot:
     legend: list[LegendEntry] = field(default_factory=list)
     legend_title: str = ""
     strip: "Plot | None" = None  # a low chart beneath this one, which then carries the axis
+    notes: list[str] = field(default_factory=list)  # small print, such as a key to signs
+    height: int = 0  # of the plotting area in pixels, if the marks were placed for one
+    shows: tuple[str, ...] = ()  # the features whose quiz is no longer blind after a look at it
+
+    @property
+    def description(self) -> str:
+        """What a screen reader says for the chart."""
+        subject = self.caption or self.title or "curves"
+        along = self.layout.title or ", ".join(self.shows)
+        return f"Chart of {subject}, along {along}" if along else f"Chart of {subject}"
 
     def with_values(self, **values: Any) -> "Plot":
         """The same plot with some of its values changed."""
         return replace(self, values=self.values | values)
+
+
+def given_axis(
+    extent: Sequence[float], ticks: Iterable[float], labels: Sequence[str]
+) -> dict[str, Any]:
+    """The values of a plot whose vertical axis spans `extent` exactly, with the ticks within it."""
+    low, high = map(float, extent)
+    within = {
+        float(tick): label for tick, label in zip(ticks, labels, strict=True) if low <= tick <= high
+    }
+    shown = list(within.values())
+    room = round(12 + text_width(shown))
+    return {"extent": [low, high], "yTicks": list(within), "yLabels": shown, "left": room}
+
+
+def text_at(
+    x: float, y: float, lines: list[str], colour: str, align: str, dx: int = 0, dy: int = 0
+) -> Record:
+    """The record of some lines of text, whose middle is `dx` and `dy` pixels from a point."""
+    return {"x": x, "y": y, "text": lines, "colour": colour, "align": align, "dx": dx, "dy": dy}

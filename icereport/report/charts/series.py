@@ -1,6 +1,5 @@
-"""Makes the small plots of single rows: one a feature, on a shared vertical axis."""
+"""Makes plots of a few heavy lines, such as groups, models or single rows, on a given scale."""
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,7 +7,15 @@ from typing import Any
 import numpy as np
 from scipy.special import logit, ndtri
 
-from icereport.report.charts.axes import AxisLayout, lay_out, places, shortened, text_width
+from icereport.report.charts.axes import (
+    AxisLayout,
+    breaks_a_word,
+    lay_out,
+    places,
+    spread_apart,
+    text_width,
+    wrapped,
+)
 from icereport.report.charts.colours import LegendEntry
 from icereport.report.charts.plot import Lines, Plot, Record, centred, extent_of, lines_of
 from icereport.report.words.outcomes import threshold_text
@@ -17,7 +24,8 @@ from icereport.results.output import Output
 from icereport.results.profiles import Sweep
 
 _LABEL_LINE_HEIGHT = 13  # pixels
-_LABEL_CHARACTERS = 16  # a line
+_LABEL_WIDTH = 104
+_MOST_LABEL_LINES = 3
 
 
 def series_plot(
@@ -49,20 +57,24 @@ def series_plot(
     )
 
 
-def with_end_labels(plot: Plot, labels: Sequence[str], height: int, most_lines: int = 3) -> Plot:
-    """Name each heavy line where it ends. The labels keep apart on a chart `height` pixels high."""
+def with_end_labels(plot: Plot, labels: Sequence[str], height: int) -> Plot:
+    """Name each heavy line where it ends, or in a legend if the names do not fit there whole."""
+    plot = replace(plot, height=height)
     series = plot.lines["series"]
+    texts = [wrapped(label, _LABEL_WIDTH) for label in labels]
+    sizes = np.array([len(text) * _LABEL_LINE_HEIGHT + 2 for text in texts])
+    is_broken = any(breaks_a_word(label, _LABEL_WIDTH) for label in labels)
+    if is_broken or max(map(len, texts)) > _MOST_LABEL_LINES or sizes.sum() > height:
+        colours = [details["colour"] for details in series.details]
+        return replace(plot, legend=list(zip(labels, colours, strict=True)))
+
     curves = series.curves
-    if plot.values["anchor"] is not None:
+    if plot.values.get("anchor") is not None:
         curves = centred(curves, plot.values["anchor"])
     low, high = plot.values["extent"]
     unit = ((high - low) or 0.2 * abs(high) or 2) / height  # what one pixel stands for
 
-    texts = []
-    for label in shortened(labels, _LABEL_CHARACTERS * most_lines):
-        texts.append(textwrap.wrap(label, _LABEL_CHARACTERS) or [label])
     ends = np.array([_last_finite(curve, low) for curve in curves])
-    sizes = np.array([len(text) * _LABEL_LINE_HEIGHT + 2 for text in texts])
     middle = (low + high) / 2
     heights = middle + unit * spread_apart((ends - middle) / unit, sizes, height / 2 + 6)
 
@@ -70,28 +82,13 @@ def with_end_labels(plot: Plot, labels: Sequence[str], height: int, most_lines: 
         {"text": text, "y": float(y), "colour": details["colour"]}
         for text, y, details in zip(texts, heights, series.details, strict=True)
     ]
-    room = 10 + 1.15 * text_width([line for text in texts for line in text])
+    room = 12 + 1.15 * text_width([line for text in texts for line in text])
     return replace(plot, data=plot.data | {"labels": records}).with_values(right=round(room))
 
 
 def _last_finite(curve: np.ndarray, default: float) -> float:
     finite = curve[np.isfinite(curve)]
     return float(finite[-1]) if finite.size else default
-
-
-def spread_apart(wanted: np.ndarray, sizes: np.ndarray, limit: float) -> np.ndarray:
-    """Centres near `wanted` for boxes of these sizes, with no overlap, and within ±`limit`."""
-    order = np.argsort(wanted, kind="stable")
-    centres = wanted.astype(float)
-    floor = -limit
-    for index in order:
-        centres[index] = max(centres[index], floor + sizes[index] / 2)
-        floor = centres[index] + sizes[index] / 2
-    ceiling = limit
-    for index in order[::-1]:
-        centres[index] = min(centres[index], ceiling - sizes[index] / 2)
-        ceiling = centres[index] - sizes[index] / 2
-    return centres
 
 
 ROOM_FOR_SECOND_AXIS = 56  # pixels
@@ -106,7 +103,7 @@ def second_axis(output: Output, scale: str, of_changes: bool) -> tuple[str, str]
     """
     The axis that turns a logarithmic scale back into plain numbers, if this scale has one.
 
-    The result is its key in `frames.SECOND_AXIS_LABELS`, and words for what it shows.
+    The result is its key in `layers._SECOND_AXIS_LABELS`, and words for what it shows.
     """
     if scale == "logodds" and of_changes:
         return "factor", "what the odds are multiplied by"
@@ -184,7 +181,8 @@ def in_order_of_effect(plots: Sequence[Plot]) -> list[Plot]:
 
 def _styled(plot: Plot, name: str, own_values: Iterable[str]) -> Plot:
     caption = f"own value: {' and '.join(own_values)}"
-    return replace(plot, title=name, caption=caption).with_values(levelsAsDots=True, hasCursor=True)
+    plot = replace(plot, title=name, caption=caption, shows=(name,))
+    return plot.with_values(levelsAsDots=True, hasCursor=True)
 
 
 def _effect(plot: Plot) -> float:

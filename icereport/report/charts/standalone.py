@@ -1,47 +1,35 @@
-"""Lays named curves over each other, in one small chart for each feature."""
+"""Sets plots side by side in one Altair chart, with titles and legends, for a notebook."""
 
 import json
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import altair as alt
-import numpy as np
+import vl_convert
 from altair.utils.schemapi import debug_mode
 
-from icereport.report.charts import layers as frames
-from icereport.report.charts.axes import Ticks, fit_ticks
-from icereport.report.charts.colours import level_colours
+from icereport.report.charts import layers
+from icereport.report.charts.colours import palette
 from icereport.report.charts.definitions import definition
-from icereport.report.charts.plot import DEFAULT_VALUES, Kind, Plot
-from icereport.report.charts.series import in_order_of_effect, sweeps_plot
-from icereport.report.page.assets import styles
-from icereport.results.axis import Axis
-from icereport.results.profiles import Sweep
-
-
-@cache
-def palette() -> dict[str, str]:
-    """The page's light colours, by name."""
-    found: dict[str, str] = {}
-    for name, value in re.findall(r"--([\w-]+): (#\w+)", styles("theme")):
-        found.setdefault(name, value)  # the dark ones come later
-    return found
-
-
-Spec = dict[str, Any]
-_STRIP_HEIGHT = 40
-_NO_TICKS = Ticks([], [], angle=0, room=0)
+from icereport.report.charts.drawing import STRIP_HEIGHT, drawable, fitted, require_v8
+from icereport.report.charts.layers import Spec
+from icereport.report.charts.plot import Plot
 
 
 def chart_of(
-    plots: Sequence[Plot], width: int, height: int, columns: int = 3, title: str | list[str] = ""
+    plots: Sequence[Plot],
+    width: int,
+    height: int = 240,
+    columns: int = 3,
+    title: str | list[str] = "",
 ) -> alt.ConcatChart:
-    """The same as `spec_of`, as an Altair chart."""
-    spec = spec_of(plots, width, height, columns, title)
+    """Plots side by side, each with a plotting area of `width` by `height` pixels."""
+    spec = _spec_of(plots, width, height)
+    spec["columns"] = columns
+    if title:
+        spec["title"] = _heading([title] if isinstance(title, str) else title, [])
     with debug_mode(False):  # Altair validates the whole chart when it is shown or saved
         views = [_as_altair(view) for view in spec.pop("concat")]
         params = [alt.VariableParameter(**param) for param in spec.pop("params")]
@@ -55,88 +43,61 @@ def multiples_chart(plots: Sequence[Plot], title: str) -> alt.ConcatChart:
     return chart_of(plots, width=190, height=130, columns=4, title=title)
 
 
-def spec_of(
-    plots: Sequence[Plot], width: int, height: int, columns: int = 3, title: str | list[str] = ""
-) -> Spec:
-    """Plots side by side, each with a plotting area of `width` by `height` pixels."""
+def image(chart: alt.TopLevelMixin, suffix: str) -> bytes:
+    """An SVG if `suffix` is ".svg", and otherwise a PNG. Nothing is fetched."""
+    require_v8()
+    spec = drawable(chart.to_dict(validate=False))
+    if suffix == ".svg":
+        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+    return vl_convert.vegalite_to_png(spec, scale=2, allowed_base_urls=[])
+
+
+def _spec_of(plots: Sequence[Plot], width: int, height: int) -> Spec:
     spec: Spec = {
         "concat": [],
-        "columns": columns,
         "spacing": 24,
         "params": [{"name": "palette", "value": palette()}],
         "datasets": {},
-        "config": style(),
+        "config": _style(),
     }
-    if title:
-        spec["title"] = title
     shares_legend = all(plot.legend == plots[0].legend for plot in plots)
     if not shares_legend:
         spec["resolve"] = {"scale": {"color": "independent"}}
     for index, plot in enumerate(plots):
-        view = _bind(spec, plot, f"plot{index}", width, height)
+        view = _bind(spec, plot, f"plot{index}", width, plot.height or height)
         if plot.title or plot.caption:
-            view["title"] = _title(plot, width)
+            remarks = [plot.caption, *plot.notes]
+            lines = [line for text in remarks for line in textwrap.wrap(text, width // 5)]
+            view["title"] = _heading([plot.title], lines)
         if plot.legend and (not shares_legend or index == 0):
             view["layer"].append(_legend(plot))
         if plot.strip is not None:
-            strip = _bind(spec, plot.strip, f"strip{index}", width, _STRIP_HEIGHT)
-            strip["title"] = {"text": "", "subtitle": plot.strip.caption, "offset": 2}
+            strip = _bind(spec, plot.strip, f"strip{index}", width, STRIP_HEIGHT)
+            strip["title"] = _heading([""], [plot.strip.caption]) | {"offset": 2}
             view = {"vconcat": [view, strip], "spacing": 0}
         spec["concat"].append(view)
     return spec
 
 
-def style() -> Spec:
+def _style() -> Spec:
     """The charts' style, with that of the titles and legends which the page sets in HTML."""
     colours = palette()
     title = {"anchor": "start", "frame": "group", "fontSize": 13, "color": colours["ink"]}
     title |= {"subtitleColor": colours["muted"], "subtitleFontSize": 11}
-    legend = {"orient": "bottom", "labelLimit": 420, "labelFontSize": 11, "symbolOpacity": 1}
-    return frames.config() | {"title": title, "legend": legend}
-
-
-def page_specs() -> dict[str, Spec]:
-    """Each kind's definition as a page's script takes it. The page sets axis titles in HTML."""
-    colours = {name: f"var(--{name})" for name in palette()}
-    shared = {
-        "params": [{"name": "palette", "value": colours}, *frames.parameters()],
-        "config": frames.config(),
-        "autosize": "none",
-        "background": "transparent",
-    }
-    return {
-        kind: _with_titles(json.dumps(definition(kind)), None, None) | shared
-        for kind in get_args(Kind)
-    }
-
-
-def _with_titles(kind_json: str, x_title: str | None, y_title: str | None) -> Spec:
-    """Read a definition from JSON, and put these titles on its axes."""
-    titles = {frames.X_TITLE: x_title, frames.Y_TITLE: y_title}
-
-    def fill(part: Spec) -> Spec:
-        if part.get("title") in titles:
-            return part | {"title": titles[part["title"]]}
-        return part
-
-    return json.loads(kind_json, object_hook=fill)
+    legend = {"orient": "bottom", "labelLimit": 0, "labelFontSize": 11, "symbolOpacity": 1}
+    return layers.config() | {"title": title, "legend": legend | {"titleLimit": 0}}
 
 
 def _bind(spec: Spec, plot: Plot, name: str, width: int, height: int) -> Spec:
     """Add a plot's data and parameters to `spec` under their own `name`, and return its view."""
-    has_axis = plot.strip is None
-    kind_json = _renamed(definition(plot.kind), name)
-    view = _with_titles(kind_json, plot.layout.title if has_axis else None, plot.y_title or None)
+    values, data = fitted(plot, width, height)
+    given, *others = json.loads(_renamed(layers.parameters(), name))
+    spec["params"] += [given | {"value": values}, *others]
 
-    ticks = fit_ticks(plot.layout, width) if has_axis else _NO_TICKS
-    from_layout = {"x": plot.layout.x, "nominal": plot.layout.nominal, "ticks": asdict(ticks)}
-    given, *others = json.loads(_renamed(frames.parameters(), name))
-    spec["params"] += [given | {"value": DEFAULT_VALUES | plot.values | from_layout}, *others]
-
-    data = plot.data | {key: lines.records() for key, lines in plot.lines.items()}
-    for key in re.findall(rf'"data": {{"name": "{name}_(\w+)"', kind_json):
+    view = _renamed(definition(plot.kind), name)
+    for key in re.findall(rf'"data": {{"name": "{name}_(\w+)"', view):
         spec["datasets"][f"{name}_{key}"] = data.get(key, [])
-    return view | {"width": width, "height": height}
+    return {**json.loads(view), "width": width, "height": height}
 
 
 def _renamed(part: Any, name: str) -> str:
@@ -144,8 +105,8 @@ def _renamed(part: Any, name: str) -> str:
     return re.sub(r"\bplot(?=[._\"])", name, json.dumps(part))
 
 
-def _title(plot: Plot, width: int) -> Spec:
-    return {"text": plot.title, "subtitle": textwrap.wrap(plot.caption, width // 5)}
+def _heading(lines: list[str], beneath: list[str]) -> Spec:
+    return {"text": lines, "subtitle": beneath} if beneath else {"text": lines}
 
 
 def _legend(plot: Plot) -> Spec:
@@ -173,24 +134,3 @@ def _as_altair(view: Spec) -> Any:
         return alt.LayerChart(**properties)
     properties["encoding"] = alt.FacetedEncoding(**view["encoding"])
     return alt.Chart(**properties)
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """One feature's curves, by their labels in the legend."""
-
-    axis: Axis
-    sweeps: dict[str, Sweep]
-    dotted: bool = True  # False for averages, which have no value of their own
-
-
-def panels_chart(panels: Sequence[Panel], quantity: str) -> alt.ConcatChart:
-    """The panels in order of effect, on one vertical axis."""
-    labels = list(dict.fromkeys(label for panel in panels for label in panel.sweeps))
-    colours = dict(zip(labels, level_colours(len(labels)), strict=True))
-    plots = []
-    for panel in panels:
-        legend = [(label, colours[label]) for label in panel.sweeps]
-        plot = sweeps_plot(panel.axis, list(panel.sweeps.values()), [np.nan] * len(legend), legend)
-        plots.append(plot if panel.dotted else replace(plot, caption=""))
-    return multiples_chart(in_order_of_effect(plots), quantity)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from icereport.report.charts.drawing import Picture
 from icereport.report.words.sentence import Name, Sentence
 
 Style = Literal["plain", "strong", "code", "muted", "good", "warn", "bad"]
@@ -21,14 +22,6 @@ class Span(Struct):
 
 Text = list[Span]
 TextLike = str | Sentence | Span | Text
-
-
-class Picture(Struct):
-    """A drawing, with its size in pixels. It is never scaled to fit."""
-
-    svg: str
-    width: float
-    height: float
 
 
 class KeyEntry(Struct):

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from icereport.report.charts.colours import colour_column
+from icereport.report.charts.drawing import ROWS_DRAWN
 from icereport.report.charts.drawn import rows_to_draw
 from icereport.report.charts.feature import FeaturePlots, observed_plot
 from icereport.report.charts.plot import Plot
 from icereport.report.document.content import Block, Heading, caution, facts, text
-from icereport.report.document.drawing import ROWS_DRAWN, draw, figure
+from icereport.report.document.drawing import draw, figure
 from icereport.report.document.evidence import finding_paragraphs
 from icereport.report.document.scope import Scope
 from icereport.report.words import feature_notes

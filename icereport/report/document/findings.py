@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 
+from icereport.report.charts.claims import claim_plot
 from icereport.report.document.content import (
     Block,
-    Chart,
     Heading,
     Statement,
     note,
     paragraph,
 )
-from icereport.report.document.drawing import chart_width
+from icereport.report.document.drawing import draw
 from icereport.report.document.evidence import finding_paragraphs
 from icereport.report.document.scope import Place, Scope, linked_feature
-from icereport.report.document.svg import picture_of
-from icereport.report.overview.claim_chart import claim_svg
-from icereport.report.words.claims import Claim
 from icereport.report.words.findings import findings, headline
 from icereport.report.words.glossary import CLAIM_CHARTS
 from icereport.report.words.verdicts import testing_note
@@ -41,11 +38,5 @@ def findings_section(audit: Audit, scope: Scope) -> Iterator[Block]:
             yield paragraph(headline(result, audit))
         for number, finding in enumerate(found[index], 1):
             link = scope.see_charts(index, linked_feature(finding, result.with_curves))
-            charts = [] if finding.claim is None else [_claim_chart(finding.claim)]
+            charts = [] if finding.claim is None else [draw(claim_plot(finding.claim))]
             yield Statement(number, finding_paragraphs(finding, link), charts)
-
-
-def _claim_chart(claim: Claim) -> Chart:
-    svg = claim_svg(claim, chart_width(columns=2))
-    picture = picture_of(str(svg), f"{claim.quantity}, along {claim.feature}")
-    return Chart(picture, caption=claim.caption)

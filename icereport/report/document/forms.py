@@ -24,7 +24,7 @@ def static_html(content: "Content") -> str:
 
 def pdf(content: "Content", paper: str) -> bytes:
     """A paginated PDF. Typst gets the content as data, so no text is ever read as its markup."""
-    from icereport.report.page.assets import templates_folder
+    from icereport.report.resources import templates_folder
 
     layout = (templates_folder() / "document" / "pdf.typ").read_bytes()
     inputs = {"content": msgspec.json.encode(content).decode(), "paper": paper}

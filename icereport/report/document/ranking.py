@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from icereport.report.charts.standalone import palette
+from icereport.report.charts.drawing import pictures
 from icereport.report.document.content import (
     Block,
     Heading,
-    Picture,
     Table,
     number_column,
     paragraph,
@@ -16,9 +15,7 @@ from icereport.report.document.content import (
 )
 from icereport.report.document.evidence import NOTHING, verdict_columns
 from icereport.report.document.scope import Scope
-from icereport.report.document.svg import picture_of
-from icereport.report.overview.table import SPARK_HEIGHT, SPARK_WIDTH, RankingRow, ranking_table
-from icereport.report.page.assets import environment
+from icereport.report.overview.table import RankingRow, ranking_table
 from icereport.report.words.glossary import ranking_intro
 from icereport.results.audit import Audit
 
@@ -44,7 +41,7 @@ def _table(audit: Audit, index: int, scope: Scope) -> Table:
     features = [row.feature for row in rows]
     columns = [
         text_column("Feature", [scope.feature_name(index, one.name) for one in features]),
-        picture_column("Curves", map(_sparkline, rows)),
+        picture_column("Curves", pictures((row.sparkline, 66, 0) for row in rows)),
         number_column("Score", [row.score for row in rows]),
         number_column("95% interval", map(_interval, rows)),
         *verdict_columns(features, audit),
@@ -65,14 +62,3 @@ def _interval(row: RankingRow) -> str:
     if not row.feature.scores.score:
         return NOTHING
     return row.interval
-
-
-def _sparkline(row: RankingRow) -> Picture:
-    svg = (
-        environment()
-        .get_template("document/sparkline.html")
-        .render(
-            path=row.sparkline, width=SPARK_WIDTH, height=SPARK_HEIGHT, colour=palette()["curve"]
-        )
-    )
-    return picture_of(svg, f"Some rows’ curves along {row.feature.name}")

@@ -2,8 +2,7 @@
 
 from urllib.parse import quote
 
-from icereport.report.overview.matrix import pair_link
-from icereport.report.words.sentence import feature_link
+from icereport.report.words.sentence import feature_link, pair_link
 from icereport.results.audit import Audit
 from icereport.results.checks import CheckResult
 

@@ -4,12 +4,8 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
-from icereport.maths.grids import spread_out
-from icereport.report.charts.axes import lay_out
-from icereport.report.charts.drawn import rows_to_draw
-from icereport.report.charts.plot import extent_of
+from icereport.report.charts.overview import sparkline_plot
+from icereport.report.charts.plot import Plot
 from icereport.report.ranking import aligned
 from icereport.report.words.claims import Standing
 from icereport.report.words.sentence import percent
@@ -17,9 +13,6 @@ from icereport.report.words.verdicts import gain_text, p_text, share_text, verdi
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.evidence import Evidence
 from icereport.results.feature import FeatureResult
-
-SPARK_WIDTH, SPARK_HEIGHT = 192, 60
-_SPARK_CURVES, _SPARK_POINTS = 12, 24
 
 # The column that each choice of `rank_by` sorts. The score is the spread, divided by one number.
 _ORDERS = {
@@ -50,7 +43,7 @@ class RankingRow:
     """One feature's line in the ranking."""
 
     feature: FeatureResult
-    sparkline: str  # an SVG path
+    sparkline: Plot
     score: str
     interval: str
     bar: list[float]  # the score and the ends of its interval, in percent of the column
@@ -87,7 +80,7 @@ def ranking_table(result: OutputResult, audit: Audit) -> RankingTable:
         ends = (scores.score, scores.score_low, scores.score_high)
         row = RankingRow(
             feature,
-            sparkline=_sparkline(feature, audit.about.settings["seed"]),
+            sparkline=sparkline_plot(feature, audit.about.settings["seed"]),
             score=texts["score"][index],
             interval=f"{texts['score_low'][index]} to {texts['score_high'][index]}",
             bar=[round(100 * (end or 0) / (longest or 1), 1) for end in ends],
@@ -146,36 +139,3 @@ def _aligned_together(
     values = [getattr(feature.scores, name) for feature in result.features for name in names]
     texts = aligned(values, digits)
     return {name: texts[index :: len(names)] for index, name in enumerate(names)}
-
-
-def _sparkline(feature: FeatureResult, seed: int) -> str:
-    """A few rows' curves, each centred on its mean, and stretched to fill the picture."""
-    points = spread_out(len(feature.grid), _SPARK_POINTS)
-    curves = feature.ice[rows_to_draw(feature, _SPARK_CURVES, seed)]
-    is_known = np.isfinite(curves)
-    weights = is_known * feature.axis.shares
-    totals = (np.where(is_known, curves, 0) * weights).sum(axis=1, keepdims=True)
-    means = totals / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
-    shapes = (curves - means)[:, points]
-
-    low, high = extent_of(shapes, noise=feature.rounding_move)
-    heights = 0.5 + 0 * shapes
-    if high > low:
-        heights = (shapes - low) / (high - low)
-    x = np.array(lay_out(feature.axis, has_missing=False).x)[points]
-    across = np.interp(x, x[[0, -1]], [0, SPARK_WIDTH])
-    paths = [_path(across, SPARK_HEIGHT * (1 - curve)) for curve in heights]
-    return "".join(dict.fromkeys(paths))  # parallel curves are drawn once
-
-
-def _path(across: np.ndarray, down: np.ndarray) -> str:
-    """An SVG path through the points, which starts afresh after a gap."""
-    path = ""
-    joint = "M"
-    for x, y in zip(across.tolist(), down.tolist(), strict=True):
-        if np.isnan(y):
-            joint = "M"
-        else:
-            path += f"{joint}{round(x)} {round(y)}"
-            joint = " "
-    return path

@@ -3,16 +3,15 @@
 import re
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from icereport.report.charts.images import vega_bundle
 from icereport.report.charts.lineup import lineup_notes
-from icereport.report.overview.matrix import pair_link
-from icereport.report.words.sentence import Name, counted, feature_link, percent
+from icereport.report.page.packing import packed
+from icereport.report.resources import template_text, templates_folder, vega_runtime
+from icereport.report.words.sentence import Name, counted, feature_link, pair_link, percent
 from icereport.results.axis import number_text
 
 _IMPORT = re.compile(
@@ -37,20 +36,6 @@ def page_html(template: str, site: SiteLinks | None, **values: Any) -> str:
     )
 
 
-def vega_runtime() -> str:
-    """The script that draws the charts, after the licence notices of the code in it."""
-    return f"/*!\n{_read('vega-notices.txt')}*/\n{vega_bundle()}"
-
-
-@cache
-def templates_folder() -> Path:
-    """Inside the package in a wheel; beside it in a checkout."""
-    package = Path(__file__).resolve().parents[2]
-    return (
-        package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
-    )
-
-
 @cache
 def environment() -> jinja2.Environment:
     found = jinja2.Environment(
@@ -67,6 +52,7 @@ def environment() -> jinja2.Environment:
         "counted": counted,
         "feature_link": feature_link,
         "pair_link": pair_link,
+        "packed": packed,
         "lineup_notes": lineup_notes,
     }
     found.tests["name"] = lambda part: isinstance(part, Name)
@@ -76,7 +62,7 @@ def environment() -> jinja2.Environment:
 
 
 def styles(*names: str) -> Markup:
-    return Markup("\n".join(_read(f"css/{name}.css") for name in names))
+    return Markup("\n".join(template_text(f"css/{name}.css") for name in names))
 
 
 @cache
@@ -86,14 +72,10 @@ def script(entry: str) -> Markup:
 
     def add(name: str) -> None:
         if name not in sources:
-            source = _read(f"js/{name}")
+            source = template_text(f"js/{name}")
             for named, bare in _IMPORT.findall(source):
                 add(named or bare)
             sources[name] = re.sub(r"^export ", "", _IMPORT.sub("", source), flags=re.MULTILINE)
 
     add(entry)
     return Markup("\n".join(sources.values()))
-
-
-def _read(name: str) -> str:
-    return (templates_folder() / name).read_text(encoding="utf-8")

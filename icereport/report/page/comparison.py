@@ -15,6 +15,7 @@ from icereport.report.charts.comparison import (
     split_plots,
     worst_row_plot,
 )
+from icereport.report.charts.definitions import page_specs
 from icereport.report.charts.series import is_probability
 from icereport.report.comparison_tables import (
     affected_rows_table,
@@ -22,13 +23,11 @@ from icereport.report.comparison_tables import (
     outcomes_table,
     parameters_table,
 )
-from icereport.report.overview.matrix import pair_link
 from icereport.report.page.assets import SiteLinks, page_html
 from icereport.report.page.packing import packed
-from icereport.report.page.specs import chart_specs
 from icereport.report.ranking import aligned
 from icereport.report.words.changes import change_label, stated_changes, verdict, yardstick_phrase
-from icereport.report.words.sentence import feature_link
+from icereport.report.words.sentence import feature_link, pair_link
 from icereport.results.audit import Audit
 from icereport.results.axis import number_text
 from icereport.results.checks import CheckResult, overall
@@ -46,7 +45,7 @@ def comparison_page(changes: Changes, site: SiteLinks | None = None) -> str:
     data = {
         "legend": model_legend(changes),
         "outputs": [_output(changes, output) for output in changes.outputs],
-        "specs": chart_specs(),
+        "specs": page_specs(),
     }
     return page_html(
         "comparison.html",

@@ -88,6 +88,9 @@ class _Packer:
             "yTitle": plot.y_title,
             "legend": plot.legend,
             "legendTitle": plot.legend_title,
+            "notes": plot.notes,
+            "height": plot.height,
+            "shows": plot.shows,
             "strip": plot.strip and self._plot(plot.strip),
         }
 

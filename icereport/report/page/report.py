@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from icereport.report.charts.claims import claim_plot
+from icereport.report.charts.definitions import page_specs
 from icereport.report.charts.lineup import lineup_caption, lineup_question, shown_lineups
-from icereport.report.overview.claim_chart import claim_svg
+from icereport.report.charts.matrix import matrix_plot
+from icereport.report.charts.scatter import has_scatter, scatter_plot
 from icereport.report.overview.links import check_link
-from icereport.report.overview.matrix import matrix
-from icereport.report.overview.scatter import scatter
-from icereport.report.overview.table import SPARK_HEIGHT, SPARK_WIDTH, ranking_table
+from icereport.report.overview.table import ranking_table
 from icereport.report.page.assets import SiteLinks, page_html
 from icereport.report.page.report_data import report_data
 from icereport.report.page.rows import page_rows
-from icereport.report.page.specs import chart_specs
 from icereport.report.segment_tables import segment_tables
 from icereport.report.words import glossary
 from icereport.report.words.about import about_facts, checks_summary, identity_facts, paragraphs
@@ -37,8 +37,7 @@ def report_page(audit: Audit, site: SiteLinks | None = None) -> str:
         check_status=overall(audit.checks),
         check_link=check_link,
         words=_words(audit, drawn=len(rows)),
-        spark_box=f"0 0 {SPARK_WIDTH} {SPARK_HEIGHT}",
-        data=report_data(audit, rows) | {"specs": chart_specs()},
+        data=report_data(audit, rows) | {"specs": page_specs()},
     )
 
 
@@ -68,13 +67,13 @@ def _view(audit: Audit, result: OutputResult) -> dict[str, Any]:
         "subhead": subhead(result, audit),
         "leading": leading_features(result),
         "fit": fit_note(result, audit),
-        "findings": [(finding, finding.claim and claim_svg(finding.claim)) for finding in found],
+        "findings": [(finding, finding.claim and claim_plot(finding.claim)) for finding in found],
         "ranking": ranking_table(result, audit),
         "ranking_intro": glossary.ranking_intro(result),
         "segments": segment_tables(audit, result),
         "segments_intro": segments_intro(audit, result),
-        "scatter": scatter(result),
-        "matrix": matrix(result),
+        "scatter": has_scatter(result) and scatter_plot(result),
+        "matrix": matrix_plot(result),
     }
 
 

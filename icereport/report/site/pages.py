@@ -5,9 +5,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from icereport.errors import SettingsError
-from icereport.report.page.assets import SiteLinks, environment, vega_runtime
+from icereport.report.page.assets import SiteLinks, environment
 from icereport.report.page.comparison import comparison_page
 from icereport.report.page.report import report_page
+from icereport.report.resources import vega_runtime
 from icereport.report.site.entries import Entry, summarise
 from icereport.report.site.folder import INDEX, NO_JEKYLL, Staging
 from icereport.report.site.histories import History, Version, histories

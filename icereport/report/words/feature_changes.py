@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from icereport.report.overview.matrix import pair_link
 from icereport.report.words.amounts import Terms
 from icereport.report.words.outcomes import from_to
-from icereport.report.words.sentence import Name, Sentence, feature_link, name_list, say
+from icereport.report.words.sentence import Name, Sentence, feature_link, name_list, pair_link, say
 from icereport.report.words.verdicts import gain_text
 from icereport.results.axis import number_text
 from icereport.results.comparison import Changes, FeatureChange, InteractionChange, OutputChanges

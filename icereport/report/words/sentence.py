@@ -67,6 +67,11 @@ def name_list(names: Sequence[str]) -> Sentence:
     return say(all_but_last + " and {}", *shown)
 
 
+def pair_link(feature: str, partner: str) -> str:
+    """The fragment of the page that shows a pair's plot."""
+    return f"#pair={quote(feature, safe='')}*{quote(partner, safe='')}"
+
+
 def feature_link(name: str) -> str:
     """The fragment of the page that shows a feature."""
     return f"#feature={quote(name, safe='')}"

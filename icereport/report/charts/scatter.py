@@ -5,13 +5,15 @@ from math import dist, hypot
 
 import numpy as np
 
-from icereport.report.charts.axes import shortened, step_labels
+from icereport.report.charts.axes import AxisLayout, step_labels, text_width, wrapped
+from icereport.report.charts.plot import Plot, Record, given_axis, text_at
+from icereport.report.words.sentence import feature_link
 from icereport.results.audit import OutputResult
 
-# Where the largest values stand, in percent of the plot. The rest is room for the leaders' names.
-FULL_X, FULL_Y = 80, 88
-WIDTH, HEIGHT = 300, 260  # pixels, of the smallest plot: labels are placed to fit that
-_CHARACTER_WIDTH, _LINE_HEIGHT = 7.0, 13
+# Where the largest values stand, as shares of the plot. The rest is room for the leaders' names.
+_FULL_X, _FULL_Y = 0.8, 0.88
+WIDTH, HEIGHT = 290, 260  # pixels, of the smallest plot: labels are placed to fit that
+_LABEL_WIDTH, _LINE_HEIGHT = 140, 13
 _DOT_RADIUS = 5
 _MOST_LABELLED = 8
 _LEADERS = 3  # in the ranking, and in importance; they get a pointer if they need one
@@ -25,7 +27,7 @@ Spot = tuple[float, float]
 class Label:
     """A point's name, whose middle line is `dx` and `dy` pixels from the point."""
 
-    text: str
+    lines: list[str]
     align: str  # "left", "center" or "right"
     dx: int
     dy: int
@@ -33,11 +35,12 @@ class Label:
 
     def box(self, spot: Spot) -> Box:
         """The room that it takes, for a point at `spot`."""
-        width = _CHARACTER_WIDTH * len(self.text)
+        width = text_width(self.lines)
+        height = _LINE_HEIGHT * len(self.lines)
         share_before = {"left": 0, "center": 0.5, "right": 1}[self.align]
         left = spot[0] + self.dx - share_before * width
-        top = spot[1] + self.dy - _LINE_HEIGHT / 2
-        return left, top, left + width, top + _LINE_HEIGHT
+        top = spot[1] + self.dy - height / 2
+        return left, top, left + width, top + height
 
     def pointer(self, spot: Spot) -> list[Spot]:
         """Points along its pointer, close enough together to stand for the line."""
@@ -47,48 +50,50 @@ class Label:
         return [(spot[0] + share * self.dx, spot[1] + share * self.dy) for share in shares]
 
 
-@dataclass(frozen=True)
-class ScatterPoint:
-    """One feature's dot."""
-
-    name: str
-    x: float  # percent from the left
-    y: float  # percent from the top
-    label: Label | None
-
-
-@dataclass(frozen=True)
-class Scatter:
-    """The dots, and each axis' ticks as a place in percent and a label."""
-
-    points: list[ScatterPoint]
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-
-
-def scatter(result: OutputResult) -> Scatter | None:
+def scatter_plot(result: OutputResult) -> Plot:
     """Both axes are square roots, so that one strong feature does not crowd the rest together."""
-    importance = np.array([feature.scores.importance for feature in result.features])
-    spread = np.array([feature.scores.cice_spread for feature in result.features])
-    if len(spread) < 2 or not spread.any():
-        return None
-    xs = FULL_X * np.sqrt(importance / importance.max())
-    ys = 100 - FULL_Y * np.sqrt(spread / spread.max())
-    spots = list(zip(xs * WIDTH / 100, ys * HEIGHT / 100, strict=True))
     names = list(result.by_name)
+    importance = np.array([feature.scores.importance for feature in result.features])
+    xs, x_ticks, x_labels = _root_axis(importance, _FULL_X)
+    spread = np.array([feature.scores.cice_spread for feature in result.features])
+    ys, y_ticks, y_labels = _root_axis(spread, _FULL_Y)
+
     most_important = np.argsort(-importance, kind="stable")[:_LEADERS].tolist()
     leaders = list(dict.fromkeys([*range(len(names))[:_LEADERS], *most_important]))
     in_turn = list(dict.fromkeys([*leaders, *range(len(names))]))[:_MOST_AVOIDED]
-    texts = shortened([names[index] for index in in_turn[:_MOST_LABELLED]])
-    placed = _labels(texts, [spots[index] for index in in_turn], len(leaders))
-    labels = {in_turn[turn]: label for turn, label in placed.items()}
+    spots = [(xs[index] * WIDTH, (1 - ys[index]) * HEIGHT) for index in in_turn]
+    labels = _labels([names[index] for index in in_turn[:_MOST_LABELLED]], spots, len(leaders))
+
     points = [
-        ScatterPoint(name, round(float(x), 1), round(float(y), 1), labels.get(index))
-        for index, (name, x, y) in enumerate(zip(names, xs, ys, strict=True))
+        {"x": x, "y": y, "colour": "accent", "link": feature_link(name)}
+        for name, x, y in zip(names, xs, ys, strict=True)
     ]
-    upwards = _root_ticks(spread.max(), FULL_Y)
-    y_ticks = [(round(100 - place, 1), label) for place, label in upwards]
-    return Scatter(points, _root_ticks(importance.max(), FULL_X), y_ticks)
+    rules: list[Record] = [{"x": x, "x2": x, "y": 0, "y2": 1, "colour": "rule"} for x in x_ticks]
+    texts = []
+    for turn, label in labels.items():
+        index = in_turn[turn]
+        x, y = xs[index], ys[index]
+        text = text_at(x, y, label.lines, "ink", label.align, label.dx, label.dy)
+        texts.append(text | {"link": feature_link(names[index])})
+        if label.has_pointer:
+            reach = {"dx": 0.9 * label.dx, "dy": 0.9 * label.dy}
+            rules.append({"x": x, "x2": x, "y": y, "y2": y, "colour": "muted", **reach})
+
+    return Plot(
+        "diagram",
+        AxisLayout([], x_ticks, x_labels, "importance: how far it moves a prediction"),
+        data={"points": points[::-1], "rules": rules, "texts": texts},
+        values=given_axis([0, 1], y_ticks, y_labels),
+        title="How large, and how uneven",
+        caption=f"in {result.output.quantity()}, on square-root axes",
+        y_title="spread: how much its effect differs between rows",
+        height=HEIGHT,
+    )
+
+
+def has_scatter(result: OutputResult) -> bool:
+    """Whether the plot would show anything: there are features to tell apart by their spread."""
+    return len(result.features) > 1 and any(one.scores.cice_spread for one in result.features)
 
 
 def _labels(texts: list[str], spots: list[Spot], leaders: int) -> dict[int, Label]:
@@ -97,11 +102,12 @@ def _labels(texts: list[str], spots: list[Spot], leaders: int) -> dict[int, Labe
     taken: list[Box] = []
     pointers: list[Spot] = []
     for index, text in enumerate(texts):
+        lines = wrapped(text, _LABEL_WIDTH)
         spot = spots[index]
         others = spots[:index] + spots[index + 1 :]
-        candidates = _beside(text)
+        candidates = _beside(lines)
         if index < leaders:
-            candidates += _with_pointers(text)
+            candidates += _with_pointers(lines)
         for label in candidates:
             if _is_clear(label, spot, others, taken) and not _crosses(
                 label, spot, others, taken, pointers
@@ -113,14 +119,15 @@ def _labels(texts: list[str], spots: list[Spot], leaders: int) -> dict[int, Labe
     return labels
 
 
-def _beside(text: str) -> list[Label]:
-    places = (("left", 8, 0), ("right", -8, 0), ("center", 0, -13), ("center", 0, 13))
-    return [Label(text, *place) for place in places]
+def _beside(lines: list[str]) -> list[Label]:
+    rise = 7 + 6 * len(lines)
+    places = (("left", 8, 0), ("right", -8, 0), ("center", 0, -rise), ("center", 0, rise))
+    return [Label(lines, *place) for place in places]
 
 
-def _with_pointers(text: str) -> list[Label]:
+def _with_pointers(lines: list[str]) -> list[Label]:
     return [
-        Label(text, align, side * reach, up * rise, has_pointer=True)
+        Label(lines, align, side * reach, up * rise, has_pointer=True)
         for reach, rise in ((16, 14), (6, 28), (22, 28), (6, 46), (30, 42), (40, 58), (6, 74))
         for up in (-1, 1)
         for align, side in (("right", -1), ("left", 1))
@@ -163,14 +170,17 @@ def _distance(box: Box, spot: Spot) -> float:
     return hypot(max(left - x, 0, x - right), max(top - y, 0, y - bottom))
 
 
-def _root_ticks(largest: float, full: float) -> list[tuple[float, str]]:
-    """Round values that stand well apart on a square-root axis."""
+def _root_axis(values: np.ndarray, full: float) -> tuple[list[float], list[float], list[str]]:
+    """Where the values stand on a square-root axis, and round ticks that stand well apart on it."""
+    largest = values.max(initial=0) or 1
     power = 10 ** np.floor(np.log10(largest))
     rounds = np.outer(power * np.array([0.01, 0.1, 1]), [1, 2, 3, 5]).ravel()
-    ticks = [0.0]
+    ticks = np.zeros(1)
     for value in rounds[rounds <= largest][::-1]:
-        gaps = np.abs(np.sqrt(value / largest) - np.sqrt(np.array(ticks) / largest))
-        if gaps.min() > 0.17:
-            ticks.append(float(value))
-    places = [round(full * (tick / largest) ** 0.5, 1) for tick in ticks]
-    return list(zip(places, step_labels(np.array(ticks)), strict=True))
+        if np.abs(np.sqrt(value / largest) - np.sqrt(ticks / largest)).min() > 0.17:
+            ticks = np.insert(ticks, 1, value)
+
+    def placed(sizes: np.ndarray) -> list[float]:
+        return list((full * np.sqrt(sizes / largest)).round(4).tolist())
+
+    return placed(values), placed(ticks), step_labels(ticks)
