@@ -49,8 +49,8 @@ def test_a_dot_of_the_scatter_leads_to_its_feature(visit, saved, report):
     page.locator(".scatter").scroll_into_view_if_needed()
     dots = page.locator('.scatter [class*="pointsLayer"] path')
     expect(dots).to_have_count(4)
-    dots.nth(2).click(force=True)  # the highest-ranked are drawn last, on top
-    expect(page.locator("#feature-name")).to_have_text(report.ranking["feature"][1])
+    dots.first.click(force=True)  # the highest-ranked are drawn last, on top
+    expect(page.locator("#feature-name")).to_have_text(report.ranking["feature"][-1])
 
 
 def test_far_charts_wait_until_they_are_near(visit, saved, report):
@@ -64,7 +64,9 @@ def test_a_cell_of_the_matrix_brings_its_pair_into_view_with_its_verdict(visit, 
     pair = report.audit.outputs[0].pairs[1]
     assert set(pair.names) == {"income", "size"}
     area_of(page, "matrix").scroll_into_view_if_needed()
-    area_of(page, "matrix").get_by_text(f"{pair.strength:.2f}").click()
+    area_of(page, "matrix").locator('[class*="boxesLayer"] [cursor="pointer"]').last.click(
+        force=True
+    )
     expect(page.locator("#pair-figure .axis-title")).to_have_text(pair.feature.name)
     expect(area_of(page, "pair")).to_be_in_viewport(ratio=0.9)
     assert page.locator("#pair-verdict").inner_text().lower() == pair.evidence.verdict

@@ -11,7 +11,7 @@ from icereport.report.words.amounts import probability_texts, ratio_text
 from icereport.report.words.claims import Claim, Line
 from icereport.results.axis import number_text
 
-_HEIGHT = 132  # pixels
+_HEIGHT = 120  # pixels
 _VALUE_ROOM = 18  # above and below the lines, for the values that are written there
 _NEAR = 0.2  # of the width: two values that are this close would run together if centred
 _MOST_LEVELS = 12  # such as the months

@@ -273,8 +273,8 @@ def many_lines(name: str, points: Records, **style: Any) -> Spec:
     Vega compiles code anew for every line of a line mark, which takes most of a chart's time. So
     each of these is a point mark in the corner, whose shape is the line's path in pixels.
     """
-    across = "round(10 * plot.width * datum.x) / 10"
-    down = "round(10 * plot.height * (plot_domain[1] - datum.y) / span(plot_domain)) / 10"
+    across = "round(100 * plot.width * datum.x) / 100"
+    down = "round(100 * plot.height * (plot_domain[1] - datum.y) / span(plot_domain)) / 100"
     gathered = {"aggregate": [{"op": "values", "as": "points"}], "groupby": ["line", "paint"]}
     paths = (
         points.calculate(corner=f"{across} + ',' + {down}")

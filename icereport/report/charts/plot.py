@@ -218,9 +218,9 @@ class Plot:
     @property
     def description(self) -> str:
         """What a screen reader says for the chart."""
-        subject = self.caption or self.title or "curves"
+        subject = ": ".join(filter(None, [self.title, self.caption])) or "Curves"
         along = self.layout.title or ", ".join(self.shows)
-        return f"Chart of {subject}, along {along}" if along else f"Chart of {subject}"
+        return f"{subject}, along {along}" if along else subject
 
     def with_values(self, **values: Any) -> "Plot":
         """The same plot with some of its values changed."""
