@@ -1,6 +1,6 @@
 """Binds a model to a table, so that any mistake in the input shows before the long work starts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,8 @@ class BoundModel:
     scale: Scale
     outputs: dict[Output, int]  # each one's column in what `scale.apply` returns
     raw_predictions: np.ndarray  # (n, raw columns) for the sampled rows as they are
+    # What trials have shown of the model on this table. Copies share it, so none is made twice.
+    trials: dict[str, Any] = field(default_factory=dict)
 
     @property
     def rows(self) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, OutlierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, OutlierMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -37,6 +37,10 @@ from icereport.models.declared import (
 from icereport.models.detection import Detected, Detection
 from icereport.models.pipelines import ColumnTrace, fitted_parts, members, unwrap
 from icereport.models.trees import Ensemble
+
+
+class LostRecipe(Exception):
+    """A copy of the model would be another learner. The message is why, as a sentence."""
 
 
 class Estimator(Model):
@@ -105,9 +109,17 @@ class Estimator(Model):
 
     # What a library says of refitting it
 
-    def for_refitting(self) -> Any:
-        """An estimator whose clone repeats this fit and needs no validation set."""
-        return self.final
+    def holds_recipe(self) -> bool:
+        """Whether the whole model is of a kind that can be fitted again."""
+        return hasattr(self.estimator, "fit") and hasattr(self.estimator, "get_params")
+
+    def unfitted_copy(self) -> Any:
+        """An estimator that repeats this fit with no validation set. May raise `LostRecipe`."""
+        return clone(self.final)
+
+    def fit_arguments(self) -> dict[str, Any]:
+        """What its `fit` was given besides rows, target and weights, as far as it keeps that."""
+        return {}
 
     def refit_parameters(self, seed: int) -> dict[str, Any]:
         """The parameters that make an unfitted copy seeded, silent and single-threaded."""

@@ -5,9 +5,8 @@ How light depends only on the learner's parameters and the size of the work, nev
 the same inputs give the same refits.
 """
 
+from copy import deepcopy
 from typing import Any, NamedTuple
-
-from sklearn.base import clone
 
 from icereport.models.declared import EnsembleSize
 from icereport.models.libraries.registry import library_of
@@ -45,7 +44,7 @@ def lighten(template: Any, rows: int, columns: int, refits: int) -> Lightened:
     """
     work_of_a_tree = refits * (rows * columns + _CELLS_OF_OVERHEAD)
     usual_trees = _WORK_BUDGET // work_of_a_tree
-    lighter = clone(template)
+    lighter = deepcopy(template)
     ensembles = _ensembles_in(lighter)
     phrases = []
     for ensemble, size in ensembles:

@@ -8,7 +8,7 @@ import inspect
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from copy import copy
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,20 +16,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 import sklearn
-from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from icereport.data.layout import Layout
 from icereport.data.table import Table
 from icereport.errors import one_line
 from icereport.models.base import Model
+from icereport.models.copies import fit_arguments, unfitted, weight_keyword
+from icereport.models.estimators import Estimator, LostRecipe
 from icereport.models.libraries.registry import adapt, library_of
 from icereport.models.lightening import bins_values, lighten, tree_count
-from icereport.models.pipelines import delegate_of, is_frozen, parts
+from icereport.models.pipelines import fitted_parts, parts
 from icereport.models.predictor import Predictor
 from icereport.models.probes import PROBE_ROWS
 from icereport.process import ProcessWide, one_blas_thread, silence_warnings, thread_pools
@@ -39,7 +37,7 @@ _MOST_STAND_IN_LEVELS = 255  # the most that histogram boosting takes as categor
 
 
 class NoRecipe(Exception):
-    """The model cannot be refitted as itself. The message is why, as a sentence."""
+    """The model has no learner to refit. The message is why, as a sentence."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +69,7 @@ def recipe_of(
     model: Model, table: Table, settings: Settings, most_rows: int, refits: int = 0
 ) -> Recipe:
     """
-    The user's `fit` function, or else the model's own learner. Raises `NoRecipe`.
+    The user's `fit` function, or else the model's own learner. Raises `NoRecipe` or `LostRecipe`.
 
     `most_rows` is how many rows a refit will see. If the number of `refits` is given, a learner
     that is too heavy for so many is lightened, unless the settings forbid it.
@@ -79,13 +77,13 @@ def recipe_of(
     if settings.fit is not None:
         return Recipe(settings.fit, _weight_keyword_of(settings.fit), table.layout)
     with refit_context():
-        template = _template_of(model.estimator, settings.seed)
+        template = _template_of(model, settings.seed)
         lightened = None
         if refits and settings.lighten:
             rows, columns = table.frame.shape
             template, lightened = lighten(template, min(rows, most_rows), columns, refits)
         return Recipe(
-            function=partial(_fit_copy, template),
+            function=partial(_fit_copy, template, **fit_arguments(model.estimator)),
             weight_keyword=weight_keyword(template),
             layout=table.layout,
             lightened=lightened,
@@ -126,14 +124,19 @@ def stand_in(
     return Recipe(function, "sample_weight", Layout("numpy"), reason, bins_values=True)
 
 
+def may_refuse_negatives(template: Any) -> bool:
+    """Whether fitting some part of the estimator may fail on a negative target."""
+    return any(library_of(part).may_refuse_negatives() for part in parts(template))
+
+
 def _has_few_levels(column: pl.Series) -> bool:
     dtype = column.dtype
     return isinstance(dtype, pl.Enum) and len(dtype.categories) <= _MOST_STAND_IN_LEVELS
 
 
-def _fit_copy(template: Any, X: Any, y: np.ndarray, **weights: np.ndarray) -> Any:
-    estimator = clone(template)
-    estimator.fit(X, y, **weights)
+def _fit_copy(template: Any, X: Any, y: np.ndarray, **arguments: Any) -> Any:
+    estimator = deepcopy(template)
+    estimator.fit(X, y, **arguments)
     return estimator
 
 
@@ -147,90 +150,19 @@ def _weight_keyword_of(function: Callable[..., Any]) -> str | None:
     return None
 
 
-# An unfitted copy of the user's estimator
-
-
-def _template_of(estimator: Any, seed: int) -> Any:
-    if not hasattr(estimator, "fit") or not hasattr(estimator, "get_params"):
+def _template_of(model: Model, seed: int) -> Any:
+    if not isinstance(model, Estimator) or not model.holds_recipe():
         raise NoRecipe("The model does not carry the recipe that it was fitted by.")
+    if any(getattr(part, "cv", None) == "prefit" for part in fitted_parts(model.estimator)):
+        raise NoRecipe("The model is built on parts that were fitted beforehand.")
     try:
-        template = unfitted(estimator, seed)
+        return unfitted(model.estimator, seed)
+    except LostRecipe:
+        raise
     except Exception as error:
         raise NoRecipe(
             f"The model could not be copied for refitting ({one_line(error)})."
         ) from error
-    if any(getattr(part, "cv", None) == "prefit" for part in parts(template)):
-        raise NoRecipe("The model is built on parts that were fitted beforehand.")
-    return template
-
-
-def unfitted(estimator: Any, seed: int) -> Any:
-    """
-    An unfitted copy that is seeded, silent and single-threaded, and needs no validation set.
-
-    Raises whatever `clone` does for an object that is not an estimator.
-    """
-    template = clone(_as_chosen(estimator))
-    for name, part in template.get_params().items():
-        if _is_frozen_predictor(part):
-            template.set_params(**{name: clone(_as_chosen(part))})
-    for part in parts(template):
-        part.set_params(**library_of(part).refit_parameters(seed))
-        splitter = part.get_params(deep=False).get("cv")
-        if hasattr(splitter, "random_state"):
-            # A splitter has no `set_params`. This one is not the user's: `clone` has copied it.
-            splitter.random_state = seed
-    return template
-
-
-def weight_keyword(estimator: Any) -> str | None:
-    """The keyword of `fit` that takes row weights, if there is one."""
-    if isinstance(estimator, Pipeline):
-        if any(_changes_rows(step) for _, step in estimator.steps):
-            return None  # the weights would no longer go with the rows that the last step gets
-        name, last = estimator.steps[-1]
-        keyword = weight_keyword(last)
-        if keyword is None:
-            return None
-        return f"{name}__{keyword}"
-    if isinstance(estimator, TransformedTargetRegressor):
-        if estimator.regressor is None:  # it then fits a linear regression
-            return "sample_weight"
-        return weight_keyword(estimator.regressor)
-    predictors = [part for part in parts(estimator) if hasattr(part, "predict")]
-    if all(has_fit_parameter(part, "sample_weight") for part in predictors):
-        return "sample_weight"
-    return None
-
-
-def may_refuse_negatives(template: Any) -> bool:
-    """Whether fitting some part of the estimator may fail on a negative target."""
-    return any(library_of(part).may_refuse_negatives() for part in parts(template))
-
-
-def _changes_rows(step: Any) -> bool:
-    """Whether a step adds or drops rows in a fit, as in imbalanced-learn and feature-engine."""
-    return hasattr(step, "fit_resample") or hasattr(step, "transform_x_y")
-
-
-def _as_chosen(fitted: Any) -> Any:
-    """The model with each search, and each early stop, replaced by what it chose."""
-    if is_frozen(fitted) and not _is_frozen_predictor(fitted):
-        return fitted  # a frozen transformer can stay frozen
-    inner = delegate_of(fitted)
-    if inner is not None:
-        return _as_chosen(inner)
-    if isinstance(fitted, Pipeline):
-        pipeline = copy(fitted)
-        pipeline.steps = [(name, _as_chosen(step)) for name, step in fitted.steps]
-        pipeline.memory = None  # refits would fill the user's cache
-        return pipeline
-    return library_of(fitted).for_refitting()
-
-
-def _is_frozen_predictor(part: Any) -> bool:
-    """Fitting one does nothing, which would make every refit the same."""
-    return is_frozen(part) and hasattr(part, "predict")
 
 
 _SILENCE_PRINTING = ProcessWide(lambda: redirect_stdout(io.StringIO()))

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from icereport.curves.bound import bind_model
 from icereport.curves.swept import sweep_features
-from icereport.models.refits import unfitted
+from icereport.models.copies import unfitted
 from icereport.settings import Settings
 from icereport.stats.lineup.making import make_lineups
 
@@ -98,9 +98,9 @@ def test_a_function_gets_a_stand_in_whatever_its_columns_hold():
 
 
 def test_a_raw_booster_gets_a_stand_in_on_its_own_scale():
-    lightgbm, y = pytest.importorskip("lightgbm"), np.random.default_rng(0).poisson(np.exp(2 + X.a))
-    rows = lightgbm.Dataset(X.to_numpy(), y)
-    booster = lightgbm.train({"objective": "poisson", "verbosity": -1, "num_threads": 1}, rows, 3)
+    xgboost, y = pytest.importorskip("xgboost"), np.random.default_rng(0).poisson(np.exp(2 + X.a))
+    rows = xgboost.DMatrix(X.to_numpy(), y)
+    booster = xgboost.train({"objective": "count:poisson", "nthread": 1}, rows, 3)
     lineup = only(booster, y, X.to_numpy(), ["x0"], lineup_panels=2)
     assert lineup.stand_in_reason and lineup.null_scale == "log"
     assert rise(lineup) == pytest.approx(2, abs=0.4)

@@ -39,6 +39,7 @@ _DROPPED_FOR_REFITS = (
     "n_estimators",
     "num_boost_round",
     "num_trees",
+    "eta",
     "random_state",
     "verbose",
     "silent",
@@ -180,7 +181,7 @@ class CatBoost(Booster):
             leaves=most_leaves(None, parameter(own, ["max_depth", "depth"], 6).value),
         )
 
-    def for_refitting(self) -> Any:
+    def unfitted_copy(self) -> Any:
         fitted = self.final
         parameters = {
             name: value
@@ -190,8 +191,12 @@ class CatBoost(Booster):
         parameters["iterations"] = fitted.tree_count_
         # The automatic learning rate would change with the number of iterations.
         parameters["learning_rate"] = fitted.learning_rate_
-        # The categorical columns may have been given to `fit`, and not as a parameter.
+        # These columns may have been named to `fit`, and not in a parameter.
         parameters["cat_features"] = tuple(fitted.get_cat_feature_indices()) or None
+        parameters["text_features"] = tuple(fitted.get_text_feature_indices()) or None
+        parameters = {name: value for name, value in parameters.items() if value is not None}
+        if self._is_plain:
+            return type(fitted)(parameters)
         return type(fitted)(**parameters)
 
     def refit_parameters(self, seed: int) -> dict[str, Any]:

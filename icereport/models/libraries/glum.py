@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
-from sklearn.base import clone
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.models.estimators import Estimator
@@ -51,12 +50,12 @@ class Glum(Estimator):
                 )
         return found
 
-    def for_refitting(self) -> Any:
-        formula = self.final.formula
-        if not isinstance(formula, str):
-            return self.final
-        # A refit is given its target, so the formula must not name one.
-        return clone(self.final).set_params(formula=formula.rpartition("~")[2])
+    def unfitted_copy(self) -> Any:
+        copy = super().unfitted_copy()
+        if isinstance(copy.formula, str):
+            # A refit is given its target, so the formula must not name one.
+            copy.set_params(formula=copy.formula.rpartition("~")[2])
+        return copy
 
     def may_refuse_negatives(self) -> bool:
         return self.fitted_objective().loss in ("poisson", "gamma", "tweedie")

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Collection
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +34,12 @@ from icereport.models.trees import Ensemble, Unreadable
 _TREE_MODELS = ("Booster", "LGBMModel", "LGBMRegressor", "LGBMClassifier", "LGBMRanker")
 _CLASS_OBJECTIVES = ("binary", "multiclass", "multiclassova")
 _LOG_OBJECTIVES = ("poisson", "gamma", "tweedie")
+# A custom objective is not saved, and a ranking needs its groups.
+_UNREPEATABLE_OBJECTIVES = ("custom", "lambdarank", "rank_xendcg")
+# A refit has seeds, threads and a device of its own, and is told its categories in `fit`.
+_NOT_OF_THE_RECIPE = re.compile(
+    "seed|thread|verbos|device|gpu|machine|tree_learner|^categorical|^metric"
+)
 _SHOWN_PARAMETERS = (
     "objective",
     "boosting",
@@ -203,14 +210,35 @@ class LightGBM(Booster):
             leaves=most_leaves(own.get("num_leaves"), own.get("max_depth")),
         )
 
-    def for_refitting(self) -> Any:
-        parameters = self.final.get_params()
-        dropped = set(_EARLY_STOPPING_ALIASES)
-        if self.final.best_iteration_:
-            parameters["n_estimators"] = self.final.best_iteration_
-            dropped.update(_ROUND_ALIASES)
-        kept = {name: value for name, value in parameters.items() if name not in dropped}
-        return type(self.final)(**kept)
+    def holds_recipe(self) -> bool:
+        if self._is_wrapper:
+            return super().holds_recipe()
+        return self.final is self.estimator and self._objective not in _UNREPEATABLE_OBJECTIVES
+
+    def unfitted_copy(self) -> Any:
+        import lightgbm
+
+        if self._is_wrapper:
+            kind = type(self.final)
+            parameters = deepcopy(self.final.get_params())
+        else:
+            is_classifier = self._objective in _CLASS_OBJECTIVES
+            kind = lightgbm.LGBMClassifier if is_classifier else lightgbm.LGBMRegressor
+            parameters = _training_parameters(self._booster)
+        for name in (*_EARLY_STOPPING_ALIASES, *_ROUND_ALIASES):
+            parameters.pop(name, None)
+        # It may have stopped early, or gone on from an earlier model.
+        rounds = max(self._booster.best_iteration, 0) or self._booster.current_iteration()
+        if self._is_wrapper and not self._booster.best_iteration > 0:
+            # It also stops when no split is left, which other rows need not repeat.
+            rounds = max(rounds, self.ensemble_size().trees.value)
+        return kind(**parameters | {"n_estimators": rounds})
+
+    def fit_arguments(self) -> dict[str, Any]:
+        positions = self._saved.get("categorical_feature", "").split(",")
+        if not all(position.isdecimal() for position in positions):
+            return {}
+        return {"categorical_feature": [int(position) for position in positions]}
 
     def refit_parameters(self, seed: int) -> dict[str, Any]:
         own = self.final.get_params(deep=False)
@@ -222,6 +250,14 @@ def _saved_parameters(booster: Any) -> dict[str, str]:
     """Every training parameter, under its main name. LightGBM saves none that is for predicting."""
     text = booster.model_to_string(num_iteration=1).partition("\nparameters:")[2]
     return dict(re.findall(r"^\[(\w+): (.*)\]$", text, flags=re.MULTILINE))
+
+
+def _training_parameters(booster: Any) -> dict[str, Any]:
+    """What a wrapper needs to repeat a Booster's training."""
+    # Only a Booster that was loaded gives every parameter, and each in its own type.
+    loaded = type(booster)(model_str=booster.model_to_string(num_iteration=1))
+    saved = loaded._get_loaded_param()
+    return {name: value for name, value in saved.items() if not _NOT_OF_THE_RECIPE.search(name)}
 
 
 def _not_for_training(wrapper: Any, saved: dict[str, str]) -> list[str]:

@@ -1,6 +1,7 @@
 """pyGAM's additive models."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from typing import Any
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement
@@ -20,3 +21,10 @@ class PyGam(Estimator):
         self, positions: Collection[int], column_values: ColumnValues
     ) -> dict[int, Requirement]:
         return dict.fromkeys(positions, NUMBER)
+
+    def unfitted_copy(self) -> Any:
+        # `clone` would empty its terms, which hold the penalties that a grid search chose too.
+        copy = deepcopy(self.final)
+        for fitted in ("coef_", "statistics_", "logs_"):
+            vars(copy).pop(fitted, None)
+        return copy

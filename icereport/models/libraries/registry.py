@@ -7,6 +7,7 @@ from icereport.errors import ModelError, one_line
 from icereport.models.base import Model, comes_from, has_method
 from icereport.models.estimators import Estimator
 from icereport.models.libraries.catboost import CatBoost
+from icereport.models.libraries.flaml import Flaml
 from icereport.models.libraries.glum import Glum
 from icereport.models.libraries.interpret import Interpret
 from icereport.models.libraries.keras import KerasModel
@@ -33,6 +34,7 @@ LIBRARIES: dict[str, type[Model]] = {
     "lightgbm": LightGBM,
     "catboost": CatBoost,
     "xgboost": XGBoost,
+    "flaml": Flaml,
     "glum": Glum,
     "pygam": PyGam,
     "interpret": Interpret,

@@ -150,6 +150,16 @@ class ScikitLearn(Estimator):
             return Constraints(signs, pairs_only=True)
         return Constraints(signs, [{position} for position in every])  # "no_interactions"
 
+    def unfitted_copy(self) -> Any:
+        fitted = self.final
+        copy = super().unfitted_copy()
+        # Boosting stops early on rows that it sets aside, and by default only if there are many.
+        if hasattr(fitted, "do_early_stopping_"):
+            copy.set_params(early_stopping=False, max_iter=fitted.n_iter_)
+        elif hasattr(fitted, "n_estimators_") and hasattr(fitted, "n_iter_no_change"):
+            copy.set_params(n_iter_no_change=None, n_estimators=int(fitted.n_estimators_))
+        return copy
+
     def may_refuse_negatives(self) -> bool:
         if not isinstance(self.final, TransformedTargetRegressor):
             return super().may_refuse_negatives()

@@ -60,8 +60,11 @@ class Skorch(Estimator):
         net.iterator_valid = _slices
         return net
 
-    def for_refitting(self) -> Any:
-        raise TypeError("a network takes long to fit, and no parameter seeds it")
+    def holds_recipe(self) -> bool:
+        return False  # a network takes long to fit, and no parameter seeds it
+
+    def unfitted_copy(self) -> Any:
+        raise TypeError("no parameter seeds the network inside it")
 
 
 def _slices(dataset: Any, **_: Any) -> Iterator[tuple[Any, None]]:

@@ -28,7 +28,7 @@ from icereport.models.declared import (
     objective_named,
     parameter,
 )
-from icereport.models.estimators import Booster
+from icereport.models.estimators import Booster, LostRecipe
 from icereport.models.libraries import xgboost_trees
 from icereport.models.trees import Ensemble, Unreadable
 
@@ -271,10 +271,21 @@ class XGBoost(Booster):
             leaves=most_leaves(own.get("max_leaves"), parameter(own, ["max_depth"], 6).value),
         )
 
-    def for_refitting(self) -> Any:
+    def unfitted_copy(self) -> Any:
+        # Loading a file names the wrapper's booster, and leaves it without a fit's metric.
+        if self.final.booster is not None and not self._learner["metrics"]:
+            raise LostRecipe(
+                "The model was loaded from one of XGBoost's own files, which do not hold the "
+                "settings that it was fitted with; a pickle does."
+            )
+        if any(hasattr(callback, "learning_rates") for callback in self.final.callbacks or ()):
+            raise LostRecipe("The model's learning rate followed a schedule.")
         copy = clone(self.final).set_params(early_stopping_rounds=None, callbacks=None)
         if hasattr(self.final, "best_iteration"):
-            copy.set_params(n_estimators=self.final.best_iteration + 1)
+            return copy.set_params(n_estimators=self.final.best_iteration + 1)
+        if self._booster.num_boosted_rounds() != self.final.get_num_boosting_rounds():
+            # It went on from an earlier model, or a callback stopped it.
+            return copy.set_params(n_estimators=self._booster.num_boosted_rounds())
         return copy
 
 
