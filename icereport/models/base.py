@@ -25,6 +25,7 @@ from icereport.models.answers import (
 )
 from icereport.models.declared import Constraints, FileFormat, Link, Objective, RawOutput
 from icereport.models.linear import Coefficients
+from icereport.results.learner import LearnerKind
 from icereport.results.output import Label
 
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
@@ -95,6 +96,10 @@ class Model:
 
     def coefficients(self) -> Coefficients | None:
         """Its coefficients, if it is a linear model that can be read. May raise `Unreadable`."""
+        return None
+
+    def learner_kind(self) -> LearnerKind | None:
+        """How its next fit can be told to add or to forbid an interaction, if it can."""
         return None
 
     def constraints(self) -> Constraints:

@@ -13,6 +13,8 @@ from scipy.special import expit, logit
 from sklearn.metrics import mean_poisson_deviance
 
 import icereport
+from icereport.curves.bound import bind_model
+from icereport.review.proofs import Prover
 
 SMALL_EBM = {"interactions": 0, "outer_bags": 1, "max_rounds": 50, "n_jobs": 1}
 
@@ -93,3 +95,16 @@ def test_glum_with_an_exposure_gets_its_own_fit_and_a_quiz(data):
     expected = mean_poisson_deviance(X.claims, model.predict(X, offset=np.log(years)))
     assert audit.outputs[0].fit["Poisson deviance"] == pytest.approx(expected)
     assert audit.lineup_failures == {}
+
+
+@pytest.mark.parametrize("formula", [None, "a + b + zone"])
+def test_glum_is_proved(data, formula):
+    X, margin = data
+    model = GeneralizedLinearRegressor(family="poisson", formula=formula, drop_first=True)
+    model.fit(X, counts(margin))
+    bound = bind_model(model, X, None, icereport.Settings())
+    prover = Prover(bound)
+    rises = model.coef_[list(model.feature_names_).index("a")] > 0
+    assert prover.is_proved("additive", ["zone"], *bound.outputs)
+    assert prover.is_proved("increasing", ["a"], *bound.outputs) == rises
+    assert prover.is_proved("decreasing", ["a"], *bound.outputs) != rises

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 import xgboost
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -538,6 +540,39 @@ def test_a_logarithm_keeps_a_direction_unless_its_missing_values_are_filled(tabl
     assert proof_of(model, X, "increasing", "a").status == "proved"
     filled = make_pipeline(logs, SimpleImputer(), LinearRegression()).fit(X, y)
     assert proof_of(filled, X, "increasing", "a").status == "undecided"
+
+
+def test_a_formula_is_proved_term_by_term(table):
+    X, y = table
+    X = X.assign(town=np.where(X.d > 2, "p", "q"))
+    formula = "np.exp(y / 3) ~ a * b + np.log(c) + I((d - 2) ** 2) + town"
+    model = smf.glm(formula, X.assign(y=y), family=sm.families.Poisson()).fit()
+    prover, bound = prover_of(model, X)
+    expected = {
+        "decreasing c": "proved",
+        "additive d": "proved",
+        "additive town": "proved",
+        "forbidden_pairs a c": "proved",
+        "increasing c": "refuted",
+        "increasing d": "refuted",
+        "decreasing d": "refuted",
+        "unused town": "refuted",
+        "forbidden_pairs a b": "refuted",
+        "increasing a": "undecided",  # it falls only where b is far below the table's values
+    }
+    for text, status in expected.items():
+        rule, *names = text.split()
+        assert prover.prove(rule, names, *bound.outputs).status == status, text
+
+
+def test_statsmodels_is_proved_from_columns_unless_its_link_falls(table):
+    X, y = table
+    logit = sm.Logit(y > 2, sm.add_constant(X)).fit(disp=0)
+    assert proof_of(logit, X, "decreasing", "c").status == "proved"
+    with pytest.warns(Warning, match="domain"):
+        inverse = sm.GLM(y + 20, sm.add_constant(X), family=sm.families.Gamma()).fit()
+    assert inverse.params["c"] > 0
+    assert proof_of(inverse, X, "increasing", "c").status == "undecided"
 
 
 def test_linear_leaves_are_not_proved(table):

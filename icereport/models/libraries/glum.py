@@ -1,13 +1,18 @@
 """glum's generalised linear models, fitted on a frame, an array or a formula."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
+from icereport.models.base import own_class_name
 from icereport.models.estimators import Estimator
 from icereport.models.libraries.formulas import formula_columns, formula_levels
+from icereport.models.linear import Coefficients, named_design
+from icereport.results.learner import LearnerKind
 
 
 class Glum(Estimator):
@@ -49,6 +54,22 @@ class Glum(Estimator):
                     dtype.categories, ordered=dtype.ordered, as_category=True
                 )
         return found
+
+    def learner_kind(self) -> LearnerKind | None:
+        return "columns" if self._design is None else "formula"
+
+    def coefficients(self) -> Coefficients | None:
+        if not own_class_name(self.final, "glum"):
+            return None
+        linear = Coefficients(self.final.coef_[None], np.ravel(self.final.intercept_), self.link)
+        names, _ = self.fitted_columns()
+        if names is None:
+            return linear
+        design = named_design(self.final.feature_names_, names)
+        return replace(linear, as_input=self._design_matrix, design=design)
+
+    def _design_matrix(self, native: Any) -> np.ndarray:
+        return np.asarray(self.final._convert_from_df(native).toarray(), dtype=float)
 
     def unfitted_copy(self) -> Any:
         copy = super().unfitted_copy()

@@ -6,6 +6,7 @@ from typing import Any
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.models.estimators import Estimator, fails_fitted_check
+from icereport.results.learner import LearnerKind
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
@@ -15,6 +16,9 @@ class Interpret(Estimator):
 
     def is_unfitted(self) -> bool:
         return fails_fitted_check(self.final)
+
+    def learner_kind(self) -> LearnerKind | None:
+        return "columns" if hasattr(self.final, "bins_") else None
 
     def fitted_columns(self) -> tuple[Any, int | None]:
         names, count = super().fitted_columns()

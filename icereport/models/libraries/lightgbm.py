@@ -30,6 +30,7 @@ from icereport.models.declared import (
 from icereport.models.estimators import Booster
 from icereport.models.libraries import lightgbm_trees
 from icereport.models.trees import Ensemble, Unreadable
+from icereport.results.learner import LearnerKind
 
 _TREE_MODELS = ("Booster", "LGBMModel", "LGBMRegressor", "LGBMClassifier", "LGBMRanker")
 _CLASS_OBJECTIVES = ("binary", "multiclass", "multiclassova")
@@ -188,6 +189,9 @@ class LightGBM(Booster):
             if unknown:
                 raise Unreadable(f"its parameter {unknown[0]!r} may change how it predicts")
         return lightgbm_trees.read(self._booster)
+
+    def learner_kind(self) -> LearnerKind | None:
+        return "lightgbm"
 
     def constraints(self) -> Constraints:
         """LightGBM never splits on a column that is in no group."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement
 from icereport.models.estimators import Estimator
+from icereport.results.learner import LearnerKind
 
 
 class PyGam(Estimator):
@@ -13,6 +14,9 @@ class PyGam(Estimator):
 
     def is_unfitted(self) -> bool:
         return not hasattr(self.final, "coef_")
+
+    def learner_kind(self) -> LearnerKind | None:
+        return "columns"
 
     def fitted_columns(self) -> tuple[Any, int | None]:
         return None, int(self.final.statistics_["m_features"])

@@ -23,6 +23,7 @@ from icereport.models.linear import Coefficients
 from icereport.models.pipelines import members, unwrap
 from icereport.models.trees import Ensemble, as_floats
 from icereport.process import silence_warnings
+from icereport.results.learner import LearnerKind
 
 _TRIAL_TARGETS = np.array([[0.5], [1.0], [3.0], [20.0], [700.0]])
 _OTHER_LINEAR_MODELS = ("LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR")
@@ -122,16 +123,23 @@ class ScikitLearn(Estimator):
     def trees(self) -> Ensemble | None:
         return scikit_learn_trees.read(self.final)
 
+    @property
+    def _is_linear(self) -> bool:
+        is_listed = self._own_class in _OTHER_LINEAR_MODELS
+        is_in_package = type(self.final).__module__.startswith("sklearn.linear_model.")
+        return (is_listed or is_in_package) and hasattr(self.final, "coef_")
+
     def coefficients(self) -> Coefficients | None:
-        final = self.final
-        is_linear = type(final).__module__.startswith("sklearn.linear_model.")
-        if not (is_linear or self._own_class in _OTHER_LINEAR_MODELS) or not hasattr(
-            final, "coef_"
-        ):
+        if not self._is_linear:
             return None
-        weights = np.atleast_2d(as_floats(final.coef_, np.float64))
-        base = np.broadcast_to(np.ravel(final.intercept_), len(weights))
+        weights = np.atleast_2d(as_floats(self.final.coef_, np.float64))
+        base = np.broadcast_to(np.ravel(self.final.intercept_), len(weights))
         return Coefficients(weights, base, self.link)
+
+    def learner_kind(self) -> LearnerKind | None:
+        if self._own_class.startswith("HistGradient"):
+            return "histogram_boosting"
+        return "columns" if self._is_linear else None
 
     def constraints(self) -> Constraints:
         """scikit-learn puts the columns that are in no group together, in one more."""

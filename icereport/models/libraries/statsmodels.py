@@ -1,5 +1,6 @@
 """Fitted statsmodels results, from a formula or from columns."""
 
+import inspect
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -11,11 +12,13 @@ from icereport.data.layout import Container
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.errors import ModelError
 from icereport.models.answers import log_of, plain_labels, probabilities_of
-from icereport.models.base import Model, only_predict, parameter_text
+from icereport.models.base import Model, comes_from, only_predict, parameter_text
 from icereport.models.declared import Objective, objective_named
 from icereport.models.detection import SCALE_OF_LINK
 from icereport.models.libraries.formulas import formula_columns, formula_levels, target_transform
+from icereport.models.linear import Coefficients, named_design
 from icereport.models.probes import Tolerance, agree
+from icereport.results.learner import LearnerKind
 
 _CONSTANTS = ("const", "Intercept")
 _CLASS_MODELS = ("Logit", "Probit", "MNLogit", "OrderedModel")
@@ -139,6 +142,27 @@ class StatsmodelsResults(Model):
                 "The model was fitted with an offset or exposure, which these curves leave out."
             )
         super().detect_output(native)
+
+    def learner_kind(self) -> LearnerKind | None:
+        return "columns" if self._design is None else "formula"
+
+    def coefficients(self) -> Coefficients | None:
+        results = self.estimator
+        parts = (results, results.model)
+        is_own = all(comes_from(part, "statsmodels", subclasses=False) for part in parts)
+        is_own &= all(inspect.ismethod(part.predict) for part in parts)
+        if not is_own or len(self._blocks) > 1 or np.ndim(results.params) > 1:
+            return None
+        made = self._blocks[0].names if self._design is None else self._design.column_names
+        weights = np.asarray(results.params, dtype=float)[None, : len(made)]
+        design = named_design(made, self._names)
+        return Coefficients(weights, np.zeros(1), self.link, self._design_matrix, design)
+
+    def _design_matrix(self, native: Any) -> np.ndarray:
+        if self._design is None:
+            return self._blocks[0].argument(pd.DataFrame(native, columns=self._names))
+        matrix, _ = self.estimator._transform_predict_exog(native)
+        return np.asarray(matrix, dtype=float)
 
     def on_fitted_scale(self, response: np.ndarray) -> np.ndarray | None:
         family = getattr(self.estimator.model, "family", None)

@@ -31,6 +31,7 @@ from icereport.models.declared import (
 from icereport.models.estimators import Booster, LostRecipe
 from icereport.models.libraries import xgboost_trees
 from icereport.models.trees import Ensemble, Unreadable
+from icereport.results.learner import LearnerKind
 
 _TREE_MODELS = (
     "Booster",
@@ -247,6 +248,9 @@ class XGBoost(Booster):
         if self._is_wrapper and best is not None:
             booster = booster[: int(best) + 1]
         return xgboost_trees.read(booster, self._learner, getattr(self.final, "missing", None))
+
+    def learner_kind(self) -> LearnerKind | None:
+        return None if self._learner["gradient_booster"]["name"] == "gblinear" else "xgboost"
 
     def constraints(self) -> Constraints:
         """A column in no group acts alone. XGBoost's own files leave all of this out."""
