@@ -4,10 +4,12 @@ import argparse
 import json
 import time
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from evidence_cases import HARD_CASES, NULL_CASES, POWER_CASES, Case
+from evidence_cases import DEPENDENT_CASES, HARD_CASES, NULL_CASES, POWER_CASES, Case
 from evidence_trials import run
 
 BASES = ("held out", "refits")
@@ -41,6 +43,27 @@ def false_verdicts(runs: Runs, cases: dict[str, Case], count: int) -> None:
     for name, case in cases.items():
         by_basis = [_false_rates(reports, case) for reports in runs.of(name, case, count).values()]
         _row([name, *map(_percentages, zip(*by_basis, strict=True))])
+
+
+def dependent_rows(runs: Runs, cases: dict[str, Case], count: int, fewer: int) -> None:
+    """Print how often anything is confirmed with no interaction, and `a` or its pair with one."""
+    _header("rows", "any false verdict", "`0.6 a d` found")
+    for name, case in cases.items():
+        false = runs.of(name, case, count)
+        real = runs.of(f"{name}, a d", replace(case, draw=partial(case.draw, ad=0.6)), fewer)
+        cells = [
+            [np.mean([bool(_confirmed(tests)) for tests in false[basis]]) for basis in BASES],
+            [np.mean([_has_found_ad(tests) for tests in real[basis]]) for basis in BASES],
+        ]
+        _row([name, *map(_percentages, cells)])
+
+
+def _confirmed(tests: list[dict]) -> list[list[str]]:
+    return [test["names"] for test in tests if test["verdict"] == "confirmed"]
+
+
+def _has_found_ad(tests: list[dict]) -> bool:
+    return any(names in (["a"], ["a", "d"]) for names in _confirmed(tests))
 
 
 def power(runs: Runs, cases: dict[str, Case], count: int) -> None:
@@ -93,8 +116,8 @@ def _row(cells: Iterable[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="runs for the first table")
-    parser.add_argument("--fewer", type=int, default=50, help="runs for the other two")
+    parser.add_argument("--runs", type=int, default=200, help="runs for a rate of false verdicts")
+    parser.add_argument("--fewer", type=int, default=50, help="runs for hard cases and for power")
     parser.add_argument("--only", nargs="+", help="the names of the cases to run")
     parser.add_argument("--keep", type=Path, help="a file of finished runs, to resume from")
     arguments = parser.parse_args()
@@ -106,5 +129,6 @@ if __name__ == "__main__":
     finished = Runs(arguments.keep)
     false_verdicts(finished, wanted(NULL_CASES), arguments.runs)
     false_verdicts(finished, wanted(HARD_CASES), arguments.fewer)
+    dependent_rows(finished, wanted(DEPENDENT_CASES), arguments.runs, arguments.fewer)
     power(finished, wanted(POWER_CASES), arguments.fewer)
     print(f"\n{time.process_time() / 60:.1f} minutes of processor time")

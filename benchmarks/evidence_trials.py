@@ -8,8 +8,8 @@ from evidence_cases import Case, Sample
 
 import icereport
 from icereport.curves.bound import bind_model
-from icereport.curves.swept import SweptCurves
 from icereport.settings import Settings
+from icereport.stats.dependence import with_found_groups
 from icereport.stats.evidence.testing import judge_claims
 
 # With `c` x `d`, the pairs most likely to borrow its evidence, since `a` is correlated with `c`.
@@ -23,7 +23,7 @@ def run(name: str, case: Case, seed: int) -> dict[str, list[dict]]:
     unseen = case.draw(rng, case.rows)
     weights = {key: value for key, value in seen.settings.items() if key == "sample_weight"}
     with warnings.catch_warnings(action="ignore"):
-        model = case.learner().fit(seen.X, seen.y, **weights)
+        model = case.learner().fit(seen.X.drop(columns=list(seen.unread)), seen.y, **weights)
     return {
         "held out": _tests(model, unseen, held_out=True, seed=seed),
         "refits": _tests(model, seen, seed=seed),
@@ -34,16 +34,18 @@ def _tests(model, sample: Sample, **settings) -> list[dict]:
     settings |= {"jobs": 1, "progress": False, "lineups": 0}
     settings["weights"] = sample.settings.get("sample_weight")
     settings["groups"] = sample.settings.get("groups")
-    if sample.X.shape[1] > 4:
+    if sample.X.shape[1] > 5:
         # Which pairs the model chooses is part of what is on trial, so this is a whole audit.
         (result,) = icereport.explain(model, sample.X, sample.y, rows=50, **settings).audit.outputs
         found = [((feature.name,), feature.evidence) for feature in result.features]
         found += [(pair.names, pair.evidence) for pair in result.pairs]
     else:
-        bound = bind_model(model, sample.X, sample.y, Settings(**settings))
-        claimed = [*((name,) for name in sample.X), *PAIRS]
+        bound = with_found_groups(
+            bind_model(model, sample.X, sample.y, Settings(rows=20, **settings))
+        )
+        claimed = [*((name,) for name in bound.catalogue.features), *PAIRS]
         claims = [(column, names) for column in bound.outputs.values() for names in claimed]
-        judged = judge_claims(SweptCurves(bound, bound.scale, {}, {}), claims).evidence
+        judged = judge_claims(bound, claims).evidence
         found = [(names, evidence) for (_, names), evidence in judged.items()]
     return [
         {"names": sorted(names), "verdict": one.verdict, "p": one.p_value, "share": one.borne_out}

@@ -63,6 +63,11 @@ class Report(ReportCharts, Document):
         return dict(self._result.lineups)
 
     @property
+    def alarms(self) -> list[str]:
+        """Faults in the model or its inputs, as sentences. Read them before the findings."""
+        return [alarm.text for alarm in self.audit.alarms]
+
+    @property
     def findings(self) -> list[str]:
         """The main findings, as sentences."""
         return [str(sentence) for sentence in findings(self._result, self.audit)]

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from icereport.results.alarms import Alarm
 from icereport.results.axis import Column
 from icereport.results.checks import CheckResult
-from icereport.results.evidence import FitBasis, Testing
+from icereport.results.evidence import Dependence, FitBasis, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
 from icereport.results.missed import Missed
@@ -120,6 +121,8 @@ class Audit:
     testing: Testing | None = None  # None in a report that was saved before there were verdicts
     # Why the curves cannot be trusted, such as predictions that do not repeat. No rule then passes.
     unreliable: tuple[str, ...] = ()
+    alarms: tuple[Alarm, ...] = ()  # faults in the model or its inputs, which lead the report
+    dependence: tuple[Dependence, ...] = ()  # how the rows were grouped, if no groups were given
     # Where a feature's predictions are not finite, for each feature that has such gaps.
     gaps: dict[str, str] = field(default_factory=dict)
     # Indices among the computed rows of those whose predictions are so far from the rest that

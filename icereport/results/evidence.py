@@ -24,6 +24,8 @@ class Evidence:
     gain_low: float | None = None  # the ends of the gain's 95% interval
     gain_high: float | None = None
     undecided_reason: str | None = None  # a sentence, unless more rows are all that it would take
+    rows: int = 0  # that it was tested on
+    determined_by: tuple[str, ...] = ()  # one of its features, then another that settles its value
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,13 @@ class Testing:
 
     # With "refits", a verdict is about the learner on this data, not about the one fitted model.
     basis: Literal["held_out", "refits"] | None
-    rows: int = 0  # that the tests used
+    rows: int = 0  # the most that any test used
     refits: int = 0
     lightened: str | None = None  # how the refits' learner was made lighter, as a phrase
     untested_reason: str | None = None  # if `basis` is None: a sentence, with what to pass
+    usable_rows: int = 0  # that have a target and some weight
+    # The rows were held out, but the model has seen others of their groups, so refits were tested.
+    groups_were_seen: bool = False
     refit_rows: int = 0  # that each refit was fitted on, at most
     # For each output, the root mean square distance between two refits, unless they were lightened.
     refit_mean_distance: tuple[float, ...] = ()  # between their mean responses

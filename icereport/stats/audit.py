@@ -10,13 +10,18 @@ from icereport.curves.progress import stage, tracking
 from icereport.curves.reliability import reasons_to_distrust
 from icereport.curves.swept import SweptCurves, sweep_features
 from icereport.data.derived.suggesting import derived_notes
+from icereport.results.alarms import Alarm
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 from icereport.results.evidence import FitBasis
 from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
+from icereport.results.pairs import Pair
 from icereport.results.titles import default_title
 from icereport.stats.additivity import additive_scale
+from icereport.stats.alarms import find_alarms
+from icereport.stats.dependence import with_found_groups
+from icereport.stats.evidence.held_out import held_out_alarm
 from icereport.stats.evidence.testing import check_evidence_settings, find_verdicts
 from icereport.stats.extrapolation import Marks, extrapolation_marks
 from icereport.stats.fit_quality import fit_quality
@@ -61,6 +66,7 @@ class _Request:
     bound: BoundModel
     pairs: PairRequest
     profiled_rows: RowsOfInterest
+    alarms: tuple[Alarm, ...]  # on settings that were found to be false, and were set aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +111,7 @@ def draft_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Draft:
     swept = scored.swept
     predictions = Predictions.of(bound)
     rows = predicted_rows(bound, swept.scale)
+    alarms = () if scored.unreliable else find_alarms(swept, predictions)
     audit = Audit(
         title=settings.title or default_title(bound.model.name, bound.table.target_names),
         description=settings.description,
@@ -115,6 +122,8 @@ def draft_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Draft:
         gaps=swept.gaps,
         remarks=tuple(bound.catalogue.notes),
         unreliable=scored.unreliable,
+        alarms=(*alarms, *request.alarms),
+        dependence=tuple(grouping.found for grouping in bound.table.groupings),
         wild_rows=tuple(np.flatnonzero(scored.is_outlier).tolist()),
         row_ids=_row_ids(bound),
         outcomes=measure_outcomes(rows, predictions, bound.outputs, settings),
@@ -129,7 +138,14 @@ def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
     check_evidence_settings(bound)
     pairs = requested_pairs(bound)
     bound = replace(bound, settings=replace(bound.settings, colour_by=_colour_name(bound)))
-    return _Request(bound, pairs, rows_of_interest(bound, also_rows))
+    profiled_rows = rows_of_interest(bound, also_rows)
+
+    bound = with_found_groups(bound)
+    alarm = held_out_alarm(bound)
+    if alarm is None:
+        return _Request(bound, pairs, profiled_rows, alarms=())
+    bound = replace(bound, settings=replace(bound.settings, held_out=False))
+    return _Request(bound, pairs, profiled_rows, alarms=(alarm,))
 
 
 def _score_curves(request: _Request) -> _Scored:
@@ -183,6 +199,12 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
     settings = bound.settings
     swept = scored.swept
     ranked = {output: ranking.features for output, ranking in scored.rankings.items()}
+    is_wrong_target = any(alarm.kind == "target" for alarm in draft.audit.alarms)
+    objection = None
+    if scored.unreliable:
+        objection = "The model's curves cannot be trusted, so there is nothing firm to test."
+    elif is_wrong_target:
+        objection = "The model does not fit this target, so a test against it would mislead."
 
     with stage("Pairs"):
         also = [names for names in also_pairs if set(names) <= scored.columns.keys()]
@@ -193,11 +215,12 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
         levels = segment_levels(bound.table.segments, settings)
         weights = bound.shares_of(bound.sample)
         segments = sampled_segments(levels, bound.sample, weights, scored.columns, settings.seed)
-        missed = find_missed(bound, predictions)
+        missed = {} if is_wrong_target else find_missed(bound, predictions)
         row_profiles = profiles(swept, request.profiled_rows, scored.profile_marks)
 
     plotted = {output: found.plotted for output, found in pairs.items()}
-    verdicts = find_verdicts(swept, ranked, plotted, scored.unreliable)
+    extra = {output: _extra_pairs(found, request.pairs) for output, found in plotted.items()}
+    verdicts = find_verdicts(bound, ranked, plotted, extra, objection)
     judged = {
         output: verdicts.on_features(ranked[output], column, by_gain=settings.rank_by == "gain")
         for output, column in bound.outputs.items()
@@ -205,7 +228,9 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
 
     with stage("Lineups"):
         not_judged = {**swept.skipped, **swept.gaps}
-        lineups, lineup_failures = make_lineups(bound, _best_first(judged.values()), not_judged)
+        best_first = _best_first(judged.values())
+        refusal = objection if is_wrong_target else None
+        lineups, lineup_failures = make_lineups(bound, best_first, not_judged, refusal)
 
     def result_of(output: Output, column: int) -> OutputResult:
         ranking = scored.rankings[output]
@@ -247,6 +272,12 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
         audit, common_points=common_points(bound), rare_levels=rare_levels(bound, audit)
     )
     return audit if settings.row_values else private_audit(audit)
+
+
+def _extra_pairs(plotted: Sequence[Pair], request: PairRequest) -> list[Names]:
+    """The pairs that are there only for a comparison. `plotted` has the strongest first."""
+    named = [set(names) for names in request.named]
+    return [pair.names for pair in plotted[request.strongest :] if set(pair.names) not in named]
 
 
 def _outliers(swept: SweptCurves) -> np.ndarray:

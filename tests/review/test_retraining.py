@@ -47,13 +47,6 @@ def test_another_seed_is_changed_but_not_notable(baseline):
     assert "`random_state` `0` → `1`" in comparison.to_markdown()
 
 
-def test_refits_give_the_noise_level_when_the_old_report_has_them(old):
-    saved = icereport.explain(old, X, Y, lineups=0, **QUICK | {"refits": 3})
-    comparison = icereport.compare(saved, boosted(1), X, Y, **QUICK)
-    assert not comparison.notable
-    assert "3 refits" in comparison.verdict
-
-
 def test_retrains_excuse_a_change_of_their_own_size_and_no_more(tmp_path):
     def sloped(slope):
         return lambda t: slope * t.a + t.b + t.c

@@ -150,9 +150,11 @@ def test_copies_in_one_group_are_no_further_evidence():
     repeated = (with_ad(0.1), X.iloc[copied], y.iloc[copied] + jitter)
     once = row(audit(with_ad(0.1), X, y, held_out=True), "a")["p_value"]
     grouped = row(audit(*repeated, held_out=True, groups=copied), "a")["p_value"]
-    ungrouped = row(audit(*repeated, held_out=True), "a")["p_value"]
+    found = row(audit(*repeated, held_out=True), "a")["p_value"]
+    apart = row(audit(*repeated, held_out=True, groups=np.arange(len(copied))), "a")["p_value"]
     assert once / 5 < grouped < 5 * once
-    assert ungrouped < grouped / 5
+    assert found == pytest.approx(grouped)
+    assert apart < grouped / 5
 
 
 def test_no_refit_is_asked_about_a_group_that_it_saw():
@@ -172,7 +174,7 @@ def test_no_refit_is_asked_about_a_group_that_it_saw():
     settings = {"fit": fit, "groups": X.customer, "features": ["a", "d"]}
     report = audit(with_ad(0.6), X, y, **settings)
     assert confirmed(report) == {"a", "d"}
-    # Each refit also predicts some common rows, to measure how far refits lie apart.
+    # Each refit also predicts some common rows, to show that the refits differ.
     assert overlaps.count(0) >= report.audit.testing.refits >= 2
 
 

@@ -5,7 +5,7 @@ Against another target, all that the model has failed to explain lies in its err
 that it draws can be confirmed. The cause is found by trial: which repair makes the predictions fit?
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +28,7 @@ _USELESS_AUC = 0.55
 _LEAST_PROBABILITY = 0.01  # so that a few sure mistakes do not decide the log loss
 _NEARLY = 1.1  # a repair fits if its error is within this factor of the best
 
-_CONSEQUENCE = "So no interaction was tested against it."
+_CONSEQUENCE = "No interaction was tested against it."
 _SHUFFLED = (
     "The predictions are unrelated to it: its rows may be in another order than the table's, "
     "or the model may have learnt only noise."
@@ -60,8 +60,12 @@ class _Scored:
     shares: np.ndarray  # (rows) summing to one
 
 
-def target_alarm(predictions: Predictions, is_class: bool) -> Alarm | None:
-    """An alarm if the model does clearly worse than a constant, or is far off in level or scale."""
+def target_alarm(predictions: Predictions, is_class: bool, suspects: Sequence[str]) -> Alarm | None:
+    """
+    An alarm if the model does clearly worse than a constant, or is far off in level or scale.
+
+    The `suspects` are features that are known to be at fault, and are the likelier cause.
+    """
     if predictions.observed is None or predictions.mismatch is not None:
         return None
     both = np.hstack([predictions.observed, predictions.expected])
@@ -81,6 +85,9 @@ def target_alarm(predictions: Predictions, is_class: bool) -> Alarm | None:
             fault = _fault_in_numbers(scored, predictions.loss or Deviance(0))
     if fault is None:
         return None
+    if suspects:
+        said = f"The model does not fit the target, probably because of {' and '.join(suspects)}."
+        return Alarm("target", f"{said} {_CONSEQUENCE}")
     return Alarm("target", f"This may not be the model's target. {fault} {_CONSEQUENCE}")
 
 

@@ -1,124 +1,43 @@
 """
 Gets the curves to test by cross-fitting: each fold's rows are swept by a refit to the other folds.
 
-The audited model may have seen every row, so the refits stand in for it. How far they lie apart
-also tells a comparison what mere retraining can change.
+The audited model may have seen every row, so the refits stand in for it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from icereport.curves.bound import BoundModel
+from icereport.curves.progress import stage
 from icereport.curves.sweeper import Sweeper
-from icereport.curves.swept import SweptCurves
 from icereport.errors import ModelError
-from icereport.maths import moments
 from icereport.models.libraries.registry import library_of
-from icereport.models.refits import parts
+from icereport.models.pipelines import parts
 from icereport.models.response_types import response_type_of
 from icereport.models.response_types.families import class_codes
 from icereport.models.response_types.target import Target
 from icereport.models.scales import Scale
 from icereport.results.evidence import Testing
 from icereport.settings import Settings
-from icereport.stats.bins import cell_of_rows, thinned_feature
-from icereport.stats.evidence.drawing import (
-    Drawing,
-    Grids,
-    SweepFunction,
-    Unseen,
-    UsableRows,
-    choose_rows,
-    draw,
-)
+from icereport.stats.evidence.drawing import Drawing, Grids, Unseen, UsableRows, choose_rows, draw
 from icereport.stats.refitting import CannotRefit, Learner, RefitRunner, learner_and_target
 from icereport.stats.refitting.folds import predict_held_out, with_seen_values
 
-_COMMON_ROWS = 200
+Answer = TypeVar("Answer")
 
+_RANDOM_STREAM = 12
 _PURPOSE = "test of interactions"
 _FEWEST_REFITS = 2  # so that no verdict rests on the luck of one fit
 _MOST_ROWS = 8000  # that a refit sees
 _MOST_BINNED_VALUES = 800_000  # rows x columns, for a booster that bins them and so is far quicker
-_LEAST_SHARE_OF_ROWS = 1 / 3  # a refit that sees less of its folds is no match for the model
+_LEAST_SHARE_OF_ROWS = 0.2  # a refit that sees less of the table is no match for the model
 _SEEDS = 2**31  # the most that every library takes
-
-
-@dataclass(frozen=True, eq=False)
-class CommonRows:
-    """Rows and grids on which every refit is swept, so that only the refits differ."""
-
-    rows: pl.DataFrame
-    shares: np.ndarray  # (rows)
-    grids: Mapping[str, pl.DataFrame]
-    cell_shares: Mapping[str, np.ndarray]  # (cells) of the table's rows
-
-    @classmethod
-    def of(cls, swept: SweptCurves) -> "CommonRows":
-        """A sample of the table, and a coarse grid for each feature that has curves."""
-        bound = swept.bound
-        rows = bound.table.sample(_COMMON_ROWS, bound.settings.seed)
-        grids = {}
-        cell_shares = {}
-        for name in swept.raw:
-            feature = thinned_feature(bound.catalogue.features[name])
-            cells = cell_of_rows(feature)
-            size = feature.grid_values.height
-            counts = np.bincount(cells[cells >= 0], minlength=size)[:size]
-            grids[name] = feature.grid_values
-            cell_shares[name] = moments.normalised(counts + 1e-12, size)
-        return cls(bound.table.frame[rows], bound.shares_of(rows), grids, cell_shares)
-
-
-@dataclass(frozen=True, eq=False)
-class Averages:
-    """One refit's averages over the common rows."""
-
-    response: np.ndarray  # (outputs)
-    curves: dict[str, np.ndarray]  # (cells, outputs) centred, on the report's scale
-
-    @classmethod
-    def of(cls, sweep: SweepFunction, responses: np.ndarray, common: CommonRows) -> "Averages":
-        """`responses` (rows, outputs) holds the refit's predictions for the common rows."""
-        curves = {}
-        found = sweep(common.rows, list(common.grids.values()))
-        for name, its_curves in zip(common.grids, found, strict=True):
-            if its_curves is not None and np.isfinite(its_curves).all():
-                average = np.tensordot(common.shares, its_curves, 1)
-                curves[name] = average - common.cell_shares[name] @ average
-        return cls(common.shares @ responses, curves)
-
-
-def with_distances(
-    testing: Testing, refits: Sequence[Averages], common: CommonRows, columns: Sequence[int]
-) -> Testing:
-    """Add the root mean square distance between two refits, for the outputs in `columns`."""
-    by_feature = {}
-    for name, shares in common.cell_shares.items():
-        if all(name in refit.curves for refit in refits):
-            squares = _squared_distances([refit.curves[name] for refit in refits])
-            by_feature[name] = np.sqrt(shares @ squares)
-    of_means = np.sqrt(_squared_distances([refit.response for refit in refits]))
-    if not all(np.isfinite(found).all() for found in (of_means, *by_feature.values())):
-        return testing
-    return replace(
-        testing,
-        refit_mean_distance=tuple(float(of_means[column]) for column in columns),
-        refit_distances=tuple(
-            {name: float(found[column]) for name, found in by_feature.items()} for column in columns
-        ),
-    )
-
-
-def _squared_distances(values: list[np.ndarray]) -> np.ndarray:
-    """The mean over all pairs of refits, which is twice the variance between them."""
-    with np.errstate(all="ignore"):
-        # From the first refit, so that equal refits are exactly zero apart.
-        return 2 * np.var(np.array(values) - values[0], axis=0, ddof=1)
+_COMMON_ROWS = 50  # on which refits are told apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,24 +48,38 @@ class Fold:
     seen: pl.DataFrame
     y: np.ndarray  # (seen rows, columns)
     weights: np.ndarray | None  # (seen rows)
-    tested: pl.DataFrame
-    grids: Grids
-    common: CommonRows | None  # None if the refits' variation is not wanted
     scale: Scale  # the report's
     outputs: int
     settings: Settings
 
+    @classmethod
+    def of(
+        cls,
+        bound: BoundModel,
+        target: Target,
+        usable: UsableRows,
+        may_be_seen: np.ndarray,
+        most_rows: int,
+        index: int,
+    ) -> "Fold":
+        """A refit to at most `most_rows` of the usable rows that the mask allows."""
+        learner, y = _learner_and_response(bound, target, usable, most_rows, index)
+        rng = np.random.default_rng([bound.settings.seed, _RANDOM_STREAM, index])
+        seen, weights = _seen_rows(usable, may_be_seen, most_rows, learner, target, rng)
+        return cls(
+            learner=learner,
+            seen=bound.table.frame[seen],
+            y=y[seen],
+            weights=weights,
+            scale=bound.scale,
+            outputs=target.values.shape[1],
+            settings=Settings(jobs=1, progress=False, tree_sweep=bound.settings.tree_sweep),
+        )
 
-def refit_and_draw(fold: Fold) -> tuple[Drawing, Averages | None]:
-    """What a refit draws for the fold's tested rows, and its averages over the common rows."""
-    refit = _Refit(fold)
-    drawing = draw(refit.sweep, fold.tested, fold.grids, refit.scale.noise)
-    if fold.common is None:
-        return drawing, None
-    return drawing, Averages.of(refit.sweep, refit.responses(fold.common.rows), fold.common)
 
+class Refit:
+    """A fold's fitted model, which answers in the audited model's columns."""
 
-class _Refit:
     def __init__(self, fold: Fold) -> None:
         self._fold = fold
         self._predictor = fold.learner.fit(fold.seen, fold.y, fold.weights)
@@ -160,6 +93,7 @@ class _Refit:
         self.scale = Scale(name, response_type, max(model.epsilon, audited.epsilon), audited.floor)
 
     def sweep(self, rows: pl.DataFrame, grids: Sequence[pl.DataFrame]) -> list[np.ndarray | None]:
+        """Each grid's (rows, cells, outputs) curves on the report's scale."""
         seen = self._fold.seen
         curves: list[np.ndarray | None] = []
         for grid, raw in zip(grids, self._sweeper.sweep(rows, grids), strict=True):
@@ -174,6 +108,7 @@ class _Refit:
         return curves
 
     def responses(self, rows: pl.DataFrame) -> np.ndarray:
+        """(rows, outputs) predictions for rows that it has not seen."""
         raw = predict_held_out(self._predictor, rows, self._fold.seen)
         return self._on_scale(raw, replace(self.scale, name="response"))
 
@@ -192,65 +127,74 @@ class _Refit:
         return scaled
 
 
-def from_refits(
-    swept: SweptCurves,
-    target: Target,
-    usable: UsableRows,
-    grids: Grids,
-    most_rows: int,
-    rng: np.random.Generator,
-) -> Unseen:
-    """What refits draw for at most `most_rows` of the usable rows. Raises `CannotRefit`."""
-    bound = swept.bound
-    settings = bound.settings
-    fold_of_rows = usable.folds(settings.refits, rng)
-    chosen, sampling_weights = _tested_rows(usable, fold_of_rows, most_rows, rng)
-    used, fold_of_chosen = np.unique(fold_of_rows[chosen], return_inverse=True)
-
-    most_seen = most_seen_rows(bound)
-    common = CommonRows.of(swept)
-    folds = []
-    for index, number in enumerate(used):
-        learner, y = _learner_and_response(bound, target, usable, most_seen, index)
-        seen, weights = _seen_rows(usable, fold_of_rows != number, most_seen, learner, target, rng)
-        fold = Fold(
-            learner=learner,
-            seen=bound.table.frame[seen],
-            y=y[seen],
-            weights=weights,
-            tested=bound.table.frame[usable.rows[chosen[fold_of_chosen == index]]],
-            grids=grids,
-            # Lightened refits vary more than retrains of the model would.
-            common=None if learner.lightened or not common.grids else common,
-            scale=bound.scale,
-            outputs=target.values.shape[1],
-            settings=Settings(jobs=1, progress=False, tree_sweep=settings.tree_sweep),
-        )
-        folds.append(fold)
-
-    runner = RefitRunner.of(bound, rows_setting="rows")
-    answers = runner.run([(_PURPOSE, partial(refit_and_draw, fold)) for fold in folds])
+def run_refits(bound: BoundModel, works: Sequence[Callable[[], Answer]]) -> list[Answer]:
+    """The result of each piece of work on a refit. Raises `CannotRefit` if any fails."""
+    runner = RefitRunner.of(bound, rows_setting="refits")
+    answers = runner.run([(_PURPOSE, work) for work in works])
     if runner.failures:
         raise CannotRefit(runner.failures[_PURPOSE])
-    drawings, averages = zip(*answers[_PURPOSE], strict=True)
+    return answers[_PURPOSE]
 
-    seen_rows = max(fold.seen.height for fold in folds)
-    lightened = folds[0].learner.lightened
-    testing = Testing("refits", len(chosen), len(folds), lightened, refit_rows=seen_rows)
-    if folds[0].common is not None:
-        testing = with_distances(testing, averages, common, list(bound.outputs.values()))
-        _require_fresh_fits(testing, settings)
-    return Unseen(
-        chosen=chosen,
-        sampling_weights=sampling_weights,
-        folds=fold_of_chosen,
-        drawings=list(drawings),
-        testing=testing,
-        # Each fold's rows help to fit the other folds' refits, so the folds' scores are correlated.
-        # With every fold in use, that at most doubles the variance of their sum.
-        variance_factor=1 + (len(folds) - 1) / (settings.refits - 1),
-        handicap=_handicap(seen_rows, len(usable.rows), settings.refits),
-    )
+
+def _fit_and_draw(
+    fold: Fold, refit: Refit | None, rows: pl.DataFrame, grids: Grids
+) -> tuple[Refit, Drawing]:
+    refit = refit or Refit(fold)
+    return refit, draw(refit.sweep, rows, grids, refit.scale.noise)
+
+
+class CrossFit:
+    """The folds and their refits. Each is fitted when its rows are first needed, and then kept."""
+
+    def __init__(
+        self, bound: BoundModel, target: Target, usable: UsableRows, rng: np.random.Generator
+    ) -> None:
+        self._bound = bound
+        self._target = target
+        self._usable = usable
+        self._fold_of_rows, self._may_be_seen = usable.folds(bound.settings.refits, rng)
+        self._folds: dict[int, Fold] = {}
+        self._refits: dict[int, Refit] = {}
+
+    def draw(self, grids: Grids, most_rows: int, rng: np.random.Generator) -> Unseen:
+        """What refits draw for at most `most_rows` of the usable rows. Raises `CannotRefit`."""
+        bound = self._bound
+        usable = self._usable
+        chosen, sampling_weights = _tested_rows(usable, self._fold_of_rows, most_rows, rng)
+        used, fold_of_chosen = np.unique(self._fold_of_rows[chosen], return_inverse=True)
+        works = []
+        for index, number in enumerate(used):
+            rows = bound.table.frame[usable.rows[chosen[fold_of_chosen == index]]]
+            refit = self._refits.get(number)
+            works.append(partial(_fit_and_draw, self._fold(number), refit, rows, grids))
+        with stage("Refits"):
+            refits, drawings = zip(*run_refits(bound, works), strict=True)
+        self._refits.update(zip(used, refits, strict=True))
+        if bound.settings.fit is not None:
+            _require_fresh_fits(bound, refits)
+
+        seen_rows = max(self._folds[number].seen.height for number in used)
+        lightened = self._folds[used[0]].learner.lightened
+        return Unseen(
+            chosen=chosen,
+            sampling_weights=sampling_weights,
+            folds=fold_of_chosen,
+            drawings=list(drawings),
+            testing=Testing("refits", len(chosen), len(used), lightened, refit_rows=seen_rows),
+            # Each fold's rows help to fit the other folds' refits, so the folds' scores are
+            # correlated. With every fold in use, that at most doubles the variance of their sum.
+            variance_factor=1 + (len(used) - 1) / (len(self._may_be_seen) - 1),
+            handicap=_handicap(seen_rows, len(usable.rows)),
+        )
+
+    def _fold(self, number: int) -> Fold:
+        if number not in self._folds:
+            bound = self._bound
+            may_be_seen = self._may_be_seen[number]
+            self._folds[number] = Fold.of(
+                bound, self._target, self._usable, may_be_seen, most_seen_rows(bound), int(number)
+            )
+        return self._folds[number]
 
 
 def _learner_and_response(
@@ -275,12 +219,11 @@ def _learner_and_response(
     return learner, labelled.values
 
 
-def _require_fresh_fits(testing: Testing, settings: Settings) -> None:
+def _require_fresh_fits(bound: BoundModel, refits: Sequence[Refit]) -> None:
     """A `fit` function that hands back the audited model would be tested on rows that it saw."""
-    distances = [*testing.refit_mean_distance]
-    for by_feature in testing.refit_distances:
-        distances += by_feature.values()
-    if settings.fit is not None and distances and not any(distances):
+    rows = bound.table.frame[bound.table.sample(_COMMON_ROWS, bound.settings.seed)]
+    first, *others = run_refits(bound, [partial(refit.responses, rows) for refit in refits])
+    if all(np.array_equal(first, other) for other in others):
         raise CannotRefit("`fit` gave the same model whichever rows it was given.")
 
 
@@ -341,8 +284,8 @@ def _seen_rows(
     return rows, weights
 
 
-def _handicap(seen_rows: int, usable_rows: int, refits: int) -> str | None:
-    if seen_rows >= _LEAST_SHARE_OF_ROWS * usable_rows * (refits - 1) / refits:
+def _handicap(seen_rows: int, usable_rows: int) -> str | None:
+    if seen_rows >= _LEAST_SHARE_OF_ROWS * usable_rows:
         return None
     return (
         f"The refits saw only {seen_rows:,} of the {usable_rows:,} rows, so they may draw more "

@@ -1,28 +1,23 @@
 """Chooses the rows to test, and sweeps over them a model that has not seen them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from icereport.curves.batched import changed_rows
-from icereport.curves.swept import SweptCurves
+from icereport.curves.bound import BoundModel
+from icereport.curves.progress import stage
+from icereport.data.table import Table
 from icereport.errors import ModelError
 from icereport.models.response_types.target import Target
+from icereport.models.scales import Scale
 from icereport.results.evidence import Testing
 from icereport.stats.outliers import beyond_gap, distances
 from icereport.stats.refitting import assign_folds
 
 NEVER_HELD_OUT = -1  # the fold of a row that every refit must see
-
-_COPIES_OVER_CHANCE = 2
-
-# Tests cost time in proportion to rows x features. Each row is swept over about a third as many
-# points as a row that is drawn.
-_TESTED_VALUES = 100_000
-_TESTED_A_DRAWN_ROW = 6
-_FEWEST_TESTED = 2000
 
 Names = tuple[str, ...]  # one feature or a pair
 # From rows and each feature's grid values to each one's (rows, cells, outputs) curves, on the
@@ -38,38 +33,38 @@ class UsableRows:
 
     rows: np.ndarray  # indices in the table
     strata: np.ndarray  # codes from 0: the classes, or the zeros and the events
-    groups: np.ndarray  # rows with one value are not independent
+    # (rows, 1 or 2) rows that agree in either column are not independent. There are two if the
+    # rows share both customers and times.
+    groups: np.ndarray
 
     @classmethod
-    def of(
-        cls,
-        target: Target,
-        groups: np.ndarray | None,
-        features: Iterable[np.ndarray],
-        rng: np.random.Generator,
-    ) -> "UsableRows":
-        """From the table's target, its groups if it has any, and each feature's positions."""
+    def of(cls, target: Target, table: Table) -> "UsableRows":
+        """From the table and its target."""
         rows = target.usable_rows
-        values = target.values[rows]
-        if groups is not None:
-            return cls(rows, _strata(values), groups[rows])
-        columns = [*values.T, *(positions[rows] for positions in features)]
-        return cls(rows, _strata(values), _groups_of_copies(columns, rng))
+        groups = [np.arange(table.frame.height) if table.groups is None else table.groups]
+        groups += [crossing.codes for crossing in table.groupings[1:]]
+        return cls(rows, _strata(target.values[rows]), np.column_stack(groups)[rows])
 
-    def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Each row's fold. A class that lies in one fold is never held out: a refit needs it."""
-        folds = assign_folds(self.strata, count, rng, self.groups)
+    def folds(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """
+        Each row's fold, and (folds, rows) whether a fold's refit may see the row.
+
+        A refit sees no row that shares a group with one of its fold. So two crossed groupings are
+        each dealt into a few parts, and a fold is a part of one within a part of the other.
+        """
+        ways = self.groups.shape[1]
+        parts = max(int(count ** (1 / ways)), 2)
+        dealt = np.array([assign_folds(self.strata, parts, rng, one) for one in self.groups.T])
         for stratum in np.unique(self.strata):
+            # A class that lies in one fold is never held out: a refit needs it.
             is_member = self.strata == stratum
-            if np.ptp(folds[is_member]) == 0:
-                folds[np.isin(self.groups, self.groups[is_member])] = NEVER_HELD_OUT
-        return folds
-
-
-def most_tested_rows(drawn: int, features: int) -> int:
-    """How many rows to test so many features on. It is never fewer than are `drawn`."""
-    affordable = min(_TESTED_VALUES // features, _TESTED_A_DRAWN_ROW * drawn)
-    return max(affordable, _FEWEST_TESTED, drawn)
+            for folds, groups in zip(dealt, self.groups.T, strict=True):
+                if np.ptp(folds[is_member]) == 0:
+                    folds[np.isin(groups, groups[is_member])] = NEVER_HELD_OUT
+        parts_of_folds = np.indices([parts] * ways).reshape(ways, -1)
+        folds = np.ravel_multi_index(tuple(dealt), [parts] * ways, mode="clip")
+        folds[(dealt == NEVER_HELD_OUT).any(axis=0)] = NEVER_HELD_OUT
+        return folds, (parts_of_folds[:, :, None] != dealt[:, None, :]).all(axis=0)
 
 
 def choose_rows(
@@ -96,44 +91,12 @@ def choose_rows(
     return rows, stands_for[rows] / stands_for[rows].mean()
 
 
-def _groups_of_copies(columns: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """
-    (rows) a group for each row, which rows with the same values in all `columns` share.
-
-    A refit that saw one copy has seen them all. But a table of a few discrete columns repeats its
-    rows by chance, and those are independent. So rows count as copies only if they repeat far more
-    often than they do after each column is shuffled.
-    """
-    groups = _combinations(columns)
-    repeats = _repeats(groups)
-    if repeats:
-        shuffled = _combinations([rng.permutation(column) for column in columns])
-        if repeats > _COPIES_OVER_CHANCE * _repeats(shuffled):
-            return groups
-    return np.arange(len(groups))
-
-
 def _strata(observed: np.ndarray) -> np.ndarray:
     """(rows) codes from 0. A row counts under the rarest output that is not zero for it."""
     is_event = observed != 0
     rarest_first = np.argsort(is_event.sum(axis=0), kind="stable")
     rarest_event = np.where(is_event.any(axis=1), is_event[:, rarest_first].argmax(axis=1), -1)
     return np.unique(rarest_event, return_inverse=True)[1]
-
-
-def _combinations(columns: list[np.ndarray]) -> np.ndarray:
-    """(rows) codes from 0, which are equal where rows agree in every column."""
-    combined = np.zeros(len(columns[0]), dtype=int)
-    for column in columns:
-        if not _repeats(combined):
-            break
-        distinct, codes = np.unique(column, return_inverse=True)
-        combined = np.unique(combined * len(distinct) + codes, return_inverse=True)[1]
-    return combined
-
-
-def _repeats(codes: np.ndarray) -> int:
-    return len(codes) - int(codes.max(initial=-1)) - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,23 +171,28 @@ def _average_surface(curves: np.ndarray | None, rows: int) -> np.ndarray | None:
     return by_row[~is_outlier].mean(axis=0)
 
 
-def from_held_out_rows(
-    swept: SweptCurves, usable: UsableRows, grids: Grids, most_rows: int, rng: np.random.Generator
-) -> Unseen:
-    """What the model draws for at most `most_rows` of the usable rows."""
-    bound = swept.bound
-    sweeper = bound.sweeper.aside()
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The model itself, on rows that it was not fitted on."""
 
-    def sweep(rows: pl.DataFrame, values: Sequence[pl.DataFrame]) -> list[np.ndarray | None]:
-        answers = sweeper.sweep(rows, values)
-        return [None if isinstance(raw, ModelError) else swept.scale.apply(raw) for raw in answers]
+    bound: BoundModel
+    scale: Scale
+    usable: UsableRows
 
-    chosen, weights = choose_rows(usable.strata, most_rows, rng)
-    drawing = draw(sweep, bound.table.frame[usable.rows[chosen]], grids, swept.scale.noise)
-    return Unseen(
-        chosen=chosen,
-        sampling_weights=weights,
-        folds=np.zeros(len(chosen), dtype=int),
-        drawings=[drawing],
-        testing=Testing("held_out", rows=len(chosen)),
-    )
+    def draw(self, grids: Grids, most_rows: int, rng: np.random.Generator) -> Unseen:
+        """What the model draws for at most `most_rows` of the usable rows."""
+        chosen, weights = choose_rows(self.usable.strata, most_rows, rng)
+        rows = self.bound.table.frame[self.usable.rows[chosen]]
+        with stage("Verdicts"):
+            drawing = draw(self._sweep, rows, grids, self.scale.noise)
+        return Unseen(
+            chosen=chosen,
+            sampling_weights=weights,
+            folds=np.zeros(len(chosen), dtype=int),
+            drawings=[drawing],
+            testing=Testing("held_out", rows=len(chosen)),
+        )
+
+    def _sweep(self, rows: pl.DataFrame, values: Sequence[pl.DataFrame]) -> list[np.ndarray | None]:
+        answers = self.bound.sweeper.aside().sweep(rows, values)
+        return [None if isinstance(raw, ModelError) else self.scale.apply(raw) for raw in answers]

@@ -6,9 +6,8 @@ follow the pattern that the model draws. The pattern is first cleared of all tha
 explain, so a small error in either step does not bias the result.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -17,7 +16,7 @@ from scipy.special import stdtr, stdtrit
 from icereport.curves.progress import stage_part
 from icereport.curves.workers import map_in_threads
 from icereport.models.response_types.target import Target
-from icereport.results.evidence import Evidence
+from icereport.results.evidence import Evidence, Verdict
 from icereport.settings import Settings
 from icereport.stats.evidence.contrasts import Contrast
 from icereport.stats.evidence.drawing import Names
@@ -55,9 +54,9 @@ _MOST_OTHER_PAIRS = 10
 
 @dataclass(frozen=True, eq=False)
 class RowScores:
-    """What each tested row contributes to one test. Every array has one value a row."""
+    """What each tested row contributes to one test. Each other array has a value a row."""
 
-    groups: np.ndarray
+    groups: np.ndarray  # (rows, 1 or 2) as in `UsableRows`
     observed: np.ndarray  # the direction times the row's error
     expected: np.ndarray  # the mean of that, if the interaction were just as the model draws it
     leverages: np.ndarray
@@ -93,7 +92,8 @@ def score_rows(
     with_term = replace(target, offset=target.offset + term.drawn[rows])
     mean_with = family.mean(regression.fit(with_term))
     errors = weights * family.score(target.values, mean_without)
-    leverages = np.minimum(regression.leverages(information, groups[rows]), _MOST_LEVERAGE)
+    absorbed = [regression.leverages(information, one) for one in groups[rows].T]
+    leverages = np.minimum(np.max(absorbed, axis=0), _MOST_LEVERAGE)
     return RowScores(
         groups=groups[rows],
         observed=direction * errors,
@@ -105,32 +105,51 @@ def score_rows(
     )
 
 
+class _Groupings:
+    """One way of grouping some rows, or two that cross each other."""
+
+    def __init__(self, groups: np.ndarray) -> None:
+        self._ways = [np.unique(one, return_inverse=True)[1] for one in groups.T]
+        self.fewest = min(int(members.max()) + 1 for members in self._ways)
+
+    def variance_of_sum(self, values: np.ndarray) -> float:
+        """With two ways, each counts the pairs of rows that share both, so those are taken off."""
+
+        def clustered(members: np.ndarray) -> float:
+            sums = np.bincount(members, values)
+            return float(len(sums) * sums.var(ddof=1))
+
+        variances = [clustered(members) for members in self._ways]
+        if len(self._ways) == 1:
+            return variances[0]
+        first, second = self._ways
+        both = np.unique(first * len(values) + second, return_inverse=True)[1]
+        return max(*variances, sum(variances) - clustered(both))
+
+
 def measure(parts: Sequence[RowScores], variance_factor: float) -> Evidence:
     """Sum the scores into a p-value, the share borne out and the gain, with no verdict yet."""
     if not parts:
         return Evidence("undecided")
-    _, members = np.unique(np.concatenate([part.groups for part in parts]), return_inverse=True)
-    freedom = members.max()
+    groupings = _Groupings(np.concatenate([part.groups for part in parts]))
+    freedom = groupings.fewest - 1
     if freedom + 1 < _LEAST_GROUPS:
         reason = f"The rows are in {freedom + 1} groups, and a test needs {_LEAST_GROUPS}."
         return Evidence("undecided", undecided_reason=reason)
 
-    def by_group(arrays: list[np.ndarray]) -> np.ndarray:
-        return np.bincount(members, np.concatenate(arrays))
-
     observed = sum(part.observed.sum() for part in parts)
     expected = sum(part.expected.sum() for part in parts)
-    restored = by_group([part.observed / np.sqrt(1 - part.leverages) for part in parts])
+    restored = np.concatenate([part.observed / np.sqrt(1 - part.leverages) for part in parts])
     # Where the direction is large there may have been no event, and the rows alone would then
     # show too little variance.
-    variance = max(np.sum(restored**2), sum(part.even_variance for part in parts))
-    loss_without = by_group([part.loss_without for part in parts])
+    variance = max(groupings.variance_of_sum(restored), sum(part.even_variance for part in parts))
+    loss_without = np.concatenate([part.loss_without for part in parts])
     if expected <= 0 or variance <= 0 or loss_without.sum() <= 0:
         return Evidence("undecided")
 
-    saved = loss_without - by_group([part.loss_with for part in parts])
+    saved = loss_without - np.concatenate([part.loss_with for part in parts])
     gain = saved.sum() / loss_without.sum()
-    gain_variance = np.sum((saved - gain * loss_without) ** 2) / loss_without.sum() ** 2
+    gain_variance = groupings.variance_of_sum((saved - gain * loss_without) / loss_without.sum())
     error = np.sqrt(variance_factor * variance)
     gain_margin = stdtrit(freedom, 0.975) * np.sqrt(variance_factor * gain_variance)
     return Evidence(
@@ -173,18 +192,30 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
-def with_verdicts(tests: Sequence[Evidence], alongside: Sequence[Evidence] = ()) -> list[Evidence]:
-    """The `tests` with their verdicts. Those `alongside` only count towards the correction."""
-    adjusted = holm([test.p_value for test in (*tests, *alongside)])
-    judged = []
-    for test, p_value in zip(tests, adjusted, strict=False):
-        if p_value <= _LEVEL:
-            judged.append(replace(test, verdict="confirmed"))
-        elif test.borne_out_high is not None and test.borne_out_high < _LEAST_BORNE_OUT:
-            judged.append(replace(test, verdict="contradicted"))
-        else:
-            judged.append(replace(test, verdict="undecided"))
+def with_verdicts(
+    tests: Mapping[Claim, Evidence], extra: Collection[Claim], level: float = _LEVEL
+) -> dict[Claim, Evidence]:
+    """
+    Features are corrected among themselves, and pairs among all the tests.
+
+    The `extra` claims are left out of the others' correction, so that they change no verdict.
+    """
+    own = [claim for claim in tests if claim not in extra]
+    judged: dict[Claim, Evidence] = {}
+    # Each family overwrites the verdicts of the wider one before it.
+    for family in (list(tests), own, [claim for claim in own if len(claim[1]) == 1]):
+        adjusted = holm([tests[claim].p_value for claim in family])
+        for claim, p_value in zip(family, adjusted, strict=True):
+            judged[claim] = replace(tests[claim], verdict=_verdict(tests[claim], p_value, level))
     return judged
+
+
+def _verdict(test: Evidence, adjusted_p_value: float, level: float) -> Verdict:
+    if adjusted_p_value <= level:
+        return "confirmed"
+    if test.borne_out_high is not None and test.borne_out_high < _LEAST_BORNE_OUT:
+        return "contradicted"
+    return "undecided"
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,7 +223,7 @@ class TestedRows:
     """The tested rows, and what models that did not see them draw for them."""
 
     covariates: Covariates
-    groups: np.ndarray  # (rows) rows with one value are not independent
+    groups: np.ndarray  # (rows, 1 or 2) as in `UsableRows`
     folds: np.ndarray  # (rows) the refit that drew the row's curves; all 0 for held-out rows
     contrasts: Mapping[int, Sequence[Contrast]]  # by the output's column
     features: Mapping[str, FeatureCurves]
@@ -202,37 +233,32 @@ class TestedRows:
     seed: int = 0
 
 
-def judge(tested: TestedRows, claims: Sequence[Claim], settings: Settings) -> dict[Claim, Evidence]:
-    """Test each claim. Features are corrected among themselves, and pairs among all the tests."""
-    scores = _score_claims(tested, claims, settings)
-    features = [claim for claim in claims if len(claim[1]) == 1]
-    pairs = [claim for claim in claims if len(claim[1]) == 2]
-    of_features = [measure(scores[claim], tested.variance_factor) for claim in features]
-    of_pairs = [measure(scores[claim], tested.variance_factor) for claim in pairs]
-    judged = with_verdicts(of_features) + with_verdicts(of_pairs, alongside=of_features)
-    return dict(zip(features + pairs, judged, strict=True))
-
-
-def _score_claims(
-    tested: TestedRows, claims: Sequence[Claim], settings: Settings
-) -> dict[Claim, list[RowScores]]:
+def measure_claims(
+    tested: TestedRows, claims: Sequence[Claim], extra: Collection[Claim], settings: Settings
+) -> dict[Claim, Evidence]:
+    """Test each claim, with no verdict yet. An `extra` pair is no rival of the others."""
     names = list(dict.fromkeys(chain.from_iterable(names for _, names in claims)))
-    grow = partial(
-        find_neighbours, covariates=tested.covariates, groups=tested.groups, seed=tested.seed
-    )
+    names = [name for name in names if name in tested.features]
+
+    def grow(name: str) -> Neighbours:
+        return find_neighbours(
+            name, tested.features[name], tested.covariates, tested.groups[:, 0], tested.seed
+        )
+
     with stage_part(0, 0.5):
         neighbours = dict(zip(names, map_in_threads(grow, names, settings), strict=True))
     scores: dict[Claim, list[RowScores]] = {claim: [] for claim in claims}
     for column, contrasts in tested.contrasts.items():
         wanted = [names for output, names in claims if output == column]
+        rivals = [names for names in wanted if len(names) == 2 and (column, names) not in extra]
         for contrast in contrasts:
             if not wanted or contrast.target.effective_rows < LEAST_ROWS:
                 continue
             scorer = _Scorer(tested, neighbours, column, contrast)
-            for claimed, found in scorer.score(wanted, settings).items():
+            for claimed, found in scorer.score(wanted, rivals, settings).items():
                 if found is not None:
                     scores[column, claimed].append(found)
-    return scores
+    return {claim: measure(scores[claim], tested.variance_factor) for claim in claims}
 
 
 class _Scorer:
@@ -256,7 +282,9 @@ class _Scorer:
             _MOST_OTHER_COLUMNS, contrast.target.effective_rows // _ROWS_AN_OTHER_COLUMN
         )
 
-    def score(self, wanted: list[Names], settings: Settings) -> dict[Names, RowScores | None]:
+    def score(
+        self, wanted: list[Names], rivals: Sequence[Names], settings: Settings
+    ) -> dict[Names, RowScores | None]:
         pairs = [names for names in wanted if len(names) == 2]
         paired = set(chain.from_iterable(pairs))
         scores: dict[Names, RowScores | None] = {}
@@ -281,8 +309,8 @@ class _Scorer:
                 )
         for names, pair in terms.items():
             # Pairs are tested jointly: each must add something to the others.
-            rivals = [other.drawn for other in terms.values() if other is not pair]
-            scores[names] = self._score_term(names, pair, rivals[:_MOST_OTHER_PAIRS])
+            others = [terms[other].drawn for other in rivals if other in terms and other != names]
+            scores[names] = self._score_term(names, pair, others[:_MOST_OTHER_PAIRS])
         return scores
 
     def _feature_term(self, name: str) -> FeatureTerm | None:

@@ -28,6 +28,9 @@ _ROWS_A_LINEAR_COLUMN = 15
 _COMPONENTS = 3
 _PRIOR_ROWS = 0.1  # of the overall distribution, for a row whose leaves hold no other
 
+_DETERMINERS = 3  # the most closely related features, which are tried
+_MOST_EXCEPTIONS = 0.02  # as a share of those that unrelated features would show
+
 _ROWS_A_KNOT = 80
 _LEAST_KNOTS = 3
 _MOST_KNOTS = 24
@@ -49,9 +52,13 @@ class Neighbours:
         return counts / counts.sum(axis=1, keepdims=True)
 
 
-def find_neighbours(name: str, covariates: Covariates, groups: np.ndarray, seed: int) -> Neighbours:
+def find_neighbours(
+    name: str, curves: "FeatureCurves", covariates: Covariates, groups: np.ndarray, seed: int
+) -> Neighbours:
     """Grow the trees that predict the named feature."""
     feature = covariates.by_name[name]
+    if not curves.ordered_cells and not feature.nominal:  # its cells do not follow its order
+        feature = Covariate(curves.cells.astype(float), nominal=True)
     related = covariates.related_to(feature.basis, without=[name])
     grown_on = _independent_rows(feature, groups)
     most_columns = min(_MOST_LINEAR_COLUMNS, len(grown_on) // _ROWS_A_LINEAR_COLUMN)
@@ -118,6 +125,26 @@ class FeatureCurves:
     curves: np.ndarray  # (rows, cells, outputs) on the report's scale
     cells: np.ndarray  # (rows) the cell of the row's own value, or -1 if it has none
     ordered_cells: int  # the first so many cells lie along a number line; the rest are levels
+
+
+def determining_feature(name: str, curves: FeatureCurves, covariates: Covariates) -> str | None:
+    """Another feature whose value settles this one's cell, as the month settles the season."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(curves.cells >= 0))
+    by_chance = np.count_nonzero(np.diff(curves.cells[rows]))
+    for other in covariates.related_to(covariates.by_name[name].basis, [name])[:_DETERMINERS]:
+        # In the other's order, the cell then changes only as often as it must.
+        in_order = rows[np.argsort(covariates.by_name[other].ranks[rows], kind="stable")]
+        cells = curves.cells[in_order]
+        is_tied = np.diff(covariates.by_name[other].ranks[in_order]) == 0
+        changes = np.diff(cells) != 0
+        # Where most of its values are shared, only a change among equals speaks against it.
+        if is_tied.mean() > 0.5:
+            surplus = np.count_nonzero(changes & is_tied)
+        else:
+            surplus = np.count_nonzero(changes) - len(np.unique(cells)) + 1
+        if surplus < _MOST_EXCEPTIONS * by_chance:
+            return other
+    return None
 
 
 @dataclass(frozen=True, eq=False)

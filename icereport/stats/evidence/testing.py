@@ -1,14 +1,12 @@
 """Tests whether the data bears out each interaction that the model draws. See docs/evidence.md."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from icereport.curves.bound import BoundModel
-from icereport.curves.features import Feature
-from icereport.curves.progress import stage, stage_part
-from icereport.curves.swept import SweptCurves
+from icereport.curves.progress import stage
 from icereport.errors import SettingsError
 from icereport.models.response_types.target import Target
 from icereport.process import one_blas_thread
@@ -16,23 +14,33 @@ from icereport.results.evidence import Evidence, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
 from icereport.results.pairs import Pair
-from icereport.stats.bins import cell_of_rows, thinned_feature
+from icereport.stats.evidence.cells import Cells, TestedFeatures, tested_features
 from icereport.stats.evidence.contrasts import Contrast, class_contrasts, number_contrasts
-from icereport.stats.evidence.cross_fitting import from_refits
-from icereport.stats.evidence.drawing import (
-    Grids,
-    Names,
-    Unseen,
-    UsableRows,
-    from_held_out_rows,
-    most_tested_rows,
+from icereport.stats.evidence.cross_fitting import CrossFit
+from icereport.stats.evidence.drawing import Grids, HeldOut, Names, Unseen, UsableRows
+from icereport.stats.evidence.held_out import has_seen_the_groups
+from icereport.stats.evidence.score_test import (
+    LEAST_ROWS,
+    Claim,
+    TestedRows,
+    measure_claims,
+    with_verdicts,
 )
-from icereport.stats.evidence.score_test import LEAST_ROWS, Claim, TestedRows, judge
-from icereport.stats.evidence.terms import FeatureCurves
+from icereport.stats.evidence.terms import FeatureCurves, determining_feature
 from icereport.stats.outliers import beyond_gap, distances
 from icereport.stats.refitting import CannotRefit
 from icereport.stats.splines import Covariate, Covariates
 from icereport.stats.target import CannotScore, regression_target
+
+# Tests cost time in proportion to rows x features. So a long table is sampled first, and the rest
+# of its rows are used for what the sample leaves in doubt.
+_FIRST_VALUES = 100_000
+_FEWEST_FIRST_ROWS = 2000
+_MOST_FIRST_ROWS = 6000
+_LEAST_SAVING = 1.5  # for which a sample is worth taking
+_SECOND_VALUES = 1_000_000
+# A sample confirms only at this level, so that looking twice hardly adds to the false verdicts.
+_FIRST_LEVEL = 0.001
 
 _RANDOM_STREAM = 11
 _HELD_OUT_ADVICE = "rows that the model was not fitted on, with `held_out=True` (--held-out)"
@@ -71,29 +79,30 @@ def check_evidence_settings(bound: BoundModel) -> None:
 
 
 def find_verdicts(
-    swept: SweptCurves,
+    bound: BoundModel,
     features: Mapping[Output, Sequence[FeatureResult]],
     pairs: Mapping[Output, Sequence[Pair]],
-    unreliable: Sequence[str] = (),
+    extra_pairs: Mapping[Output, Collection[Names]],
+    objection: str | None,
 ) -> Verdicts:
     """
-    Test each output's features and pairs that interact.
+    Test each output's features and pairs that interact, unless there is an `objection` to that.
 
-    `unreliable` holds any reasons why the model's curves cannot be trusted.
+    The `extra_pairs` among the pairs are those that only a comparison asked for.
     """
     # Parallel curves, and a pair of no strength, claim nothing.
     claims: list[Claim] = []
-    for output, column in swept.bound.outputs.items():
+    extra: list[Claim] = []
+    for output, column in bound.outputs.items():
         claims += [(column, (one.name,)) for one in features[output] if one.scores.interacts]
         claims += [(column, pair.names) for pair in pairs[output] if pair.strength]
-    reason = _why_not_testable(swept.bound)
-    if unreliable:
-        reason = "The model's curves cannot be trusted, so there is nothing firm to test."
-    elif not claims:
+        extra += [(column, names) for names in extra_pairs[output]]
+    reason = objection or _why_not_testable(bound)
+    if not claims and objection is None:
         reason = "The curves show no interaction to test."
     if reason is None:
         try:
-            return judge_claims(swept, claims)
+            return judge_claims(bound, claims, extra)
         except CannotScore as error:
             reason = str(error)
         except CannotRefit as error:
@@ -112,40 +121,178 @@ def _why_not_testable(bound: BoundModel) -> str | None:
     return None
 
 
-def judge_claims(swept: SweptCurves, claims: list[Claim]) -> Verdicts:
+def judge_claims(
+    bound: BoundModel, claims: Sequence[Claim], extra: Collection[Claim] = ()
+) -> Verdicts:
     """The evidence on each claim, and how it was found. Raises `CannotScore` or `CannotRefit`."""
-    bound = swept.bound
-    rng = np.random.default_rng([bound.settings.seed, _RANDOM_STREAM])
     target = regression_target(bound)
-    positions = [feature.positions for feature in bound.catalogue.features.values()]
-    usable = UsableRows.of(target, bound.table.groups, positions, rng)
+    usable = UsableRows.of(target, bound.table)
     _require_something_to_learn(target.values[usable.rows])
+    with stage("Verdicts"):
+        features = tested_features(bound, _features_of(claims))
+    tester = _Tester(bound, target, usable, features, extra)
 
-    # In the table's order, so that the way the features are ranked cannot change a result.
-    claimed = {name for _, names in claims for name in names}
-    features = {
-        name: thinned_feature(feature)
-        for name, feature in bound.catalogue.features.items()
-        if name in claimed
-    }
-    grids = Grids(
-        values={name: feature.grid_values for name, feature in features.items()},
-        pairs=list(dict.fromkeys(names for _, names in claims if len(names) == 2)),
-    )
-    most_rows = most_tested_rows(len(bound.sample), len(features))
     if bound.settings.held_out:
-        with stage("Verdicts"), stage_part(0, 0.5):
-            unseen = from_held_out_rows(swept, usable, grids, most_rows, rng)
-    else:
-        with stage("Refits"):
-            unseen = from_refits(swept, target, usable, grids, most_rows, rng)
+        verdicts = tester.judge(claims, HeldOut(bound, features.scale, usable))
+        confirms = any(one.verdict == "confirmed" for one in verdicts.evidence.values())
+        if not confirms or not has_seen_the_groups(bound):
+            return verdicts
+    verdicts = tester.judge(claims, CrossFit(bound, target, usable, tester.rng(0)))
+    testing = replace(verdicts.testing, groups_were_seen=bound.settings.held_out)
+    return replace(verdicts, testing=testing)
 
-    # One thread is quicker on matrices this small, and gives the same sums on every machine.
-    with one_blas_thread, stage("Verdicts"), stage_part(0.5, 1):
-        tested = _joined_folds(bound, target, usable, features, unseen)
-        found = judge(tested, claims, bound.settings)
-    evidence = {claim: _qualified(found[claim], claim[1], tested, unseen) for claim in claims}
-    return Verdicts(evidence, unseen.testing)
+
+@dataclass(frozen=True, eq=False)
+class _Tester:
+    """Tests claims on the usable rows of one table."""
+
+    bound: BoundModel
+    target: Target
+    usable: UsableRows
+    features: TestedFeatures
+    extra: Collection[Claim]
+
+    def rng(self, stream: int) -> np.random.Generator:
+        """The random numbers of one step, which no other step disturbs."""
+        return np.random.default_rng([self.bound.settings.seed, _RANDOM_STREAM, stream])
+
+    def judge(self, claims: Sequence[Claim], source: HeldOut | CrossFit) -> Verdicts:
+        """Test every claim on a sample of the rows, and those still in doubt on the rest too."""
+        all_rows = len(self.usable.rows)
+        affordable = _FIRST_VALUES // len(self.bound.catalogue.chosen)
+        first_rows = int(np.clip(affordable, _FEWEST_FIRST_ROWS, _MOST_FIRST_ROWS))
+        if all_rows <= _LEAST_SAVING * first_rows:
+            first_rows = all_rows
+        tests, unseen = self._measure(claims, source, first_rows)
+
+        early = with_verdicts(tests, self.extra, _FIRST_LEVEL)
+        in_doubt = [
+            claim
+            for claim, test in with_verdicts(tests, self.extra).items()
+            if test.verdict != "contradicted"
+            and early[claim].verdict != "confirmed"
+            and not test.determined_by
+        ]
+        own_doubts = [claim for claim in in_doubt if claim not in self.extra]
+        more_rows = min(all_rows, _SECOND_VALUES // max(len(_features_of(own_doubts)), 1))
+        if in_doubt and more_rows > first_rows:
+            # A pair must still add something to the pairs that are real.
+            real_pairs = [
+                claim
+                for claim in claims
+                if len(claim[1]) == 2 and early[claim].verdict == "confirmed"
+            ]
+            if all(len(names) == 1 for _, names in in_doubt):
+                real_pairs = []
+            wanted = [claim for claim in claims if claim in in_doubt or claim in real_pairs]
+            again, unseen = self._measure(wanted, source, more_rows)
+            tests |= {claim: again[claim] for claim in in_doubt}
+
+        judged = with_verdicts(tests, self.extra)
+        evidence = {claim: self._explained(claim[1], judged[claim], unseen) for claim in claims}
+        return Verdicts(evidence, replace(unseen.testing, usable_rows=all_rows))
+
+    def _measure(
+        self, claims: Sequence[Claim], source: HeldOut | CrossFit, most_rows: int
+    ) -> tuple[dict[Claim, Evidence], Unseen]:
+        claimed = _features_of(claims)
+        # In the table's order, so that the way the features are ranked cannot change a result.
+        cells = {name: one for name, one in self.features.cells.items() if name in claimed}
+        pairs = [names for _, names in claims if len(names) == 2 and set(names) <= cells.keys()]
+        grids = Grids({name: one.values for name, one in cells.items()}, list(dict.fromkeys(pairs)))
+        unseen = source.draw(grids, most_rows, self.rng(1))
+
+        # One thread is quicker on matrices this small, and gives the same sums on every machine.
+        with one_blas_thread, stage("Verdicts"):
+            tested = self._joined_folds(cells, unseen)
+            tests = measure_claims(tested, claims, self.extra, self.bound.settings)
+            determined_by = {
+                name: determining_feature(name, curves, tested.covariates)
+                for name, curves in tested.features.items()
+            }
+        for claim, test in tests.items():
+            names = claim[1]
+            is_drawn = names in tested.surfaces if len(names) == 2 else names[0] in tested.features
+            if not is_drawn:
+                reason = "The curves to test it with could not be predicted."
+                test = replace(test, undecided_reason=reason)
+            causes = [(name, determined_by.get(name)) for name in names]
+            cause = next(((name, other) for name, other in causes if other is not None), ())
+            tests[claim] = replace(test, rows=len(unseen.chosen), determined_by=cause)
+        return tests, unseen
+
+    def _explained(self, names: Names, test: Evidence, unseen: Unseen) -> Evidence:
+        """The test, with the reason if more rows are not all that it would take to decide it."""
+        if test.verdict == "confirmed":
+            return test
+        reason = test.undecided_reason
+        if test.determined_by:
+            name, other = test.determined_by
+            reason = (
+                f"In these rows {other} determines {name}, so the two cannot be told apart, "
+                "however many rows there are."
+            )
+        elif unseen.testing.basis == "refits" and any(map(self._names_the_groups, names)):
+            reason = (
+                "Its levels are the rows' groups, and a refit knows nothing of a level that it "
+                f"has not seen; pass {_HELD_OUT_ADVICE}."
+            )
+        elif test.verdict == "contradicted":
+            reason = unseen.handicap
+        elif reason is None and test.rows < len(self.usable.rows):
+            reason = (
+                f"It was tested on {test.rows:,} of the {len(self.usable.rows):,} rows; choose "
+                "fewer `features` to have the rest used."
+            )
+        if reason is None:
+            return test
+        return replace(test, verdict="undecided", undecided_reason=reason)
+
+    def _names_the_groups(self, name: str) -> bool:
+        feature = self.features.covariates.get(name)
+        found = [grouping.found.features for grouping in self.bound.table.groupings]
+        return feature is not None and feature.nominal and (name,) in found
+
+    def _joined_folds(self, cells: Mapping[str, Cells], unseen: Unseen) -> TestedRows:
+        """Join the folds' drawings. A feature or pair that any fold lacks is left out."""
+        rows = self.usable.rows[unseen.chosen]
+        drawings = unseen.drawings
+        curves = {}
+        for name, its_cells in cells.items():
+            if all(name in drawing.curves for drawing in drawings):
+                joined = np.concatenate([drawing.curves.pop(name) for drawing in drawings])
+                curves[name] = _feature_curves(joined, its_cells, rows)
+        if not curves:
+            raise CannotScore("The model could not predict the rows that were to test it.")
+        surfaces = {}
+        for names in drawings[0].surfaces:
+            is_whole = all(names in drawing.surfaces for drawing in drawings)
+            if is_whole and set(names) <= curves.keys():
+                surfaces[names] = np.stack([drawing.surfaces[names] for drawing in drawings])
+
+        covariates = {
+            name: Covariate(one.values[rows], one.nominal)
+            for name, one in self.features.covariates.items()
+        }
+        # A curve at the row's own cell is close to its prediction, and costs no further call.
+        fullest = max(curves.values(), key=lambda feature: np.sum(feature.cells >= 0))
+        predicted = fullest.curves[np.arange(len(rows)), fullest.cells]
+        target = _sample_of(self.target, rows, unseen.sampling_weights)
+        return TestedRows(
+            covariates=Covariates(covariates),
+            groups=self.usable.groups[unseen.chosen],
+            folds=unseen.folds,
+            contrasts=_contrasts(self.bound, target, predicted),
+            features=curves,
+            surfaces=surfaces,
+            noise=max(drawing.noise for drawing in drawings),
+            variance_factor=unseen.variance_factor,
+            seed=self.bound.settings.seed,
+        )
+
+
+def _features_of(claims: Sequence[Claim]) -> set[str]:
+    return {name for _, names in claims for name in names}
 
 
 def _require_something_to_learn(observed: np.ndarray) -> None:
@@ -156,48 +303,6 @@ def _require_something_to_learn(observed: np.ndarray) -> None:
         )
     if not np.ptp(observed, axis=0).any():
         raise CannotScore("The target is the same in every row; pass rows in which it varies.")
-
-
-def _joined_folds(
-    bound: BoundModel,
-    target: Target,
-    usable: UsableRows,
-    features: dict[str, Feature],
-    unseen: Unseen,
-) -> TestedRows:
-    """Join the folds' drawings. A feature or pair that any fold lacks is left out."""
-    rows = usable.rows[unseen.chosen]
-    drawings = unseen.drawings
-    curves = {}
-    for name, feature in features.items():
-        if all(name in drawing.curves for drawing in drawings):
-            joined = np.concatenate([drawing.curves.pop(name) for drawing in drawings])
-            curves[name] = _feature_curves(joined, feature, rows)
-    if not curves:
-        raise CannotScore("The model could not predict the rows that were to test it.")
-    surfaces = {}
-    for names in drawings[0].surfaces:
-        if all(names in drawing.surfaces for drawing in drawings):
-            surfaces[names] = np.stack([drawing.surfaces[names] for drawing in drawings])
-
-    covariates = {
-        name: Covariate(feature.positions[rows], feature.axis.nominal)
-        for name, feature in bound.catalogue.features.items()
-    }
-    # A curve at the row's own cell is close to its prediction, and costs no further call.
-    fullest = max(curves.values(), key=lambda feature: np.sum(feature.cells >= 0))
-    predicted = fullest.curves[np.arange(len(rows)), fullest.cells]
-    return TestedRows(
-        covariates=Covariates(covariates),
-        groups=usable.groups[unseen.chosen],
-        folds=unseen.folds,
-        contrasts=_contrasts(bound, _sample_of(target, rows, unseen.sampling_weights), predicted),
-        features=curves,
-        surfaces=surfaces,
-        noise=max(drawing.noise for drawing in drawings),
-        variance_factor=unseen.variance_factor,
-        seed=bound.settings.seed,
-    )
 
 
 def _sample_of(target: Target, rows: np.ndarray, sampling_weights: np.ndarray) -> Target:
@@ -226,27 +331,13 @@ def _contrasts(
     return found
 
 
-def _feature_curves(curves: np.ndarray, feature: Feature, rows: np.ndarray) -> FeatureCurves:
+def _feature_curves(curves: np.ndarray, cells: Cells, rows: np.ndarray) -> FeatureCurves:
     """A row whose curve has a gap, or is an outlier that would swamp the rest, is not tested."""
     is_kept = np.isfinite(curves).all(axis=(1, 2))
     if is_kept.sum() >= LEAST_ROWS:
         is_kept[is_kept] = ~beyond_gap(distances(curves[is_kept]).max(axis=(1, 2)))
     curves[~is_kept] = 0
-    cells = np.where(is_kept, cell_of_rows(feature)[rows], -1)
-    cells[cells >= curves.shape[1]] = -1
-    ordered_cells = 0 if feature.axis.nominal else len(feature.axis.grid)
-    return FeatureCurves(curves, cells, ordered_cells)
-
-
-def _qualified(evidence: Evidence, names: Names, tested: TestedRows, unseen: Unseen) -> Evidence:
-    """Leave a test undecided, with the reason, if its drawings were missing or handicapped."""
-    is_drawn = all(name in tested.features for name in names)
-    if not is_drawn or (len(names) == 2 and names not in tested.surfaces):
-        reason = "The curves to test it with could not be predicted."
-        return replace(evidence, undecided_reason=reason)
-    if evidence.verdict == "contradicted" and unseen.handicap is not None:
-        return replace(evidence, verdict="undecided", undecided_reason=unseen.handicap)
-    return evidence
+    return FeatureCurves(curves, np.where(is_kept, cells.of_rows[rows], -1), cells.ordered)
 
 
 def _gain(feature: FeatureResult) -> float:

@@ -22,7 +22,14 @@ from icereport.results.lineup import Lineup
 from icereport.results.output import Output
 from icereport.settings import Settings
 from icereport.stats.lineup.null import null_responses
-from icereport.stats.lineup.plan import ANSWER_STREAM, FOLDS, Plan, lineup_learner, plan_for
+from icereport.stats.lineup.plan import (
+    ANSWER_STREAM,
+    FOLDS,
+    Plan,
+    lineup_learner,
+    plan_for,
+    sharing_groups,
+)
 from icereport.stats.refitting import CannotRefit, RefitRunner
 from icereport.stats.refitting.running import Task
 
@@ -151,14 +158,17 @@ def _scale_of(panel: RefitCurves, audited: Scale) -> Scale:
 
 
 def make_lineups(
-    bound: BoundModel, ranked: list[str], skipped: dict[str, str]
+    bound: BoundModel, ranked: list[str], skipped: dict[str, str], refusal: str | None = None
 ) -> tuple[dict[Output, dict[str, Lineup]], Reasons]:
     """
     The lineups by output and feature, and why any feature that was to have one does not.
 
     `ranked` lists the features, best first. `skipped` says why some features have no curves.
+    A `refusal` is a reason to make none at all.
     """
     names = wanted_features(bound, ranked)
+    if refusal is not None:
+        return {output: {} for output in bound.outputs}, dict.fromkeys(names, refusal)
     plans, reasons = _plans(bound, names, skipped)
     panels, failures = _refit_panels(plans, bound)
     reasons |= failures
@@ -252,7 +262,7 @@ def _lineups_of(
     if colouring is not None:
         colour = colouring.column(plan.shown_in_table)
     groups = None
-    if bound.table.groups is not None:
+    if sharing_groups(bound.table):
         groups = len(plan.y)
     lineups = {}
     for output, column in bound.outputs.items():

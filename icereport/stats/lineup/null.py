@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from scipy.ndimage import uniform_filter1d
 
 from icereport.models.response_types.families import FittedValues
 from icereport.stats.glm import AdditiveFit, fit_additive
@@ -18,6 +19,8 @@ from icereport.stats.splines import AdditiveTerm, product_terms, standardised
 
 _MOST_PASSES = 6
 _TOLERANCE = 0.1  # backfitting stops when a pass moves g by less than this many SDs of the noise
+_DRIFT_ROWS = 7  # neighbours in time, over which errors are averaged
+_MOST_DRIFT = 2  # times a large effect
 
 
 def fit_null(plan: Plan) -> FittedValues:
@@ -31,7 +34,8 @@ def fit_null(plan: Plan) -> FittedValues:
     terms, fit = smooth_start(plan)
     rng = plan.rng(FOLD_STREAM)
     rows = _with_feature_shuffled(plan, rng)
-    folds = assign_folds(plan.family.strata(plan.y), FOLDS, rng)
+    blocks = None if plan.order is None else plan.order.codes
+    folds = assign_folds(plan.family.strata(plan.y), FOLDS, rng, blocks)
     passes = _MOST_PASSES
     if plan.learner.classes and plan.learner.weight_keyword is None:
         passes = 1  # a classifier learns of g only through weights, so h would never change
@@ -53,11 +57,36 @@ def null_responses(
 ) -> list[np.ndarray]:
     """`count` responses for the fitted rows, in which the feature does not interact."""
     null = recipe(plan)
-    responses = []
-    for draw in range(count):
-        rng = plan.rng(DRAW_STREAM, draw)
-        responses.append(plan.family.draw(plan.y, null, plan.row_weights, rng, plan.residuals))
-    return responses
+    return [_draw(plan, null, plan.rng(DRAW_STREAM, draw)) for draw in range(count)]
+
+
+def _draw(plan: Plan, null: FittedValues, rng: np.random.Generator) -> np.ndarray:
+    """In a series, the made-up errors must drift as the real ones do, or the real panel shows."""
+    family = plan.family
+    order = plan.order
+    if order is not None and family.is_linear and not family.is_nonnegative:
+        signs = rng.choice([-1.0, 1.0], (order.codes.max() + 1, 1))
+        return null.eta + signs[order.codes] * (plan.y - null.held_out)
+    if order is not None and order.places is not None:
+        null = _with_drift_moved(plan, null, np.argsort(order.places, kind="stable"), rng)
+    return family.draw(plan.y, null, plan.row_weights, rng, plan.residuals)
+
+
+def _with_drift_moved(
+    plan: Plan, null: FittedValues, in_order: np.ndarray, rng: np.random.Generator
+) -> FittedValues:
+    """Classes and amounts cannot be flipped, so their errors' drift is moved to another time."""
+    mean = plan.family.mean(null.held_out)
+    errors, slopes = (
+        uniform_filter1d((plan.row_weights[:, None] * one)[in_order], _DRIFT_ROWS, axis=0)
+        for one in (plan.y - mean, plan.family.slope(mean))
+    )
+    limit = _MOST_DRIFT * plan.family.unit(plan.y)
+    drift = np.clip(errors / slopes, -limit, limit)
+    steps = rng.integers(_DRIFT_ROWS, len(drift) - _DRIFT_ROWS)
+    to_rows = np.argsort(in_order)
+    moved = np.roll(drift, steps, axis=0)
+    return FittedValues(null.eta + moved[to_rows], null.held_out + drift[to_rows])
 
 
 def smooth_start(plan: Plan) -> tuple[list[AdditiveTerm], AdditiveFit]:

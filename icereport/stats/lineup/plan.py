@@ -9,6 +9,7 @@ import polars as pl
 from icereport.curves.bound import BoundModel
 from icereport.curves.catalogue import Catalogue
 from icereport.curves.features import Feature
+from icereport.data.table import Grouping, Table
 from icereport.models.response_types.families import Family, class_codes
 from icereport.models.response_types.target import Target
 from icereport.settings import Settings
@@ -75,9 +76,9 @@ def find_candidates(bound: BoundModel, learner: Learner, target: Target) -> Cand
     rng = np.random.default_rng([bound.settings.seed, _SAMPLE_STREAM])
     shuffled = rng.permutation(target.usable_rows)
     needed = "rows with a target value"
-    if bound.table.groups is not None:
-        # Simulated responses are independent, so the real ones must be too.
-        shuffled = shuffled[_first_of_each(bound.table.groups[shuffled], 1)]
+    for groups in sharing_groups(bound.table):
+        # Simulated responses know nothing of these groups, so the real ones must not either.
+        shuffled = shuffled[_first_of_each(groups[shuffled], 1)]
         needed = "groups, as it takes one row from each"
     if len(shuffled) < FEWEST_ROWS:
         raise CannotRefit(f"A lineup needs {FEWEST_ROWS} {needed}, and there are {len(shuffled)}.")
@@ -96,6 +97,13 @@ def find_candidates(bound: BoundModel, learner: Learner, target: Target) -> Cand
     # Flipped residuals would be nothing like a few large amounts among zeros.
     target = replace(target, family=target.family.kept_nonnegative())
     return Candidates(target, weights, shuffled, min(count, most), is_event)
+
+
+def sharing_groups(table: Table) -> list[np.ndarray]:
+    """The table's groups, apart from blocks of time: the simulated responses follow those."""
+    if table.groupings:
+        return [one.codes for one in table.groupings if one.places is None]
+    return [] if table.groups is None else [table.groups]
 
 
 def _as_the_model_predicts_it(
@@ -157,6 +165,7 @@ class Plan:
     settings: Settings  # for sweeping inside a worker
     entropy: int  # seeds every random choice
     events: int | None = None  # in the rows, if they were taken to hold enough of them
+    order: Grouping | None = None  # of the m rows in time, if neighbours there are not independent
 
     @property
     def family(self) -> Family:
@@ -222,7 +231,15 @@ def plan_for(bound: BoundModel, name: str, learner: Learner, candidates: Candida
         settings=_sweep_settings(bound.settings, feature),
         entropy=entropy,
         events=events,
+        order=_order_of(bound.table, rows),
     )
+
+
+def _order_of(table: Table, rows: np.ndarray) -> Grouping | None:
+    for one in table.groupings:
+        if one.places is not None:
+            return Grouping(one.found, one.codes[rows], one.places[rows])
+    return None
 
 
 def _sweep_settings(settings: Settings, feature: Feature) -> Settings:

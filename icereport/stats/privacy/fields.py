@@ -20,7 +20,8 @@ class Fields(NamedTuple):
 
 FIELDS = {
     "Audit": Fields(
-        kept="title description about outputs checks testing fit_basis outcomes retrains",
+        kept="title description about outputs checks testing fit_basis outcomes retrains "
+        "alarms dependence",
         rows="columns wild_rows row_ids gaps common_points rare_levels",
         text="skipped lineup_failures notes remarks unreliable",
         rebuilt="segments",
@@ -82,13 +83,16 @@ FIELDS = {
     ),
     # What the data says
     "Evidence": Fields(
-        kept="verdict p_value borne_out borne_out_high gain gain_low gain_high",
+        kept="verdict p_value borne_out borne_out_high gain gain_low gain_high rows determined_by",
         text="undecided_reason",
     ),
     "Testing": Fields(
-        kept="basis rows refits lightened refit_rows refit_mean_distance refit_distances",
+        kept="basis rows refits lightened refit_rows refit_mean_distance refit_distances "
+        "usable_rows groups_were_seen",
         text="untested_reason",
     ),
+    "Alarm": Fields(kept="kind text feature"),
+    "Dependence": Fields(kept="kind groups features in_unread_column"),
     "FitBasis": Fields(kept="rows held_out", text="unmeasured_reason"),
     "Observed": Fields(rebuilt="positions labels means"),
     "Means": Fields(kept="rows predicted observed low high"),
