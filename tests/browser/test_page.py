@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import icereport
+from icereport.report.charts.matrix import matrix_plot
 
 from browsing import area_of, lines_of, picture_of, serious_violations, show_all
 from chart_reading import number_in
@@ -44,13 +45,13 @@ def test_a_finding_leads_to_its_evidence_and_back(visit, saved, report):
     expect(page.locator("#feature-name")).to_have_text("size")
 
 
-def test_a_dot_of_the_scatter_leads_to_its_feature(visit, saved, report):
+def test_a_name_in_the_scatter_leads_to_its_feature(visit, saved, report):
     page = visit(saved(report))
     page.locator(".scatter").scroll_into_view_if_needed()
     dots = page.locator('.scatter [class*="pointsLayer"] path')
     expect(dots).to_have_count(4)
-    dots.first.click(force=True)  # the highest-ranked are drawn last, on top
-    expect(page.locator("#feature-name")).to_have_text(report.ranking["feature"][-1])
+    page.locator(".scatter").get_by_text("kind", exact=True).click()
+    expect(page.locator("#feature-name")).to_have_text("kind")
 
 
 def test_far_charts_wait_until_they_are_near(visit, saved, report):
@@ -64,9 +65,9 @@ def test_a_cell_of_the_matrix_brings_its_pair_into_view_with_its_verdict(visit, 
     pair = report.audit.outputs[0].pairs[1]
     assert set(pair.names) == {"income", "size"}
     area_of(page, "matrix").scroll_into_view_if_needed()
-    area_of(page, "matrix").locator('[class*="boxesLayer"] [cursor="pointer"]').last.click(
-        force=True
-    )
+    links = [box.get("link", "") for box in matrix_plot(report.audit.outputs[0]).data["boxes"]]
+    [cell] = [index for index, link in enumerate(links) if "income" in link and "size" in link]
+    lines_of(page, "matrix", "boxes").nth(cell).click(force=True)
     expect(page.locator("#pair-figure .axis-title")).to_have_text(pair.feature.name)
     expect(area_of(page, "pair")).to_be_in_viewport(ratio=0.9)
     assert page.locator("#pair-verdict").inner_text().lower() == pair.evidence.verdict

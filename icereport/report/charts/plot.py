@@ -218,7 +218,7 @@ class Plot:
     @property
     def description(self) -> str:
         """What a screen reader says for the chart."""
-        subject = ": ".join(filter(None, [self.title, self.caption])) or "Curves"
+        subject = f"{self.title}: {self.caption or 'curves'}".removeprefix(": ")
         along = self.layout.title or ", ".join(self.shows)
         return f"{subject}, along {along}" if along else subject
 
