@@ -13,17 +13,13 @@ from icereport.api.comparison_frames import (
 from icereport.api.curve_set import look_up
 from icereport.api.report import Report
 from icereport.api.saving import Document
-from icereport.process import one_blas_thread
 from icereport.report.charts.comparison import average_multiples, row_plots
 from icereport.report.charts.series import in_order_of_effect
-from icereport.report.document.content import Content
-from icereport.report.markdown.comparison import comparison_markdown
 from icereport.report.stored import to_json
 from icereport.report.words.changes import change_findings, verdict
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.output import Label
 from icereport.review.changes import changes_between
-from icereport.settings.document import DocumentOptions
 
 if TYPE_CHECKING:
     import altair as alt
@@ -119,22 +115,12 @@ class Comparison(Document):
         plots = in_order_of_effect(row_plots(self.changes, self._output, row))
         return multiples_chart(plots, self._output.results[-1].output.quantity())
 
-    def to_html(self) -> str:
-        from icereport.report.page.comparison import comparison_page
-
-        with one_blas_thread:
-            return comparison_page(self.changes)
-
-    def to_markdown(self) -> str:
-        return comparison_markdown(self.changes)
-
     def to_json(self) -> bytes:
         return to_json(self.changes.audits, self.changes.names)
 
-    def _content(self, options: DocumentOptions) -> Content:
-        from icereport.report.document.comparison import comparison_content
-
-        return comparison_content(self.changes, options)
+    @property
+    def _results(self) -> Changes:
+        return self.changes
 
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(self.changes.names)}. {self.verdict}>"

@@ -8,17 +8,13 @@ import polars as pl
 
 from icereport.api.curve_set import look_up, tidy
 from icereport.api.report_charts import ReportCharts
+from icereport.api.report_frames import crossings_frame, pairs_frame, ranking_frame, segments_frame
 from icereport.api.saving import Document
 from icereport.errors import SettingsError
-from icereport.process import one_blas_thread
-from icereport.report.document.content import Content
-from icereport.report.markdown.summaries import report_markdown
-from icereport.report.ranking import EVIDENCE_COLUMNS, pairs_frame, ranking_frame
-from icereport.report.segments import crossings_frame, segments_frame
 from icereport.report.stored import to_json
 from icereport.report.words.findings import findings, headline
 from icereport.report.words.sentence import counted
-from icereport.results.audit import About
+from icereport.results.audit import About, Audit
 from icereport.results.checks import CheckResult
 from icereport.results.feature import FeatureResult, Partner
 from icereport.results.lineup import Lineup
@@ -26,7 +22,6 @@ from icereport.results.output import Label, index_of_label
 from icereport.review.crossings import crossings
 from icereport.review.profiles import profile_of
 from icereport.settings import Keywords, Settings
-from icereport.settings.document import DocumentOptions
 from icereport.settings.signatures import shows_keywords
 
 
@@ -135,25 +130,13 @@ class Report(ReportCharts, Document):
         """A frame with a row for each point of each curve."""
         return self._labelled(tidy(list(self._result.with_curves.values())))
 
-    def to_html(self) -> str:
-        """The report as one self-contained page."""
-        from icereport.report.page.report import report_page
-
-        with one_blas_thread:
-            return report_page(self.audit)
-
-    def to_markdown(self) -> str:
-        """A short summary, as for a pull request comment."""
-        return report_markdown(self.audit)
-
     def to_json(self) -> bytes:
         """The whole report, in the form that `icereport.load` opens."""
         return to_json((self.audit,))
 
-    def _content(self, options: DocumentOptions) -> Content:
-        from icereport.report.document.report import report_content
-
-        return report_content(self.audit, options)
+    @property
+    def _results(self) -> Audit:
+        return self.audit
 
     def __getitem__(self, name: Any) -> FeatureResult:
         return look_up(name, self._result.with_curves, self.audit.skipped)
@@ -175,10 +158,7 @@ class Report(ReportCharts, Document):
         """With several outputs, add a column that says which one the frame describes."""
         if len(self.outputs) == 1:
             return frame
-        labelled = frame.with_columns(output=pl.lit(self.outputs[0]))
-        # Programs may count on its place, so the columns that were added later come after it.
-        later = [name for name in frame.columns if name in EVIDENCE_COLUMNS]
-        return labelled.select(pl.exclude(later), *later)
+        return frame.with_columns(output=pl.lit(self.outputs[0]))
 
 
 @shows_keywords(Settings, Keywords)

@@ -5,9 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from icereport.report.document.content import Content
-from icereport.report.document.forms import pdf, pdf_library, static_html
+from icereport.process import one_blas_thread
 from icereport.report.writing import check_destination, write_atomically
+from icereport.results.audit import Audit
+from icereport.results.comparison import Changes
 from icereport.settings.document import DocumentKeywords, DocumentOptions
 from icereport.settings.limits import SUFFIXES
 from icereport.settings.signatures import shows_keywords
@@ -46,25 +47,22 @@ class Document(ABC):
         """What `save` would write to a file with this suffix."""
         suffix = suffix.lower()
         chosen = DocumentOptions.of(options)
-        if chosen.gives_document(suffix):
-            return self._document(suffix, chosen)
         if suffix == ".json":
             return self.to_json()
         if suffix in (".png", ".svg"):
             from icereport.report.charts.standalone import image
 
             return image(self.chart(feature), suffix)
-        if suffix == ".md":
-            return self.to_markdown().encode()
-        return self.to_html().encode()
+        with one_blas_thread:
+            return _written(self._results, suffix, chosen)
 
-    @abstractmethod
     def to_html(self) -> str:
         """One self-contained page."""
+        return self.to_bytes(".html").decode()
 
-    @abstractmethod
     def to_markdown(self) -> str:
-        """A short summary."""
+        """A short summary, as for a pull request comment."""
+        return self.to_bytes(".md").decode()
 
     @abstractmethod
     def to_json(self) -> bytes:
@@ -74,18 +72,29 @@ class Document(ABC):
     def chart(self, feature: Any = None) -> "alt.ConcatChart":
         """The Altair chart of one feature."""
 
+    @property
     @abstractmethod
-    def _content(self, options: DocumentOptions) -> Content:
-        """What the document says, in either form."""
-
-    def _document(self, suffix: str, options: DocumentOptions) -> bytes:
-        if suffix == ".html":
-            return static_html(self._content(options)).encode()
-        pdf_library()  # so that its absence is reported before the charts are drawn
-        return pdf(self._content(options), options.paper)
+    def _results(self) -> Audit | Changes:
+        """What the outline is made from."""
 
     def _repr_html_(self) -> str:
         from icereport.report.page.assets import environment
 
         # An iframe keeps the page's styles and ids apart from the notebook's.
         return environment().get_template("notebook.html").render(page=self.to_html())
+
+
+def _written(results: Audit | Changes, suffix: str, options: DocumentOptions) -> bytes:
+    # Imported here so that opening a saved report does not wait for the charts' libraries.
+    from icereport.report.outline import outline_of
+    from icereport.report.writers.markdown import markdown
+    from icereport.report.writers.page import page
+    from icereport.report.writers.pdf import pdf
+    from icereport.report.writers.static import static_page
+
+    outline = outline_of(results, options)
+    if suffix == ".pdf":
+        return pdf(outline, options.paper)
+    if suffix == ".md":
+        return markdown(outline).encode()
+    return (static_page(outline) if options.static else page(outline)).encode()

@@ -195,7 +195,7 @@ def render(
     document = load(report)
     if checks_from is not None:
         document = with_checks(document, as_report(checks_from).checks)
-    destinations.write(document)
+    destinations.write(document, summarise=False)
 
 
 @app.command()
@@ -213,7 +213,9 @@ def check(
     """Hold a saved report to the rules in [tool.icereport.check]."""
     from icereport.api import gate
     from icereport.cli.files import Destinations
-    from icereport.cli.terminal import print_checks
+    from icereport.report.outline import harmless
+    from icereport.report.sections.checks import check_point
+    from icereport.report.writers.terminal import print_blocks
     from icereport.settings.config import read_config
 
     destinations = Destinations(out or [], config=config, document_flags=document_flags)
@@ -222,7 +224,9 @@ def check(
         rules["baseline"] = baseline
     verdict = gate.check(report, config, **rules)
     destinations.write(verdict.report, summarise=False)
-    print_checks(verdict.results)
+    # Failures come last, where they stay on the screen.
+    in_order = sorted(harmless(verdict.results), key=lambda result: result.status == "failed")
+    print_blocks(map(check_point, in_order))
     if not verdict.passed:
         raise ChecksFailed
 

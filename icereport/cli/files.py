@@ -8,7 +8,7 @@ import typer
 
 from icereport.cli import ERROR, print_error
 from icereport.errors import FileError
-from icereport.report.document.forms import pdf_library
+from icereport.report.writers.pdf import pdf_library
 from icereport.report.writing import check_destination, write_atomically
 from icereport.settings.config import read_config
 from icereport.settings.document import DocumentOptions
@@ -54,9 +54,10 @@ class Destinations:
                 print_error(error, prefix=f"{path} was not written. ")
 
         if summarise:
-            from icereport.cli.terminal import print_summary
+            from icereport.report.outline import outline_of
+            from icereport.report.writers.terminal import print_outline
 
-            print_summary(document)
+            print_outline(outline_of(document._results))
         for path in self.paths:
             if path not in failed:
                 print(f"Wrote {path}")

@@ -1,4 +1,4 @@
-// Sets the blocks of icereport/report/document/content.py on pages.
+// Sets the blocks of icereport/report/writers/document.py on pages.
 // All text arrives as strings, which Typst never reads as markup.
 
 #let doc = json(bytes(sys.inputs.content))
@@ -14,37 +14,42 @@
 #let text-width = 680 * pixel
 #let paper = (a4: (width: 210mm, height: 297mm), letter: (width: 8.5in, height: 11in)).at(sys.inputs.paper)
 #let (top-margin, bottom-margin) = (18mm, 21mm)
-#let text-height = paper.height - top-margin - bottom-margin
+// A long name has no spaces to break at, and nor has Chinese or Japanese.
+#let long-word = "[\p{Latin}\p{Cyrillic}\p{Greek}\d_.]{24,}"
+#let breakable-word = regex(long-word + "|[\p{Han}\p{Hiragana}\p{Katakana}]")
 
 // Text
 
 #let styled(span) = {
-  if span.style == "plain" {
+  if span.style in ("plain", "pointer") {
     span.text
   } else if span.style == "code" {
     text(font: "DejaVu Sans Mono", size: 7.3pt, span.text)
-  } else if span.style == "muted" {
+  } else if span.style in ("muted", "neutral") {
     text(fill: muted, span.text)
   } else {
     text(weight: "bold", fill: signals.at(span.style, default: ink), span.text)
   }
 }
 
+#let page-of(target) = context counter(page).at(target).first()
+
 #let spans(listed) = {
   for span in listed {
     if span.link == "" {
       styled(span)
-    } else {
+    } else if span.style == "pointer" {
       let target = label(span.link)
-      let page-number = context counter(page).at(target).first()
-      link(target, text(fill: accent)[#styled(span) (page~#page-number)])
+      [ #link(target, text(fill: accent)[#span.text (page~#page-of(target))])]
+    } else {
+      link(label(span.link), styled(span))
     }
   }
 }
 
 #let paragraph(one) = {
   let body = spans(one.text)
-  if one.kind == "lead" {
+  if one.kind == "headline" {
     block(text(size: 13pt, body))
   } else if one.kind == "note" {
     block(text(size: small, fill: muted, body))
@@ -59,8 +64,15 @@
 
 #let caption(one) = block(sticky: true, above: 14pt, below: 7pt)[
   #set text(size: 9pt)
-  *#one.number.* #spans(one.caption)
+  #strong(one.number + ".")#label(one.anchor) #spans(one.caption)
 ]
+
+#let points(one) = {
+  set text(size: 10pt)
+  set par(leading: 0.48em)
+  let row(point) = (text(weight: "bold", fill: signals.at(point.tone, default: ink), point.label), spans(point.text))
+  block(spacing: 11pt, grid(columns: (auto, 1fr), column-gutter: 10pt, row-gutter: 7.5pt, ..one.points.map(row).flatten()))
+}
 
 #let facts(one, narrow: false) = if one.entries.len() > 0 {
   set text(size: if narrow { small } else { 9pt })
@@ -132,23 +144,62 @@
 
 // Tables
 
+#let cell-gap = 9pt
+#let cell-body(value) = if value.picture == none { spans(value.text) } else { picture(value.picture) }
+
+// The width below which some text would spill out of its column: that of its longest word.
+#let least-width(listed, bold: false) = calc.max(0pt, ..listed.map(span => span.text.split(regex("\\s")).map(word => {
+  let piece = styled((..span, text: word))
+  let width = measure(if bold { strong(piece) } else { piece }).width
+  if word.contains(breakable-word) { calc.min(width, 100pt) } else { width }
+})).flatten())
+
+// The least width of a column, and the width at which nothing in it would wrap.
+#let column-widths(column, cells) = {
+  let most = calc.max(..cells.map(value => measure(cell-body(value)).width))
+  let least = if column.kind == "text" { least-width(cells.map(value => value.text).flatten().dedup()) } else { most }
+  let least = calc.max(least, least-width(column.heading, bold: true))
+  let heading = calc.min(measure(strong(spans(column.heading))).width, 90pt)
+  (least: least + cell-gap + 0.5pt, most: calc.max(least, most, heading) + cell-gap + 0.5pt)
+}
+
+// The indices of the columns in each of the tables that it takes to fit them. Each has the first.
+#let column-groups(widths) = {
+  let groups = ((0,),)
+  for index in range(1, widths.len()) {
+    let needed = (..groups.last(), index).map(one => widths.at(one).least).sum()
+    if needed > text-width + cell-gap and groups.last().len() > 1 { groups.push((0,)) }
+    groups.last().push(index)
+  }
+  groups
+}
+
 #let data-table(one) = {
   caption(one)
-  set text(size: 9pt, number-width: "tabular")
+  set text(size: small, number-width: "tabular")
   set par(leading: 0.45em)
-  let cell(value) = if value.picture == none { spans(value.text) } else { picture(value.picture) }
-  let has-pictures = one.columns.any(column => column.kind == "picture")
-  let middle = if has-pictures { horizon } else { top }
   set table.cell(breakable: false)
-  block(above: 0pt, below: 11pt, breakable: one.rows.len() > 8, table(
-    columns: one.columns.len(),
-    align: (x, y) => (if one.columns.at(x).kind == "number" { right } else { left }) + (if y == 0 { bottom } else { middle }),
-    inset: (x, y) => (left: if x == 0 { 0pt } else { 6pt }, right: if x == one.columns.len() - 1 { 0pt } else { 6pt }, y: 4pt),
-    stroke: (x, y) => (top: if y <= 1 { 0.6pt + ink } else { hairline }),
-    table.header(..one.columns.map(column => strong(spans(column.heading)))),
-    ..one.rows.flatten().map(cell),
-    table.hline(stroke: 0.6pt + ink),
-  ))
+  let middle = if one.columns.any(column => column.kind == "picture") { horizon } else { top }
+  context {
+    let widths = one.columns.enumerate().map(((index, column)) => column-widths(column, one.rows.map(row => row.at(index))))
+    for group in column-groups(widths) {
+      let own = group.map(index => widths.at(index))
+      let spare = text-width + cell-gap - own.map(width => width.least).sum()
+      let wanted = own.map(width => width.most - width.least).sum()
+      let share = if wanted > spare { calc.max(spare / wanted, 0) } else { 1 }
+      let sizes = own.map(width => width.least + share * (width.most - width.least))
+      sizes.first() -= cell-gap
+      block(above: 0pt, below: 9pt, breakable: one.rows.len() > 8, table(
+        columns: sizes,
+        align: (x, y) => (if one.columns.at(group.at(x)).kind == "number" { right } else { left }) + (if y == 0 { bottom } else { middle }),
+        inset: (x, y) => (left: if x == 0 { 0pt } else { cell-gap }, right: 0pt, y: if middle == horizon and y > 0 { 2.5pt } else { 4pt }),
+        stroke: (x, y) => (top: if y <= 1 { 0.6pt + ink } else { hairline }),
+        table.header(..group.map(index => strong(spans(one.columns.at(index).heading)))),
+        ..one.rows.map(row => group.map(index => cell-body(row.at(index)))).flatten(),
+        table.hline(stroke: 0.6pt + ink),
+      ))
+    }
+  }
 }
 
 #let signatures(one) = block(breakable: false, table(
@@ -169,6 +220,7 @@
 #let setters = (
   Heading: section,
   Paragraph: paragraph,
+  Points: points,
   Facts: facts,
   Table: data-table,
   Figure: figure-block,
@@ -187,20 +239,12 @@
 }
 
 #let sections(listed) = {
-  let room-for-heading = 42pt // of the section that a subsection may open
   let starts = range(listed.len()).filter(index => listed.at(index).type == "Heading")
   for (start, end) in starts.zip(starts.slice(1) + (listed.len(),)) {
-    if listed.at(start).new_page { pagebreak(weak: true) }
-    let has-subsections = end < listed.len() and listed.at(end).level > listed.at(start).level
-    let body = section-blocks(listed.slice(start, end), has-subsections)
-    if listed.at(start).keep_whole {
-      context {
-        let is-too-tall = measure(body, width: text-width).height > text-height - room-for-heading
-        block(width: 100%, above: 22pt, breakable: is-too-tall, body)
-      }
-    } else {
-      body
-    }
+    let opening = listed.at(start)
+    if opening.new_page { pagebreak(weak: true) }
+    let has-subsections = end < listed.len() and listed.at(end).level > opening.level
+    section-blocks(listed.slice(start, end), has-subsections)
   }
 }
 
@@ -221,8 +265,8 @@
   },
 )
 
-// A long name has no spaces to break at. These breaks add no character, so it can still be found.
-#show regex("[\p{Latin}\d_.]{28,}"): word => {
+// These breaks add no character, so a name can still be found.
+#show regex(long-word): word => {
   word.text.matches(regex("[^_]{1,14}_?|_")).map(piece => piece.text).join(h(0.001pt))
 }
 // A left-to-right mark keeps a right-to-left name from turning round the numbers that follow it.
@@ -238,17 +282,17 @@
 }
 
 #text(size: 9pt, weight: "bold", fill: accent, tracking: 0.06em, upper(doc.kind))
-#block(above: 10pt, below: 14pt, text(size: 25pt, weight: "bold", doc.title))
+#block(above: 10pt, below: 14pt, text(size: 22pt, weight: "bold", doc.title))
 #blocks(doc.opening)
 
-#heading(outlined: false, bookmarked: true)[Contents]
-#{
-  set text(size: 9.5pt)
-  show outline.entry.where(level: 1): set block(above: 7pt)
-  show outline.entry.where(level: 1): set text(weight: "bold")
-  set outline.entry(fill: text(weight: "regular", fill: muted, repeat(gap: 3pt)[.]))
-  outline(title: none)
-}
-#pagebreak(weak: true)
+// The sections, run together, so that the first finding still fits on the first page.
+#block(above: 12pt, {
+  set text(size: small)
+  let entries = doc.body.filter(one => one.type == "Heading" and one.level == 1).map(one => {
+    let target = label(one.anchor)
+    box(link(target)[#one.text #text(fill: muted, page-of(target))])
+  })
+  strong[Contents] + h(9pt) + entries.join(h(9pt, weak: true))
+})
 
 #sections(doc.body)

@@ -81,8 +81,8 @@ def test_the_ranking_opens_on_five_columns_and_keeps_names_in_view(audited, path
     expect(hook(table, "verdict")).to_have_text(verdicts)
 
     page.get_by_label("More figures").check()
-    expect(shown).to_contain_text(["p-value", "Borne out", "Gain", "Spread", "Importance"])
-    table.get_by_role("button", name="Gain").click()
+    expect(shown).to_contain_text(["p-value", "Loss saved", "Importance"])
+    table.get_by_role("button", name="Loss saved").click()
     by_gain = audited.ranking.sort("gain", descending=True)["feature"].to_list()
     expect(table.locator("tbody th")).to_have_text(by_gain)
     shown.last.scroll_into_view_if_needed()
@@ -105,7 +105,7 @@ def test_a_failed_check_leads_to_its_worst_row(rows, saved, visit):
     verdict = icereport.check(report, increasing=["age"])
     [check] = verdict.results
     page = visit(saved(verdict.report), viewport=LAPTOP)
-    expect(hook(page, "checks-line")).to_contain_text("1 check: 1 failed")
+    expect(hook(page, "checks-line")).to_contain_text("1 of 1 check failed")
     expect(hook(page, "finding").first).to_contain_text("pass y (--target)")
     page.get_by_role("link", name="See the worst row").click()
     expect(page.locator("#feature-name")).to_have_text("age")
@@ -136,5 +136,5 @@ def test_blocked_scripts_leave_the_findings_and_a_pointer_to_the_static_form(pat
     expect(hook(page, "no-script")).to_be_in_viewport()
     expect(hook(page, "no-script")).to_contain_text("--static")
     expect(hook(page, "finding").first).to_contain_text("Confirmed")
-    expect(hook(page, "ranking").locator("th", has_text="Borne out")).to_be_visible()
+    expect(hook(page, "ranking").locator("th", has_text="Loss saved")).to_be_visible()
     page.close()

@@ -10,7 +10,7 @@ import icereport
 from icereport.report.charts.claims import claim_plot
 from icereport.report.charts.drawing import pictures, svg_of
 from icereport.report.charts.feature import observed_plot
-from icereport.report.words.dependence import feature_finding
+from icereport.report.words.features import feature_finding
 
 from chart_reading import Picture
 from simulations import noise, odd_model, odd_table, uniform

@@ -1,6 +1,7 @@
 """The document says what the report says, in both forms. The PDF is tested by reading it back."""
 
 import datetime
+import html
 import re
 import sys
 from pathlib import Path
@@ -12,13 +13,12 @@ import pytest
 import icereport
 from icereport.errors import FileError, SettingsError
 from icereport.report.charts.colours import palette
-from icereport.report.document import forms
-from icereport.report.document.scope import Scope
-from icereport.results.output import Output
-from icereport.settings.document import DocumentOptions
+from icereport.report.sections.features import with_room
 
 from documents import ODD_NAME, charts_of, cost, full_report, open_pdf, table, words_of
 
+SIGNED = {"date": datetime.date(2026, 3, 31), "sign_off": True}
+ODD_NAME_SHOWN = ODD_NAME.replace("\x07", "\\u0007")
 SVG = "{http://www.w3.org/2000/svg}"
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format_1.json"
 
@@ -29,19 +29,13 @@ def report():
 
 
 @pytest.fixture(scope="module")
-def content(report):
-    """Drawing is most of the cost, so it is done once for both forms."""
-    return report._content(DocumentOptions(date=datetime.date(2026, 3, 31), sign_off=True))
+def page(report):
+    return report.to_bytes(".html", static=True, **SIGNED).decode()
 
 
 @pytest.fixture(scope="module")
-def page(content):
-    return forms.static_html(content)
-
-
-@pytest.fixture(scope="module")
-def pdf(content):
-    with open_pdf(forms.pdf(content, "a4")) as opened:
+def pdf(report):
+    with open_pdf(report.to_bytes(".pdf", **SIGNED)) as opened:
         yield opened
 
 
@@ -52,8 +46,8 @@ def texts(pdf):
 
 
 def squeezed(text):
-    """Without spaces and the control character, for which the PDF has no glyph."""
-    return re.sub(r"[\s\x00\x07]|\(cid:0\)", "", text)
+    """Without spaces, and with the control character spelt out."""
+    return re.sub(r"\s", "", text.replace(ODD_NAME, ODD_NAME_SHOWN))
 
 
 def short(document, **options):
@@ -124,20 +118,20 @@ def test_a_lineup_is_answered_only_on_the_last_page(report, page, texts):
     assert sum(bool(re.match(r"\d: ", said)) for said, _ in charts_of(page)) == 5
 
 
-def test_the_contents_and_the_links_give_the_right_pages(content, pdf, texts):
-    headings = [block for block in content.body if type(block).__name__ == "Heading"]
+def test_the_contents_and_the_links_give_the_right_pages(page, pdf, texts):
+    headings = re.findall(r'<span class="number">([\d.]+)</span> <bdi>([^<]*)</bdi></h', page)
     contents = squeezed(texts[0].partition("Contents")[2])
     pages = {}
-    for heading in headings:
-        title = squeezed(heading.number + heading.text)
-        [pages[heading.anchor]] = [
+    for place, title in headings:
+        [pages[title]] = [
             number
-            for number, page in enumerate(pdf.pages, 1)
-            if title in squeezed("".join(char["text"] for char in page.chars if char["size"] > 11))
+            for number, sheet in enumerate(pdf.pages, 1)
+            if squeezed(place + html.unescape(title))
+            in squeezed("".join(char["text"] for char in sheet.chars if char["size"] > 11))
         ]
-        assert re.search(rf"{re.escape(title)}\.+{pages[heading.anchor]}", contents)
-    assert squeezed(f"age (page {pages['feature-1-1']})") in squeezed("".join(texts))
-    assert len(list(pdf.doc.get_outlines())) == len(headings) + 1
+        assert "." in place or squeezed(f"{title}{pages[title]}") in contents
+    assert squeezed(f"See the curves (page {pages['age']})") in squeezed("".join(texts))
+    assert len(list(pdf.doc.get_outlines())) == len(headings)
     for number, text in enumerate(texts, 1):
         assert f"Page {number} of {len(texts)}" in text
 
@@ -173,24 +167,17 @@ def test_the_same_inputs_give_the_same_bytes_and_no_date(report, tmp_path, run):
 
 
 def test_a_short_document_says_what_it_left_out(report):
-    left_out = short(report).partition("What this document leaves out")[2]
-    assert f"The charts of 3 of 3 features: {', '.join(report)}." in left_out
-    assert "The charts for these checks: increasing: age." in left_out
-    assert "The charts of 1 of 1 pair: age × kind." in left_out
-    assert "The charts of these rows of interest: C007." in left_out
-
-
-def test_cited_features_are_charted_first_and_outputs_take_turns():
-    outputs = [Output(label, "response", subject=label) for label in "xy"]
-    scope = Scope(outputs, [list("abc"), list("cba")], [(0, "c"), (1, "nope")], most_charted=3)
-    charted = [(index, name) for index in (0, 1) for name in "abc" if scope.anchor(index, name)]
-    assert charted == [(0, "a"), (0, "c"), (1, "c")]
-    assert len(scope.cut_short(1, range(250), "ranking")) == 200
-    assert ["".join(span.text for span in said) for said in scope.left_out] == [
-        "The charts of 1 of 3 features, for x: b.",
-        "The charts of 2 of 3 features, for y: b, a.",
-        "The last 50 of 250 features in the ranking, for y.",
+    left_out = re.findall(r"leaves out the charts of (.*?)\. To get them", short(report))
+    assert left_out == [
+        "1 check: increasing: age",
+        f"3 features: age, kind and {ODD_NAME_SHOWN}",
+        "1 pair: age × kind",
+        "1 row: C007",
     ]
+
+
+def test_outputs_take_turns_for_the_room():
+    assert with_room([list("abc"), list("c"), list("ba")], 4) == [["a", "b"], ["c"], ["b"]]
 
 
 def test_without_row_values_no_row_is_named_or_placed():

@@ -14,14 +14,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import icereport
-from icereport.cli.terminal import print_summary
 from icereport.demo import demo_report
 from icereport.report.charts.matrix import matrix_cells, matrix_plot
 from icereport.report.charts.scatter import HEIGHT, WIDTH, Label, scatter_plot
-from icereport.report.ranking import aligned
-from icereport.report.words.about import paragraphs
-from icereport.report.words.dependence import feature_finding
+from icereport.report.outline import outline_of
+from icereport.report.sections.opening import paragraphs
+from icereport.report.words.features import feature_finding
 from icereport.report.words.findings import findings, leading_features
+from icereport.report.words.sentence import aligned
+from icereport.report.writers.terminal import print_outline
 
 from simulations import noise, uniform
 
@@ -136,7 +137,7 @@ def test_verdicts_are_in_the_markdown_and_the_terminal(capsys):
         return 2 * t.a * t.b + t.c + t.d + 1.5 * t.c * t.d
 
     report = icereport.explain(model, X, y, held_out=True, grid=10, lineups=0)
-    print_summary(report)
+    print_outline(outline_of(report._results))
     printed = capsys.readouterr()
     for text in (report.to_markdown(), printed.out + printed.err):
         flowed = " ".join(text.split())

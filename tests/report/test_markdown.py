@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import icereport
-from icereport.report.markdown.text import plain
+from icereport.report.writers.markdown import plain
 
 from simulations import uniform
 
@@ -33,7 +33,8 @@ def markdown():
 
 
 def test_names_break_no_table(markdown):
-    rows = re.findall(r"<tr>(.*?)</tr>", rendered(markdown), re.DOTALL)[1:]
+    ranking = rendered(markdown).partition("</table>")[0]
+    rows = re.findall(r"<tr>(.*?)</tr>", ranking, re.DOTALL)[1:]
     cells = [re.findall(r"<td[^>]*>(.*?)</td>", row) for row in rows]
     assert {text_of(row[0]) for row in cells} == {
         " ".join(name.split()) for name in [*NAMES, "level"]

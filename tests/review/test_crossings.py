@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import icereport
-from icereport.report.words.segments import response_text
+from icereport.report.words.outcomes import response_text
 from icereport.results.output import Output
 
 rng = np.random.default_rng(0)

@@ -19,7 +19,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import icereport
-from icereport.cli.terminal import print_summary
+from icereport.report.outline import outline_of
+from icereport.report.writers.terminal import print_outline
 
 from simulations import uniform
 from unpacking import page_data
@@ -128,7 +129,7 @@ def charts_of(document):
 
 def forms_of(document, capsys):
     """The JSON, the page, the Markdown and the terminal's summary, each decoded."""
-    print_summary(document)
+    print_outline(outline_of(document._results))
     html = document.to_html()
     return [
         json.loads(document.to_json()),

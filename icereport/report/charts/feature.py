@@ -17,7 +17,7 @@ from icereport.report.charts.series import (
     series_plot,
     with_scale,
 )
-from icereport.report.words.segments import mean_quantity
+from icereport.report.words.outcomes import mean_quantity
 from icereport.report.words.sentence import counted
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column, number_text

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from icereport.report.charts.axes import AxisLayout, text_width, wrapped
 from icereport.report.charts.plot import Plot, Record, given_axis, text_at
-from icereport.report.ranking import aligned
-from icereport.report.words.sentence import pair_link
+from icereport.report.words.sentence import aligned, pair_link
 from icereport.results.audit import OutputResult
 from icereport.results.evidence import Verdict
 

@@ -8,10 +8,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from icereport.report.charts.lineup import lineup_notes
 from icereport.report.page.packing import packed
 from icereport.report.resources import template_text, templates_folder, vega_runtime
-from icereport.report.words.sentence import Name, counted, feature_link, pair_link, percent
+from icereport.report.words.sentence import Name, counted, percent
 from icereport.results.axis import number_text
 
 _IMPORT = re.compile(
@@ -50,10 +49,7 @@ def environment() -> jinja2.Environment:
         "percent": percent,
         "number": number_text,
         "counted": counted,
-        "feature_link": feature_link,
-        "pair_link": pair_link,
         "packed": packed,
-        "lineup_notes": lineup_notes,
     }
     found.tests["name"] = lambda part: isinstance(part, Name)
     found.globals |= {"styles": styles, "script": script}

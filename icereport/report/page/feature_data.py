@@ -12,9 +12,8 @@ from icereport.report.charts.feature import FeaturePlots, distribution_strip, ob
 from icereport.report.charts.plot import Plot
 from icereport.report.charts.series import blank_sweeps_plot, with_scale
 from icereport.report.page.rows import PageRows
-from icereport.report.words.dependence import feature_finding
-from icereport.report.words.feature_notes import facts, notes
-from icereport.report.words.sentence import Name, Sentence, say
+from icereport.report.words.features import feature_facts, feature_finding, feature_notes
+from icereport.report.words.sentence import Name, Sentence
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.feature import FeatureResult, Group
 
@@ -46,7 +45,7 @@ def feature_data(by_scale: list[FeaturePlots], rows: PageRows) -> dict[str, Any]
     feature = plots.feature
     finding = feature_finding(feature, plots.result, rows.audit)
     observed = observed_plot(plots.result, feature.name, rows.audit)
-    cautions = dict.fromkeys([*finding.cautions, *_notes(feature, rows.audit)])
+    cautions = feature_notes(feature, finding, rows.audit)
     return {
         "name": feature.name,
         "points": feature.axis.labels,
@@ -70,13 +69,6 @@ def sentence_data(sentence: Sentence) -> list[tuple[str, bool]]:
     return [("".join(part), isinstance(part, Name)) for part in sentence.parts]
 
 
-def _notes(feature: FeatureResult, audit: Audit) -> list[Sentence]:
-    if feature.name not in audit.gaps:
-        return list(notes(feature))
-    template = "Along {}, {}. Lines have gaps there, and the average wherever any line has one."
-    return [say(template, Name(feature.name), audit.gaps[feature.name])]
-
-
 def _views(plots: FeaturePlots, audit: Audit) -> dict[str, Any]:
     """What depends on the scale."""
     feature, output = plots.feature, plots.result.output
@@ -88,7 +80,7 @@ def _views(plots: FeaturePlots, audit: Audit) -> dict[str, Any]:
         "dice": plots.derivative() if plots.has_slopes else None,
         "profile": with_scale(profile, output, plots.curves.scale, audit.threshold),
         "segments": [plots.by(column, anchor, ANCHOR_MARK) for column in segment_columns(audit)],
-        "facts": [] if feature.has_gaps else facts(feature, output, plots.curves),
+        "facts": [] if feature.has_gaps else feature_facts(feature, output, plots.curves),
     }
     if feature.subgroups:
         views["subgroups"] = plots.groups(feature.subgroups, "Groups by rule", anchor, ANCHOR_MARK)

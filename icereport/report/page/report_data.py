@@ -18,8 +18,12 @@ from icereport.report.page.feature_data import (
 )
 from icereport.report.page.packing import packed, rounded
 from icereport.report.page.rows import PageRows
-from icereport.report.words.outcomes import threshold_text
-from icereport.report.words.segments import NOT_ADVICE, crossing_sentence, response_text
+from icereport.report.words.outcomes import (
+    NOT_ADVICE,
+    crossing_sentence,
+    response_text,
+    threshold_text,
+)
 from icereport.report.words.sentence import percent
 from icereport.report.words.verdicts import (
     VERDICT_MEANINGS,

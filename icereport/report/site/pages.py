@@ -5,15 +5,15 @@ from hashlib import sha256
 from pathlib import Path
 
 from icereport.errors import SettingsError
+from icereport.report.outline import harmless, outline_of
 from icereport.report.page.assets import SiteLinks, environment
-from icereport.report.page.comparison import comparison_page
-from icereport.report.page.report import report_page
 from icereport.report.resources import vega_runtime
 from icereport.report.site.entries import Entry, summarise
 from icereport.report.site.folder import INDEX, NO_JEKYLL, Staging
 from icereport.report.site.histories import History, Version, histories
 from icereport.report.site.order import Order
 from icereport.report.site.trends import trends
+from icereport.report.writers import page as page_writer
 from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
 
@@ -38,9 +38,9 @@ def build_site(
 
     entries: list[Entry] = []
     for content, source in contents:
-        entry = summarise(content, len(entries) + 1, source)
+        entry = summarise(harmless(content), len(entries) + 1, source)
         entries.append(entry)
-        staging.write(str(entry.number), _page(content, links).encode())
+        staging.write(str(entry.number), page_writer.page(outline_of(content), links).encode())
         del content  # or it would stay in memory while the next one loads
     if not entries:
         raise SettingsError("A site needs at least one report.")
@@ -55,12 +55,6 @@ def build_site(
     staging.write(INDEX, _index(title, models).encode())
 
 
-def _page(content: Audit | Changes, links: SiteLinks) -> str:
-    if isinstance(content, Changes):
-        return comparison_page(content, links)
-    return report_page(content, links)
-
-
 def _with_link_to_newest(page: bytes, version: Version, model: History) -> bytes:
     template = environment().get_template("partials/old-version.html")
     notice = template.render(version=version, newest=model.newest)
@@ -73,7 +67,7 @@ def _index(title: str, models: list[History]) -> str:
         with_trends.append((model, trends([version.entry for version in model.versions])))
     template = environment().get_template("site.html")
     return template.render(
-        title=title,
+        title=harmless(title),
         models=with_trends,
         any_checked=any(model.newest.entry.status for model in models),
         site=None,

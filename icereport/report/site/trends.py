@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from icereport.report.ranking import aligned
 from icereport.report.site.entries import Entry
+from icereport.report.words.sentence import aligned
 from icereport.results.output import Output
 
 _FOLLOWED_FEATURES = 6

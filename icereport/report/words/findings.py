@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from icereport.report.words.cautions import effect_cautions
 from icereport.report.words.claims import Finding
-from icereport.report.words.dependence import feature_finding
-from icereport.report.words.effects import average_effect, missing_effect, missing_matters_most
+from icereport.report.words.curves import average_effect, missing_effect, missing_matters_most
+from icereport.report.words.features import effect_cautions, feature_finding
 from icereport.report.words.sentence import (
     Name,
     Sentence,

@@ -6,6 +6,7 @@ import numpy as np
 
 from icereport.report.words.amounts import probability_texts
 from icereport.report.words.sentence import Name, Sentence, counted, percent, say
+from icereport.results.audit import Audit
 from icereport.results.axis import number_text, rough_text
 from icereport.results.comparison import (
     Changes,
@@ -16,9 +17,14 @@ from icereport.results.comparison import (
     Overall,
 )
 from icereport.results.output import Output
+from icereport.review.crossings import Crossing
 
 _MOST_DIGITS = 6
 _LEAST_STEP = 0.05  # of the SD of the predictions; no digits are added to show a smaller shift
+NOT_ADVICE = (
+    "Each change is to one feature, and stays near the data. "
+    "This describes the model, and is not advice."
+)
 
 
 @dataclass(frozen=True)
@@ -203,3 +209,36 @@ def _signed(value: float) -> str:
     if value > 0:
         return f"+{rough_text(value)}"
     return rough_text(value)
+
+
+def mean_quantity(output: Output, audit: Audit | None = None) -> str:
+    """What a mean of the target or of the responses is: "share with churn" or "mean price"."""
+    if output.is_class and output.scale == "margin":
+        return f"mean {output.quantity()}"
+    if output.is_class:
+        return f"share with {output.subject}" if output.subject else "share in the class"
+    subject = output.subject or "response"
+    if audit is not None and audit.about.settings.get("exposure"):
+        return f"{subject} per unit of exposure"
+    return f"mean {subject}"
+
+
+def crossing_sentence(crossing: Crossing, output: Output, threshold: float) -> Sentence:
+    """As in "Amount ≤ 1400 gives 33%"."""
+    change = Name(f"{crossing.feature} {crossing.relation} {crossing.value}")
+    return say("{} gives {}", change, response_text(crossing.response, output, threshold))
+
+
+def response_text(response: float, output: Output, threshold: float | None = None) -> str:
+    """A response, with enough digits to show on which side of the threshold it lies."""
+    is_probability = output.is_class and output.scale != "margin"
+    digits = 2 if is_probability else 3
+    for enough in range(digits, 2 * _MOST_DIGITS):
+        rounded = float(f"{response:.{enough}g}")
+        if threshold is None or response == threshold:
+            break
+        if (rounded - threshold) * (response - threshold) > 0:
+            break
+    if is_probability:
+        return f"{number_text(100 * response, enough)}%"
+    return number_text(response, enough)

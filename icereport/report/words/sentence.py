@@ -5,11 +5,14 @@ Names come from the user's data. Keeping them apart lets HTML and Markdown each 
 them in their own way.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-_MOST_NAMED = 4
+import numpy as np
+
+NOTHING = "–"  # stands in a table for what is not known
 
 
 class Name(str):
@@ -55,11 +58,11 @@ def joined(sentences: Sequence[Sentence]) -> Sentence:
     return say(" ".join(["{}"] * len(sentences)), *sentences)
 
 
-def name_list(names: Sequence[str]) -> Sentence:
+def name_list(names: Sequence[str], most: int = 4) -> Sentence:
     """One or more names, as in "a, b and c" or "a, b, c and 9 others"."""
     shown: list[str] = [Name(name) for name in names]
-    if len(shown) > _MOST_NAMED:
-        shown = shown[: _MOST_NAMED - 1]
+    if len(shown) > most:
+        shown = shown[: most - 1]
         shown.append(f"{len(names) - len(shown):,} others")
     if len(shown) == 1:
         return say("{}", shown[0])
@@ -91,3 +94,27 @@ def counted(count: int, noun: str) -> str:
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {noun}s"
+
+
+def aligned(values: Sequence[float | None], digits: int = 3) -> list[str]:
+    """
+    Format a column with one number of decimals, which gives its largest value `digits` digits.
+
+    Only a true zero reads "0". A value that would round to zero reads, for example, "<0.01".
+    """
+    largest = max((abs(value) for value in values if value is not None), default=0) or 1
+    decimals = max(0, digits - 1 - int(np.floor(np.log10(largest))))
+
+    def text(value: float | None) -> str:
+        if value is None:
+            return NOTHING
+        if value == 0:
+            return "0"
+        if decimals > 6 or largest >= 1e10:
+            return f"{value:.{digits - 1}e}"
+        if round(value, decimals) == 0:
+            bound = "<" if value > 0 else ">−"
+            return f"{bound}{10**-decimals:.{decimals}f}"
+        return f"{value:,.{decimals}f}"
+
+    return [re.sub("^-", "−", text(value)) for value in values]

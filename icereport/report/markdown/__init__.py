@@ -1,1 +1,0 @@
-"""Writes Markdown summaries that fit in a pull request comment."""

@@ -1,1 +1,0 @@
-"""Lays out the parts of a report that need no script: the ranking, the scatter and the matrix."""

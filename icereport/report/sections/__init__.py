@@ -1,0 +1,1 @@
+"""The sections of the outline. Each is a function from results to blocks."""

@@ -1,0 +1,192 @@
+"""
+The features' curves. The page draws any feature on demand.
+
+On paper, a feature with something to say gets a part of its own, and the others share a grid.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import TypeVar
+
+import numpy as np
+
+from icereport.report.blocks import (
+    Block,
+    Deferred,
+    Detail,
+    Figure,
+    Section,
+    Subheading,
+    View,
+    caution,
+    facts,
+    note,
+    paragraph,
+    per_output,
+    text,
+)
+from icereport.report.charts.colours import colour_column
+from icereport.report.charts.drawing import ROWS_DRAWN
+from icereport.report.charts.drawn import rows_to_draw
+from icereport.report.charts.feature import FeaturePlots, observed_plot
+from icereport.report.charts.plot import Plot
+from icereport.report.sections.findings import support_text
+from icereport.report.words.features import feature_facts, feature_finding, feature_notes
+from icereport.report.words.findings import findings
+from icereport.report.words.sentence import Name, counted, feature_link, name_list
+from icereport.results.audit import Audit, OutputResult
+from icereport.results.feature import FeatureResult
+
+Item = TypeVar("Item")
+
+_ROWS_IN_GRID = 40
+_MOST_NAMED = 30
+SMALL_HEIGHT = 75  # pixels
+
+
+def features_section(audit: Audit, room: int) -> Section:
+    """`room` is how many features a document may chart, over all outputs."""
+    blocks: list[Block] = []
+    if audit.outputs[0].with_curves:
+        blocks.append(View("feature", has_heading=True))
+        blocks.append(Deferred(lambda: _on_paper(audit, room), detail=Detail.PAPER))
+    return Section("curves", "Curves", blocks)
+
+
+def drawn_rows(audit: Audit, feature: FeatureResult, count: int = ROWS_DRAWN) -> np.ndarray:
+    """The indices of the rows that get a line on paper."""
+    return rows_to_draw(feature, count, audit.about.settings["seed"])
+
+
+def feature_plots(
+    audit: Audit, result: OutputResult, feature: FeatureResult, drawn: np.ndarray, coloured: bool
+) -> FeaturePlots:
+    """A feature's plots on the report's scale. If `coloured`, that is by its partner."""
+    return FeaturePlots(
+        feature,
+        result,
+        curves=feature,
+        drawn=drawn,
+        own=audit.column_by_name.get(feature.name),
+        colour=colour_column(audit, result, feature, coloured),
+        threshold=audit.threshold,
+    )
+
+
+def with_room(ranked: Sequence[Sequence[Item]], room: int) -> list[list[Item]]:
+    """The best of each output's items, `room` in all. The outputs take turns."""
+    turns = [index for items in zip_longest(*ranked) for index, one in enumerate(items) if one]
+    return [list(items[: turns[:room].count(index)]) for index, items in enumerate(ranked)]
+
+
+def left_out(noun: str, names: Sequence[str]) -> Iterator[Block]:
+    """Says which charts a document had no room for."""
+    if names:
+        yield note(
+            f"This document leaves out the charts of {counted(len(names), noun)}: ",
+            name_list(names, most=_MOST_NAMED),
+            ". To get them, raise `charted_features`.",
+        )
+
+
+def without_axis_title(plot: Plot) -> Plot:
+    """For a small chart, whose feature is named in its title or in the caption."""
+    return replace(plot, layout=replace(plot.layout, title=""))
+
+
+def _on_paper(audit: Audit, room: int) -> list[Block]:
+    leading = [_with_something_to_say(audit, result) for result in audit.outputs]
+    ranked = [
+        list(dict.fromkeys([*names, *result.with_curves]))
+        for names, result in zip(leading, audit.outputs, strict=True)
+    ]
+    charted = with_room(ranked, room)
+
+    def blocks(index: int) -> Iterator[Block]:
+        result = audit.outputs[index]
+        own = [name for name in result.with_curves if name in leading[index]]
+        own = [name for name in own if name in charted[index]]
+        for name in own:
+            yield Subheading(name, [feature_link(name)])
+            yield from _feature(audit, result, result.with_curves[name])
+        others = [name for name in charted[index] if name not in own]
+        if others and own:
+            yield Subheading("The other features")
+        if others:
+            yield _grid(audit, result, others)
+        yield from left_out("feature", ranked[index][len(charted[index]) :])
+
+    return per_output([result.output for result in audit.outputs], blocks)
+
+
+def _with_something_to_say(audit: Audit, result: OutputResult) -> list[str]:
+    """The features that broke a rule, have an interaction that is a finding, or have gaps."""
+    label = result.output.label
+    names = [
+        check.feature
+        for check in audit.checks
+        if check.status != "passed" and check.output in (label, None)
+    ]
+    links = {one.link for one in findings(result, audit) if one.kind == "interaction"}
+    for feature in result.features:
+        is_confirmed = feature.evidence is not None and feature.evidence.verdict == "confirmed"
+        if is_confirmed or feature_link(feature.name) in links:
+            names.append(feature.name)
+    names += [feature.name for feature in result.with_gaps]
+    return [
+        name for name in dict.fromkeys(names) if name is not None and name in result.with_curves
+    ]
+
+
+def _feature(audit: Audit, result: OutputResult, feature: FeatureResult) -> Iterator[Block]:
+    finding = feature_finding(feature, result, audit)
+    yield paragraph(finding.statement, " ", support_text(finding))
+    for said in feature_notes(feature, finding, audit):
+        yield caution(said)
+
+    plots = feature_plots(audit, result, feature, drawn_rows(audit, feature), coloured=True)
+    rows = f"{len(plots.drawn):,} of {counted(len(feature.rows), 'computed row')}"
+    caption = text(
+        Name(feature.name),
+        f": thin lines for {rows}, and a heavy one for the average of all. ",
+        "Dashes are extrapolation.",
+    )
+    figures = None if feature.has_gaps else facts(feature_facts(feature, result.output))
+    yield Figure(caption, list(_chosen_plots(plots)), facts=figures)
+
+
+def _chosen_plots(plots: FeaturePlots) -> Iterator[Plot]:
+    feature = plots.feature
+    yield plots.ice()
+    # Parallel curves would all be one line, once centred.
+    if feature.scores.interacts:
+        yield plots.centred()
+        # Between two points, the slopes only repeat the centred curves.
+        if plots.has_slopes and len(feature.grid) > 2:
+            yield plots.derivative()
+    if feature.subgroups:
+        yield plots.groups(feature.subgroups, "Groups by rule")
+    elif feature.clusters:
+        yield plots.groups(feature.clusters, "Groups by shape")
+    if feature.ale is not None and feature.ale.disagrees:
+        yield plots.ale()
+    observed = observed_plot(plots.result, feature.name)
+    if observed is not None:
+        yield replace(observed, strip=None)  # the first chart shows where the rows lie
+
+
+def _grid(audit: Audit, result: OutputResult, names: list[str]) -> Figure:
+    plots = []
+    for name in names:
+        feature = result.with_curves[name]
+        drawn = drawn_rows(audit, feature, _ROWS_IN_GRID)
+        plot = feature_plots(audit, result, feature, drawn, coloured=False).centred()
+        plot = replace(plot, title=name, caption="", legend=[], strip=None)
+        plots.append(without_axis_title(plot))
+    caption = text(
+        f"The change in the {result.output.quantity()} along each feature: thin lines for some "
+        "rows, and a heavy one for the average of all. Dashes are extrapolation. Each chart has "
+        "its own vertical scale."
+    )
+    return Figure(caption, plots, 3, SMALL_HEIGHT, addresses=[feature_link(one) for one in names])

@@ -1,0 +1,172 @@
+"""The section "For whom": what the model predicts for each level of each segment."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from icereport.report.blocks import (
+    Block,
+    Cell,
+    Detail,
+    Marks,
+    Section,
+    Table,
+    TableColumn,
+    note,
+    number_column,
+    paragraph,
+    per_output,
+    table,
+    text,
+    text_column,
+)
+from icereport.report.words.outcomes import mean_quantity, response_text
+from icereport.report.words.sentence import (
+    NOTHING,
+    Name,
+    Sentence,
+    aligned,
+    counted,
+    name_list,
+    percent,
+    say,
+)
+from icereport.results.audit import Audit, OutputResult
+from icereport.results.comparison import Changes
+from icereport.results.output import Output
+from icereport.results.segments import Means, Segment
+
+_STRONG_PROXY = 0.25  # of the segment's variance
+_MOST_UNFOLDED_LEVELS = 12
+
+
+def segments_section(source: Audit | Changes) -> Section:
+    """A table for each segment and output, and in a comparison for each model."""
+    if isinstance(source, Changes):
+        names, audits = source.names, source.audits
+        by_output = [output.results for output in source.outputs]
+    else:
+        names, audits = ("",), (source,)
+        by_output = [(result,) for result in source.outputs]
+    newest = audits[-1]
+
+    def blocks(index: int) -> Iterator[Block]:
+        if newest.segments:
+            yield note(_intro(newest, by_output[index][-1]), name="intro")
+        for name in [segment.name for segment in newest.segments]:
+            for model, audit, result in zip(names, audits, by_output[index], strict=True):
+                for segment in audit.segments:
+                    if segment.name == name:
+                        is_short = len(segment.levels) <= _MOST_UNFOLDED_LEVELS
+                        is_only = len(audits) == len(by_output) == 1
+                        detail = Detail.SUMMARY if is_short and is_only else Detail.MORE
+                        yield _table(audit, result, segment, model, detail)
+
+    listed = per_output([results[-1].output for results in by_output], blocks)
+    detail = Detail.FULL if isinstance(source, Changes) else Detail.SUMMARY
+    for segment in newest.segments:
+        listed.append(paragraph(proxy_sentence(newest, segment), detail=detail, name="proxies"))
+    return Section("segments", "For whom", listed)
+
+
+def proxy_sentence(audit: Audit, segment: Segment) -> Sentence:
+    """Whether the model reads the segment, and how well its other features predict it."""
+    name = Name(segment.name)
+    start = say("{} is not among the model’s features.", name)
+    others = "feature"
+    if segment.name in audit.about.feature_names:
+        start = say("{} is one of the model’s features.", name)
+        others = "other feature"
+    if not segment.proxies:
+        return say("{} No {} predicts it alone, though several together might.", start, others)
+
+    share = min(sum(proxy.share for proxy in segment.proxies), 1)
+    proxies = name_list([proxy.name for proxy in segment.proxies])
+    template = "{} It is partly predicted by {} ({} of its variance)."
+    if share >= _STRONG_PROXY:
+        template = "{} It is predicted by {} ({} of its variance), which can stand in for it."
+    return say(template, start, proxies, percent(share))
+
+
+def _intro(audit: Audit, result: OutputResult) -> str:
+    """What the tables of segments show, and over which rows."""
+    figures = result.segments.values()
+    quantity = mean_quantity(result.output, audit)
+    said = f"The {quantity} that the model predicts in each group of rows."
+    if any(one.means.observed is not None for one in figures):
+        said = f"The {quantity} in each group of rows, as predicted and as observed."
+        if not audit.about.settings.get("held_out"):
+            said += " If the model was fitted on these rows, the two agree better than on new ones."
+    if any(one.breaches for one in figures):
+        rows = counted(audit.about.computed_rows, "row")
+        said += f" The shares that break a rule are of the {rows} that have curves."
+    return said
+
+
+def _table(
+    audit: Audit, result: OutputResult, segment: Segment, model: str, detail: Detail
+) -> Table:
+    figures = result.segments[segment.name]
+    means = figures.means
+    columns = [
+        text_column(Name(segment.name), map(Name, segment.levels)),
+        number_column("Rows", [f"{count:,}" for count in means.rows]),
+        *_mean_columns(means, result.output),
+    ]
+    if figures.past_threshold is not None and audit.threshold is not None:
+        heading = f"Share at or above {response_text(audit.threshold, result.output)}"
+        columns.append(number_column(heading, _percentages(figures.past_threshold)))
+    for rule, shares in figures.breaches.items():
+        columns.append(number_column(text("Breaks ", Name(rule)), _percentages(shares)))
+    columns.append(_marks_column(means))
+    title = text("By ", Name(segment.name))
+    if model:
+        title += text(", under the model ", Name(model))
+    return table(title, columns, titled=True, detail=detail, name="segment")
+
+
+def _mean_columns(means: Means, output: Output) -> list[TableColumn]:
+    if means.observed is None or means.low is None or means.high is None:
+        return [number_column("Predicted", _responses(means.predicted, output))]
+    # They are written together, so that all have the same number of decimals.
+    stacked = np.concatenate([means.predicted, means.observed, means.low, means.high])
+    predicted, observed, low, high = np.reshape(_responses(stacked, output), (4, -1)).tolist()
+    intervals = [
+        NOTHING if NOTHING in ends else "{} to {}".format(*ends)
+        for ends in zip(low, high, strict=True)
+    ]
+    return [
+        number_column("Predicted", predicted),
+        number_column("Observed", observed),
+        number_column("95% interval", intervals),
+    ]
+
+
+def _marks_column(means: Means) -> TableColumn:
+    """Each level's means and limits, along the range of them all."""
+    unknown = np.full(len(means.rows), np.nan)
+    parts = (means.predicted, means.observed, means.low, means.high)
+    values = np.column_stack([unknown if part is None else part for part in parts])
+    first, last = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    cells = []
+    for places in np.round(100 * (values - first) / (last - first or 1), 1).tolist():
+        predicted, observed, low, high = (one if np.isfinite(one) else None for one in places)
+        whisker = None if low is None or high is None else (low, high)
+        cells.append(Cell(marks=Marks(diamond=predicted, ring=observed, whisker=whisker)))
+    heading = "◆ predicted" if means.observed is None else "◆ predicted\u2002○ observed"
+    return TableColumn(text(heading), cells, "picture", Detail.SCREEN)
+
+
+def _responses(values: np.ndarray, output: Output) -> list[str]:
+    if output.is_class and output.scale != "margin":
+        return _percentages(values)
+    return aligned([value if np.isfinite(value) else None for value in values.tolist()], 3)
+
+
+def _percentages(shares: np.ndarray) -> list[str]:
+    """With one decimal, or with more if even the largest share is small."""
+    largest = np.fmax.reduce(shares, initial=0)
+    decimals = 1
+    if 0 < largest < 0.01:
+        decimals = 1 - int(np.floor(np.log10(100 * largest)))
+    return [NOTHING if np.isnan(share) else f"{share:.{decimals}%}" for share in shares]

@@ -1,0 +1,1 @@
+"""The five forms: page, static page, PDF, Markdown and terminal. They only lay blocks out."""
