@@ -54,7 +54,7 @@ def test_the_first_screen_has_a_finding_its_verdict_and_its_chart(path, visit, v
     page = visit(path, viewport=viewport)
     expect(hook(page, "headline")).to_contain_text("The data confirms interactions in 2 of 4")
     expect(page.locator(".description")).to_have_count(2)
-    expect(hook(page, "fit")).to_contain_text("on 1,200 rows held out from fitting")
+    expect(hook(page, "summary")).to_contain_text("on 1,200 rows held out from fitting")
     first, second = (hook(page, "finding").nth(index) for index in (0, 1))
     expect(hook(first, "verdict")).to_have_text("Confirmed")
     expect(hook(second, "verdict")).to_have_text("Contradicted")
@@ -122,7 +122,7 @@ def test_a_warning_that_predictions_do_not_repeat_comes_first(rows, saved, visit
     page = visit(saved(report), viewport=PHONE)
     warning = hook(page, "unreliable")
     expect(warning).to_be_in_viewport(ratio=1)
-    assert warning.bounding_box()["y"] < page.locator("h1").bounding_box()["y"]
+    assert warning.bounding_box()["y"] < hook(page, "headline").bounding_box()["y"]
     expect(hook(page, "headline")).to_have_text("These curves cannot be trusted.")
 
 

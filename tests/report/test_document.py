@@ -105,7 +105,7 @@ def test_the_average_curve_is_drawn_at_its_values(report, page):
 
 def test_a_failed_check_marks_its_worst_row(report, page):
     [failed] = [check for check in report.checks if check.status == "failed"]
-    svg = next(svg for said, svg in charts_of(page) if said.startswith("Centred ICE"))
+    svg = next(svg for said, svg in charts_of(page) if said.startswith("increasing: age"))
     marked = np.concatenate(heights(svg, **{"stroke": palette()["focus"], "stroke-width": "2.6"}))
     assert marked.min() == pytest.approx(-6 * np.ptp(report["age"].grid), abs=0.1)
     assert f"the worst row, C{failed.row:03}" in words_of(page)
@@ -123,14 +123,15 @@ def test_the_contents_and_the_links_give_the_right_pages(page, pdf, texts):
     contents = squeezed(texts[0].partition("Contents")[2])
     pages = {}
     for place, title in headings:
-        [pages[title]] = [
+        [pages[place, title]] = [
             number
             for number, sheet in enumerate(pdf.pages, 1)
             if squeezed(place + html.unescape(title))
             in squeezed("".join(char["text"] for char in sheet.chars if char["size"] > 11))
         ]
-        assert "." in place or squeezed(f"{title}{pages[title]}") in contents
-    assert squeezed(f"See the curves (page {pages['age']})") in squeezed("".join(texts))
+        assert "." in place or squeezed(f"{title}{pages[place, title]}") in contents
+    first = next(number for (_, title), number in pages.items() if title == "age")
+    assert squeezed(f"See the curves (page {first})") in squeezed("".join(texts))
     assert len(list(pdf.doc.get_outlines())) == len(headings)
     for number, text in enumerate(texts, 1):
         assert f"Page {number} of {len(texts)}" in text

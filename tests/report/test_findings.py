@@ -145,7 +145,9 @@ def test_verdicts_are_in_the_markdown_and_the_terminal(capsys):
         assert "Confirmed: held-out rows show it too" in flowed
         assert "Try an interaction constraint" in flowed
         assert "on 1,500 rows held out from fitting" in flowed
-        rows = re.findall(r"^[| `]*([abcd])[` ].*\b(confirmed|contradicted)\b", text, re.MULTILINE)
+        rows = re.findall(
+            r"^[| `]*([abcd])[` ].*\b(confirmed|contradicted)\b", text.lower(), re.MULTILINE
+        )
         assert dict(rows) == dict(report.ranking.select("feature", "verdict").rows())
 
 

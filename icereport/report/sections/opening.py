@@ -32,7 +32,6 @@ from icereport.settings.document import DocumentOptions
 INTERACTION = "A feature has an interaction if its effect differs from row to row."
 _MOST_HEADLINES = 4  # outside the page, which shows one output at a time
 _SHORT_HASH = 12  # characters
-_FIRST_POINTS = ("alarms", "checks")  # whether anything is wrong comes before what was found
 
 
 def report_outline(audit: Audit, sections: list[Section], options: DocumentOptions) -> Outline:
@@ -139,10 +138,13 @@ def _headline(said: TextLike, index: int) -> Paragraph:
 def _alarms(audit: Audit) -> Iterator[Block]:
     for reason in audit.unreliable:
         yield Point("Warning", text(reason), "bad", detail=Detail.GIST, name="unreliable")
+    for alarm in audit.alarms:
+        yield Point("Alarm", text(alarm.text), "bad", detail=Detail.GIST, name="alarm")
 
 
 def _points(sections: list[Section]) -> list[Block]:
-    in_order = sorted(sections, key=lambda section: section.id not in _FIRST_POINTS)
+    """Whether a rule is broken comes before what was found."""
+    in_order = sorted(sections, key=lambda section: section.id != "checks")
     return [point for section in in_order for point in section.points]
 
 
