@@ -42,7 +42,7 @@ def path(verdict, saved):
 def test_a_pair_finding_leads_to_its_split_curves_and_back_returns(visit, path):
     page = visit(path)
     expect(page.locator("section").first).to_have_id("outcomes")
-    expect(part(page, "interactions")).to_contain_text("confirmed")
+    expect(part(page, "interactions")).to_contain_text("Confirmed")
     part(page, "findings").locator("li", has_text="interaction").get_by_role("link").click()
     assert "#pair=" in page.url
     expect(lines_of(page, "first-split", "series")).to_have_count(1)
