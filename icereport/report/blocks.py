@@ -137,6 +137,15 @@ class Statement(Block):
 
 
 @dataclass
+class Step(Block):
+    """One item of a numbered list of things to do, with any code to paste."""
+
+    title: Text  # a short sentence
+    text: Text
+    code: str = ""  # shown as it is, line by line
+
+
+@dataclass
 class Facts(Block):
     """Labels, each beside its text."""
 

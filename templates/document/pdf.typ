@@ -142,6 +142,17 @@
   })
 }
 
+#let step(one) = block(breakable: false, spacing: 11pt, grid(
+  columns: (16pt, 1fr),
+  text(fill: muted, str(one.number) + "."),
+  {
+    par[#strong(spans(one.title)) #spans(one.text)]
+    if one.code != "" {
+      block(width: 100%, fill: luma(245), inset: 6pt, text(size: 9.5pt, raw(one.code)))
+    }
+  },
+))
+
 // Tables
 
 #let cell-gap = 9pt
@@ -225,6 +236,7 @@
   Table: data-table,
   Figure: figure-block,
   Statement: statement,
+  Step: step,
   Signatures: signatures,
 )
 #let blocks(listed) = for one in listed { setters.at(one.type)(one) }

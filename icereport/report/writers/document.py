@@ -24,6 +24,7 @@ from icereport.report.blocks import (
     Signatures,
     Span,
     Statement,
+    Step,
     Subheading,
     Table,
     Text,
@@ -121,6 +122,9 @@ class _Sheets:
                 yield self._paragraph(block.text, block.kind)
             case Statement():
                 yield self._statement(block, number)
+            case Step():
+                said = {"title": self._text(block.title), "text": self._text(block.text)}
+                yield {"type": "Step", "number": number, "code": block.code, **said}
             case Facts():
                 if block.title:
                     yield self._paragraph(text(block.title), "label")

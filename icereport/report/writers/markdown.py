@@ -22,6 +22,7 @@ from icereport.report.blocks import (
     Point,
     Spark,
     Statement,
+    Step,
     Subheading,
     Table,
     Text,
@@ -134,6 +135,9 @@ def _lines(block: Block, number: int) -> list[str]:
         case Statement():
             pieces = [text(block.said), block.support, *block.cautions]
             return [f"{number}. " + " ".join(_text(piece) for piece in pieces if piece)]
+        case Step():
+            said = f"{number}. **{_text(block.title)}** {_text(block.text)}"
+            return ["\n".join([said, *_fenced(block.code)])]  # as one, so that it is never cut
         case Facts():
             return [f"- {plain(name)}: {_text(value)}" for name, value in block.entries]
         case Subheading():
@@ -192,6 +196,14 @@ def _code(name: str) -> str:
     if line and not _UNSAFE_IN_BACKTICKS.search(line):
         return f"`{line}`"
     return f"<code>{_PUNCTUATION.sub(_entity, line)}</code>"
+
+
+def _fenced(code: str) -> list[str]:
+    """A block of code inside an item of a list. No run of backticks in it can end it."""
+    if not code:
+        return []
+    fence = "```" + max(re.findall("`+", code), key=len, default="")
+    return [f"   {line}" for line in (fence, *code.split("\n"), fence)]
 
 
 def _entity(character: re.Match[str]) -> str:

@@ -15,6 +15,7 @@ from icereport.report.blocks import (
     Paragraph,
     Point,
     Statement,
+    Step,
     Subheading,
     Table,
     Text,
@@ -52,6 +53,10 @@ def print_blocks(blocks: Iterable[Block]) -> None:
             case Statement():
                 pieces = [text(block.said), block.support, *block.cautions]
                 _print(console, [span for one in pieces if one for span in text(one, " ")])
+            case Step():
+                _print(console, text("NEXT ", block.title, " ", block.text))
+                for line in block.code.splitlines():
+                    console.print(rich.text.Text(f"    {line}", style="cyan"), soft_wrap=True)
             case Facts():
                 for name, value in block.entries:
                     _print(console, text(f"{name}: ", value))
