@@ -8,12 +8,7 @@ import numpy as np
 
 from icereport.curves.bound import BoundModel
 from icereport.curves.workers import backend_hidden
-from icereport.models.probes import Tolerance, agree, ask, other_batches
-
-# Libraries add numbers up in an order that depends on the batch and on their threads. So a change
-# counts only if it is above both the model's rounding and a small share of its predictions' spread.
-_ROUNDING_STEPS = 64
-_LEAST_SHARE_OF_SPREAD = 1e-3
+from icereport.models.probes import agree, ask, other_batches, rounding_of
 
 NOT_REPEATABLE = (
     "The model's predictions do not repeat: the same rows gave other predictions a second time, "
@@ -34,10 +29,7 @@ DEPENDS_ON_BATCH = (
 
 def reasons_to_distrust(bound: BoundModel) -> tuple[str, ...]:
     """Why the model's curves cannot be trusted, in sentences. Empty if nothing is wrong."""
-    rounding = Tolerance(
-        absolute=_LEAST_SHARE_OF_SPREAD * _spread(bound.raw_predictions),
-        of_value=_ROUNDING_STEPS * bound.model.epsilon,
-    )
+    rounding = rounding_of(bound.model, bound.raw_predictions)
 
     def predict(batch: np.ndarray) -> np.ndarray | None:
         with backend_hidden():
@@ -55,12 +47,3 @@ def reasons_to_distrust(bound: BoundModel) -> tuple[str, ...]:
             return (DEPENDS_ON_ORDER,)
         return (DEPENDS_ON_BATCH,)
     return ()
-
-
-def _spread(predictions: np.ndarray) -> np.ndarray:
-    """(columns) the quartile range of the distinct predictions, which outliers do not widen."""
-    spreads = []
-    for column in predictions.T:
-        low, high = np.quantile(np.unique(column), [0.25, 0.75])
-        spreads.append(high - low)
-    return np.array(spreads)

@@ -14,6 +14,7 @@ from icereport.data.pandas_edge import to_pandas
 from icereport.data.prepare import Preparation
 
 Container = Literal["pandas", "polars", "numpy", "arrow", "sparse"]
+INDEX = "(index)"  # the column that gives each row's place in `Layout.index`, if there is one
 _FIELDS_BY_COLUMN = ("labels", "levels", "pandas_dtypes", "polars_dtypes", "written_dates")
 
 
@@ -38,6 +39,7 @@ class Layout:
     # The steps between the features and the model's columns, in the order that they are taken.
     derivation: Derivation | None = None
     preparation: Preparation | None = None
+    index: pd.Index | None = None  # the rows' own labels, for a model that reads them
 
     def renamed(self, names: Mapping[str, str]) -> "Layout":
         """The layout of the columns in `names` only, under their new names."""
@@ -61,7 +63,10 @@ class Layout:
             layout, frame = self.after_derivation(frame)
             return layout.build(frame)
         if self.preparation is not None:
-            return self.preparation.apply(frame, replace(self, preparation=None).build)
+            prepared = self.preparation.apply(frame, replace(self, preparation=None).build)
+            return self._with_index(prepared, frame)
+        if self.index is not None:
+            return self._with_index(replace(self, index=None).build(frame.drop(INDEX)), frame)
         if self.container == "sparse" and self.sparse_form is not None:
             return self.sparse_form.build(replace(self, container="numpy").build(frame))
         if self.dates_as_text:
@@ -81,7 +86,9 @@ class Layout:
         """The rows with their derived columns, and the layout that is left to apply to them."""
         if self.derivation is None:
             return self, frame
+        places = [frame.get_column(INDEX)] if self.index is not None else []
         frame, levels = self.derivation.apply(frame, self.levels)
+        frame = frame.with_columns(places)
         layout = replace(self, derivation=None, levels=levels)
         for derived in self.derivation.columns:
             if levels.get(derived.name) is not self.levels.get(derived.name):
@@ -111,6 +118,11 @@ class Layout:
             changes[field_name] = entries
         return replace(self, **changes)
 
+    def _with_index(self, built: Any, frame: pl.DataFrame) -> Any:
+        if self.index is not None and isinstance(built, pd.DataFrame):
+            built.index = self.index[frame.get_column(INDEX).to_numpy()]
+        return built
+
     def _is_float_matrix(self, frame: pl.DataFrame) -> bool:
         """Floats of one width can skip the work on each column, which is slow on a wide table."""
         for polars_dtype, numpy_dtype in ((pl.Float64, np.float64), (pl.Float32, np.float32)):
@@ -126,7 +138,8 @@ class Layout:
         array = frame.to_numpy(order="fortran", writable=True)
         if self.container == "numpy":
             return array
-        labels = [self.labels.get(name, name) for name in frame.columns]
+        # An Index makes a MultiIndex of tuples, as the labels of one are.
+        labels = pd.Index([self.labels.get(name, name) for name in frame.columns])
         return pd.DataFrame(array, columns=labels, copy=False)
 
     def _build_with_written_dates(self, frame: pl.DataFrame) -> Any:

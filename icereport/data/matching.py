@@ -24,6 +24,7 @@ class Inputs:
     recodes_categories: bool = False  # it reads a pandas category by its levels, not its codes
     ignored_columns: frozenset[str] = frozenset()  # it must be given these but never reads them
     ignored_positions: frozenset[int] = frozenset()  # the same, until a table gives them names
+    stated_positions: frozenset[int] = frozenset()  # it says what these must hold
 
 
 class ModelInput(Protocol):
@@ -125,6 +126,13 @@ def dummies_remedy(absent: Sequence[str], names: Sequence[str]) -> str | None:
 
 def _by_name(table: Table, model_names: Sequence[str], ignored: frozenset[str]) -> Table:
     """Columns keep the table's spelling, and the layout's labels give the model its own."""
+    # XGBoost joins the levels of a MultiIndex with spaces.
+    joined = {
+        " ".join(map(str, label)): name
+        for name, label in table.layout.labels.items()
+        if isinstance(label, tuple)
+    }
+    model_names = [joined.get(name, name) for name in model_names]
     used = [name for name in model_names if name not in ignored]
     table_name_of = matched_names(used, table.frame.columns)
     names = [table_name_of.get(name, safe_name(name)) for name in model_names]

@@ -21,6 +21,10 @@ def encode_rows(table: Table, rows: Any) -> tuple[Table, pl.DataFrame]:
 
     Returns the table, with any new levels added and its codes unchanged, and the encoded rows.
     """
+    if table.layout.index is not None:
+        raise DataError(
+            "New rows cannot be profiled, since the model reads the index; give row positions."
+        )
     new = as_table(_as_frame_or_array(rows), Settings(rows=None))
     if new.named:
         used = [name for name in table.frame.columns if name not in table.unread]

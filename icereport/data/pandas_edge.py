@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 
 from icereport.data.levels import BOOLEANS, Levels, codes_of
+from icereport.errors import ModelError
 
 # What pandas' `infer_dtype` calls a column of Python objects that are all numbers.
 _NUMBERS_AMONG_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -145,3 +146,31 @@ def _to_nominal(codes: np.ndarray, levels: Levels, dtype: Any) -> pd.Series:
 
 def _cannot_be_missing(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "iub"
+
+
+def in_row_order(answer: Any, rows: Any) -> Any:
+    """
+    Undo a sort or a grouping inside the user's code, which shows in the index of a pandas answer.
+
+    A grouping keeps the labels of `rows` as the last levels of its index. Any other index, such as
+    a fresh numbering, says nothing about the order.
+    """
+    if not isinstance(answer, pd.Series | pd.DataFrame):
+        return answer
+    if isinstance(answer.index, pd.RangeIndex) and answer.index.step > 0:
+        return answer
+    given = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(answer))
+    labels = answer.index.droplevel(list(range(max(0, answer.index.nlevels - given.nlevels))))
+    if labels.names != given.names or len(labels) != len(given) or labels.equals(given):
+        return answer
+    codes, _ = given.append(labels).factorize()
+    wanted, found = np.split(codes, 2)
+    if not np.array_equal(np.sort(wanted), np.sort(found)):
+        return answer
+    if not given.is_unique:
+        # Copies of a row share its label, and a sort need not keep their order.
+        raise ModelError(
+            "The model reads the index and also changes the order of the rows; have it return "
+            "them in the order in which it gets them."
+        )
+    return answer.iloc[labels.get_indexer(given)]

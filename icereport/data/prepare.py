@@ -15,6 +15,7 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 
+from icereport.data.pandas_edge import in_row_order
 from icereport.errors import ModelError, listing, one_line
 from icereport.process import silence_warnings
 
@@ -87,11 +88,7 @@ def call(function: Callable[[Any], Any], rows: Any, height: int) -> Any:
         )
     if sparse.issparse(prepared):
         return prepared.tocsr()
-    if isinstance(prepared, pd.DataFrame) and pd.api.types.is_integer_dtype(prepared.index):
-        was_sorted = prepared.index.sort_values().equals(pd.RangeIndex(height))
-        if was_sorted:
-            return prepared.sort_index()
-    return prepared
+    return in_row_order(prepared, rows)
 
 
 def filled(frame: pl.DataFrame, fills: dict[str, pl.Series]) -> pl.DataFrame:

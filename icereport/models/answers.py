@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
+from icereport.data.pandas_edge import in_row_order
 from icereport.errors import ModelError
 from icereport.results.output import Label
 
@@ -44,11 +45,12 @@ def row_count(native: Any) -> int:
     return len(native)
 
 
-def as_matrix(answer: Any, rows: int) -> np.ndarray:
-    """A model's answer as a (rows, columns) float64 array. Raises `ModelError` if it is not one."""
+def as_matrix(answer: Any, native: Any) -> np.ndarray:
+    """The answer for some rows as a (rows, columns) float64 array, or else a `ModelError`."""
+    rows = row_count(native)
     try:
         # This is a copy, since a model may write its next answer into the same array.
-        values = np.array(in_row_order(answer), dtype=np.float64)
+        values = np.array(in_row_order(answer, native), dtype=np.float64)
     except (TypeError, ValueError):
         raise ModelError(
             "The model's predictions are not numbers; give a function that returns probabilities "
@@ -67,24 +69,6 @@ def as_matrix(answer: Any, rows: int) -> np.ndarray:
             "prediction a row."
         )
     return values.reshape(rows, -1)
-
-
-def in_row_order(answer: Any) -> Any:
-    """
-    Undo a sort or a grouping inside the model, which shows in the index of a pandas answer.
-
-    The rows that a model is given are numbered from zero. A grouping keeps those numbers as the
-    last level of its index. Any other index says nothing about the order.
-    """
-    if not isinstance(answer, pd.Series | pd.DataFrame):
-        return answer
-    numbers = answer.index.get_level_values(-1)
-    if numbers.name is not None or numbers.dtype.kind != "i" or numbers.is_monotonic_increasing:
-        return answer
-    order = np.argsort(numbers.to_numpy())
-    if not np.array_equal(numbers[order], np.arange(len(numbers))):
-        return answer
-    return answer.iloc[order]
 
 
 def probabilities_of(margin: Any) -> np.ndarray:

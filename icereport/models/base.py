@@ -21,7 +21,6 @@ from icereport.models.answers import (
     distinct_answers,
     is_single_precision,
     plain_labels,
-    row_count,
 )
 from icereport.models.declared import Constraints, FileFormat, Link, Objective, RawOutput
 from icereport.models.linear import Coefficients
@@ -138,12 +137,13 @@ class Model:
     def conform(self, table: Table, names_levels: bool = True) -> Table:
         """Give the table, already cut to the model's columns, the model's own levels and dtypes."""
         requirements = self.requirements(partial(distinct_values, table))
+        self.inputs.stated_positions = frozenset(requirements)
         return conformed(table, requirements, names_levels)
 
     def detect_output(self, native: Any) -> None:
         """Look at predictions on a few real rows, to find what `raw` returns."""
         answer = self.call(native)
-        values = as_matrix(answer, row_count(native))
+        values = as_matrix(answer, native)
         if not self.labels:
             labels: tuple[Label, ...] = ("prediction",)
             if values.shape[1] > 1:
@@ -182,7 +182,7 @@ class Model:
 
     def raw(self, native: Any) -> np.ndarray:
         """(rows, columns) float64 predictions, of the sort that `link` names."""
-        return as_matrix(self.call(native), row_count(native))
+        return as_matrix(self.call(native), native)
 
     def on_fitted_scale(self, response: np.ndarray) -> np.ndarray | None:
         """(rows, outputs) responses through its own link or target transform, if it has one."""

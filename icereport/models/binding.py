@@ -33,9 +33,11 @@ from icereport.models.conversions import (
     failure_hints,
     gap_notes,
     other_readings,
+    with_hidden_levels,
     with_readings,
 )
 from icereport.models.libraries.registry import adapt
+from icereport.models.own_frame import with_callers_predictions, with_index
 from icereport.models.prepare import prepared_layouts, with_checked_preparation
 from icereport.models.probes import (
     PROBE_ROWS,
@@ -95,10 +97,12 @@ def _with_one_column_of_classes(table: Table, model: Model) -> Table:
 def _shaped_table(model: Model, X: Any, y: Any, settings: Settings) -> Table:
     """The model's features, with a layout in which it predicts them. This detects its output."""
     given = as_table(X, settings, _wanted_columns(model, y, settings), settings.derived or ())
-    given, table = _first_that_works(model, given, y, settings)
+    given, table = _first_that_works(model, given, X, y, settings)
     readings = better_readings(model, table)
     if readings:
-        table = _shaped(model, with_readings(given, readings), y, settings)
+        table = _shaped(model, with_readings(given, readings), X, y, settings)
+    table = with_callers_predictions(model, table, X, settings.seed)
+    table = with_hidden_levels(model, table)
     if settings.prepare is not None:
         table = with_checked_preparation(table)
         _refuse_reading_the_target(table, y)
@@ -122,22 +126,22 @@ def _wanted_columns(model: Model, y: Any, settings: Settings) -> list[str] | Non
 
 
 def _first_that_works(
-    model: Model, given: Table, y: Any, settings: Settings
+    model: Model, given: Table, X: Any, y: Any, settings: Settings
 ) -> tuple[Table, Table]:
     """The table in a reading that the model takes, before and after it is shaped."""
     try:
-        return given, _shaped(model, given, y, settings)
+        return given, _shaped(model, given, X, y, settings)
     except (DataError, ModelError) as error:
         for readings in other_readings(given):
             reread = with_readings(given, readings)
             with suppress(DataError, ModelError):
-                return reread, _shaped(model, reread, y, settings)
+                return reread, _shaped(model, reread, X, y, settings)
         if given.doubts:
             raise DataError(f"{given.doubts[0]} With that column as text: {error}") from error
         raise
 
 
-def _shaped(model: Model, table: Table, y: Any, settings: Settings) -> Table:
+def _shaped(model: Model, table: Table, X: Any, y: Any, settings: Settings) -> Table:
     table, derived = declaring.with_derived_columns(table, settings)
     whole, named_columns = with_row_facts(table, y, settings)
     facts = [name for names in named_columns.values() for name in names]
@@ -151,7 +155,7 @@ def _shaped(model: Model, table: Table, y: Any, settings: Settings) -> Table:
                     name = table.column_name(given_name)
                     if name not in table.unread:
                         table = table.as_nominal(name)
-            return _with_working_layout(model, table, settings)
+            return _with_layout_and_index(model, table, X, settings)
         except (DataError, ModelError) as error:
             errors.append(error)
     raise errors[0]
@@ -232,6 +236,17 @@ def _refuse_reading_the_target(table: Table, y: Any) -> None:
 
 
 # The container
+
+
+def _with_layout_and_index(model: Model, table: Table, X: Any, settings: Settings) -> Table:
+    """A model that fails on rows that are numbered from zero may need their own labels."""
+    try:
+        return _with_working_layout(model, table, settings)
+    except ModelError:
+        if isinstance(X, pd.DataFrame):
+            with suppress(ModelError):
+                return _with_working_layout(model, with_index(table, X), settings)
+        raise
 
 
 def _with_working_layout(model: Model, table: Table, settings: Settings) -> Table:

@@ -3,6 +3,7 @@
 The reader strips spaces, parses numbers and dates, and takes NA for a missing value. The model may
 have been fitted on what pandas made of the file, or on its very text. If the model lists no levels
 to say which, each of these *readings* is tried, and the one that it knows best is kept.
+Whole numbers may be levels to the model without its saying so, which is tried too.
 """
 
 import io
@@ -25,6 +26,8 @@ from icereport.settings import Settings
 _DAY_NUMBERS = (25_569, 54_789)  # the years 1970 to 2049, as a spreadsheet stores them
 _MOST_CODES = 100  # a column with more distinct numbers is a quantity, unless they are integers
 _MOST_NUMERIC_COLUMNS = 100  # each costs a prediction, and a table of more is not one of codes
+_TRIED_CODES = 12
+_FAR = 1000
 
 
 def better_readings(model: Model, table: Table) -> list[pd.Series]:
@@ -200,6 +203,53 @@ def _knows_only_the_word_none(model: Model, table: Table, name: str) -> bool:
     if not is_none.any():
         return False
     return agree(as_word[is_none], as_gap[is_none]) or agree(as_gap[is_none][0], probe.for_unseen)
+
+
+# Whole numbers that are levels
+
+
+def with_hidden_levels(model: Model, table: Table) -> Table:
+    """
+    The table with each column of whole numbers as levels, if the model turns out to look them up.
+
+    Whoever writes a function knows how it reads them, and can say so with `nominal`.
+    """
+    if type(model) is Model or table.layout.preparation or table.layout.derivation:
+        return table
+    columns = [
+        column
+        for position, column in enumerate(table.frame)
+        if position not in model.inputs.stated_positions and column.name not in table.unread
+    ]
+    for column in list(filter(_holds_whole_numbers, columns))[:_MOST_NUMERIC_COLUMNS]:
+        if _looks_up(ValueProbe(model, table, column.name, column.drop_nulls())):
+            table = table.as_nominal(column.name)
+    return table
+
+
+def _holds_whole_numbers(column: pl.Series) -> bool:
+    if not (column.dtype.is_integer() or column.dtype.is_float()):
+        return False
+    is_whole = column.dtype.is_integer() or (column == column.round()).all()
+    return is_whole and column.drop_nulls().n_unique() > 2
+
+
+def _looks_up(probe: ValueProbe) -> bool:
+    """Whether every number between and beyond the real ones is the same to the model: unknown."""
+    real = probe.values_of.gather(probe.value_rows[:_TRIED_CODES])
+    floats = probe.values_of.cast(pl.Float64).to_numpy()
+    beyond = pl.Series([floats.min() - _FAR, floats.max() + _FAR])
+    between = probe.for_numbers(real.cast(pl.Float64) + 0.5)
+    if between is not None and not all(agree(between[0], one) for one in between):
+        return False  # so a quantity costs one question
+    outside = probe.for_numbers(beyond if real.dtype.is_float() else beyond.cast(pl.Int64))
+    for_real = probe.for_numbers(real)
+    if for_real is None:
+        return False
+    if between is None or outside is None:
+        return between is outside  # a strict encoder refuses both
+    is_known = [not agree(between[0], one) for one in for_real]
+    return all(agree(between[0], one) for one in outside) and sum(is_known) >= 2
 
 
 # Missing values

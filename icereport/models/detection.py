@@ -22,6 +22,7 @@ from icereport.models.answers import (
     distinct_answers,
     plain_labels,
     probabilities_of,
+    row_count,
 )
 from icereport.models.base import ONLY_LABELS, has_method
 from icereport.models.declared import Declared, Link, RawOutput
@@ -54,7 +55,7 @@ class Detection:
     method: str | None  # the `predict` setting
     ask: Callable[[str], Any]  # what the method of this name answers for the rows
     margin: Callable[[], Any]  # their predictions before the link function; raises if it has none
-    row_count: int
+    rows: Any
 
     def run(self) -> Detected:
         """What to explain. Raises whatever the estimator does if it cannot take these rows."""
@@ -84,7 +85,7 @@ class Detection:
             return None
 
     def _matrix(self, answer: Any) -> np.ndarray:
-        return as_matrix(answer, self.row_count)
+        return as_matrix(answer, self.rows)
 
     def _listed_classes(self) -> tuple[Label, ...]:
         try:
@@ -191,7 +192,7 @@ class Detection:
         if predicted is None:
             return are_within_0_and_1(probabilities)
         # One-against-all probabilities do not sum to one either, but they choose one class a row.
-        return np.size(predicted) > self.row_count
+        return np.size(predicted) > row_count(self.rows)
 
     def _several_targets(self) -> Detected:
         """Each target gives a column for each class or, of two, only for the second."""

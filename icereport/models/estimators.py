@@ -16,14 +16,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from icereport.data.layout import Container
 from icereport.data.levels import ColumnValues, Requirement
+from icereport.data.pandas_edge import in_row_order
 from icereport.errors import ModelError
 from icereport.models.answers import (
     MOST_NUMBERED_LABELS,
     ObservedRows,
     distinct_answers,
-    in_row_order,
     log_of,
-    row_count,
 )
 from icereport.models.base import ONLY_LABELS, Model, parameter_text
 from icereport.models.declared import (
@@ -207,7 +206,7 @@ class Estimator(Model):
         if self.output.answer == "probabilities_by_target":
             return _join_targets(given)
         if self.output.answer == "classes":
-            predicted = np.asarray(in_row_order(given), dtype=object).reshape(-1, 1)
+            predicted = np.asarray(in_row_order(given, native), dtype=object).reshape(-1, 1)
             return predicted == np.array(self.labels, dtype=object)
         if self.output.answer == "log_response":
             return log_of(given)
@@ -238,7 +237,7 @@ class Estimator(Model):
             method=self.method,
             ask=lambda method: self.ask(method, native),
             margin=lambda: self.margin(native),
-            row_count=row_count(native),
+            rows=native,
         )
         self.output = detection.run()
         if self.output.note is not None:

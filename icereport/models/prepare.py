@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from icereport.data.frames import as_table
-from icereport.data.layout import Container, Layout
+from icereport.data.layout import INDEX, Container, Layout
 from icereport.data.matching import matched_names
 from icereport.data.names import name_key
 from icereport.data.prepare import Preparation, call, filled, take_rows
@@ -164,7 +164,7 @@ def _unread_columns(table: Table) -> list[str]:
     expected = table.layout.build(rows)
     unread = []
     for column in rows:
-        if column.name in passed_on:
+        if column.name in passed_on or column.name == INDEX:
             continue
         if _gives(table.layout, rows.with_columns(column.shuffle(seed=0)), expected):
             unread.append(column.name)

@@ -4,11 +4,11 @@ The one way to learn about a model by trial: choose some rows, ask it, and compa
 `ask` is for a question to which a failure is an answer too. `calling` is for any other call.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,8 @@ _MOST_BATCH_ROWS = 200
 _RANDOM_STREAM = 13
 _NEVER_SEEN = "~never seen~"
 _BASE_ROWS = 16
+_ROUNDING_STEPS = 64
+_LEAST_SHARE_OF_SPREAD = 1e-3
 _MOST_VALUES = 50
 
 
@@ -95,10 +97,20 @@ def other_batches(rows: pl.DataFrame, seed: int) -> list[np.ndarray]:
 
 def ask(model: Model, layout: Layout, rows: pl.DataFrame) -> np.ndarray | None:
     """(rows, raw columns) predictions, or None if the model fails on these rows."""
+    answers = []
+    for batch in rows.iter_slices(_ROWS_AT_ONCE):
+        answers.append(ask_about(model, partial(layout.build, batch)))
+    given = [answer for answer in answers if answer is not None]
+    if not given or len(given) < len(answers):
+        return None
+    return np.concatenate(given)
+
+
+def ask_about(model: Model, native: Callable[[], Any]) -> np.ndarray | None:
+    """`ask`, with a function that builds the rows as the model takes them."""
     try:
         with silence_warnings:
-            batches = rows.iter_slices(_ROWS_AT_ONCE)
-            return np.concatenate([model.raw(layout.build(batch)) for batch in batches])
+            return model.raw(native())
     except Exception:
         return None
 
@@ -137,6 +149,21 @@ class Tolerance(NamedTuple):
 
 
 _ROUNDING = Tolerance(of_largest=1e-5)  # single precision varies with the batch by less
+
+
+def rounding_of(model: Model, predictions: np.ndarray) -> Tolerance:
+    """
+    The most that rounding can move (rows, columns) predictions of the same rows.
+
+    Libraries add numbers up in an order that depends on the batch and on their threads. So a change
+    counts only if it is above both the model's precision and a small share of the predictions'
+    spread. That is the quartile range of the distinct ones, which outliers do not widen.
+    """
+    spreads = []
+    for column in np.nan_to_num(predictions).T:
+        low, high = np.quantile(np.unique(column), [0.25, 0.75])
+        spreads.append(high - low)
+    return Tolerance(_LEAST_SHARE_OF_SPREAD * np.array(spreads), _ROUNDING_STEPS * model.epsilon)
 
 
 def agree(
@@ -194,6 +221,10 @@ class ValueProbe:
             return None
         return predictions[0]
 
+    def for_numbers(self, numbers: pl.Series) -> np.ndarray | None:
+        """(numbers, base rows, raw columns) predictions with each number in the column."""
+        return self._with_values(self.table, numbers.alias(self.name))
+
     def predictions(self, table: Table) -> np.ndarray | None:
         """(values, base rows, raw columns), with the values as `table` holds them."""
         return self._predictions(table, self.value_rows)
@@ -203,9 +234,12 @@ class ValueProbe:
         return np.array([agree(self.for_unseen, for_value) for for_value in predictions])
 
     def _predictions(self, table: Table, value_rows: np.ndarray) -> np.ndarray | None:
+        return self._with_values(table, table.frame.get_column(self.name).gather(value_rows))
+
+    def _with_values(self, table: Table, values: pl.Series) -> np.ndarray | None:
         base_rows = np.linspace(0, table.frame.height - 1, _BASE_ROWS).astype(int)
-        values = table.frame.get_column(self.name).gather(np.repeat(value_rows, _BASE_ROWS))
-        rows = table.frame[np.tile(base_rows, len(value_rows))].with_columns(values)
+        repeated = values.gather(np.repeat(np.arange(len(values)), _BASE_ROWS))
+        rows = table.frame[np.tile(base_rows, len(values))].with_columns(repeated)
         layout = table.layout
         if layout.preparation is not None:
             # Values in another spelling may make other dummies, or none.
@@ -218,7 +252,7 @@ class ValueProbe:
         predictions = ask(self.model, layout, rows)
         if predictions is None:
             return None
-        return predictions.reshape(len(value_rows), _BASE_ROWS, -1)
+        return predictions.reshape(len(values), _BASE_ROWS, -1)
 
     @cached_property
     def _example_rows(self) -> np.ndarray:

@@ -132,7 +132,7 @@ class SurvivalEstimator(Estimator):
             )
 
     def _risk(self, native: Any) -> np.ndarray:
-        return as_matrix(self.risk(native), row_count(native))
+        return as_matrix(self.risk(native), native)
 
     def _survival(self, native: Any) -> np.ndarray:
         fitted = self.fitted_times()
@@ -144,7 +144,7 @@ class SurvivalEstimator(Estimator):
             rows = native[start : start + rows_at_once]
             if hasattr(rows, "reset_index"):
                 rows = rows.reset_index(drop=True)
-            parts.append(as_matrix(self.survival(rows, self.times), row_count(rows)))
+            parts.append(as_matrix(self.survival(rows, self.times), rows))
         return np.concatenate(parts)
 
 
