@@ -12,9 +12,6 @@ from icereport.settings import Settings
 from icereport.stats.dependence import with_found_groups
 from icereport.stats.evidence.testing import judge_claims
 
-# With `c` x `d`, the pairs most likely to borrow its evidence, since `a` is correlated with `c`.
-PAIRS = [("d", "c"), ("d", "a"), ("a", "c")]
-
 
 def run(name: str, case: Case, seed: int) -> dict[str, list[dict]]:
     """Every test of one report on held-out rows, and of one with refits."""

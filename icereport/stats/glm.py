@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg.lapack import dtrtri
 
 from icereport.models.response_types.families import Family, FittedValues
@@ -54,12 +55,21 @@ class Regression:
         one_row = target.family.information(average) * np.mean(target.weights)
         self._penalty = np.full(self._design.shape[1], _PENALTY_ROWS * one_row)
         self._penalty[0] *= _LEAST_RELATIVE_SD
+        self._last_curvature = (np.empty(0), np.empty(0))  # the weights, and the matrix for them
 
-    def fit(self, target: Target) -> np.ndarray:
-        """(rows) the fitted values on the link's scale, the offset included."""
+    def fit(self, target: Target, near: np.ndarray | None = None) -> np.ndarray:
+        """
+        (rows) the fitted values on the link's scale, the offset included.
+
+        The means of a similar fit, as `near`, save most of the steps.
+        """
         family = target.family
         coefficients = np.zeros(self._design.shape[1])
         coefficients[0] = self._start - np.average(target.offset, weights=target.weights)
+        if near is not None:
+            weights = target.weights * family.information(near)
+            products = (weights * (family.link(near) - target.offset)) @ self._design
+            coefficients = np.linalg.solve(self._curvature(weights), products)
         eta, loss = self._evaluate(coefficients, target)
         for _ in range(_MOST_STEPS):
             mean = family.mean(eta)
@@ -99,14 +109,17 @@ class Regression:
     def leverages(self, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """(rows) the share of its group's mean error that the fit absorbs."""
         _, members = np.unique(groups, return_inverse=True)
-        sums = np.column_stack(
-            [np.bincount(members, weights * column) for column in self._design.T]
-        )
+        sums = sparse.csr_array((weights, (members, np.arange(len(members))))) @ self._design
         absorbed = np.sum((sums @ np.linalg.inv(self._curvature(weights))) * sums, axis=1)
         return (absorbed / sums[:, 0])[members]
 
     def _curvature(self, weights: np.ndarray) -> np.ndarray:
-        return _cross_products(self._design, weights) + np.diag(self._penalty)
+        # It is most of the cost, and one test asks for it several times with the same weights.
+        last_weights, curvature = self._last_curvature
+        if not np.array_equal(weights, last_weights):
+            curvature = _cross_products(self._design, weights) + np.diag(self._penalty)
+            self._last_curvature = (weights, curvature)
+        return curvature
 
     def _evaluate(self, coefficients: np.ndarray, target: Target) -> tuple[np.ndarray, float]:
         eta = target.offset + self._design @ coefficients

@@ -90,7 +90,7 @@ def score_rows(
         return None
 
     with_term = replace(target, offset=target.offset + term.drawn[rows])
-    mean_with = family.mean(regression.fit(with_term))
+    mean_with = family.mean(regression.fit(with_term, near=mean_without))
     errors = weights * family.score(target.values, mean_without)
     absorbed = [regression.leverages(information, one) for one in groups[rows].T]
     leverages = np.minimum(np.max(absorbed, axis=0), _MOST_LEVERAGE)
@@ -179,7 +179,7 @@ def _fit_robustly(regression: Regression, target: Target) -> tuple[Target, np.nd
         if np.all(np.abs(clipped - target.values) <= spread * np.median(sizes)):
             break
         target = replace(target, values=clipped)
-        mean = family.mean(regression.fit(target))
+        mean = family.mean(regression.fit(target, near=mean))
     return target, mean
 
 

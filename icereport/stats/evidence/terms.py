@@ -22,6 +22,8 @@ from icereport.stats.splines import Covariate, Covariates, linear_spline, standa
 
 _TREES = 12
 _LEAF_ROWS = 20
+_LEAST_LEAF_ROWS = 5  # of those that a tree is grown on
+_ENOUGH_ROWS = 800
 _PREDICTORS = 8
 _MOST_LINEAR_COLUMNS = 100
 _ROWS_A_LINEAR_COLUMN = 15
@@ -71,12 +73,17 @@ def find_neighbours(
     predictors = np.column_stack(columns).astype(np.float32)
 
     leaf_rows = int(np.clip(len(grown_on) // 10, 3, _LEAF_ROWS))
+    # On many rows, one in a few places the splits as well. The leaves then hold all the rows.
+    step = int(np.clip(len(grown_on) // _ENOUGH_ROWS, 1, _LEAF_ROWS // _LEAST_LEAF_ROWS))
+    leaf_rows //= step
+    grown_on = np.random.default_rng(seed).permutation(grown_on)[::step]
+    seen = (predictors[grown_on], targets[grown_on])
     tree = ExtraTreeRegressor(min_samples_leaf=leaf_rows, random_state=np.random.RandomState(seed))
     nodes = []
     node_count = 0
     with config_context(skip_parameter_validation=True):
         for _ in range(_TREES):
-            tree.fit(predictors[grown_on], targets[grown_on], check_input=False)
+            tree.fit(*seen, check_input=False)
             nodes.append(node_count + tree.apply(predictors, check_input=False))
             node_count += tree.tree_.node_count
     leaves = np.column_stack(nodes).ravel()
