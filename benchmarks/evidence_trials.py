@@ -4,7 +4,7 @@ import warnings
 import zlib
 
 import numpy as np
-from evidence_cases import Case, Sample
+from evidence_cases import Case, PlainBooster, Sample
 
 import icereport
 from icereport.curves.bound import bind_model
@@ -22,25 +22,27 @@ def run(name: str, case: Case, seed: int) -> dict[str, list[dict]]:
     with warnings.catch_warnings(action="ignore"):
         model = case.learner().fit(seen.X.drop(columns=list(seen.unread)), seen.y, **weights)
     return {
-        "held out": _tests(model, unseen, held_out=True, seed=seed),
-        "refits": _tests(model, seen, seed=seed),
+        "held out": _tests(model, case, unseen, held_out=True, seed=seed),
+        "refits": _tests(model, case, seen, seed=seed),
     }
 
 
-def _tests(model, sample: Sample, **settings) -> list[dict]:
+def _tests(model, case: Case, sample: Sample, **settings) -> list[dict]:
     settings |= {"jobs": 1, "progress": False, "lineups": 0}
     settings["weights"] = sample.settings.get("sample_weight")
     settings["groups"] = sample.settings.get("groups")
+    if isinstance(learner := case.learner(), PlainBooster):
+        settings["fit"] = learner.fit
     if sample.X.shape[1] > 5:
         # Which pairs the model chooses is part of what is on trial, so this is a whole audit.
         (result,) = icereport.explain(model, sample.X, sample.y, rows=50, **settings).audit.outputs
         found = [((feature.name,), feature.evidence) for feature in result.features]
         found += [(pair.names, pair.evidence) for pair in result.pairs]
     else:
-        bound = with_found_groups(
-            bind_model(model, sample.X, sample.y, Settings(rows=20, **settings))
-        )
-        claimed = [*((name,) for name in bound.catalogue.features), *PAIRS]
+        # For models this small, predicting is quicker than reading their trees.
+        bound = bind_model(model, sample.X, sample.y, Settings(tree_sweep=False, **settings))
+        bound = with_found_groups(bound)
+        claimed = [*((name,) for name in bound.catalogue.features), *case.pairs]
         claims = [(column, names) for column in bound.outputs.values() for names in claimed]
         judged = judge_claims(bound, claims).evidence
         found = [(names, evidence) for (_, names), evidence in judged.items()]

@@ -24,7 +24,7 @@ _ROWS_A_BIN = 8
 # What a feature leaves unexplained: 1 less the R² of the ranks, or 1 less the AUC.
 _ALL_BUT_PERFECT = 0.002
 _NEARLY_PERFECT = 0.025
-_FAR_AHEAD = 8  # times less than the next feature leaves
+_FAR_AHEAD = 5  # times less than the next feature leaves
 _LEAST_IMPORTANCE = 0.2  # of the most important feature's
 
 

@@ -26,9 +26,9 @@ _FEWEST_ROWS = 100
 _MOST_ROWS = 2000  # that the larger refit sees, and that both are scored on
 _FOLDS = 3
 _FEWER_ROWS = 4  # times, for the smaller refit
-# If the error falls at least as fast as the rows to the power -0.3, then any number of further rows
-# saves less than twice what the last fourfold rise did.
-_MOST_FROM_MORE_ROWS = 2
+# An honest model may have had this many more such rises in its rows, each as rewarding as the last.
+_MOST_RISES = 3
+_MOST_RISES_FOR_GROUPS = 1.5
 _TIMID_STANDARD_ERRORS = 3
 _NO_ERROR = 0.01  # of the target's variance
 
@@ -41,7 +41,7 @@ def held_out_alarm(bound: BoundModel) -> Alarm | None:
         target = regression_target(bound)
         if not _follows_the_noise(bound, target):
             return None
-        ratio = _lead_over_refits(bound, target, _MOST_FROM_MORE_ROWS)
+        ratio = _lead_over_refits(bound, target, _MOST_RISES)
     except (CannotScore, CannotRefit):
         return None
     if ratio is None:
@@ -61,7 +61,9 @@ def has_seen_the_groups(bound: BoundModel) -> bool:
         return False
     try:
         # The bar is lower than an alarm's: the only cost of a mistake is a weaker test.
-        return _lead_over_refits(bound, regression_target(bound), from_more_rows=1) is not None
+        return (
+            _lead_over_refits(bound, regression_target(bound), _MOST_RISES_FOR_GROUPS) is not None
+        )
     except CannotRefit:
         return False
 
@@ -86,7 +88,7 @@ def _follows_the_noise(bound: BoundModel, target: Target) -> bool:
     return bool(products.sum() > _TIMID_STANDARD_ERRORS * np.linalg.norm(products))
 
 
-def _lead_over_refits(bound: BoundModel, target: Target, from_more_rows: float) -> float | None:
+def _lead_over_refits(bound: BoundModel, target: Target, rises: float) -> float | None:
     """The model's squared error over a refit's, if it is too low for a model of unseen rows."""
     if not bound.settings.refits:
         return None
@@ -117,9 +119,9 @@ def _lead_over_refits(bound: BoundModel, target: Target, from_more_rows: float) 
         np.sum(((target.values[rows] - predicted) / unit) ** 2, axis=1)
         for predicted in (bound.all_responses[rows], *refitted)
     )
-    is_beyond_more_rows = shares @ (larger - own) > from_more_rows * (shares @ (smaller - larger))
     with np.errstate(all="ignore"):
-        if is_beyond_more_rows and is_clearly_greater(larger, own, shares):
+        within_reach = (shares @ larger) * (shares @ larger / (shares @ smaller)) ** rises
+        if shares @ own < within_reach and is_clearly_greater(larger, own, shares):
             return float(shares @ own / (shares @ larger))
     return None
 
