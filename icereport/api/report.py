@@ -8,9 +8,16 @@ import polars as pl
 
 from icereport.api.curve_set import look_up, tidy
 from icereport.api.report_charts import ReportCharts
-from icereport.api.report_frames import crossings_frame, pairs_frame, ranking_frame, segments_frame
+from icereport.api.report_frames import (
+    crossings_frame,
+    missed_frame,
+    pairs_frame,
+    ranking_frame,
+    segments_frame,
+)
 from icereport.api.saving import Document
 from icereport.errors import SettingsError
+from icereport.report.sections.missed import miss_sentences
 from icereport.report.stored import to_json
 from icereport.report.words.findings import findings, headline
 from icereport.report.words.sentence import counted
@@ -64,8 +71,18 @@ class Report(ReportCharts, Document):
 
     @property
     def findings(self) -> list[str]:
-        """The main findings, as sentences."""
-        return [str(sentence) for sentence in findings(self._result, self.audit)]
+        """The main findings, as sentences: what the model does, and then what it missed."""
+        of_model = findings(self._result, self.audit)
+        return [str(said) for said in (*of_model, *miss_sentences(self._result, self.audit))]
+
+    @property
+    def missed(self) -> pl.DataFrame:
+        """A row for each region in which the data has something that the model lacks.
+
+        `observed` and `expected` are totals for counts and classes, and otherwise, or with
+        weights, means. Without a target it is empty.
+        """
+        return self._labelled(missed_frame(self._result))
 
     @property
     def additive_share(self) -> float | None:

@@ -24,6 +24,16 @@ _SEGMENT_COLUMNS = {
     "observed_high": pl.Float64,
     "share_past_threshold": pl.Float64,
 }
+_MISS_COLUMNS = {
+    "feature": pl.String,
+    "partner": pl.String,
+    "where": pl.String,
+    "rows": pl.Int64,
+    "observed": pl.Float64,
+    "expected": pl.Float64,
+    "p_value": pl.Float64,
+    "loss_saved": pl.Float64,
+}
 _CROSSING_COLUMNS = {
     "feature": pl.String,
     "relation": pl.String,
@@ -80,6 +90,13 @@ def segments_frame(audit: Audit, result: OutputResult) -> pl.DataFrame:
     """A row for each level of each segment. What was not measured is null."""
     frames = [_levels_frame(one, result.segments[one.name]) for one in audit.segments]
     return pl.concat([pl.DataFrame(schema=_SEGMENT_COLUMNS), *frames], how="diagonal_relaxed")
+
+
+def missed_frame(result: OutputResult) -> pl.DataFrame:
+    """A row for each miss, first the one whose mending saves most."""
+    misses = () if result.missed is None else result.missed.misses
+    rows = [[getattr(miss, name) for name in _MISS_COLUMNS] for miss in misses]
+    return pl.DataFrame(rows, schema=_MISS_COLUMNS, orient="row")
 
 
 def crossings_frame(crossings: list[Crossing]) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from icereport.report.sections import (
     features,
     findings,
     lineups,
+    missed,
     opening,
     pairs,
     ranking,
@@ -45,6 +46,7 @@ def _report(audit: Audit, options: DocumentOptions) -> Outline:
     sections = [
         findings.findings_section(audit),
         checks.checks_section(audit, room),
+        missed.missed_section(audit),
         segments.segments_section(audit),
         ranking.ranking_section(audit),
         features.features_section(audit, room),

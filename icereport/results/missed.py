@@ -20,6 +20,16 @@ class Side:
     or_missing: bool = False
 
 
+@dataclass(frozen=True)
+class Bands:
+    """A feature's values in B bands, for a chart. Missing values have the last, if any."""
+
+    labels: tuple[str, ...]  # each band's value or, if `are_ranges`, the cuts between the bands
+    are_ranges: bool
+    has_missing: bool
+    inside: tuple[bool, ...]  # (B) whether each meets the region's condition on the feature
+
+
 @dataclass(frozen=True, eq=False)
 class Miss:
     """A feature or a pair along which the model errs, and the region in which that shows most."""
@@ -35,10 +45,9 @@ class Miss:
     effect: float
     effect_low: float  # the ends of its 95% interval
     effect_high: float
-    # For the chart: B bands of the first feature, in the second's side and then outside it.
-    bands: tuple[str, ...]  # (B)
-    bands_inside: tuple[bool, ...]  # (B) whether each belongs to the first side
-    means: Means  # (B), or (2 B) for a pair. A band with too few rows has NaN
+    bands: Bands  # of the first side's feature
+    # (B), or for a pair (2 B): within the second side, and then outside it. NaN if rows are few.
+    means: Means
     of_prediction: bool = False
 
     @property

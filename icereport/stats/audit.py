@@ -215,7 +215,7 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
         levels = segment_levels(bound.table.segments, settings)
         weights = bound.shares_of(bound.sample)
         segments = sampled_segments(levels, bound.sample, weights, scored.columns, settings.seed)
-        missed = {} if is_wrong_target else find_missed(bound, predictions)
+        missed = {} if is_wrong_target or scored.unreliable else find_missed(bound, predictions)
         row_profiles = profiles(swept, request.profiled_rows, scored.profile_marks)
 
     plotted = {output: found.plotted for output, found in pairs.items()}

@@ -269,7 +269,7 @@ def _levels_of_numbers(column: pl.Series, is_nominal: bool) -> Levelled:
 
     cuts = round_cuts(values[is_present], axis, _BANDS)
     codes = np.where(is_present, np.searchsorted(cuts, values, side="left"), -1)
-    return Levelled(band_labels([_label(axis, cut) for cut in cuts]), codes, values)
+    return Levelled(_band_labels([_label(axis, cut) for cut in cuts]), codes, values)
 
 
 def _label(axis: Axis, value: float) -> str:
@@ -278,8 +278,7 @@ def _label(axis: Axis, value: float) -> str:
     return axis.label(value)
 
 
-def band_labels(cuts: list[str]) -> list[str]:
-    """The names of the bands that these cuts make, of which there is one more."""
+def _band_labels(cuts: list[str]) -> list[str]:
     middle = [f"over {low} to {high}" for low, high in pairwise(cuts)]
     return [f"up to {cuts[0]}", *middle, f"over {cuts[-1]}"]
 

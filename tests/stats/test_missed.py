@@ -79,10 +79,10 @@ def test_the_effect_and_the_saving_are_those_of_a_glm_with_the_term(claims):
 def test_the_bands_add_up_to_the_region(claims):
     X, y, exposure, _, report = claims
     [miss] = report.audit.outputs[0].missed.misses
-    inside = np.flatnonzero(miss.bands_inside)
+    inside = np.flatnonzero(miss.bands.inside)
     assert miss.means.rows[inside].sum() == miss.rows
     assert miss.means.rows.sum() == len(X)
-    top = (X.a > float(miss.bands[-1].split()[-1])) & (X.b > 0.4)
+    top = (X.a > float(miss.bands.labels[-1])) & (X.b > 0.4)
     assert miss.means.observed[inside[-1]] == pytest.approx(y[top].sum() / exposure[top].sum())
 
 

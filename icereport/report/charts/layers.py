@@ -410,6 +410,7 @@ def rules() -> Spec:
         "x2Offset": expr("datum.dx || 0"),
         "y2Offset": expr("datum.dy || 0"),
         "strokeDash": expr("datum.dotted ? [1, 3] : []"),
+        "strokeWidth": expr("datum.width || 1"),
     }
     return source("rules").painted().draw("rules", "rule", X | Y | X2 | Y2 | STROKE, **style)
 

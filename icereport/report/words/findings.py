@@ -38,7 +38,7 @@ def headline(result: OutputResult, audit: Audit | None = None) -> str:
         return f"No feature could be {_covered(result)}."
     interacting = _interacting(result)
     if not interacting:
-        return _no_interactions_headline(result)
+        return _with_misses(_no_interactions_headline(result), result)
     if any(feature.evidence is not None for feature in interacting):
         return _verdicts_headline(result)
     share = f"{len(interacting):,} of {_swept(result)}"
@@ -117,6 +117,17 @@ def _no_interactions_headline(result: OutputResult) -> str:
     if any(feature.scores.wild_spread for feature in result.features):
         return "No interactions found, except in a few rows that lie far from the rest."
     return "No interactions found over the ranges examined."
+
+
+def _with_misses(of_model: str, result: OutputResult) -> str:
+    """A model without interactions is no good news if the data has some."""
+    misses = () if result.missed is None else result.missed.misses
+    pairs = sum(miss.partner is not None for miss in misses)
+    if pairs:
+        return f"The model misses {counted(pairs, 'interaction')} that the data has."
+    if misses:
+        return f"{of_model.removesuffix('.')}, but the model misses part of what the data shows."
+    return of_model
 
 
 def _verdicts_headline(result: OutputResult) -> str:

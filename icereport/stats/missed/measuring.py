@@ -15,14 +15,13 @@ from icereport.models.response_types.losses import Deviance, LogLoss, Loss, Squa
 from icereport.models.response_types.target import Target
 from icereport.process import one_blas_thread
 from icereport.results.axis import FEWEST_ROWS_SHOWN, Axis, Column
-from icereport.results.missed import Measure, Miss, Missed, Side
+from icereport.results.missed import Bands, Measure, Miss, Missed, Side
 from icereport.results.output import Output
 from icereport.results.segments import Means
 from icereport.settings import Settings
 from icereport.stats.missed.regions import cuts_of
 from icereport.stats.missed.search import MOST_LEVELS, Found, Search
 from icereport.stats.observed import Totals
-from icereport.stats.segments import band_labels
 from icereport.stats.subgroups import Condition
 from icereport.stats.target import CannotScore, Predictions
 
@@ -278,9 +277,8 @@ def _measured(found: Found, search: Search, judged: _Judged, outputs: float) -> 
         effect=effect,
         effect_low=low,
         effect_high=high,
-        bands=tuple(bands),
-        bands_inside=tuple(bool(first.holds[codes == code].all()) for code in range(len(bands))),
-        means=_band_means(judged, others, codes, len(bands), region.rows),
+        bands=bands,
+        means=_band_means(judged, others, codes, len(bands.inside), region.rows),
         of_prediction=found.of_prediction,
     )
 
@@ -296,29 +294,29 @@ def _side(condition: Condition) -> Side:
     return Side(column.name, str(condition), low, high, levels, condition.or_missing)
 
 
-def _bands(condition: Condition) -> tuple[list[str], np.ndarray]:
-    """The labels of a chart's bands, and each row's band. None straddles the condition's bounds."""
+def _bands(condition: Condition) -> tuple[Bands, np.ndarray]:
+    """A chart's bands, none of which straddles a bound, and each row's band or else -1."""
     column = condition.column
     values = column.values
     is_missing = np.isnan(values)
     distinct, counts = np.unique(values[~is_missing], return_counts=True)
-    if column.axis.nominal or len(distinct) <= _MOST_BANDED_LEVELS:
-        commonest = distinct[np.argsort(-counts, kind="stable")[:_MOST_BANDED_LEVELS]]
-        shown = np.union1d(commonest, list(condition.levels or ()))
+    are_ranges = not column.axis.nominal and len(distinct) > _MOST_BANDED_LEVELS
+    if are_ranges:
+        cuts = _cuts_with_bounds(condition)
+        labels = [condition.bound_text(cut) for cut in cuts]
+        codes = np.searchsorted(cuts, values)
+    else:
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_BANDED_LEVELS]
+        common = distinct[commonest[counts[commonest] >= FEWEST_ROWS_SHOWN]]
+        shown = np.union1d(common, list(condition.levels or ()))
         labels = [column.axis.label(value) for value in shown]
         codes = np.where(np.isin(values, shown), np.searchsorted(shown, values), -1)
-    else:
-        cuts = _cuts_with_bounds(condition)
-        labels = band_labels([condition.bound_text(cut) for cut in cuts])
-        codes = np.searchsorted(cuts, values)
-    codes[is_missing] = len(labels)
-    labels.append("missing")
 
-    kept = np.flatnonzero(
-        np.bincount(codes + 1, minlength=len(labels) + 1)[1:] >= FEWEST_ROWS_SHOWN
-    )
-    new_codes = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), -1)
-    return [labels[code] for code in kept], new_codes
+    has_missing = bool(is_missing.sum() >= FEWEST_ROWS_SHOWN)
+    count = len(labels) + are_ranges + has_missing
+    codes[is_missing] = count - 1 if has_missing else -1
+    inside = np.isin(np.arange(count), codes[condition.holds])
+    return Bands(tuple(labels), are_ranges, has_missing, tuple(inside.tolist())), codes
 
 
 def _cuts_with_bounds(condition: Condition) -> np.ndarray:

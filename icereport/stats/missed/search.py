@@ -193,8 +193,9 @@ class Search:
         kept: list[Found] = []
         for feature, single in singles.items():
             errors = self.errors([*of_pairs, *(one.mended for one in kept)])
-            if self._test_single(errors, feature).p_value < self._level:
-                kept.append(single)
+            p_value = max(self._test_single(errors, feature).p_value, single.p_value)
+            if p_value < self._level:
+                kept.append(replace(single, p_value=p_value))
         return kept
 
     # Pairs
@@ -216,43 +217,42 @@ class Search:
         return float(np.sum((feature.for_pairs[-1].T @ self._target_and_errors) ** 2))
 
     def _pairs(self, controls: list[np.ndarray], prediction: Column) -> tuple[list[Found], float]:
-        errors = self.errors(controls)
-        detectable = self._detectable(errors)
-        best = self._best_pair(errors, controls, [])
+        pairs, fits = self._pairs_in_turn(controls, inflation=1)
+        detectable = self._detectable(fits[0])
 
         # A wrong link makes every two strong features seem to interact. It shows as a bend along
         # the additive part of the prediction, which one real pair would not leave behind.
-        index = _Shapes(replace(prediction, values=errors.smoothed(self._target.offset)))
-        bend = index.along_values(_CONTROL)
-        link = []
-        inflation = 1
-        if self._bend_p_value(errors, bend, [best] if best else []) < self._level:
-            link = [index.along_values(_MENDED)]
-            inflation = _FIT_INFLATION
-            columns = [*controls, *link]
-            best = self._best_pair(self.errors(columns), columns, [], inflation)
-
-        found: list[Found] = []
-        while best is not None:
-            found.append(best)
-            if len(found) == _MOST_MISSES:
-                break
-            columns = [*controls, *link]
-            columns += [part for one in found for part in (*one.own_effects, one.mended)]
-            best = self._best_pair(self.errors(columns), columns, found, inflation)
-
-        if link and (p_value := self._bend_p_value(errors, bend, found)) < self._level:
+        index = _Shapes(replace(prediction, values=fits[0].smoothed(self._target.offset)))
+        if self._bend_p_value(fits[min(len(pairs), 1)], index) >= self._level:
+            return pairs, detectable
+        pairs, _ = self._pairs_in_turn([*controls, index.along_values(_MENDED)], _FIT_INFLATION)
+        p_value = self._bend_p_value(self.errors([*controls, *_terms_of(pairs)]), index)
+        if p_value < self._level:
             along_prediction = self._single(_Shapes(prediction), self.raw, p_value)
-            found.append(replace(along_prediction, of_prediction=True))
-        return found, detectable
+            pairs.append(replace(along_prediction, of_prediction=True))
+        return pairs, detectable
 
-    def _bend_p_value(self, errors: Errors, bend: np.ndarray, pairs: list[Found]) -> float:
-        given = [part for pair in pairs for part in (*pair.own_effects, pair.mended)]
-        test = errors.test([bend], np.hstack(given) if given else None, self._inflation)
+    def _pairs_in_turn(
+        self, controls: list[np.ndarray], inflation: float
+    ) -> tuple[list[Found], list[Errors]]:
+        """Each pair given those before it, and the errors that each round started from."""
+        pairs: list[Found] = []
+        fits = []
+        while len(pairs) < _MOST_MISSES:
+            columns = [*controls, *_terms_of(pairs)]
+            fits.append(self.errors(columns))
+            best = self._best_pair(fits[-1], columns, pairs, inflation)
+            if best is None:
+                break
+            pairs.append(best)
+        return pairs, fits
+
+    def _bend_p_value(self, errors: Errors, index: _Shapes) -> float:
+        test = errors.test([index.along_values(_CONTROL)], None, self._inflation)
         return test.p_value * self._single_tests
 
     def _best_pair(
-        self, errors: Errors, columns: list[np.ndarray], found: list[Found], inflation: float = 1
+        self, errors: Errors, columns: list[np.ndarray], found: list[Found], inflation: float
     ) -> Found | None:
         """The pair that saves most, of those that the errors show and the data alone does too."""
         taken = [set(one.region.conditions) for one in found]
@@ -327,6 +327,10 @@ class Search:
         # The covariance of such a corner with the standardised product of its two ranks.
         covariance = 3 * (side * (1 - side)) ** 2
         return errors.detectable(self._level / self._pair_tests / len(_PAIR)) / covariance
+
+
+def _terms_of(pairs: list[Found]) -> list[np.ndarray]:
+    return [part for pair in pairs for part in (*pair.own_effects, pair.mended)]
 
 
 def _names(pair: tuple[_Shapes, _Shapes]) -> set[str]:

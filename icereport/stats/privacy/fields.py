@@ -107,8 +107,9 @@ FIELDS = {
     ),
     "Miss": Fields(
         kept="sides rows observed expected p_value loss_saved effect effect_low effect_high bands "
-        "bands_inside means of_prediction"
+        "means of_prediction"
     ),
+    "Bands": Fields(kept="labels are_ranges has_missing inside"),
     # Its bounds are round numbers within a twelfth of the rows, and its levels are common.
     "Side": Fields(kept="name low high levels or_missing", text="text"),
     # Rules
