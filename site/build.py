@@ -31,7 +31,7 @@ def build(folder: Path, wine: Path | None) -> Path:
         make_report = example[page.get("function", "report")]
         description = " ".join(page["paragraph"].split())
         reports.append(make_report(*arguments, title=page["title"], description=description))
-    return icereport.write_site(reports, folder, title="Gallery")
+    return icereport.write_site(reports, folder, title="Gallery", row_values=True)
 
 
 if __name__ == "__main__":

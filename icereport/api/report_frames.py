@@ -23,6 +23,12 @@ _SEGMENT_COLUMNS = {
     "observed_low": pl.Float64,
     "observed_high": pl.Float64,
     "share_past_threshold": pl.Float64,
+    "loss": pl.Float64,
+    "loss_low": pl.Float64,
+    "loss_high": pl.Float64,
+    "impact_ratio": pl.Float64,
+    "impact_ratio_low": pl.Float64,
+    "impact_ratio_high": pl.Float64,
 }
 _MISS_COLUMNS = {
     "feature": pl.String,
@@ -115,6 +121,9 @@ def _levels_frame(segment: Segment, figures: SegmentResult) -> pl.DataFrame:
         "share_past_threshold": figures.past_threshold,
         **figures.breaches,
     }
+    for name, found in (("loss", figures.loss), ("impact_ratio", figures.impact_ratio)):
+        if found is not None:
+            measured |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
     columns = {name: values for name, values in measured.items() if values is not None}
     frame = pl.DataFrame({"level": segment.levels, "rows": means.rows, **columns})
     return frame.fill_nan(None).with_columns(segment=pl.lit(segment.name))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from icereport.process import one_blas_thread
 from icereport.report.writing import check_destination, write_atomically
@@ -56,6 +56,14 @@ class Document(ABC):
         with one_blas_thread:
             return _written(self._results, suffix, chosen)
 
+    def private(self) -> Self:
+        """The same, with no row's id, values, prediction or target in it. It needs no model.
+
+        Each curve becomes the mean of five or more like it, and rare values are rounded or left
+        out. Scores, verdicts, findings, check results and the quiz stay.
+        """
+        return type(self)(private_results(self._results))  # type: ignore[call-arg]
+
     def to_html(self) -> str:
         """One self-contained page."""
         return self.to_bytes(".html").decode()
@@ -82,6 +90,16 @@ class Document(ABC):
 
         # An iframe keeps the page's styles and ids apart from the notebook's.
         return environment().get_template("notebook.html").render(page=self.to_html())
+
+
+def private_results(results: Audit | Changes) -> Audit | Changes:
+    """An audit or a comparison with no rows in it."""
+    from icereport.review.changes import changes_between
+    from icereport.stats.privacy import private_audit
+
+    if isinstance(results, Changes):
+        return changes_between(results.names, [private_audit(one) for one in results.audits])
+    return private_audit(results)
 
 
 def _written(results: Audit | Changes, suffix: str, options: DocumentOptions) -> bytes:

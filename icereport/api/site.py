@@ -1,6 +1,7 @@
 """`write_site` publishes reports as a static site."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import get_args
@@ -8,10 +9,11 @@ from typing import get_args
 from icereport.api.comparison import Comparison
 from icereport.api.loading import DocumentOrPath, as_document
 from icereport.api.report import Report
+from icereport.api.saving import private_results
 from icereport.errors import FileError, SettingsError, suggestion
 from icereport.report.site.folder import INDEX, replacing_site
-from icereport.report.site.order import Order
 from icereport.report.site.pages import build_site
+from icereport.report.site.versions import Order
 from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
 
@@ -22,8 +24,9 @@ def write_site(
     *,
     title: str = "Model audits",
     order: Order = "auto",
+    row_values: bool = False,
 ) -> Path:
-    """Write reports as a static site. If that fails, the old site stays as it was.
+    """Write reports as a static site, with no rows in it. If that fails, the old site stays.
 
     Parameters
     ----------
@@ -35,9 +38,10 @@ def write_site(
     title : str
         The title of the index.
     order : "auto", "given" or "natural"
-        With "given", a model's last report is its newest. With "natural", numbered versions are
-        sorted, so that 2026.10 follows 2026.9. "auto" keeps the order given, unless it is only
-        alphabetical or comes from an iterator, as with `glob`.
+        The version with the highest number is the newest, so that 2026.10 follows 2026.9.
+        Versions that are not numbered are refused, unless this is "given": then the last is.
+    row_values : bool
+        Whether to publish the rows that the reports hold: their ids, values and predictions.
 
     Returns
     -------
@@ -46,16 +50,17 @@ def write_site(
     """
     if order not in get_args(Order):
         raise SettingsError(f"There is no order {order!r}; {suggestion(order, get_args(Order))}")
+    if not isinstance(row_values, bool):
+        raise SettingsError(f"`row_values` must be True or False, not {row_values!r}.")
     if isinstance(reports, str | PathLike | Report | Comparison):
         reports = [reports]
     if isinstance(reports, Sequence):
         _require_files(reports)
-    elif order == "auto":
-        order = "natural"
 
     folder = Path(folder).expanduser()
     with replacing_site(folder) as staging:
-        build_site(map(_content_and_source, reports), title, order, staging)
+        contents = map(partial(_content_and_source, row_values=row_values), reports)
+        build_site(contents, title, order, staging)
     return folder / INDEX
 
 
@@ -66,11 +71,11 @@ def _require_files(reports: Sequence[DocumentOrPath]) -> None:
             raise FileError(f"Cannot read {given}: there is no such file; check the path.")
 
 
-def _content_and_source(given: DocumentOrPath) -> tuple[Audit | Changes, Path | None]:
+def _content_and_source(
+    given: DocumentOrPath, row_values: bool
+) -> tuple[Audit | Changes, Path | None]:
     source = None
     if isinstance(given, str | PathLike):
         source = Path(given).expanduser()
-    document = as_document(given)
-    if isinstance(document, Report):
-        return document.audit, source
-    return document.changes, source
+    results = as_document(given)._results
+    return results if row_values else private_results(results), source

@@ -205,6 +205,7 @@ class Table(Block):
     # It has a row for each feature, best first: the page sorts and searches it, and a short form
     # gives its top.
     ranked: bool = False
+    sortable: bool = False  # the page sorts it too, though it is not `ranked`
     titled: bool = False  # the page shows the title too, as its section's does not say enough
     leads_to: str = ""  # the id of the view, beside it in the page, that its rows' links change
 

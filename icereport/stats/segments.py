@@ -110,7 +110,7 @@ def segment_result(
         result = _with_loss(result, found, predictions, column)
         if threshold is None:
             return result
-        return _with_decisions(result, found, totals, predictions.responses[:, column] - threshold)
+        return with_decisions(result, found, totals, predictions.responses[:, column] - threshold)
 
     pooled = pooled_for_sharing(levels)
     return replace(figures(levels), pooled=None if pooled is None else figures(pooled))
@@ -141,7 +141,7 @@ def _with_loss(
     return replace(result, loss=loss, loss_name=predictions.loss.name)
 
 
-def _with_decisions(
+def with_decisions(
     result: SegmentResult, levels: Levelled, totals: Totals, past_by: np.ndarray
 ) -> SegmentResult:
     """Each level's share at or above the threshold, and its ratio to the highest such share."""

@@ -1,4 +1,4 @@
-// Sorts, searches and folds the tables of features, which are already on the page.
+// Sorts, searches and folds the tables of features, and sorts those of levels. All are on the page already.
 import { bindControl, choose, sectionOf } from "./address.js";
 import { byId } from "./dom.js";
 import { state, watch } from "./state.js";
@@ -10,27 +10,43 @@ export function startRanking() {
   bindControl(byId("search"), "search");
   if (byId("more")) bindControl(byId("more"), "more");
   for (const table of document.querySelectorAll("table.ranking")) startTable(table);
+  for (const table of document.querySelectorAll("table.sortable")) startSorting(table, "levels");
 }
 
-function startTable(table) {
+// Keeps a table in the order that `state[key]` gives: a column's number, with a minus sign for
+// falling order.
+function startSorting(table, key) {
   const rows = [...table.tBodies[0].rows];
   const headings = [...table.tHead.rows[0].cells];
   const firstSorted = headings.find((heading) => heading.hasAttribute("aria-sort"));
-  const foot = table.parentElement.nextElementSibling;
-  const showAll = foot.querySelector("[data-show-all]");
+  // A segment's levels are in an order of their own, as bands are.
+  if (key === "levels") for (const [place, row] of rows.entries()) row.cells[0].dataset.value = place;
 
-  function show() {
-    // The choice is a column's number, with a minus sign for falling order.
-    const heading = headings[Math.abs(state.sort) - 1];
-    const isRising = Number(state.sort) > 0;
+  watch([key], () => {
+    const heading = headings[Math.abs(state[key]) - 1];
+    const isRising = Number(state[key]) > 0;
     for (const other of headings) other.removeAttribute("aria-sort");
     (heading ?? firstSorted)?.setAttribute("aria-sort", isRising ? "ascending" : "descending");
-    const ordered = heading ? sortedBy(rows, heading, isRising) : rows;
-    table.tBodies[0].append(...ordered);
+    table.tBodies[0].append(...(heading ? sortedBy(rows, heading, isRising) : rows));
+  });
+  for (const button of table.querySelectorAll("[data-sort]")) {
+    button.addEventListener("click", () => {
+      choose({ [key]: nextSort(button.parentElement), section: sectionOf(table) });
+    });
+  }
+}
+
+function startTable(table) {
+  const foot = table.parentElement.nextElementSibling;
+  const showAll = foot.querySelector("[data-show-all]");
+  startSorting(table, "sort");
+
+  function show() {
+    const rows = [...table.tBodies[0].rows];
     table.classList.toggle("with-more", state.more);
 
     const wanted = state.search.trim().toLowerCase();
-    const matching = ordered.filter((row) => row.cells[0].textContent.toLowerCase().includes(wanted));
+    const matching = rows.filter((row) => row.cells[0].textContent.toLowerCase().includes(wanted));
     const isFolded = !state.unfold && rows.length > FOLDED_ROWS + LEAST_WORTH_FOLDING;
     const shown = new Set(isFolded ? matching.slice(0, FOLDED_ROWS) : matching);
     for (const row of rows) row.hidden = !shown.has(row);
@@ -39,11 +55,6 @@ function startTable(table) {
     showAll.hidden = shown.size === matching.length;
   }
 
-  for (const button of table.querySelectorAll("[data-sort]")) {
-    button.addEventListener("click", () => {
-      choose({ sort: nextSort(button.parentElement), section: sectionOf(table) });
-    });
-  }
   showAll.addEventListener("click", () => choose({ unfold: true, section: sectionOf(table) }));
   watch(["sort", "search", "unfold", "more"], show);
 }

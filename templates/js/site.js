@@ -1,5 +1,8 @@
-// The search box of a site's index.
+// A site's index: the charts of each model's history, and the search box.
 import { byId } from "./dom.js";
+import { startFixedFigures } from "./figure.js";
+
+startFixedFigures();
 
 const models = [...document.querySelectorAll(".model")];
 const wholeCount = byId("count").textContent;

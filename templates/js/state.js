@@ -24,6 +24,7 @@ export const DEFAULTS = {
   find: "",
   every: false,
   sort: "",
+  levels: "", // how the tables of segments are sorted
   search: "",
   more: false,
   unfold: false,

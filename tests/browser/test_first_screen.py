@@ -138,3 +138,14 @@ def test_blocked_scripts_leave_the_findings_and_a_pointer_to_the_static_form(pat
     expect(hook(page, "finding").first).to_contain_text("Confirmed")
     expect(hook(page, "ranking").locator("th", has_text="Loss saved")).to_be_visible()
     page.close()
+
+
+def test_levels_sort_by_any_figure_and_the_address_keeps_the_order(visit, path, audited):
+    page = visit(path)
+    table = hook(page, "segment")
+    by_rows = audited.segments.sort("rows", descending=True)["level"].to_list()
+    table.get_by_role("button", name="Rows").click()
+    expect(table.locator("tbody th")).to_have_text(by_rows)
+    table.get_by_role("button", name="Rows").click()
+    page.reload()
+    expect(table.locator("tbody th")).to_have_text(by_rows[::-1])

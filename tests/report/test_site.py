@@ -4,14 +4,16 @@ import threading
 import weakref
 from dataclasses import replace
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
 
 import icereport
-from icereport.report.site.order import oldest_first
+from icereport.report.site.versions import Entry, lineages
 
 from simulations import uniform
+from unpacking import page_data
 
 X = uniform(100, "ab")
 
@@ -84,7 +86,8 @@ def test_versions_show_their_scores_newest_first_and_old_pages_link_to_the_newes
     assert addresses(index) == {"Risk": "reports/audit-risk--v3.html"}
     assert versions(index) == ["v3", "v1", "v0"]
     columns = re.findall(r"<bdi>(\w)</bdi>", index)
-    shown = [float(text) for text in re.findall(r'<td class="number">([\d.]+)<', index)]
+    cells = re.findall(r'<td class="number">(.*?)<', index)
+    shown = [float(text) for place, text in enumerate(cells) if place % 3]  # after the mean
     scores = [report[name].scores.score for report in reversed(reports) for name in columns]
     assert shown == pytest.approx(scores, abs=0.05)
 
@@ -93,40 +96,89 @@ def test_versions_show_their_scores_newest_first_and_old_pages_link_to_the_newes
     assert sorted(linking) == ["audit-risk--v0.html", "audit-risk--v1.html"]
 
 
+def order_of(names, files, order="auto"):
+    entry = Entry.of(audit(1, "Risk").audit, 0, None)
+    entries = [
+        replace(entry, number=number, model_version=name, source=file and Path(file))
+        for number, (name, file) in enumerate(zip_longest(names.split(), files.split()), 1)
+    ]
+    [model] = lineages(entries, order)
+    return " ".join(version.label for version in model.versions)
+
+
 @pytest.mark.parametrize(
-    ("names", "files", "order", "expected"),
+    ("names", "files", "expected"),
     [
-        ("2026.1 2026.10 2026.9", None, "auto", "2026.1 2026.9 2026.10"),
-        ("1.10 1.1 1.2", "1.10.json 1.1.json 1.2.json", "auto", "1.1 1.2 1.10"),  # as in en_US
-        ("v2 v1.9.1 v1.9", "a.json b.json c.json", "auto", "v1.9 v1.9.1 v2"),
-        ("f3a 07c 9be", "1.json 10.json 2.json", "auto", "f3a 9be 07c"),
-        ("old new", "old.json new.json", "auto", "old new"),
-        ("v3 v1 v2", None, "auto", "v3 v1 v2"),
-        ("v3 v1 v2", None, "natural", "v1 v2 v3"),
-        ("old new", None, "natural", "old new"),
-        ("v10 v9", None, "given", "v10 v9"),
+        ("2026.1 2026.10 2026.9", "", "2026.1 2026.9 2026.10"),
+        ("v2 v1.9.1 v1.9", "a.json b.json c.json", "v1.9 v1.9.1 v2"),
+        ("v3 v1 v2", "", "v1 v2 v3"),
+        ("f3a 07c 9be", "1.json 10.json 2.json", "f3a 9be 07c"),
+        ("", "2026-01-31.json 2025-12-31.json", "2025-12-31 2026-01-31"),
     ],
 )
-def test_versions_are_sorted_only_if_their_order_was_not_chosen(names, files, order, expected):
-    names = names.split()
-    places = oldest_first(names, files and files.split(), order)
-    assert [names[place] for place in places] == expected.split()
+def test_the_highest_number_is_the_newest(names, files, expected):
+    assert order_of(names, files) == expected
+    assert order_of(names, files, "natural") == expected
 
 
-def test_files_from_a_glob_are_put_in_natural_order(tmp_path, run):
-    for month in (1, 9, 10):
-        audit(1, "Risk").save(tmp_path / f"2026.{month}.json")
-    newest_first = ["2026.10", "2026.9", "2026.1"]
-    assert versions(index_of(tmp_path.glob("*.json"), tmp_path / "site")) == newest_first
+@pytest.mark.parametrize("names", ["old new", "f3a 07c", "31-01-2026 01-02-2026", "1.0 1.00"])
+def test_versions_with_no_telling_number_are_refused_unless_their_order_is_given(names):
+    with pytest.raises(icereport.SettingsError, match="Cannot tell which version"):
+        order_of(names, "")
+    assert order_of(names, "", "given") == names
 
-    command = ["site", *sorted(tmp_path.glob("*.json")), "-o", tmp_path / "site"]
-    index = tmp_path / "site" / "index.html"
-    assert run(*command).returncode == 0
-    assert versions(index.read_text("utf-8")) == newest_first
-    assert "higher number" not in index.read_text("utf-8")
-    assert run(*command, "--order", "given").returncode == 0
-    assert "although 2026.10 has a higher number" in index.read_text("utf-8")
-    assert "did you mean 'natural'" in run(*command, "--order", "natral").stderr
+
+def test_the_shells_order_of_months_is_not_taken_for_theirs(tmp_path, run):
+    files = [tmp_path / f"{month}.json" for month in ("jan", "feb", "mar", "apr")]
+    for file in files:
+        audit(1, "Risk").save(file)
+    refused = run("site", *sorted(files), "-o", tmp_path / "site")
+    assert refused.returncode == 2
+    assert "--order given" in refused.stderr
+    assert run("site", *files, "-o", tmp_path / "site", "--order", "given").returncode == 0
+    index = (tmp_path / "site" / "index.html").read_text("utf-8")
+    assert versions(index) == ["apr", "mar", "feb", "jan"]
+    assert "The version that was listed last is the newest." in index
+    assert (
+        "did you mean 'natural'" in run("site", *files, "-o", tmp_path, "--order", "natral").stderr
+    )
+
+
+def test_the_history_plots_each_versions_loss_mean_decisions_and_checks(tmp_path):
+    y = X.a + X.a * X.b + 3
+    predictions, reports = [], []
+    for number, (strength, threshold) in enumerate([(0, 3.5), (1.5, 3.2), (3, 3.2)]):
+
+        def model(t, strength=strength):
+            return t.a + strength * t.a * t.b + 3
+
+        options = {"title": "Risk", "model_version": str(number), "threshold": threshold}
+        report = icereport.explain(model, X, y, held_out=True, grid=5, lineups=0, **options)
+        reports.append(icereport.check(report, additive=["a"], unused=["b"]).report)
+        predictions.append(model(X))
+    index = index_of(reports[::-1], tmp_path)
+    assert "The version with the highest number is the newest." in index
+    plots = {plot["title"]: plot["data"] for plot in page_data(index)["figures"]}
+
+    def heights(title):
+        return [point["y"] for point in plots[title]["points"]]
+
+    assert heights("Loss") == pytest.approx([((one - y) ** 2).mean() for one in predictions], 1e-3)
+    assert heights("Mean prediction") == pytest.approx([one.mean() for one in predictions], 1e-3)
+    # The first version has another cut-off, so its share is not set beside the others.
+    shares = [100 * (one >= 3.2).mean() for one in predictions[1:]]
+    assert heights("At or above 3.2") == pytest.approx(shares)
+    failures = [box["y2"] for box in plots["Checks"]["boxes"] if box["colour"] == "fail"]
+    assert failures == [0, 2, 2]
+
+
+def test_a_site_holds_rows_only_if_they_are_asked_for(tmp_path):
+    table = X.assign(name=[f"Customer{number}" for number in range(len(X))])
+    report = icereport.explain(lambda t: t.a * t.b, table, id_column="name", grid=5)
+    for options, has_rows in (({}, False), ({"row_values": True}, True)):
+        icereport.write_site(report, tmp_path, **options)
+        [page] = tmp_path.glob("reports/*")
+        assert ("Customer" in str(page_data(page.read_text("utf-8")))) == has_rows
 
 
 def test_an_address_does_not_depend_on_the_other_reports(tmp_path):
@@ -147,14 +199,14 @@ def test_untitled_models_are_versions_only_if_they_say_so(tmp_path):
 
 
 def test_files_of_one_name_and_comparisons_are_told_apart(tmp_path):
-    files = [tmp_path / "march" / "audit.json", tmp_path / "april" / "audit.json"]
+    files = [tmp_path / "2026-04" / "audit.json", tmp_path / "2026-03" / "audit.json"]
     for strength, file in enumerate(files):
         file.parent.mkdir()
         audit(strength, "Risk").save(file)
     comparison = icereport.compare(lambda t: t.a, lambda t: t.b, X, grid=5, title="Risk")
     index = index_of([*files, comparison], tmp_path / "site")
     assert list(addresses(index)) == ["Risk", "Comparison: Risk"]
-    assert versions(index) == ["audit (april/audit.json)", "audit (march/audit.json)"]
+    assert versions(index) == ["audit (2026-04/audit.json)", "audit (2026-03/audit.json)"]
     assert len(list(tmp_path.glob("site/reports/*"))) == 3
 
 

@@ -5,9 +5,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.metrics import log_loss
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 import icereport
-from icereport.stats.observed import means_with_intervals
+from icereport.results.segments import SegmentResult
+from icereport.stats.observed import Totals, means_with_intervals
+from icereport.stats.segments import Levelled, with_decisions
 
 QUICK = {"lineups": 0, "refits": 0, "grid": 30, "rows": 400}
 rng = np.random.default_rng(0)
@@ -169,3 +173,64 @@ def test_a_comment_folds_a_table_of_many_levels_and_shows_a_short_one():
     assert "<summary>By branch" in comment
     assert "<summary>By region" not in comment
     assert "| `north` |" in comment
+
+
+def test_each_level_has_its_loss_and_its_impact_ratio():
+    table = TABLE.assign(indebted=np.where(X.debt > 0, "much", "little"))
+    weights = pd.Series(np.random.default_rng(2).uniform(1, 3, 2000))
+    options = {"segments": "indebted", "threshold": 0.5, "weights": weights, **QUICK}
+    found = levels_of(icereport.explain(MODEL, table, BAD, **options), "indebted")
+    shares = {}
+    for level, rows in table.groupby("indebted").groups.items():
+        expected = log_loss(BAD[rows], RISK[rows], sample_weight=weights[rows])
+        assert found.loss[level] == pytest.approx(expected)
+        assert found.loss_low[level] < expected < found.loss_high[level]
+        shares[level] = np.average(RISK[rows] >= 0.5, weights=weights[rows])
+    assert found.impact_ratio.to_dict() == pytest.approx(
+        {"little": shares["little"] / shares["much"], "much": 1}
+    )
+
+
+def decisions_of(codes, is_past, weights, clusters):
+    totals = Totals(is_past, None, weights, np.ones(len(codes)), clusters, "shares")
+    levels = Levelled([str(code) for code in range(codes.max() + 1)], codes)
+    return with_decisions(
+        SegmentResult(totals.means(codes, len(levels.labels))), levels, totals, is_past - 0.5
+    )
+
+
+def test_the_interval_of_a_ratio_is_near_the_score_interval_and_allows_a_share_of_zero():
+    codes = np.repeat([0, 1], [300, 200])
+    is_past = np.concatenate([np.arange(300) < 150, np.arange(200) < 60]) * 1.0
+    ratio = decisions_of(codes, is_past, np.ones(500), None).impact_ratio
+    score = confint_proportions_2indep(60, 200, 150, 300, method="score", compare="ratio")
+    assert (ratio.low[1], ratio.high[1]) == pytest.approx(score, rel=0.01)
+
+    ratio = decisions_of(codes, is_past * (codes == 0), np.ones(500), None).impact_ratio
+    assert (ratio.value[1], ratio.low[1]) == (0, 0)
+    assert ratio.high[1] == pytest.approx(3.84 / 203.84 / 0.5, rel=0.02)
+
+
+@pytest.mark.parametrize("truth", [[0.5, 0.3], [0.4] * 8], ids=["two levels", "all alike"])
+def test_ratios_are_covered_with_weights_and_customers_in_several_levels(truth):
+    rng = np.random.default_rng(0)
+    clusters = np.repeat(np.arange(400), 6)
+    covered = []
+    for _ in range(300):
+        codes = rng.integers(0, len(truth), len(clusters))
+        is_past = (rng.random(400)[clusters] < np.array(truth)[codes]) * 1.0
+        found = decisions_of(codes, is_past, rng.uniform(0.5, 2, len(codes)), clusters)
+        others = np.arange(len(truth)) != found.reference_level
+        ratio = found.impact_ratio
+        true_ratios = np.array(truth) / max(truth)
+        covered += list(((ratio.low <= true_ratios) & (true_ratios <= ratio.high))[others])
+    assert 0.92 <= np.mean(covered) <= 0.985
+
+
+def test_a_large_level_keeps_its_name_when_a_tiny_one_must_join_it():
+    table = TABLE.assign(sex=["unknown"] + ["female"] * 899 + ["male"] * 1100)
+    report = icereport.explain(MODEL, table, BAD, segments="sex", threshold=0.5, **QUICK)
+    assert levels_of(report, "sex").impact_ratio[["female", "male"]].max() == 1
+    found = levels_of(report.private(), "sex")
+    assert found.rows.to_dict() == {"male": 1100, "female, with small levels": 900}
+    assert found.mean_prediction.iloc[1] == pytest.approx(RISK[:900].mean())

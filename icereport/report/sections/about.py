@@ -32,8 +32,8 @@ from icereport.settings.document import DocumentOptions
 _MOST_NAMED = 30
 _MOST_SKIPPED_IN_GIST = 8
 _NO_ROW_VALUES = (
-    "None. Curves keep their shapes but not their levels, and are shuffled for each feature, so "
-    "that no row can be followed."
+    "None. Each curve is the mean of five or more like it, and values that fewer rows have are "
+    "rounded or left out."
 )
 _NOT_CAUSES = (
     "The curves describe the model, not causes. They show what it would predict if a value were "

@@ -1,6 +1,6 @@
 """The section "For whom": what the model predicts for each level of each segment."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from icereport.report.blocks import (
     Detail,
     Marks,
     Section,
+    Span,
     Table,
     TableColumn,
+    TextLike,
     note,
     number_column,
     paragraph,
@@ -20,7 +22,7 @@ from icereport.report.blocks import (
     text,
     text_column,
 )
-from icereport.report.words.outcomes import mean_quantity, response_text
+from icereport.report.words.outcomes import mean_quantity, threshold_text
 from icereport.report.words.sentence import (
     NOTHING,
     Name,
@@ -34,7 +36,7 @@ from icereport.report.words.sentence import (
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.comparison import Changes
 from icereport.results.output import Output
-from icereport.results.segments import Means, Segment
+from icereport.results.segments import Estimates, Means, Segment
 
 _STRONG_PROXY = 0.25  # of the segment's variance
 _MOST_UNFOLDED_LEVELS = 12
@@ -64,6 +66,7 @@ def segments_section(source: Audit | Changes) -> Section:
 
     listed = per_output([results[-1].output for results in by_output], blocks)
     detail = Detail.FULL if isinstance(source, Changes) else Detail.SUMMARY
+    listed.append(note(_key(newest), detail=detail, name="key"))
     for segment in newest.segments:
         listed.append(paragraph(proxy_sentence(newest, segment), detail=detail, name="proxies"))
     return Section("segments", "For whom", listed)
@@ -103,6 +106,23 @@ def _intro(audit: Audit, result: OutputResult) -> str:
     return said
 
 
+def _key(audit: Audit) -> str:
+    """What the brackets and the impact ratios are, if there are any."""
+    result = audit.outputs[0]
+    figures = result.segments.values()
+    has_ratios = any(one.impact_ratio is not None for one in figures)
+    said = []
+    if has_ratios and audit.threshold is not None:
+        cut_off = threshold_text(audit.threshold, result.output)
+        said.append(
+            f"The impact ratio counts the rows at or above {cut_off}, not those below: it is a "
+            "level’s share of them, over the highest share of any level."
+        )
+    if has_ratios or any(one.means.observed is not None for one in figures):
+        said.append("In brackets are 95% intervals.")
+    return " ".join(said)
+
+
 def _table(
     audit: Audit, result: OutputResult, segment: Segment, model: str, detail: Detail
 ) -> Table:
@@ -110,36 +130,62 @@ def _table(
     means = figures.means
     columns = [
         text_column(Name(segment.name), map(Name, segment.levels)),
-        number_column("Rows", [f"{count:,}" for count in means.rows]),
+        number_column("Rows", [f"{count:,}" for count in means.rows], means.rows.tolist()),
         *_mean_columns(means, result.output),
     ]
+    if figures.loss is not None and figures.loss_name is not None:
+        heading = figures.loss_name[0].upper() + figures.loss_name[1:]
+        columns.append(_with_intervals(heading, figures.loss, _numbers))
     if figures.past_threshold is not None and audit.threshold is not None:
-        heading = f"Share at or above {response_text(audit.threshold, result.output)}"
-        columns.append(number_column(heading, _percentages(figures.past_threshold)))
+        heading = f"Share at or above {threshold_text(audit.threshold, result.output)}"
+        columns.append(_column(heading, figures.past_threshold))
+    if figures.impact_ratio is not None and figures.reference_level is not None:
+        ratios = _with_intervals("Impact ratio", figures.impact_ratio, _ratios)
+        ratios.cells[figures.reference_level].text += [Span(" (the highest)", "muted")]
+        columns.append(ratios)
     for rule, shares in figures.breaches.items():
-        columns.append(number_column(text("Breaks ", Name(rule)), _percentages(shares)))
+        columns.append(_column(text("Breaks ", Name(rule)), shares))
     columns.append(_marks_column(means))
     title = text("By ", Name(segment.name))
     if model:
         title += text(", under the model ", Name(model))
-    return table(title, columns, titled=True, detail=detail, name="segment")
+    return table(title, columns, titled=True, sortable=True, detail=detail, name="segment")
 
 
 def _mean_columns(means: Means, output: Output) -> list[TableColumn]:
+    written = _percentages if output.is_class and output.scale != "margin" else _numbers
     if means.observed is None or means.low is None or means.high is None:
-        return [number_column("Predicted", _responses(means.predicted, output))]
-    # They are written together, so that all have the same number of decimals.
-    stacked = np.concatenate([means.predicted, means.observed, means.low, means.high])
-    predicted, observed, low, high = np.reshape(_responses(stacked, output), (4, -1)).tolist()
-    intervals = [
-        NOTHING if NOTHING in ends else "{} to {}".format(*ends)
-        for ends in zip(low, high, strict=True)
-    ]
+        return [_column("Predicted", means.predicted, written(means.predicted))]
+
+    def like_the_others(values: np.ndarray) -> list[str]:
+        """Both columns have the same number of decimals."""
+        every = np.concatenate([values, means.predicted, *observed_parts])
+        return written(every)[: len(values)]
+
+    observed_parts = (means.observed, means.low, means.high)
     return [
-        number_column("Predicted", predicted),
-        number_column("Observed", observed),
-        number_column("95% interval", intervals),
+        _column("Predicted", means.predicted, like_the_others(means.predicted)),
+        _with_intervals("Observed", Estimates(*observed_parts), like_the_others),
     ]
+
+
+def _with_intervals(
+    heading: str, figures: Estimates, written: Callable[[np.ndarray], list[str]]
+) -> TableColumn:
+    texts = written(np.concatenate([figures.value, figures.low, figures.high]))
+    cells: list[TextLike] = []
+    for value, low, high in np.reshape(texts, (3, -1)).T.tolist():
+        interval = "" if NOTHING in (low, high) else f" ({low} to {high})"
+        cells.append(text(value, Span(interval, "muted")))
+    return _column(heading, figures.value, cells)
+
+
+def _column(
+    heading: TextLike, values: np.ndarray, texts: Sequence[TextLike] | None = None
+) -> TableColumn:
+    """A column that the page can sort. Without `texts`, its values are shares."""
+    known = [value if np.isfinite(value) else None for value in values.tolist()]
+    return number_column(heading, texts or _percentages(values), known)
 
 
 def _marks_column(means: Means) -> TableColumn:
@@ -157,10 +203,12 @@ def _marks_column(means: Means) -> TableColumn:
     return TableColumn(text(heading), cells, "picture", Detail.SCREEN)
 
 
-def _responses(values: np.ndarray, output: Output) -> list[str]:
-    if output.is_class and output.scale != "margin":
-        return _percentages(values)
+def _numbers(values: np.ndarray) -> list[str]:
     return aligned([value if np.isfinite(value) else None for value in values.tolist()], 3)
+
+
+def _ratios(ratios: np.ndarray) -> list[str]:
+    return [f"{ratio:.2f}" if np.isfinite(ratio) else NOTHING for ratio in ratios]
 
 
 def _percentages(shares: np.ndarray) -> list[str]:

@@ -5,14 +5,13 @@ from hashlib import sha256
 from pathlib import Path
 
 from icereport.errors import SettingsError
+from icereport.report.charts.definitions import page_specs
 from icereport.report.outline import harmless, outline_of
-from icereport.report.page.assets import SiteLinks, environment
+from icereport.report.page.assets import SiteLinks, environment, page_html
 from icereport.report.resources import vega_runtime
-from icereport.report.site.entries import Entry, summarise
 from icereport.report.site.folder import INDEX, NO_JEKYLL, Staging
-from icereport.report.site.histories import History, Version, histories
-from icereport.report.site.order import Order
-from icereport.report.site.trends import trends
+from icereport.report.site.history import History, history_of
+from icereport.report.site.versions import Entry, Lineage, Order, Version, lineages
 from icereport.report.writers import page as page_writer
 from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
@@ -38,37 +37,44 @@ def build_site(
 
     entries: list[Entry] = []
     for content, source in contents:
-        entry = summarise(harmless(content), len(entries) + 1, source)
+        entry = Entry.of(harmless(content), len(entries) + 1, source)
         entries.append(entry)
         staging.write(str(entry.number), page_writer.page(outline_of(content), links).encode())
         del content  # or it would stay in memory while the next one loads
     if not entries:
         raise SettingsError("A site needs at least one report.")
 
-    models = histories(entries, order)
+    models = lineages(entries, order)
     for model in models:
         for version in model.versions:
             page = staging.take(str(version.entry.number))
             if version is not model.newest:
                 page = _with_link_to_newest(page, version, model)
             staging.write(version.path, page)
-    staging.write(INDEX, _index(title, models).encode())
+    staging.write(INDEX, _index(title, models, order, SiteLinks(runtime_path, INDEX)).encode())
 
 
-def _with_link_to_newest(page: bytes, version: Version, model: History) -> bytes:
+def _with_link_to_newest(page: bytes, version: Version, model: Lineage) -> bytes:
     template = environment().get_template("partials/old-version.html")
     notice = template.render(version=version, newest=model.newest)
     return page.replace(b"<body>", b"<body>\n" + notice.encode(), 1)
 
 
-def _index(title: str, models: list[History]) -> str:
-    with_trends = []
-    for model in models:
-        with_trends.append((model, trends([version.entry for version in model.versions])))
-    template = environment().get_template("site.html")
-    return template.render(
+def _index(title: str, models: list[Lineage], order: Order, links: SiteLinks) -> str:
+    return page_html(
+        "site.html",
+        links,
         title=harmless(title),
-        models=with_trends,
-        any_checked=any(model.newest.entry.status for model in models),
-        site=None,
+        models=[(model, _history(model)) for model in models],
+        by_number=order != "given",
+        any_checked=any(model.newest.entry.figures.status for model in models),
+        data={"specs": page_specs()},
     )
+
+
+def _history(model: Lineage) -> History | None:
+    if len(model.versions) < 2:
+        return None
+    labels = [version.label for version in model.versions]
+    figures = [version.entry.figures for version in model.versions]
+    return history_of(labels, figures, model.newest.entry.output)
