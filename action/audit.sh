@@ -11,8 +11,8 @@ report="$folder/report.json"
 summary="$folder/summary.md"
 changes="$RUNNER_TEMP/$NAME.changes.json"
 inputs=("$MODEL" "$DATA" ${TARGET:+--target "$TARGET"} ${CONFIG:+--config "$CONFIG"})
-files=(-o "$report" -o "$folder/report.html" -o "$summary")
-checking=("$report" "${files[@]}" ${CONFIG:+--config "$CONFIG"})
+files=(-o "$folder/report.html" -o "$summary")
+checking=("$report" -o "$folder/checked.json" "${files[@]}" ${CONFIG:+--config "$CONFIG"})
 status=0
 error=""
 note=""
@@ -36,6 +36,7 @@ compare_with_baseline() {
 # The report is judged, not the comparison, whose rows and grid are the baseline's.
 check_rules() {
   icereport check "${checking[@]}" || status=$?
+  if [ -f "$folder/checked.json" ]; then mv "$folder/checked.json" "$report"; fi
   if [ "$status" -gt 1 ]; then
     error="The rules could not be judged; the log says why."
   fi
@@ -69,7 +70,7 @@ mkdir -p "$folder"
 rm -f "$report" "$changes" "$folder/report.html" "$folder/changes.html"
 : > "$summary"
 
-if icereport build "${inputs[@]}" "${files[@]}"; then
+if icereport build "${inputs[@]}" -o "$report" "${files[@]}"; then
   if [ -n "$BASELINE" ]; then compare_with_baseline; fi
   if [ "$CHECK" != false ]; then check_rules; fi
   if [ -f "$changes" ]; then render_comparison; fi

@@ -19,7 +19,7 @@ from icereport.settings.signatures import shows_keywords
 
 @dataclass(frozen=True)
 class Verdict:
-    """The outcome of `check`. It is true if no rule failed; warnings do not count."""
+    """The outcome of `check`. It is true if no rule failed; a warning is no failure."""
 
     results: tuple[CheckResult, ...]
     report: Report | Comparison  # what was checked, now showing these results
@@ -63,6 +63,9 @@ def check(
 ) -> Verdict:
     """Hold a report to rules, such as "this feature must not interact".
 
+    A rule is proved from the model's trees or coefficients where that can be done, and is otherwise
+    tried on every row at hand, over the feature's whole range. That needs the model, which a
+    report fresh from `explain` or `compare` still has. A saved one holds what was measured before.
     A rule that cannot be judged raises an error. It never passes.
 
     Parameters
@@ -77,8 +80,8 @@ def check(
     Returns
     -------
     Verdict
-        True if no rule failed. `results` has the outcome of each rule, and `report` is a copy
-        of the report that shows them.
+        True if no rule failed. `results` has each rule's `status`, its `basis` and, for a breach,
+        a `witness`. `report` is a copy of the report that shows them.
 
     Examples
     --------
@@ -96,13 +99,24 @@ def check(
     elif not rules:
         configured = read_config(None).check
     policy = Policy.of({**(configured or {}), **rules})
+    checked = with_rules_judged(as_document(report), policy)
+    return Verdict(as_report(checked).checks, checked)
 
-    document = as_document(report)
+
+def with_rules_judged(
+    document: Report | Comparison, policy: Policy, keep_going: bool = False
+) -> Report | Comparison:
+    """A copy that shows each rule's result. See `run_checks` for `keep_going`."""
     baseline = None
     if policy.rules_that_need_a_baseline():
         baseline = _baseline(document, policy.baseline)
-    checked = run_checks(as_report(document).audit, policy, baseline)
-    return Verdict(checked.checks, _with_newest(document, checked))
+    newest = as_report(document)
+    checked = run_checks(newest.audit, policy, baseline, newest.examiner, keep_going)
+    if not checked.has_row_values:
+        from icereport.stats.privacy import private_audit
+
+        checked = private_audit(checked)  # a witness is a row
+    return _with_newest(document, checked)
 
 
 def with_checks(
@@ -114,7 +128,7 @@ def with_checks(
 
 def _with_newest(document: Report | Comparison, checked: Audit) -> Report | Comparison:
     if isinstance(document, Report):
-        return Report(checked)
+        return Report(checked, document.examiner)
     older = document.changes.audits[:-1]
     return Comparison(replace(document.changes, audits=(*older, checked)))
 

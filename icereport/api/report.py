@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
@@ -31,13 +32,23 @@ from icereport.review.profiles import profile_of
 from icereport.settings import Keywords, Settings
 from icereport.settings.signatures import shows_keywords
 
+if TYPE_CHECKING:
+    from icereport.review.measuring.examiner import Examiner
+
 
 class Report(ReportCharts, Document):
-    """A finished audit. It holds no model.
+    """A finished audit. Fresh from `explain`, it keeps its model for `check`; no file holds that.
 
     With several outputs, its tables, curves and charts are those of the first, and `select` gives
     another. Its files hold them all.
     """
+
+    def __init__(self, audit: Audit, examiner: "Examiner | None" = None) -> None:
+        super().__init__(audit)
+        self.examiner = examiner
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Report, (self.audit,)  # a model may not pickle, and a table may be large
 
     @property
     def ranking(self) -> pl.DataFrame:
@@ -130,7 +141,7 @@ class Report(ReportCharts, Document):
     def select(self, label: Any) -> "Report":
         """The same view of one class or output."""
         result = self.audit.outputs[index_of_label(self.outputs, label)]
-        return Report(replace(self.audit, outputs=(result,)))
+        return Report(replace(self.audit, outputs=(result,)), self.examiner)
 
     def smallest_changes(self, row: int | str) -> pl.DataFrame:
         """The smallest change to each feature, near the data, that takes a row across `threshold`.
@@ -216,7 +227,10 @@ def explain(model: Any, X: Any, y: Any = None, **settings: Unpack[Keywords]) -> 
     """
     # Imported here so that opening a saved report does not wait for scikit-learn.
     from icereport.curves.bound import bind_model
+    from icereport.review.measuring.ahead import measured_ahead
+    from icereport.review.measuring.examiner import Examiner
     from icereport.stats.audit import run_audit
 
     bound = bind_model(model, X, y, Settings.of(settings))
-    return Report(run_audit(bound))
+    examiner = Examiner(bound)
+    return Report(run_audit(bound, partial(measured_ahead, examiner=examiner)), examiner)

@@ -127,7 +127,8 @@ def build(
 
     destinations = Destinations(out, chart, [model, data], config, document_flags)
     job = Job.of(config, target, scheduler, flags)
-    destinations.write(job.build(model, data))
+    destinations.require_apart_from(job.inputs)
+    destinations.write(job.before_writing(out).build(model, data))
 
 
 @app.command(cls=AuditCommand, epilog=_SETTINGS_IN_FILE)
@@ -166,9 +167,9 @@ def compare(
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
-    sources = [old, new, data, *(retrains or [])]
-    destinations = Destinations(out, chart, sources, config, document_flags)
+    destinations = Destinations(out, chart, [old, new, data], config, document_flags)
     job = Job.of(config, target, scheduler, flags | {"retrains": retrains})
+    destinations.require_apart_from(job.inputs)
     destinations.write(job.compare(old, new, data))
 
 
@@ -188,7 +189,7 @@ def render(
     """Write a saved report in another form."""
     from icereport.cli.files import Destinations
 
-    destinations = Destinations(out, chart, config=config, document_flags=document_flags)
+    destinations = Destinations(out, chart, [report, checks_from], config, document_flags)
     from icereport.api.gate import with_checks
     from icereport.api.loading import as_report, load
 
@@ -218,10 +219,11 @@ def check(
     from icereport.report.writers.terminal import print_blocks
     from icereport.settings.config import read_config
 
-    destinations = Destinations(out or [], config=config, document_flags=document_flags)
     rules = read_config(config).check or {}
     if baseline is not None:
         rules["baseline"] = baseline
+    inputs = [report, rules.get("baseline")]
+    destinations = Destinations(out or [], None, inputs, config, document_flags)
     verdict = gate.check(report, config, **rules)
     destinations.write(verdict.report, summarise=False)
     # Failures come last, where they stay on the screen.

@@ -1,6 +1,8 @@
 """Checks and writes the files that a command was asked for."""
 
 from collections.abc import Sequence
+from os import PathLike
+from os.path import exists
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +27,7 @@ class Destinations:
         self,
         paths: Sequence[Path],
         chart: str | None = None,
-        sources: Sequence[str] = (),
+        sources: Sequence[Any] = (),
         config: Path | None = None,
         document_flags: dict[str, Any] | None = None,
     ) -> None:
@@ -33,11 +35,18 @@ class Destinations:
         self.chart = chart  # the feature that an image shows
         for path in paths:
             check_destination(path, SUFFIXES)
-            if path.resolve() in (Path(source).resolve() for source in sources):
-                raise FileError(f"{path} is one of the inputs; write to another file.")
             if path.suffix.lower() == ".pdf":
                 pdf_library()
         self.options = _document_options(paths, config, document_flags or {})
+        self.require_apart_from([*sources, config, *self.options.values()])
+
+    def require_apart_from(self, inputs: Sequence[Any]) -> None:
+        """Raise if an output is one of these, under any name. Only paths among them count."""
+        files = [Path(one).expanduser() for one in inputs if isinstance(one, str | PathLike)]
+        for path in filter(Path.exists, self.paths):
+            # Text such as a title is no file, and may be too long for a file's name.
+            if any(exists(file) and path.samefile(file) for file in files):  # noqa: PTH110
+                raise FileError(f"{path} is one of the inputs; write to another file.")
 
     def write(self, document: "Document", summarise: bool = True) -> None:
         """Write the document to every path, and print what was done.

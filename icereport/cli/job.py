@@ -4,7 +4,7 @@ Heavy imports wait inside the methods, so that a bad flag is reported at once.
 """
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +32,7 @@ class Job:
     settings: Settings  # the same, checked and with their defaults
     reading: Reading
     target: list[str]
-    rules: dict[str, Any] | None
+    policy: Policy | None
     scheduler: str | None  # the address of a Dask cluster
     retrains: list[str]  # of the old model, for `compare`
 
@@ -54,11 +54,32 @@ class Job:
             target = [str(name) for name in _as_list(configured_target)]
         retrains = [str(spec) for spec in _as_list(given.pop("retrains", []))]
         reading = Reading.of({name: given.pop(name) for name in Reading.names() if name in given})
+        policy = None
         if configured.check:
-            # A rule about a pair can be judged only if the pair was measured.
-            given["also_pairs"] = Policy.of(configured.check).forbidden_pairs
+            policy = Policy.of(configured.check)
+            # A rule about a pair links to that pair's plot.
+            given["also_pairs"] = (*Settings.of(given).also_pairs, *policy.forbidden_pairs)
         settings = Settings.of(given)
-        return cls(given, settings, reading, target, configured.check, scheduler, retrains)
+        return cls(given, settings, reading, target, policy, scheduler, retrains)
+
+    @property
+    def inputs(self) -> list[Any]:
+        """What the settings name that may be a file, and so must not be written over."""
+        return [*self.retrains, *_as_list(self.given.get("profiles", []))]
+
+    def without_baseline(self) -> "Job":
+        """The same job, in which no rule is held to the configured baseline."""
+        return replace(self, policy=self.policy and replace(self.policy, baseline=None))
+
+    def before_writing(self, paths: list[Path]) -> "Job":
+        """The job, without its baseline if that is not there yet or is about to be replaced."""
+        baseline = self.policy and self.policy.baseline
+        if not isinstance(baseline, str | PathLike):
+            return self
+        file = Path(baseline).expanduser()
+        if not file.exists() or any(path.exists() and path.samefile(file) for path in paths):
+            return self.without_baseline()
+        return self
 
     def build(self, model_spec: str, data: str) -> "Report | Comparison":
         """Audit a model. `model_spec` is a file or `module:function`, and `data` is a file."""
@@ -68,8 +89,7 @@ class Job:
         model = load_model(model_spec)
         table, keywords = self._table_and_keywords(data, [model], self.settings)
         with self._cluster():
-            report = explain(model, table, self.target or None, **keywords)
-        return self._with_checks(report)
+            return self._with_checks(explain(model, table, self.target or None, **keywords))
 
     def compare(self, old_spec: str, new_spec: str, data: str) -> "Report | Comparison":
         """Compare a new model with an old model, or with the old model's saved report."""
@@ -99,8 +119,8 @@ class Job:
         with self._cluster():
             target = self.target or None
             comparison = compare(old, new, table, target, retrains=retrains, **keywords)
-        # A comparison is measured against its own old model, not the configured baseline.
-        return self._with_checks(comparison, baseline=None)
+            # A comparison is measured against its own old model.
+            return self.without_baseline()._with_checks(comparison)
 
     def _table_and_keywords(
         self, data: str, models: "list[Model]", settings: Settings
@@ -145,43 +165,18 @@ class Job:
 
         return on_cluster(self.scheduler)
 
-    def _with_checks(
-        self, document: "Report | Comparison", **overrides: Any
-    ) -> "Report | Comparison":
-        """Show the configured rules' results. Only `icereport check` fails because of them."""
-        if not self.rules:
+    def _with_checks(self, document: "Report | Comparison") -> "Report | Comparison":
+        """Judge the configured rules while the model is at hand. Only `check` fails on them."""
+        if self.policy is None:
             return document
-        from icereport.api.gate import check, with_checks
+        from icereport.api.gate import with_checks, with_rules_judged
         from icereport.results.checks import CheckResult
 
-        rules = self.rules | overrides
-        baseline = rules.get("baseline")
         try:
-            if isinstance(baseline, str | PathLike) and not Path(baseline).expanduser().exists():
-                return _checked_before_first_baseline(document, rules)
-            return check(document, **rules).report
+            return with_rules_judged(document, self.policy, keep_going=True)
         except IceReportError as error:  # raising it would lose the report that was just built
-            detail = f"It could not be judged. {error}"
-            unjudged = CheckResult("policy", "[tool.icereport.check]", "failed", detail)
+            unjudged = CheckResult("policy", "not judged", "failed", str(error))
             return with_checks(document, (unjudged,))
-
-
-def _checked_before_first_baseline(
-    document: "Report | Comparison", rules: dict[str, Any]
-) -> "Report | Comparison":
-    """The first report is built to become the baseline, so the lack of one is no failure."""
-    from icereport.api.gate import check, with_checks
-    from icereport.api.loading import as_report
-    from icereport.results.checks import CheckResult
-
-    policy = Policy.of(rules)
-    waiting = policy.rules_that_need_a_baseline()
-    if len(waiting) < len(policy.configured_rules()):
-        others = {name: value for name, value in rules.items() if name not in waiting}
-        document = check(document, **others).report
-    detail = f"There is no baseline yet. Save a report as {Path(rules['baseline']).name} to start."
-    notes = [CheckResult(rule, "not judged", "warning", detail) for rule in waiting]
-    return with_checks(document, (*as_report(document).audit.checks, *notes))
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -52,9 +52,14 @@ class BoundModel:
             return None
         return self.table.weights[self.sample]
 
-    @cached_property
+    @property
     def all_raw_predictions(self) -> np.ndarray:
         """(table rows, raw columns). Outside the sample, some may be NaN or infinite."""
+        if "all rows" not in self.trials:
+            self.trials["all rows"] = self._predict_all()
+        return self.trials["all rows"]
+
+    def _predict_all(self) -> np.ndarray:
         if len(self.sample) == self.table.frame.height:
             return self.raw_predictions
         try:

@@ -1,6 +1,7 @@
 """A whole audit: its results for each output, and the record of what was audited."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from icereport.results.alarms import Alarm
 from icereport.results.axis import Column
-from icereport.results.checks import CheckResult
+from icereport.results.checks import BlankFlips, CheckResult, Measurement
 from icereport.results.evidence import Dependence, FitBasis, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
@@ -55,6 +56,34 @@ class OutputResult:
     observed: dict[str, Observed] = field(default_factory=dict)  # by feature, if there is a target
     segments: dict[str, SegmentResult] = field(default_factory=dict)  # by the segment's name
     missed: Missed | None = None  # None without a target, or in a report of an earlier format
+    # What is known of the rules beyond the curves: measured ahead, or for a check.
+    measurements: tuple[Measurement, ...] = ()
+    blank_flips: tuple[BlankFlips, ...] = ()  # if there is a threshold
+
+    def measured(self, rule: str, names: Sequence[str]) -> Measurement | None:
+        """The measurement of a rule on a feature or a pair, or of a rule that implies it."""
+        for name in names:
+            unused = self._measurements.get(("unused", frozenset([name])))
+            if unused is not None and unused.holds and unused.basis == "proof":
+                return unused
+            additive = self._measurements.get(("additive", frozenset([name])))
+            if additive is not None and additive.holds and rule == "forbidden_pairs":
+                return self._measurements.get((rule, frozenset(names)), additive)
+        return self._measurements.get((rule, frozenset(names)))
+
+    def holds(self, rule: str, *names: str) -> bool:
+        """Whether a rule is known to hold for every row at hand, and not just for those drawn."""
+        found = self.measured(rule, names)
+        return found is not None and found.holds
+
+    def with_measurements(self, more: Iterable[Measurement]) -> "OutputResult":
+        """A copy in which these replace any earlier ones of the same rule and features."""
+        found = self._measurements | {(one.rule, frozenset(one.names)): one for one in more}
+        return replace(self, measurements=tuple(found.values()))
+
+    @cached_property
+    def _measurements(self) -> dict[tuple[str, frozenset[str]], Measurement]:
+        return {(one.rule, frozenset(one.names)): one for one in self.measurements}
 
     @cached_property
     def with_curves(self) -> dict[str, FeatureResult]:
@@ -138,6 +167,10 @@ class Audit:
     # grid that five rows or more have, and by column, the levels that fewer have.
     common_points: dict[str, np.ndarray] = field(default_factory=dict)
     rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # The constraints in the model's own parameters. None if they were not measured.
+    declared: tuple[Measurement, ...] | None = None
+    # By feature, the columns that follow from it but stay as they are along its curves.
+    followers: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         lengths = {len(column.values) for column in self.columns}

@@ -1,19 +1,43 @@
 """What all rules share: the case that is judged, the judgement, and how a ceiling is applied."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
 
 from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
 from icereport.results.audit import Audit, OutputResult, name_hash
 from icereport.results.axis import number_text
+from icereport.results.checks import Basis, Breach, Measurement
 from icereport.results.feature import FeatureResult
+from icereport.results.output import Output
 from icereport.review.aligning import unjudged_features
+from icereport.review.measuring.drawn import drawn_measurement
+from icereport.review.measuring.moves import BLANK_RULES
 from icereport.settings.policy import Ceiling, Policy
 
+if TYPE_CHECKING:
+    from icereport.review.measuring.examiner import Examiner
 
-@dataclass(frozen=True)
+_FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """Whether one subject keeps a rule."""
+
+    subject: str  # a feature, a pair, or "every feature"
+    passed: bool
+    detail: str  # what was measured, against which limit. It names no row.
+    feature: str | None = None  # whose curves show it
+    partner: str | None = None
+    basis: Basis = "sample"
+    rows: int | None = None  # how many were judged, if that is not the number with curves
+    breach: Breach | None = None
+    doubt: str | None = None  # why it may fail but may not pass, with the remedy
+
+
+@dataclass(frozen=True, eq=False)
 class Case:
     """One output of an audit, the policy that it is held to, and the baseline if there is one."""
 
@@ -21,34 +45,74 @@ class Case:
     result: OutputResult
     policy: Policy
     baseline: Audit | None
+    examiner: "Examiner | None" = None  # None if the model is not at hand
+    outputs: tuple[Output, ...] = ()  # all that are judged, which can share a sweep
+    # What the model was asked for this case. It is saved, so that the file can be checked again.
+    asked: list[Measurement] = field(default_factory=list)
 
-    @property
-    def tolerance(self) -> float:
-        """The policy's tolerance, in prediction units."""
-        return self.policy.tolerance * self.result.prediction_sd
+    def measured(self, rule: str, *features: FeatureResult) -> Measurement:
+        """The best that is known of a rule: from the model, or as saved, or from the curves."""
+        names = tuple(feature.name for feature in features)
+        # A blank costs one prediction a row, which even a slow model can give.
+        if not self.policy.allow_sample or rule in BLANK_RULES:
+            asked = self.ask(rule, names)
+            if asked is not None:
+                return asked
+        saved = self.result.measured(rule, names)
+        if saved is not None and self.is_answered_by(saved):
+            if saved.basis == "sample":
+                self.require_enough_rows()
+            return saved
+        for name in set(names) & self.audit.followers.keys():
+            raise SettingsError(
+                f"`{rule}` cannot be judged on these curves, because they change {name!r} and not "
+                f"{listing(self.audit.followers[name])}, which follows from it; declare that in "
+                "`derived`, or build the report with the rule configured and no `allow_sample`."
+            )
+        return self.drawn(rule, *features)
 
-    @property
-    def tolerance_text(self) -> str:
-        """The tolerance, as a clause for a result's detail."""
-        return f"the tolerance is {number_text(self.tolerance, 2)}"
+    def ask(self, rule: str, names: tuple[str, ...]) -> Measurement | None:
+        """What the model says, or None if it is not at hand."""
+        if self.examiner is None:
+            return None
+        by_output = self.examiner.measure(rule, names, self.outputs, self.policy.tolerance)
+        self.asked.append(by_output[self.result.output])
+        return self.asked[-1]
 
-    def is_within_tolerance(self, size: float, *features: FeatureResult) -> bool:
-        """Whether `size` counts as none. Raises if levels that were not swept could exceed it."""
-        is_within = size <= self.tolerance
-        for feature in features:
-            share = feature.axis.left_out_share
-            if is_within and share:
-                raise SettingsError(
-                    f"A rule on {feature.name!r} cannot pass while {share:.1%} of rows have a "
-                    "level that was not swept; raise `grid` to cover its levels."
-                )
-        return is_within
+    def drawn(self, rule: str, *features: FeatureResult) -> Measurement:
+        """What the report's own curves show."""
+        self.require_enough_rows()
+        recorder = None
+        if self.examiner is not None:
+            recorder = partial(self.examiner.record_on_grid, self.result.output)
+        tolerance = self.policy.tolerance
+        return drawn_measurement(self.audit, self.result, rule, features, tolerance, recorder)
 
-    def row_name(self, index: int) -> str:
-        """What to call a computed row. Without row values the curves are shuffled, and unnamed."""
-        if not self.audit.has_row_values:
-            return "a row"
-        return self.audit.row_name(index)
+    def is_answered_by(self, saved: Measurement) -> bool:
+        """Whether a saved measurement serves this policy. Raises if its counts are of no use."""
+        tolerance = self.policy.tolerance
+        if saved.tolerance == tolerance or saved.largest <= tolerance * saved.unit:
+            return True
+        exceptions = self.policy.exceptions
+        shares = [self.policy.max_breach_share, *(one.max_breach_share for one in exceptions)]
+        if saved.breach is not None and not (any(shares) or self.policy.near_data):
+            return True  # the worst breach alone decides
+        if saved.breach is not None and saved.breach.count is None:
+            return True  # it cannot pass
+        raise SettingsError(
+            f"`{saved.rule}` on {listing(saved.names)} was measured with another `tolerance`; "
+            "build the report again."
+        )
+
+    def require_enough_rows(self) -> None:
+        """Raise if there are too few curves to judge anything by."""
+        about = self.audit.about
+        # A short table is judged if all of it has curves, but one has nothing to differ from.
+        if about.computed_rows < max(2, min(_FEWEST_ROWS, about.total_rows)):
+            raise SettingsError(
+                f"Curves for {about.computed_rows} row(s) are too few to judge; "
+                f"raise `rows` to {_FEWEST_ROWS}."
+            )
 
     def is_unread(self, name: str) -> bool:
         """Whether `name` is a column of the table that the model does not read."""
@@ -66,19 +130,6 @@ class Case:
         raise unknown_name("feature", name, self.audit.about.feature_names)
 
 
-@dataclass(frozen=True, eq=False)
-class Judgement:
-    """Whether one subject keeps a rule."""
-
-    subject: str  # a feature, a pair, or "every feature"
-    passed: bool
-    detail: str  # what was measured, against which limit
-    feature: str | None = None  # whose curves show it
-    partner: str | None = None
-    worst_row: int | None = None  # its index among the computed rows
-    in_breach: np.ndarray | None = None  # (n) booleans, for a rule that each row must keep
-
-
 def under_ceiling(
     case: Case, values: dict[str, float], ceiling: Ceiling, measure: str
 ) -> Iterator[Judgement]:
@@ -89,6 +140,7 @@ def under_ceiling(
     for each feature that exceeds it, or a single pass if none does. With no features there is
     no judgement, which `run_checks` makes an error.
     """
+    case.require_enough_rows()
     if isinstance(ceiling, dict):
         for name, limit in ceiling.items():
             feature = case.feature(name)
@@ -102,7 +154,7 @@ def under_ceiling(
     if values and not too_high:
         highest = max(values, key=lambda name: values[name])
         detail = (
-            f"The highest is {number_text(values[highest])}, for {highest}; "
+            f"The highest is estimated at {number_text(values[highest])}, for {highest}; "
             f"the ceiling is {ceiling:g}."
         )
         subject = "every feature"
@@ -115,7 +167,7 @@ def under_ceiling(
 
 
 def _against_limit(name: str, value: float, limit: float, measure: str) -> Judgement:
-    detail = f"Its {measure} is {number_text(value)}; the ceiling is {limit:g}."
+    detail = f"Its {measure} is estimated at {number_text(value)}; the ceiling is {limit:g}."
     return Judgement(name, value <= limit, detail, feature=name)
 
 

@@ -3,105 +3,127 @@ How the rules of `settings/policy.py` that need only one report are judged.
 
 A `judge_` function takes the case and the rule's value, and yields a `Judgement` for each
 feature or pair that the rule covers. If it cannot tell, it raises an error with the remedy.
+The measuring is done in `review.measuring`; here it meets the policy, and is put into words.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from typing import Any
 
-import numpy as np
-
 from icereport.errors import SettingsError
-from icereport.maths.spread import shapes
-from icereport.results.audit import Audit, OutputResult
+from icereport.results.audit import OutputResult
 from icereport.results.axis import number_text
+from icereport.results.checks import Breach, Measurement
 from icereport.results.feature import FeatureResult
 from icereport.review.judging import Case, Judgement, under_ceiling
+from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS
 from icereport.settings.policy import Ceiling
-from icereport.stats.partners import PartnerSearch, Shapes
 
-# Partners that explain this share of the variance between a feature's shapes rule out another.
-_ACCOUNTED_FOR = 0.9
+# For each rule: what holds if it is kept, and what is true of the rows that break it.
+_WORDS = {
+    "increasing": ("the {y} never falls as {0} rises", "have a curve that falls by"),
+    "decreasing": ("the {y} never rises as {0} rises", "have a curve that rises by"),
+    "unused": ("{0} does not move the {y}", "have a curve that moves by"),
+    "additive": ("{0} acts alike on every row", "have a curve that leaves the typical shape by"),
+    "forbidden_pairs": (
+        "the effect of {0} does not depend on {1}",
+        "have an effect of {0} that changes with {1} by",
+    ),
+    "no_fall_if_missing": ("a blank {0} never lowers the {y}", "fall, if {0} is blank, by"),
+    "no_rise_if_missing": ("a blank {0} never raises the {y}", "rise, if {0} is blank, by"),
+}
+_ONLY_THE_SAMPLE = (
+    "this report holds only the drawn curves, which cannot rule a breach out. Build it again with "
+    "the rule configured, or set `allow_sample = true` to let them count."
+)
 
 
 def judge_additive(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
     """Each feature's curves must have one shape."""
-    for name in map(str, names):
-        if case.is_unread(name):
-            yield Judgement(name, True, "The model does not read it.")
-            continue
-        feature = case.feature(name)
-        found = feature.scores
-        # Curves that are parallel on the grid may still part outside it, or on an outlier.
-        spread = max(found.cice_spread, found.missing_spread)
-        spread = spread or max(found.beyond_spread, found.wild_spread)
-        sizes = f"its curves’ spread is {number_text(spread)}; {case.tolerance_text}."
-        if case.is_within_tolerance(spread, feature):
-            yield Judgement(name, True, f"It acts alike on every row: {sizes}", feature=name)
-            continue
-        opening = "It acts differently on different rows"
-        if feature.partner is not None:
-            opening = f"It interacts with {feature.partner}"
-        yield with_most_unusual_row(case, Judgement(name, False, f"{opening}: {sizes}", name))
+    for name in names:
+        yield _row_rule(case, "additive", name)
 
 
 def judge_increasing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
     """No row's curve may fall along any of the features."""
-    for name in map(str, names):
-        yield _direction(case, name, increasing=True)
+    for name in names:
+        yield _row_rule(case, "increasing", name)
 
 
 def judge_decreasing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
     """No row's curve may rise along any of the features."""
-    for name in map(str, names):
-        yield _direction(case, name, increasing=False)
+    for name in names:
+        yield _row_rule(case, "decreasing", name)
 
 
 def judge_unused(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
-    """None of the features may move a prediction, on its grid or outside it."""
-    for name in map(str, names):
-        if case.is_unread(name):
-            yield Judgement(name, True, f"The model does not read it.{_proxies(case, name)}")
-            continue
-        feature = case.feature(name)
-        move = max(feature.largest_move, feature.scores.beyond_move)
-        sizes = f"{number_text(move)}; {case.tolerance_text}."
-        if case.is_within_tolerance(move, feature):
-            detail = f"It moves a prediction by at most {sizes}{_proxies(case, name)}"
-            yield Judgement(name, True, detail, feature=name)
-        elif move == feature.largest_move:
-            row = int(np.ptp(feature.with_missing, axis=1).argmax())
-            detail = f"Changing it moves the prediction for {case.row_name(row)} by {sizes}"
-            yield Judgement(name, False, detail, feature=name, worst_row=row)
-        else:
-            detail = f"Its most extreme values move a prediction by {sizes}"
-            yield Judgement(name, False, detail, feature=name)
+    """None of the features may move a prediction."""
+    for name in names:
+        judgement = _row_rule(case, "unused", name)
+        if judgement.passed:
+            judgement = replace(judgement, detail=judgement.detail + _proxies(case, str(name)))
+        yield judgement
 
 
 def judge_forbidden_pairs(case: Case, pairs: Sequence[Sequence[Any]]) -> Iterator[Judgement]:
     """The two features of each pair must not interact."""
     for pair in pairs:
-        names = [str(name) for name in pair]
-        subject = " × ".join(names)
-        unread = [name for name in names if case.is_unread(name)]
-        # Looked up first, so that a misspelt name is an error even beside an unread one.
-        features = [case.feature(name) for name in names if name not in unread]
-        if unread:
-            yield Judgement(subject, True, f"The model does not read {unread[0]}.")
-            continue
-        size, words = _pair_strength(case, *features)
-        passed = case.is_within_tolerance(size, *features)
-        detail = f"{words}; {case.tolerance_text}."
-        if not passed:
-            detail = f"The effect of one depends on the other. {detail}"
-        yield Judgement(subject, passed, detail, feature=names[0], partner=names[1])
+        yield _row_rule(case, "forbidden_pairs", *pair)
+
+
+def judge_no_fall_if_missing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
+    """Leaving any of the features blank may lower no row's prediction."""
+    for name in names:
+        yield _row_rule(case, "no_fall_if_missing", name)
+
+
+def judge_no_rise_if_missing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
+    """Leaving any of the features blank may raise no row's prediction."""
+    for name in names:
+        yield _row_rule(case, "no_rise_if_missing", name)
+
+
+def judge_declared_constraints(case: Case, _: bool) -> Iterator[Judgement]:
+    """The model must keep the constraints in its own parameters. They are about its raw score."""
+    declared = case.audit.declared
+    if declared is None:
+        raise SettingsError(
+            "This report does not hold the model's constraints; "
+            "build it again with `declared_constraints` configured."
+        )
+    if not declared:
+        raise SettingsError(
+            "The model has no monotone or interaction constraint in its parameters, or its file "
+            "did not keep them; name the features under `increasing` and the other rules."
+        )
+    pairs = [one for one in declared if one.rule == "forbidden_pairs"]
+    proved_pairs = {one for one in pairs if one.basis == "proof" and one.holds}
+    for found in declared:
+        if found.rule == "promise":
+            detail = f"Proved for every possible input: {found.names[0]}."
+            yield Judgement("the model", True, detail, basis="proof", doubt=found.obstacle)
+        elif found not in proved_pairs and case.is_answered_by(found):
+            yield _judgement(case, found, "raw score")
+    if proved_pairs:  # there may be hundreds
+        count = len(proved_pairs)
+        detail = (
+            "Proved for every possible input: no features interact that its constraints keep "
+            f"apart ({count:,} {'pair' if count == 1 else 'pairs'})."
+        )
+        yield Judgement("interaction constraints", True, detail, basis="proof")
 
 
 def judge_max_score(case: Case, ceiling: Ceiling) -> Iterator[Judgement]:
     """No score may exceed the ceiling."""
+    scores = judged_scores(case.result)
+    limits = ceiling if isinstance(ceiling, dict) else dict.fromkeys(scores, ceiling)
+    for name, limit in limits.items():
+        feature = case.feature(name)
+        if scores[name] <= limit:
+            scores[name] = max(scores[name], _score_beyond_the_curves(case, feature, limit))
     measure = "score (how differently it acts on different rows)"
-    for judgement in under_ceiling(case, judged_scores(case.result), ceiling, measure):
+    for judgement in under_ceiling(case, scores, ceiling, measure):
         yield with_most_unusual_row(case, judgement)
 
 
@@ -128,18 +150,45 @@ def judged_scores(result: OutputResult) -> dict[str, float]:
 
 
 def with_most_unusual_row(case: Case, judgement: Judgement) -> Judgement:
-    """A failure, with the row whose curve departs most from the average shape."""
-    if judgement.passed or judgement.feature is None or not case.audit.has_row_values:
+    """A failure, with the row whose curve departs most from the typical shape."""
+    if judgement.passed or judgement.feature is None:
         return judgement
     feature = case.feature(judgement.feature)
-    shares = feature.position_shares
-    centred = shapes(feature.with_missing, shares)
-    departures = (centred - feature.row_shares @ centred) ** 2 @ shares
-    if np.sqrt(departures.max()) <= feature.noise:
-        return judgement
-    row = int(departures.argmax())
-    detail = f"{judgement.detail} The most unusual curve is that of {case.row_name(row)}."
-    return replace(judgement, detail=detail, worst_row=row)
+    breach = case.drawn("additive", feature).breach
+    if breach is None or not breach.worst:  # then it lies beyond the drawn curves
+        names = (feature.name,)
+        found = None if case.policy.allow_sample else case.ask("additive", names)
+        found = found or case.result.measured("additive", names)
+        breach = found.breach if found else None
+    return replace(judgement, breach=breach and replace(breach, by_segment={}))
+
+
+def _score_beyond_the_curves(case: Case, feature: FeatureResult, limit: float) -> float:
+    """A score from all the rows and values at hand, if it shows that the curves missed much."""
+    names = (feature.name,)
+    if case.result.holds("additive", feature.name):
+        return 0.0
+    may_ask = not case.policy.allow_sample
+    found = (may_ask and case.ask("max_score", names)) or case.result.measured("max_score", names)
+    score = 0.0
+    if found and found.largest > (feature.scores.score_high or 0) * found.unit:
+        score = found.largest / found.unit if found.unit else inf
+    if score or feature.scores.interacts:
+        return score
+
+    # A score of zero says that the feature is additive, which an estimate must not contradict.
+    additive = (may_ask and not limit and case.ask("additive", names)) or None
+    additive = additive or case.result.measured("additive", names)
+    if additive is None or additive.breach is None:
+        return 0.0
+    if not found and limit:
+        raise SettingsError(
+            f"`max_score` cannot be judged for {feature.name!r}, which interacts where this report "
+            "has no curves; build it again with the rule configured."
+        )
+    # What the least such breach would score: one row, at one of the values.
+    points = max(1, case.audit.about.pool_rows * additive.value_count)
+    return additive.largest / (additive.unit or 1.0) / points**0.5
 
 
 def _proxies(case: Case, name: str) -> str:
@@ -152,179 +201,125 @@ def _proxies(case: Case, name: str) -> str:
     return ""
 
 
-# Curves that go the wrong way
+# The rules that each row must keep
 
 
-@dataclass(frozen=True, eq=False)
-class Breaches:
-    """The rows whose curves go the wrong way by more than `allowed`."""
-
-    rows: np.ndarray  # (n) booleans, for the computed rows
-    allowed: float  # the tolerance, or the model's rounding if that is more
-    # The largest move the wrong way: its row's index, its two grid indices, and its size.
-    worst_row: int
-    start: int
-    end: int
-    size: float
-
-
-def _breaches(
-    feature: FeatureResult, increasing: bool, tolerance: float, near_data: bool = False
-) -> Breaches:
-    """
-    Find the curves that fall if they should be `increasing`, or else those that rise.
-
-    Each point is measured from the curve's best point so far, so many small steps add up. With
-    `near_data`, points that are marked as extrapolation are passed over.
-    """
-    if feature.axis.nominal and not feature.axis.ordered:
+def _row_rule(case: Case, rule: str, *given: Any) -> Judgement:
+    names = [str(name) for name in given]
+    unread = [name for name in names if rule not in DIRECTIONS and case.is_unread(name)]
+    # Looked up first, so that a misspelt name is an error even beside an unread one.
+    features = [case.feature(name) for name in names if name not in unread]
+    if unread:
+        detail = f"Proved for every possible input: the model does not read {unread[0]}."
+        return Judgement(" × ".join(names), True, detail, basis="proof")
+    axis = features[0].axis
+    if rule in DIRECTIONS and axis.nominal and not axis.ordered:
         raise SettingsError(
-            f"{feature.name!r} has levels in no declared order, so it cannot rise or fall; "
+            f"{axis.name!r} has levels in no declared order, so it cannot rise or fall; "
             "give it as an ordered category or as numbers."
         )
-    should_rise = feature.ice if increasing else -feature.ice
-    counts = np.ones(should_rise.shape, dtype=bool)
-    if near_data:
-        counts = ~feature.extrapolated
-    heights = np.where(counts, should_rise, -np.inf)
-    falls = np.where(counts, np.maximum.accumulate(heights, axis=1) - should_rise, 0)  # (n, G)
-
-    row, end = np.unravel_index(falls.argmax(), falls.shape)
-    # Searching backwards finds the last of several equal peaks, where the fall begins.
-    start = end - heights[row, end::-1].argmax()
-    allowed = max(tolerance, feature.rounding_move)
-    in_breach = falls.max(axis=1) > allowed
-    return Breaches(in_breach, allowed, int(row), int(start), int(end), float(falls[row, end]))
+    found = replace(case.measured(rule, *features), rule=rule, names=tuple(names))
+    return _judgement(case, found, "prediction")
 
 
-def _direction(case: Case, name: str, increasing: bool) -> Judgement:
-    feature = case.feature(name)
+def _judgement(case: Case, found: Measurement, predicted: str) -> Judgement:
+    """Set a measurement against the policy. `predicted` is the word for what the model gives."""
     policy = case.policy
-    everywhere = _breaches(feature, increasing, case.tolerance)
-    near_data = _breaches(feature, increasing, case.tolerance, near_data=True)
-    judged = near_data if policy.near_data else everywhere
-    if policy.near_data and (~feature.extrapolated).sum(axis=1).max() < 2:
-        raise SettingsError(
-            f"No curve of {name!r} has two points near the data, so `near_data` has nothing to "
-            "judge; turn it off, or raise `grid`."
-        )
+    is_direction = found.rule in DIRECTIONS
+    permitted = policy.max_breach_share if is_direction else 0.0
+    everywhere = found.breach if found.largest > policy.tolerance * found.unit else None
+    breach = everywhere
+    if everywhere is not None and is_direction and policy.near_data:
+        breach = found.near_breach
+    passed = breach is None or (permitted > 0 and round(breach.share, 12) <= permitted)
 
-    verb = "fall" if increasing else "rise"
-    allowed = number_text(judged.allowed, 2)
-    detail = f"No curve {verb}s by more than {allowed}."
-    if everywhere.rows.any():
-        detail = (
-            f"{_share_of(case, feature, everywhere):.1%} of rows ({everywhere.rows.sum():,}) "
-            f"have a curve that {verb}s by more than {allowed}; near the data, "
-            f"{_share_of(case, feature, near_data):.1%} ({near_data.rows.sum():,}) do."
-        )
-        if policy.near_data:
+    doubt = found.obstacle
+    is_uncounted = everywhere is not None and everywhere.count is None
+    if is_uncounted and doubt is None:
+        doubt = "Its rows in breach were not counted; build the report with the rule configured."
+    if found.basis == "sample" and not policy.allow_sample:
+        doubt = f"No row is seen to fail it, but {_ONLY_THE_SAMPLE}"
+
+    kept, broken = (words.format(*found.names, y=predicted) for words in _WORDS[found.rule])
+    basis = found.basis
+    if everywhere is None:
+        detail = _kept_text(case, found, kept)
+    else:
+        detail = _broken_text(case, found, everywhere, broken)
+        if is_direction and policy.near_data:
             detail += " Only those near the data count."
-    if policy.max_breach_share:
-        detail += f" Up to {policy.max_breach_share:.1%} may."
-
-    worst_row = None
-    if judged.rows.any():
-        worst_row = judged.worst_row
-        labels = feature.axis.labels
-        detail += (
-            f" Worst: {case.row_name(worst_row)} {verb}s by {number_text(judged.size)}"
-            f"{_scale_words(case)} as {name} goes from {labels[judged.start]} "
-            f"to {labels[judged.end]}."
-        )
-    passed = _share_of(case, feature, judged) <= policy.max_breach_share
-    return Judgement(name, passed, detail, name, worst_row=worst_row, in_breach=judged.rows)
-
-
-def _share_of(case: Case, feature: FeatureResult, found: Breaches) -> float:
-    """The share of rows in breach, by weight. An outlier has none, but must keep the rule too."""
-    weights = feature.row_shares.copy()
-    weights[list(case.audit.wild_rows)] = weights[weights > 0].mean()
-    return float(weights @ found.rows / weights.sum())
-
-
-def _scale_words(case: Case) -> str:
-    output = case.result.output
-    if output.scale == "response":
-        return ""
-    return f" on the {output.scale_word()} scale"
-
-
-# The strength of a named pair, without the model
-
-
-def _pair_strength(case: Case, first: FeatureResult, second: FeatureResult) -> tuple[float, str]:
-    """The pair's size in prediction units, and words that give it. Raises if it is not known."""
-    if first.scores.is_additive or second.scores.is_additive:
-        return 0.0, "Strength 0, since one of them interacts with nothing"
-    names = {first.name, second.name}
-    for pair in case.result.pairs:
-        if set(pair.names) == names:
-            return _worded(pair.row_strength, "Strength {}, measured row by row")
-
-    listed = {
-        one.source: one.strength
-        for one in case.result.pair_estimates
-        if {one.feature, one.partner} == names
-    }
-    # Opposite interactions cancel in a two-way strength, so that can fail the rule but not pass it.
-    if listed.get("two-way", 0) > case.tolerance:
-        return _worded(listed["two-way"], "Strength {}, measured")
-    screened = listed.get("screen")
-    swapped = "Size {} when their values are swapped between rows"
-    if screened is not None and screened > case.tolerance:
-        return _worded(screened, swapped)
-
-    estimated, is_ruled_out = _from_curves(case.audit, first, second)
-    if estimated:
-        return _worded(estimated, "Strength {}, estimated from the curves")
-    if screened is not None and np.isfinite(screened):
-        return _worded(screened, swapped)
-    if is_ruled_out:
-        return 0.0, "Strength 0, estimated from the curves: other features account for them"
-    raise SettingsError(
-        f"This report cannot tell whether {first.name!r} and {second.name!r} interact; "
-        f"build it with this rule configured, or with --pairs {first.name}:{second.name}."
+        if permitted:
+            detail += f" Up to {share_text(permitted)} may."
+        if passed and basis == "proof":  # the breach is proved, and the pass is not
+            basis = "rows"
+    feature, *partner = found.names
+    return Judgement(
+        subject=" × ".join(found.names),
+        passed=passed,
+        detail=detail,
+        feature=feature,
+        partner=partner[0] if partner else None,
+        basis=basis,
+        rows=found.row_count or None,
+        breach=breach,
+        doubt=doubt,
     )
 
 
-def _worded(size: float, template: str) -> tuple[float, str]:
-    return size, template.format(number_text(size))
+def _kept_text(case: Case, found: Measurement, kept: str) -> str:
+    if found.basis == "proof" and not found.largest:
+        return f"Proved for every possible input: {kept}."
+    text = f"{_scope(case, found)}, {kept}"
+    if found.largest:
+        allowed = number_text(case.policy.tolerance * found.unit, 2)
+        text += f", but for {number_text(found.largest)}; the tolerance is {allowed}"
+    return f"{text[0].upper()}{text[1:]}."
 
 
-def _from_curves(audit: Audit, first: FeatureResult, second: FeatureResult) -> tuple[float, bool]:
-    """An estimate of the strength, and whether other partners rule the pair out."""
-    # An estimate needs the rows' values, and curves that differ on the grid.
-    if not (audit.columns and first.scores.interacts and second.scores.interacts):
-        return 0.0, False
-    search = PartnerSearch(audit.columns, audit.about.settings["seed"])
-    from_first = _estimate(search, first, second.name)
-    from_second = _estimate(search, second, first.name)
-    # A true pair shows in both features' curves; a correlate of a partner shows in only one.
-    if from_first and from_second:
-        return max(from_first, from_second), False
-    for feature, estimate in ((first, from_first), (second, from_second)):
-        if not estimate and sum(partner.share for partner in feature.partners) >= _ACCOUNTED_FOR:
-            return 0.0, True
-    return 0.0, False
+def _broken_text(case: Case, found: Measurement, breach: Breach, broken: str) -> str:
+    opening = f"It interacts with {breach.partner}. " if breach.partner else ""
+    if breach.count is None:
+        some = "Some rows" if found.basis == "sample" else "Some possible inputs"
+        return f"{opening}{some} {broken} about {number_text(breach.size, 2)}."
+    scope = _scope(case, found)
+    if not breach.count:
+        return (
+            f"No row breaks it ({scope}), but some possible inputs {broken} "
+            f"{number_text(breach.size)}."
+        )
+    text = (
+        f"{opening}{share_text(breach.share)} of rows ({breach.count:,}) {broken} more than "
+        f"{number_text(found.tolerance * found.unit, 2)}"
+    )
+    if found.rule in DIRECTIONS:
+        near = found.near_breach or Breach(0.0, 0)
+        text += f"; near the data, {share_text(near.share)} ({near.count:,}) do"
+    if breach.where:
+        many = "All" if breach.count_there == breach.count else f"{breach.count_there:,}"
+        text += f". {many} of them are among the {breach.rows_there:,} rows where {breach.where}"
+    return f"{text}. Judged {scope}."
 
 
-def _estimate(search: PartnerSearch, feature: FeatureResult, other: str) -> float:
-    """
-    The SD of the feature's shapes that `other` explains on held-out rows, after stronger partners.
+def _scope(case: Case, found: Measurement) -> str:
+    """What was looked at, as a phrase."""
+    total = case.audit.about.total_rows
+    rows = f"on all {total:,} rows"
+    if found.basis == "sample":
+        rows = f"on a sample only: the {found.row_count:,} rows drawn"
+    elif found.row_count != total:
+        rows = f"on the {found.row_count:,} rows at hand, of {total:,}"
+    if found.rule in BLANK_RULES:
+        return rows
+    values = f"at {found.value_count:,} values of {found.names[0]}"
+    if found.basis != "sample":
+        values += " across its whole range"
+    if found.moved_too:
+        values += f", with {' and '.join(found.moved_too)} kept in step"
+    return f"{rows}, {values}"
 
-    It is zero if chance or rounding could explain as much.
-    """
-    shapes = Shapes.of(feature)
-    residuals = shapes.components
-    for partner in feature.partners:
-        if partner.name == other:
-            break
-        residuals = search.without(residuals, shapes.weights, search.names.index(partner.name))
 
-    explained = float(search.explained(residuals, shapes.weights)[search.names.index(other)])
-    residual_variance = float(shapes.weights @ (residuals**2).sum(axis=1))
-    by_chance = search.by_chance(shapes.weights) * residual_variance
-    if explained > max(by_chance, feature.noise**2):
-        return float(np.sqrt(explained))
-    return 0.0
+def share_text(share: float) -> str:
+    """A share as a percentage, which reads as 0.0% only if it is none."""
+    if 0 < share < 0.001:
+        return f"{number_text(100 * share, 1)}%"
+    return f"{share:.1%}"

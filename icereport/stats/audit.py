@@ -1,6 +1,6 @@
 """Runs an audit: asks each statistic for its result in turn, and puts the results together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,6 +58,9 @@ from icereport.stats.target import (
 
 _MOST_NAMED_ROWS = 5
 
+# Adds what a higher layer measures, while the audit still has its rows.
+Completion = Callable[[Audit], Audit]
+
 
 @dataclass(frozen=True, eq=False)
 class _Request:
@@ -92,10 +95,10 @@ class Draft:
     predictions: Predictions
 
 
-def run_audit(bound: BoundModel) -> Audit:
+def run_audit(bound: BoundModel, completed: Completion | None = None) -> Audit:
     """Sweep the features and compute every statistic. Settings are checked before the sweep."""
     with tracking(bound.settings):
-        return finish_audit(draft_audit(bound))
+        return finish_audit(draft_audit(bound), completed=completed)
 
 
 def draft_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Draft:
@@ -190,7 +193,9 @@ def _ranked_result(scored: _Scored, output: Output) -> OutputResult:
     )
 
 
-def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
+def finish_audit(
+    draft: Draft, also_pairs: Sequence[Names] = (), completed: Completion | None = None
+) -> Audit:
     """Compute the other statistics. `also_pairs` are measured too, where the model has both."""
     request = draft.request
     scored = draft.scored
@@ -271,6 +276,8 @@ def finish_audit(draft: Draft, also_pairs: Sequence[Names] = ()) -> Audit:
     audit = replace(
         audit, common_points=common_points(bound), rare_levels=rare_levels(bound, audit)
     )
+    if completed is not None:
+        audit = completed(audit)
     return audit if settings.row_values else private_audit(audit)
 
 
@@ -357,7 +364,7 @@ def _notes(
     bound: BoundModel, swept: SweptCurves, is_outlier: np.ndarray, others: Sequence[str]
 ) -> tuple[str, ...]:
     """Each note once. `is_outlier` has a value for each sampled row."""
-    notes = [*bound.model.notes, *bound.table.notes, *derived_notes(bound.table, bound.settings)]
+    notes = [*bound.model.notes, *bound.table.notes, *derived_notes(bound.table)]
     for name, where in swept.gaps.items():
         notes.append(f"Along {name}, {where}. Its curves have gaps there, so it is not judged.")
     if is_outlier.any():

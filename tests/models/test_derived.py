@@ -184,7 +184,7 @@ def test_from_the_command_line(mortgages, by_flag, run, tmp_path, monkeypatch):
 def suggestion(X, **settings):
     chosen = icereport.Settings(**settings)
     table = bind(lambda rows: np.zeros(len(rows)), X, None, chosen)[1]
-    return " ".join(derived_notes(table, chosen))
+    return " ".join(derived_notes(table))
 
 
 def test_without_it_the_report_suggests_it(people):

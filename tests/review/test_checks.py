@@ -53,7 +53,7 @@ def test_direction_is_judged_on_every_curve_not_the_average(report):
     assert f"{(X.debt > 0.8).mean():.1%} of rows" in failure.detail
     worst = int(failure.detail.split("Worst: row ")[1].split()[0])
     assert X.debt[worst] > 0.8
-    assert f"falls by {np.ptp(report['income'].grid):.3g}" in failure.detail
+    assert f"falls by {np.ptp(X.income):.3g}" in failure.detail
 
 
 def test_many_falls_below_the_tolerance_add_up():
@@ -79,16 +79,6 @@ def test_a_weak_forbidden_pair_is_found_beneath_strong_ones():
         report, forbidden_pairs=[("age", "income"), ("debt", "rent")]
     ).failures
     assert failure.subject == "age × income"
-    unscreened = icereport.explain(weak, X, pairs=0)
-    assert (
-        "estimated"
-        in icereport.check(unscreened, forbidden_pairs=[("age", "income")]).failures[0].detail
-    )
-    measured = icereport.explain(weak, X, pairs=2, also_pairs=[("age", "income")])
-    assert (
-        "measured"
-        in icereport.check(measured, forbidden_pairs=[("age", "income")]).failures[0].detail
-    )
 
 
 def test_the_ceiling_on_extrapolation():
@@ -155,20 +145,14 @@ def test_results_show_in_the_files_and_in_pytest(report):
         verdict.assert_passed()
 
 
-def test_a_rule_does_not_pass_on_levels_that_were_not_swept():
-    table = X.assign(town=(np.arange(400) % 80).astype(str))
-    with pytest.raises(icereport.SettingsError, match="raise `grid`"):
-        icereport.check(icereport.explain(lambda t: t.age, table), unused=["town"])
-    assert not icereport.check(
-        icereport.explain(lambda t: t.age + (t.town == "9"), table), unused=["town"]
-    )
-
-
 def test_a_forbidden_pair_cannot_hide_in_a_three_way_interaction():
     def triple(t):
         return t.age * t.income * t.debt
 
     rule = {"forbidden_pairs": [("age", "income")]}
+    assert not icereport.check(icereport.explain(triple, X, pairs=0), **rule)
+
+    rule["allow_sample"] = True
     with pytest.raises(icereport.SettingsError, match="cannot tell"):
         icereport.check(icereport.explain(triple, X, pairs=0), **rule)
     assert not icereport.check(icereport.explain(triple, X), **rule)
@@ -194,7 +178,7 @@ def test_a_column_read_through_its_dummy_does_not_pass_as_unused():
 
 def test_too_few_rows_cannot_pass():
     with pytest.raises(icereport.SettingsError, match="too few"):
-        icereport.check(icereport.explain(model, X, rows=1), additive=["income"])
+        icereport.check(icereport.explain(model, X, rows=1), additive=["income"], allow_sample=True)
 
 
 def test_a_named_baseline_wins_over_a_comparisons_own_and_other_data_is_mentioned():

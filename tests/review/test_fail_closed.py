@@ -70,7 +70,7 @@ def test_a_direction_rule_gives_both_shares_and_can_judge_near_the_data():
 
     # It falls along a only for rows with a low b, and only once a is far above that b.
     report = icereport.explain(lambda t: t.a - 3 * np.maximum(t.a - t.b - 1.2, 0), table)
-    falling = (np.diff(report["a"].ice) < -1e-3).any(axis=1)
+    falling = table.a.max() - table.b > 1.2
     [failure] = icereport.check(report, increasing=["a"]).failures
     assert f"{falling.mean():.1%} of rows" in failure.detail
     assert "near the data, 0.0% (0)" in failure.detail
@@ -78,7 +78,7 @@ def test_a_direction_rule_gives_both_shares_and_can_judge_near_the_data():
     assert not icereport.check(report, decreasing=["a"], near_data=True).passed
 
     assert failure.feature == "a"
-    assert table.b[failure.row] == table.b[report["a"].rows].min()
+    assert failure.row == table.b.argmin()
 
 
 def test_a_first_build_notes_that_its_baseline_is_not_there_yet(run, tmp_path, monkeypatch):

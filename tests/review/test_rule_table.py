@@ -20,6 +20,8 @@ BROKEN = {
     "decreasing": ["age"],
     "unused": ["age"],
     "forbidden_pairs": [("age", "income")],
+    "no_fall_if_missing": ["age"],
+    "no_rise_if_missing": ["age"],
     "max_score": 0,
     "max_extrapolated_share": 0,
     "max_score_rise": 0,
@@ -27,7 +29,16 @@ BROKEN = {
     "max_loss_rise": 0,
     "max_flipped_share": 0,
 }
-MODIFIERS = {"baseline", "tolerance", "max_breach_share", "near_data", "warn", "output"}
+MODIFIERS = {
+    "baseline",
+    "tolerance",
+    "max_breach_share",
+    "near_data",
+    "allow_sample",
+    "exceptions",
+    "warn",
+    "output",
+}
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +50,7 @@ def table():
 @pytest.fixture(scope="module")
 def report(table):
     return icereport.explain(
-        lambda t: t.age * t.income, table, table.age, threshold=0.1, refits=0, lineups=0
+        lambda t: t.age.fillna(0) * t.income, table, table.age, threshold=0.1, refits=0, lineups=0
     )
 
 
@@ -61,7 +72,8 @@ def test_every_judge_belongs_to_one_rule():
     assert sorted(written) == sorted(Policy.judge_names().values())
 
 
-@pytest.mark.parametrize("rule", checks.JUDGES)
+# A function declares no constraints, so that rule is broken in test_every_row.py.
+@pytest.mark.parametrize("rule", [one for one in checks.JUDGES if one != "declared_constraints"])
 def test_every_rule_can_fail_and_can_be_made_a_warning(rule, report, baseline):
     policy = {rule: BROKEN[rule], "baseline": baseline}
     assert {failure.rule for failure in icereport.check(report, **policy).failures} == {rule}
@@ -75,7 +87,9 @@ def test_a_rule_that_yields_no_result_is_an_error(rule, report, baseline, monkey
     monkeypatch.setitem(checks.JUDGES, rule, lambda evidence, value: [])
     # Neither the results of other rules nor `warn` may cover for it.
     with pytest.raises(icereport.SettingsError, match=f"`{rule}` found nothing to judge"):
-        icereport.check(report, **BROKEN, baseline=baseline, warn=[rule])
+        icereport.check(
+            report, **BROKEN | {rule: BROKEN.get(rule, True)}, baseline=baseline, warn=[rule]
+        )
 
 
 def test_an_empty_table_of_ceilings_is_refused(report):
@@ -89,11 +103,11 @@ def test_the_table_of_rules_is_read_without_numpy():
     assert done.stdout.strip() == "False"
 
 
-@pytest.mark.parametrize(("row_values", "who"), [(True, "Worst: row "), (False, "Worst: a row ")])
-def test_a_breach_names_its_row_only_if_the_report_keeps_rows(row_values, who):
+@pytest.mark.parametrize("row_values", [True, False])
+def test_a_breach_names_its_row_only_if_the_report_keeps_rows(row_values):
     report = icereport.explain(lambda t: t.age * t.income, X, row_values=row_values)
     [failure] = icereport.check(report, increasing=["age"]).failures
-    assert who in failure.detail
+    assert ("Worst: row " in failure.detail) is row_values
 
 
 def test_a_ceiling_does_not_pass_a_report_in_which_no_feature_was_swept():

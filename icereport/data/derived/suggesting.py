@@ -4,14 +4,14 @@ A sweep holds every other column fixed. If one of them follows from the swept co
 shown rows that cannot exist, and the curve is not the effect that a reader takes it for.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from icereport.data.table import Table
 from icereport.errors import listing
-from icereport.settings import Settings
 
 _MOST_COLUMNS = 200  # the search grows with their square
 _ROWS = 1_000
@@ -27,12 +27,20 @@ _MOST_UNEXPLAINED = 2e-3  # the share of a column's variance that rounding may a
 _MOST_NAMED = 4
 
 
-def derived_notes(table: Table, settings: Settings) -> list[str]:
-    """A note that suggests `derived`, if some features follow from others."""
+class Relation(NamedTuple):
+    """A column, and those that it follows from."""
+
+    column: str
+    sources: tuple[str, ...]
+
+
+def relations(table: Table) -> list[Relation]:
+    """Every way in which a feature follows from others. Two may each follow from the other."""
     names = [name for name in table.frame.columns if name not in table.unread]
     if not 2 <= len(names) <= _MOST_COLUMNS:
         return []
-    rows = table.select(names).frame[table.sample(_ROWS, settings.seed, shuffled=True)]
+    # The seed is fixed, because whether a rule can be judged rests on the answer.
+    rows = table.select(names).frame[table.sample(_ROWS, seed=0, shuffled=True)]
     values = np.column_stack([_floats(column) for column in rows])
     # Copies of a row would pass for evidence that one value always goes with another.
     _, firsts = np.unique(np.nan_to_num(values), axis=0, return_index=True)
@@ -42,22 +50,37 @@ def derived_notes(table: Table, settings: Settings) -> list[str]:
 
     is_number = np.array([dtype.is_numeric() for dtype in rows.dtypes])
     is_ordered = np.array([dtype != pl.Enum for dtype in rows.dtypes])
-    sources_of = _functions_of_one(values, is_ordered)
-    is_left = is_number & ~np.isin(np.arange(len(names)), list(sources_of))
-    sources_of |= _formulas(values, np.flatnonzero(is_left).tolist())
-    if not sources_of:
+    found = _products(values) + _functions_of_one(values, is_ordered)
+    is_left = ~np.isin(np.arange(len(names)), [column for column, _ in _first_of_each(found)])
+    found += _formulas(values, np.flatnonzero(is_left & is_number).tolist()).items()
+    named = [Relation(names[one], tuple(names[at] for at in sources)) for one, sources in found]
+    return list(dict.fromkeys(named))
+
+
+def derived_notes(table: Table) -> list[str]:
+    """A note that suggests `derived`, if some features follow from others."""
+    found = sorted(
+        _first_of_each(relations(table)), key=lambda one: table.frame.columns.index(one[0])
+    )
+    if not found:
         return []
-    facts = [
-        f"{names[column]!r} follows from {listing(names[source] for source in sources)}"
-        for column, sources in sorted(sources_of.items())[:_MOST_NAMED]
-    ]
-    if len(sources_of) > _MOST_NAMED:
-        facts.append(f"and so on for {len(sources_of) - _MOST_NAMED:,} more")
+    facts = [f"{one!r} follows from {listing(sources)}" for one, sources in found[:_MOST_NAMED]]
+    if len(found) > _MOST_NAMED:
+        facts.append(f"and so on for {len(found) - _MOST_NAMED:,} more")
     return [
         f"In this table {'; '.join(facts)}. A curve changes one column and holds the rest, so "
         "it shows only part of such a column's effect. If one was computed from the others, "
         "declare it in `derived`."
     ]
+
+
+def _first_of_each(found: Sequence[tuple[Any, Sequence[Any]]]) -> list[tuple[Any, Sequence[Any]]]:
+    """One relation for each column, and none that starts from a column which follows from it."""
+    sources_of: dict[Any, Sequence[Any]] = {}
+    for column, sources in found:
+        if not any(column in sources_of.get(source, ()) for source in sources):
+            sources_of.setdefault(column, sources)
+    return list(sources_of.items())
 
 
 def _floats(column: pl.Series) -> np.ndarray:
@@ -75,14 +98,12 @@ def _distinct(values: np.ndarray) -> int:
 # One column from one other
 
 
-def _functions_of_one(values: np.ndarray, is_ordered: np.ndarray) -> dict[int, list[int]]:
-    """The source of each column that is a function of another. `values` is (rows, columns)."""
+def _functions_of_one(values: np.ndarray, is_ordered: np.ndarray) -> list[tuple[int, list[int]]]:
+    """Each column that is a function of another, with that one. `values` is (rows, columns)."""
     # A column that is nearly constant is nearly a function of anything.
     varies = np.array([_varies(column) for column in values.T])
-    sources_of: dict[int, list[int]] = {}
+    found = []
     for source in np.flatnonzero(varies).tolist():
-        if source in sources_of:
-            continue
         rows = np.flatnonzero(~np.isnan(values[:, source]))
         count = _distinct(values[rows, source])
         # If its values repeat often enough, a function of any shape can be told from chance.
@@ -99,8 +120,8 @@ def _functions_of_one(values: np.ndarray, is_ordered: np.ndarray) -> dict[int, l
             columns = columns[follows]
         for column in columns.tolist():
             if column != source and _varies(values[rows, column]):
-                sources_of.setdefault(column, [source])
-    return sources_of
+                found.append((column, [source]))
+    return found
 
 
 def _varies(column: np.ndarray) -> bool:
@@ -134,6 +155,26 @@ def _is_simple(columns: np.ndarray, is_ordered: np.ndarray) -> np.ndarray:
 # One column from several
 
 
+def _products(values: np.ndarray) -> list[tuple[int, list[int]]]:
+    """Each column that is the product of two others, such as an amount and a flag."""
+    own = np.nan_to_num(values)
+    # A column that is a product has the same weighted sum as that product, which is quick to find.
+    weights = np.random.default_rng(0).random(len(own))
+    first, second = np.triu_indices(own.shape[1], k=1)
+    sums = (own.T @ (weights[:, None] * own))[first, second]
+    found = []
+    for index, column in enumerate(own.T):
+        if np.count_nonzero(column) < _FEWEST_ROWS / 2:
+            continue
+        is_close = np.abs(sums - weights @ column) <= 1e-6 * (weights @ np.abs(column))
+        for pair in zip(first[is_close], second[is_close], strict=True):
+            is_product = np.allclose(own[:, pair].prod(axis=1), column, rtol=1e-6, atol=0)
+            if is_product and index not in pair:
+                found.append((index, [int(one) for one in pair]))
+                break
+    return found
+
+
 def _formulas(values: np.ndarray, columns: list[int]) -> dict[int, list[int]]:
     """The sources of each of `columns` that is a weighted sum of others, or a product of powers."""
     columns = [
@@ -143,12 +184,9 @@ def _formulas(values: np.ndarray, columns: list[int]) -> dict[int, list[int]]:
         and np.isnan(values[:, column]).mean() < 0.2
     ]
     sources_of = _linear_relations(values, columns, np.positive)
-    positive = [
-        column
-        for column in columns
-        if column not in sources_of and (values[:, column] <= 0).mean() < 0.2
-    ]
-    return sources_of | _linear_relations(np.where(values > 0, values, np.nan), positive, np.log)
+    rest = [one for one in columns if one not in sources_of and (values[:, one] == 0).mean() < 0.2]
+    sizes = np.where(values == 0, np.nan, np.abs(values))
+    return sources_of | _linear_relations(sizes, rest, np.log)
 
 
 def _linear_relations(

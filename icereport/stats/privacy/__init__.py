@@ -40,6 +40,7 @@ def private_audit(audit: Audit) -> Audit:
         about=_rebuilt_about(audit, redact),
         outputs=outputs,
         segments=segments,
+        checks=tuple(replace(check, detail=check.summary) for check in audit.checks),
         skipped=audit.not_judged,  # where a curve's gap starts would tell of that row
     )
     private: Audit = _stripped(rebuilt, redact)

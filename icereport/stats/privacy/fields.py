@@ -21,7 +21,7 @@ class Fields(NamedTuple):
 FIELDS = {
     "Audit": Fields(
         kept="title description about outputs checks testing fit_basis outcomes retrains "
-        "alarms dependence",
+        "declared followers alarms dependence",
         rows="columns wild_rows row_ids gaps common_points rare_levels",
         text="skipped lineup_failures notes remarks unreliable",
         rebuilt="segments",
@@ -34,7 +34,7 @@ FIELDS = {
     ),
     "OutputResult": Fields(
         kept="output features prediction_mean prediction_sd range_is_of_target additive_share "
-        "unswept fit pairs pair_estimates lineups additive_scale missed",
+        "unswept fit pairs pair_estimates lineups additive_scale missed measurements blank_flips",
         rows="predictions other_predictions target profiles with_gaps",
         rebuilt="response_range observed segments",
     ),
@@ -114,10 +114,22 @@ FIELDS = {
     "Side": Fields(kept="name low high levels or_missing", text="text"),
     # Rules
     "CheckResult": Fields(
-        kept="rule subject status output feature partner",
-        rows="row",
+        kept="rule subject status output feature partner basis rows",
+        rows="row worst record",
         text="detail",
     ),
+    "Measurement": Fields(
+        kept="rule names basis row_count value_count unit tolerance breach near_breach moved_too",
+        text="obstacle",
+        extremes="largest",
+    ),
+    "Breach": Fields(
+        kept="count share rows_there count_there partner",
+        rows="by_segment worst row record",
+        text="where",
+        extremes="size",
+    ),
+    "BlankFlips": Fields(kept="feature above down below up"),
     # Comparing
     "Outcomes": Fields(
         kept="labels summary loss threshold held_out unpredicted moves_from",
