@@ -43,6 +43,7 @@ def test_an_exception_holds_within_its_terms_and_is_always_shown(change, status,
     [result] = verdict.results
     assert (result.status, verdict.passed) == (status, status != "failed")
     assert said in result.detail
+    assert "A legacy tariff" in verdict.report.to_markdown()
 
 
 def test_an_exception_covers_one_feature_or_pair_under_one_rule(report):
@@ -50,6 +51,7 @@ def test_an_exception_covers_one_feature_or_pair_under_one_rule(report):
     rules = {"additive": "a", "increasing": ["a", "b"], "forbidden_pairs": "a:few"}
     verdict = icereport.check(report, **rules, exceptions=[ACCEPTED, pair])
     assert [one.status for one in verdict.results] == ["failed", "excepted", "failed", "excepted"]
+    assert "A legacy tariff" in verdict.report.to_html()
 
 
 def without(key):
@@ -118,6 +120,7 @@ def test_build_saves_what_check_needs_and_a_later_rule_is_not_judged(folder, run
     assert run(*BUILD, "new.json").returncode == 0
     done = run("check", "new.json")
     assert done.returncode == 0
+    assert "EXCEPTED increasing: a. 5.0% of rows (10)" in " ".join(done.stdout.split())
     folder(f"{rules}2001-01-01")
     assert run("check", "new.json").returncode == 1
     folder('unused = ["c"]')

@@ -33,6 +33,7 @@ from icereport.results.comparison import Changes
 _STATUSES: dict[Status, tuple[Tone, str]] = {
     "failed": ("bad", "failed"),
     "warning": ("warn", "gave a warning"),
+    "excepted": ("warn", "excepted"),
     "passed": ("good", "passed"),
 }
 _RULES_ON_OUTCOMES = ("max_mean_shift", "max_loss_rise", "max_flipped_share")
