@@ -138,7 +138,7 @@ def test_deeper_trees_fail_the_gate_and_one_comment_leads_with_the_pair(runner):
     assert theirs == "Looks good"
     lead = next(line for line in ours.splitlines() if line.startswith("**"))
     assert re.search("interaction appeared between `(income` and `age|age` and `income)`", lead)
-    assert "`additive` `age`: It interacts with income" in ours
+    assert "additive: `age`. It interacts with income" in ours
     assert runner.summary in ours
     assert "[Open the comparison](https://example.org/icereport-changes.html)" in ours
     assert "[Open the full report](https://example.org/icereport-report.html)" in ours
