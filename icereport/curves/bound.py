@@ -121,6 +121,9 @@ def bind_adapted(
     raw = predict_rows(predictor, table.frame[sample])
     _require_finite(raw, table.positions[sample])
     scale = choose_scale(settings.scale, adapter, raw, pl.Float32 in table.frame.dtypes)
+    outputs = choose_outputs(adapter, table, scale, raw.shape[1], settings.output)
+    if settings.threshold is None:
+        settings = replace(settings, threshold=_own_threshold(adapter, outputs))
     return BoundModel(
         model=adapter,
         table=table,
@@ -129,7 +132,7 @@ def bind_adapted(
         sweeper=Sweeper(predictor, settings),
         sample=sample,
         scale=scale,
-        outputs=choose_outputs(adapter, table, scale, raw.shape[1], settings.output),
+        outputs=outputs,
         raw_predictions=raw,
     )
 
@@ -160,6 +163,14 @@ def choose_outputs(
         caption = kind.caption(label)
         outputs[Output(label, scale.name, kind.is_class, subject, scale.shift, caption)] = column
     return outputs
+
+
+def _own_threshold(model: Model, outputs: dict[Output, int]) -> float | None:
+    """The model's own cut-off, for the one of its two classes that is explained."""
+    cut_off = model.output.cut_off
+    if cut_off is None or 1 in outputs.values():
+        return cut_off
+    return -cut_off if model.link == "score" else 1 - cut_off
 
 
 def _require_finite(raw: np.ndarray, positions: np.ndarray) -> None:

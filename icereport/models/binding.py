@@ -37,6 +37,7 @@ from icereport.models.conversions import (
     with_readings,
 )
 from icereport.models.libraries.registry import adapt
+from icereport.models.links import detect_link
 from icereport.models.own_frame import with_callers_predictions, with_index
 from icereport.models.prepare import prepared_layouts, with_checked_preparation
 from icereport.models.probes import (
@@ -64,6 +65,7 @@ def bind(model: Any, X: Any, y: Any, settings: Settings) -> tuple[Model, Table]:
     if adapter.needs_more_rows(table.target is not None, has_offset):
         with calling(adapter):
             adapter.confirm_output(observed_rows(table, settings.seed))
+    detect_link(adapter, table, settings.seed)
     if table.exposure is not None and adapter.link == "value" and adapter.objective.loss is None:
         with calling(adapter):
             _score_rates_by_deviance(adapter, observed_rows(table, settings.seed))

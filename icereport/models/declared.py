@@ -48,6 +48,8 @@ _LOSS_WORDS = {
     "poisson": "poisson",
     "gamma": "gamma",
     "quantile": "quantile|pinball",
+    "expectile": "expectile",
+    "logistic": "cross_entropy$|logistic|^binary$|^binomial|^bce",
     "absolute": "absolute|^mae$|(^|_)l1$",
     "squared_log": "^rmse_log$",
     "squared": "squared_?error|^r?mse$|^regression$|(^|_)l2$|^normal|^gaussian",
@@ -66,6 +68,10 @@ class RawOutput:
     questions: tuple[tuple[int, Label | None], ...] = ()
     log_shift: float = 0.0  # it was fitted to log(response + this), and its link is "value"
     default_scale: str = "auto"  # the `scale` setting that its link implies, if that is "value"
+    of_shares: bool = False  # its link is "value", and its target is not just 0 and 1
+    ordinal_scale: str | None = None  # the scale on which it shifts its ordered classes together
+    # The second class's response from which it decides for that, if not simply for the likelier.
+    cut_off: float | None = None
 
     @property
     def is_classifier(self) -> bool:
@@ -82,6 +88,7 @@ class Declared:
     multi_label: bool = False  # each of those classes is a yes-or-no question of its own
     link: str | None = None  # such as "log", "logit" or "probit"; "cox" if its margin is a log risk
     log_shift: float = 0.0  # the constant c, if it was fitted to log(y + c)
+    gives_margin: bool = False  # `predict` leaves the link out
 
 
 @dataclass(frozen=True)
@@ -100,10 +107,11 @@ class FileFormat:
 class Objective:
     """What a model was fitted to, as far as it says."""
 
-    # "squared", "squared_log", "absolute", "poisson", "gamma", "tweedie" or "quantile"
+    # "squared", "squared_log", "absolute", "poisson", "gamma", "tweedie", "logistic",
+    # "quantile" or "expectile"
     loss: str | None = None
     tweedie_power: float = _USUAL_TWEEDIE_POWER
-    quantiles: tuple[float, ...] = ()  # one for each column of `Model.raw`
+    quantiles: tuple[float, ...] = ()  # or expectiles, one for each column of `Model.raw`
     target_transform: str | None = None  # it predicts this, as its formula spells it: "np.log(y)"
     target_function: Callable[[np.ndarray], np.ndarray] | None = None  # that transform of a target
     fitted_with: frozenset[str] = frozenset()  # of "exposure" and "offset"; `raw` leaves them out
@@ -117,7 +125,7 @@ def objective_named(name: Any, power: Any = None, quantiles: Any = None) -> Obje
             continue
         if loss == "tweedie" and power is not None:
             return Objective(loss, tweedie_power=float(power))
-        if loss == "quantile" and quantiles is not None:
+        if loss in ("quantile", "expectile") and quantiles is not None:
             return Objective(loss, quantiles=tuple(np.ravel(quantiles).astype(float).tolist()))
         return Objective(loss)
     return Objective()
@@ -125,6 +133,9 @@ def objective_named(name: Any, power: Any = None, quantiles: Any = None) -> Obje
 
 def declared_objective(estimator: Any) -> Objective:
     """The objective of an estimator of any library, if one of the usual attributes names it."""
+    expectile = _first_number(getattr(estimator, "expectile", None))
+    if expectile is not None:
+        return objective_named("expectile", quantiles=expectile)
     for attribute in _LOSS_ATTRIBUTES:
         named = getattr(estimator, attribute, None)
         power = _first_number(getattr(named, "power", None), getattr(estimator, "power", None))
@@ -152,7 +163,7 @@ def _name_of(value: Any) -> str:
     """Libraries give a link or a loss as text, or as an object whose class names it."""
     if isinstance(value, str):
         return value.lower()
-    return type(value).__name__.lower()
+    return type(value).__name__.lower().removesuffix("loss")
 
 
 def _first_number(*values: Any) -> float | None:

@@ -30,7 +30,9 @@ from icereport.models.pipelines import unwrap
 from icereport.models.probes import Tolerance, agree
 from icereport.results.output import Label
 
-Answer = Literal["as_given", "log_response", "margin", "probabilities_by_target", "classes"]
+Answer = Literal[
+    "as_given", "log_response", "expit", "margin", "probabilities_by_target", "classes"
+]
 _SCORE_METHODS = ("decision_function", "score_samples")
 SCALE_OF_LINK = {"logit": "logodds", "probit": "probit"}
 
@@ -266,6 +268,10 @@ class Detection:
     def _response(self) -> Detected:
         if self.declared.link == "cox":
             return Detected("log_risk", answer="margin")
+        if self.declared.gives_margin and self.declared.link == "log":
+            return Detected("log")
+        if self.declared.gives_margin:
+            return Detected(answer="expit", default_scale="logodds")
         shift = self.declared.log_shift
         if shift:
             note = (

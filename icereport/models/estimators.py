@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import BaseEstimator, OutlierMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -210,6 +211,8 @@ class Estimator(Model):
             return predicted == np.array(self.labels, dtype=object)
         if self.output.answer == "log_response":
             return log_of(given)
+        if self.output.answer == "expit":
+            return expit(given)
         return given
 
     def ask(self, method: str, native: Any) -> Any:

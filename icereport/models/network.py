@@ -21,6 +21,8 @@ from icereport.models.declared import RawOutput
 
 Activation = Literal["sigmoid", "exp"]
 ROWS_AT_ONCE = 8192  # a wide hidden layer takes far more memory than the rows do
+_FAR_FACTORS = [sign * 4**power for sign in (1, -1) for power in range(1, 7)]
+_NEARLY_ZERO = 1e-6
 _LOGODDS_SCALES = ("logodds", "centered_logodds")
 
 
@@ -36,6 +38,8 @@ class Network(Model):
         super().detect_output(native)
         values = self.raw(native)
         activation = self.last_activation(native)
+        if activation is None and self._saturates(native, values):
+            activation = "sigmoid"
         if are_class_probabilities(values):
             self.output = replace(self.output, link="probability")
         elif are_log_probabilities(values):
@@ -44,6 +48,17 @@ class Network(Model):
             self._take_for_probabilities(values)
         elif activation == "exp" and (values > 0).all():
             self.output = replace(self.output, default_scale="log")
+
+    def _saturates(self, native: Any, values: np.ndarray) -> bool:
+        """Whether it ends in a sigmoid: far from the data it nears 0 and 1, and no more."""
+        if not are_within_0_and_1(values) or not isinstance(native, np.ndarray):
+            return False
+        try:
+            far = self.raw(np.concatenate([native * factor for factor in _FAR_FACTORS]))
+        except Exception:  # it looks codes up, or takes text
+            return False
+        nears_zero = ((far > 0) & (far < _NEARLY_ZERO)).any()
+        return are_within_0_and_1(far) and bool(nears_zero) and far.max() > 1 - _NEARLY_ZERO
 
     def _take_for_probabilities(self, values: np.ndarray) -> None:
         if values.shape[1] == 1:

@@ -105,6 +105,11 @@ def _centred_log(probabilities: np.ndarray) -> np.ndarray:
     return logs - logs.mean(axis=-1, keepdims=True)
 
 
+def _positive(mean: np.ndarray) -> np.ndarray:
+    """A power is not monotone across zero, and would fold opposite effects onto each other."""
+    return np.where(mean > 0, mean, np.nan)
+
+
 # The links of generalised linear models, and the usual transforms of a target. The first that suits
 # is taken, so the log comes before the log-odds, which for small probabilities are nearly the same.
 _CANDIDATES = (
@@ -117,8 +122,8 @@ _CANDIDATES = (
     _Candidate(AdditiveScale("log-log scale"), lambda p: np.log(-np.log(p))),
     _Candidate(AdditiveScale("log(1 + prediction) scale"), np.log1p),
     _Candidate(AdditiveScale("square-root scale"), np.sqrt),
-    _Candidate(AdditiveScale("reciprocal scale"), np.reciprocal),
-    _Candidate(AdditiveScale("inverse-square scale"), lambda mean: mean**-2.0),
+    _Candidate(AdditiveScale("reciprocal scale"), lambda mean: 1 / _positive(mean)),
+    _Candidate(AdditiveScale("inverse-square scale"), lambda mean: _positive(mean) ** -2.0),
 )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from icereport.models.base import Model
 from icereport.models.response_types import ResponseType
-from icereport.models.response_types.losses import Deviance, Pinball
+from icereport.models.response_types.losses import Deviance, Loss, Pinball
 from icereport.results.axis import number_text
 from icereport.results.evidence import FitBasis
 from icereport.stats.outliers import far_rows
@@ -115,10 +115,9 @@ def _measures(
     with np.errstate(all="ignore"):
         # RMSE already states the squared error.
         if observed is not None and loss is not None and loss != Deviance(0):
-            losses = loss.of(observed[rows], predicted[rows])
-            measures[loss.name] = shares @ losses[:, min(column, losses.shape[1] - 1)]
+            measures[loss.name] = _mean_loss(predictions, loss, predicted, column)
         if observed is not None and isinstance(loss, Deviance) and loss.power:
-            baseline = _constant_rate_deviance(predictions, loss, rows, target[rows], shares)
+            baseline = _constant_rate_deviance(predictions, loss, column)
             measures["deviance explained"] = 1 - measures[loss.name] / baseline
         if isinstance(loss, Pinball):
             # R² would score a quantile as if it were the mean.
@@ -131,16 +130,21 @@ def _measures(
     return len(rows), measures
 
 
-def _constant_rate_deviance(
-    predictions: Predictions,
-    loss: Deviance,
-    rows: np.ndarray,
-    target: np.ndarray,
-    shares: np.ndarray,
-) -> float:
+def _mean_loss(predictions: Predictions, loss: Loss, expected: np.ndarray, column: int) -> float:
+    """Over every row, as the outcomes and the segments state it."""
+    losses, weights = predictions.row_losses(loss, expected)
+    counted = weights > 0
+    return weights[counted] @ losses[counted, column] / weights.sum()
+
+
+def _constant_rate_deviance(predictions: Predictions, loss: Deviance, column: int) -> float:
     """The deviance of the best model that has the exposure and the offset but no features."""
-    units = predictions.exposures[rows]
+    assert predictions.observed is not None
+    _, weights = predictions.row_losses(loss, predictions.expected)
+    factors = np.ones(len(weights))
     if predictions.offset is not None:
-        units = units * np.exp(predictions.offset[rows])
-    rate = np.average(target / units, weights=shares * units ** (2 - loss.power))
-    return shares @ loss.of(target, rate * units)
+        factors = np.exp(predictions.offset)
+    units = predictions.exposures * factors
+    weights = weights * factors ** (2 - loss.power)
+    rate = weights @ np.nan_to_num(predictions.observed[:, column] / units) / weights.sum()
+    return _mean_loss(predictions, loss, rate * units[:, None], column)

@@ -119,17 +119,11 @@ def segment_result(
 def _with_loss(
     result: SegmentResult, levels: Levelled, predictions: Predictions, column: int
 ) -> SegmentResult:
-    """Each level's mean loss. With an exposure it is the loss of the rates, weighted by that."""
+    """Each level's mean loss."""
     if predictions.loss is None or predictions.observed is None:
         return result
-    exposures = predictions.exposures[:, None]
-    with np.errstate(all="ignore"):
-        by_output = predictions.loss.of(
-            predictions.observed / exposures, predictions.expected / exposures
-        )
-    losses = np.broadcast_to(by_output, predictions.observed.shape)[:, column]
-    is_known = np.isfinite(predictions.observed + predictions.expected).all(axis=1)
-    weights = predictions.weights * predictions.exposures * is_known
+    by_output, weights = predictions.row_losses(predictions.loss, predictions.expected)
+    losses = by_output[:, column]
     if not np.isfinite(losses[weights > 0]).all():
         return result  # some prediction is outside the range of the loss
 

@@ -80,6 +80,22 @@ class Predictions:
         """(rows) the exposure, or ones if there is none."""
         return np.ones(len(self.weights)) if self.exposure is None else self.exposure
 
+    def row_losses(self, loss: Loss, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """
+        (rows, outputs) the losses of some expected totals, and (rows) the weights of their mean.
+
+        With an exposure it is the loss of the rates, weighted by that. A row that lacks a target or
+        a prediction has no weight.
+        """
+        assert self.observed is not None
+        exposures = self.exposures[:, None]
+        with np.errstate(all="ignore"):
+            losses = loss.of(self.observed / exposures, expected / exposures)
+        is_known = np.isfinite(self.observed + self.expected).all(axis=1)
+        return np.broadcast_to(
+            losses, self.observed.shape
+        ), self.weights * self.exposures * is_known
+
 
 def regression_target(bound: BoundModel) -> Target:
     """
@@ -92,9 +108,11 @@ def regression_target(bound: BoundModel) -> Target:
     scale = bound.scale
     if scale.kind.no_test_reason is not None:
         raise CannotScore(scale.kind.no_test_reason)
-    if bound.model.objective.loss == "quantile" and bound.model.objective.quantiles != (0.5,):
+    objective = bound.model.objective
+    if objective.loss in ("quantile", "expectile") and objective.quantiles != (0.5,):
+        kind = "a quantile" if objective.loss == "quantile" else "an expectile"
         raise CannotScore(
-            "The test is of the target's mean, and the model predicts a quantile; "
+            f"The test is of the target's mean, and the model predicts {kind}; "
             "explain a model of the mean to have its interactions tested."
         )
     target = Target.of(_FAMILIES.get(scale.name, Binomial()), observed_values(bound))

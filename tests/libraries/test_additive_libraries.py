@@ -1,6 +1,7 @@
 """interpret, pyGAM and glum."""
 
 import numpy as np
+import polars as pl
 import pytest
 from glum import GeneralizedLinearRegressor
 from interpret.glassbox import (
@@ -8,7 +9,7 @@ from interpret.glassbox import (
     ExplainableBoostingRegressor,
     LogisticRegression,
 )
-from pygam import LinearGAM, LogisticGAM, PoissonGAM, f, s
+from pygam import ExpectileGAM, LinearGAM, LogisticGAM, PoissonGAM, f, s
 from scipy.special import expit, logit
 from sklearn.metrics import mean_poisson_deviance
 
@@ -92,7 +93,7 @@ def test_glum_with_an_exposure_gets_its_own_fit_and_a_quiz(data):
     model.fit(X, offset=np.log(years))
     settings = {"rows": 25, "grid": 5, "lineups": 1, "lineup_panels": 4, "jobs": 1}
     audit = icereport.explain(model, X, "claims", exposure="years", **settings).audit
-    expected = mean_poisson_deviance(X.claims, model.predict(X, offset=np.log(years)))
+    expected = mean_poisson_deviance(X.claims / years, model.predict(X), sample_weight=years)
     assert audit.outputs[0].fit["Poisson deviance"] == pytest.approx(expected)
     assert audit.lineup_failures == {}
 
@@ -108,3 +109,35 @@ def test_glum_is_proved(data, formula):
     assert prover.is_proved("additive", ["zone"], *bound.outputs)
     assert prover.is_proved("increasing", ["a"], *bound.outputs) == rises
     assert prover.is_proved("decreasing", ["a"], *bound.outputs) != rises
+
+
+FIT_ONLY = {"rows": 25, "grid": 5, "lineups": 0, "refits": 0, "jobs": 1}
+
+
+def test_glum_with_a_formula_of_the_logarithm(data):
+    X, margin = data
+    price = np.exp(3 + margin + np.random.default_rng(1).normal(0, 0.2, len(X)))
+    model = GeneralizedLinearRegressor(alpha=0, formula="np.log(price) ~ a + b")
+    model.fit(X.assign(price=price), context={"np": np})
+    report = icereport.explain(model, X, price, **FIT_ONLY)
+    rmse = np.sqrt(np.mean((model.predict(X) - np.log(price)) ** 2))
+    assert report.audit.outputs[0].fit["RMSE"] == pytest.approx(rmse)
+    assert not report.alarms
+
+
+def test_glum_on_polars_is_matched_by_name(data):
+    X, margin = data
+    table = pl.DataFrame({"a": X.a.to_numpy(), "b": X.b.to_numpy()})
+    model = GeneralizedLinearRegressor(alpha=1e-6).fit(table, margin)
+    curves = icereport.ice(model, table.select("b", "a"), rows=10, grid=3)["a"]
+    expected = model.predict(table[curves.rows].with_columns(a=curves.grid[1]))
+    np.testing.assert_allclose(curves.ice[:, 1], expected)
+
+
+def test_an_expectile_gam_is_scored_by_its_own_loss(data):
+    X = data[0][["a", "b"]]
+    model = ExpectileGAM(s(0, n_splines=5) + s(1, n_splines=5), expectile=0.9).fit(X, data[1])
+    errors = data[1] - model.predict(X)
+    fit = icereport.explain(model, X, data[1], **FIT_ONLY).audit.outputs[0].fit
+    assert fit["expectile loss"] == pytest.approx(np.mean(abs(0.9 - (errors < 0)) * errors**2))
+    assert "R²" not in fit

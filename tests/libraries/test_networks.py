@@ -122,7 +122,7 @@ def test_the_target_shows_that_the_output_is_a_log_rate(X):
     report = icereport.explain(weighted([2, 0]), X, counts, exposure=years, **QUICK)
     [result] = report.audit.outputs
     assert result.output.scale == "log"
-    deviance = mean_poisson_deviance(counts, expected)
+    deviance = mean_poisson_deviance(counts, expected) / years.mean()
     assert result.fit["Poisson deviance"] == pytest.approx(deviance, rel=1e-4)
 
 

@@ -47,8 +47,8 @@ def unsupported(rows):
         ({"predict": margin, "predict_proba": margin}, "response", margin),
         (
             dict.fromkeys(["predict", "predict_proba"], lambda rows: expit(margin(rows))),
-            "response",
-            lambda rows: expit(margin(rows)),
+            "logodds",
+            margin,
         ),
         (
             {

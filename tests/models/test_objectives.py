@@ -134,7 +134,7 @@ def test_statsmodels_cox_model_gives_its_log_risk(assert_own_predictions):
 )
 def test_a_model_with_an_exposure_has_the_right_fit_or_none(make, keeps_data):
     model = make()
-    expected = mean_poisson_deviance(COUNTS, model.predict())
+    expected = mean_poisson_deviance(COUNTS, model.predict()) / YEARS.mean()
     if not keeps_data:
         model.remove_data()
     assert fit_of(model, COUNTS, exposure=YEARS)["Poisson deviance"] == pytest.approx(expected)
@@ -156,6 +156,7 @@ def test_xgboosts_base_margin_replaces_its_intercept(given, as_booster):
     model = xgb(objective="count:poisson", n_estimators=30)
     model.fit(X, COUNTS, base_margin=np.log(YEARS))
     expected = mean_poisson_deviance(COUNTS, model.predict(X, base_margin=np.log(YEARS)))
+    expected /= np.mean(given.get("exposure", 1))
     explained = model.get_booster() if as_booster else model
     audit = icereport.explain(explained, X, COUNTS, **REPORT | given).audit
     assert audit.outputs[0].fit["Poisson deviance"] == pytest.approx(expected, rel=1e-4)
@@ -165,7 +166,7 @@ def test_xgboosts_base_margin_replaces_its_intercept(given, as_booster):
 def test_xgboost_that_was_fitted_to_a_rate_keeps_its_intercept():
     model = xgb(objective="count:poisson", n_estimators=30)
     model.fit(X, COUNTS / YEARS, sample_weight=YEARS)
-    expected = mean_poisson_deviance(COUNTS, model.predict(X) * YEARS)
+    expected = mean_poisson_deviance(COUNTS, model.predict(X) * YEARS) / YEARS.mean()
     found = fit_of(model, COUNTS, exposure=YEARS)["Poisson deviance"]
     assert found == pytest.approx(expected, rel=1e-4)
 

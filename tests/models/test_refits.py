@@ -172,6 +172,23 @@ def test_flaml_is_refitted_as_the_learner_that_it_chose():
     assert_repeats(pickle.loads(pickle.dumps(automl)))
 
 
+@pytest.mark.parametrize("library", ["statsmodels", "onnx", "xgboost"])
+def test_a_file_without_a_learner_gives_no_verdict(library, tmp_path):
+    if library == "statsmodels":
+        formulas = pytest.importorskip("statsmodels.formula.api")
+        formulas.rlm("y ~ a * b + c + shop", X.assign(y=Y)).fit().save(file := tmp_path / "m.pkl")
+    elif library == "onnx":
+        rows = X.to_numpy(np.float32)
+        tree = DecisionTreeRegressor(max_depth=4).fit(rows, Y)
+        graph = pytest.importorskip("skl2onnx").to_onnx(tree, rows[:1])
+        (file := tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
+    else:
+        xgboost().fit(X, Y).save_model(file := tmp_path / "m.ubj")
+    report = icereport.explain(load_model(str(file)), X, Y, rows=50, grid=5, lineups=0, jobs=1)
+    assert report.ranking["verdict"].is_null().all()
+    assert "does not carry the recipe" in report.audit.testing.untested_reason
+
+
 class Polynomial(RegressorMixin, BaseEstimator):
     """Its degree is no parameter, and it holds no model that could give that away."""
 

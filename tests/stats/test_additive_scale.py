@@ -25,7 +25,6 @@ def found(function, **settings):
     [
         (np.exp, "log scale", "log"),
         (lambda eta: np.exp(eta.astype(np.float32)).astype(float) * 1.1, "log scale", "log"),
-        (expit, "log-odds scale", "logodds"),
         (lambda eta: expit(eta - 9), "log-odds scale", "logodds"),
         (ndtr, "probit scale", "probit"),
         (lambda eta: 1 - np.exp(-np.exp(eta)), "complementary log-log scale", None),

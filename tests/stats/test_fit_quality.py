@@ -41,8 +41,8 @@ def test_counts_over_an_exposure():
     counts = np.random.default_rng(2).poisson(WEIGHTS * np.exp(X.a))
     model = PoissonRegressor(alpha=0).fit(X, counts / WEIGHTS, sample_weight=WEIGHTS)
     fit = fit_of(model, counts, exposure=WEIGHTS)
-    expected = model.predict(X) * WEIGHTS
-    assert fit["Poisson deviance"] == pytest.approx(metrics.mean_poisson_deviance(counts, expected))
+    expected = metrics.mean_poisson_deviance(counts, model.predict(X) * WEIGHTS) / WEIGHTS.mean()
+    assert fit["Poisson deviance"] == pytest.approx(expected)
     explained = model.score(X, counts / WEIGHTS, sample_weight=WEIGHTS)
     assert fit["deviance explained"] == pytest.approx(explained)
 

@@ -131,6 +131,8 @@ class CatBoost(Booster):
 
     def declared(self) -> Declared:
         multi_label = self._loss in _MULTI_LABEL_LOSSES
+        if self._loss == "LogLinQuantile":  # it predicts the logarithm of a quantile
+            return Declared("regressor", link="log", gives_margin=True)
         return Declared("regressor", self._classes(), multi_label, _LINKS.get(self._loss))
 
     def fitted_objective(self) -> Objective:

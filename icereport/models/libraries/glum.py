@@ -1,5 +1,6 @@
 """glum's generalised linear models, fitted on a frame, an array or a formula."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -9,8 +10,9 @@ import pandas as pd
 
 from icereport.data.levels import NUMBER, ColumnValues, Requirement, level_requirement
 from icereport.models.base import own_class_name
+from icereport.models.declared import Objective
 from icereport.models.estimators import Estimator
-from icereport.models.libraries.formulas import formula_columns, formula_levels
+from icereport.models.libraries.formulas import formula_columns, formula_levels, target_transform
 from icereport.models.linear import Coefficients, named_design
 from icereport.results.learner import LearnerKind
 
@@ -35,7 +37,11 @@ class Glum(Estimator):
         _, count = super().fitted_columns()
         if self._design is not None:
             return formula_columns(self._design, None), count
-        return list(self._dtypes) or None, count
+        # Of a polars frame it keeps no dtypes, but it names the column of each coefficient.
+        names = list(self._dtypes or dict.fromkeys(getattr(self.final, "term_names_", ())))
+        if all(re.fullmatch(r"_col_\d+", str(name)) for name in names):
+            return None, count  # it made them up for an array
+        return names, count
 
     def fitted_requirements(
         self, positions: Collection[int], column_values: ColumnValues
@@ -53,7 +59,18 @@ class Glum(Estimator):
                 found[position] = level_requirement(
                     dtype.categories, ordered=dtype.ordered, as_category=True
                 )
+        if not self._dtypes:
+            names, _ = self.fitted_columns()
+            for name, levels in getattr(self.final, "categorical_levels_", {}).items():
+                found[names.index(name)] = level_requirement(levels, as_category=True)
         return found
+
+    def fitted_objective(self) -> Objective:
+        objective = super().fitted_objective()
+        if not isinstance(self.final.formula, str) or "~" not in self.final.formula:
+            return objective
+        code, function = target_transform(self.final.formula.rpartition("~")[0].strip(), None)
+        return replace(objective, target_transform=code, target_function=function)
 
     def learner_kind(self) -> LearnerKind | None:
         return "columns" if self._design is None else "formula"

@@ -152,7 +152,11 @@ class LightGBM(Booster):
         classes = None
         if not self._is_wrapper and self._objective in _CLASS_OBJECTIVES:
             classes = range(max(2, self._summary["num_class"]))
-        link = "log" if self._objective in _LOG_OBJECTIVES else None
+        link = None
+        if self._objective in _LOG_OBJECTIVES:
+            link = "log"
+        elif self._objective in ("cross_entropy", "binary"):
+            link = "logit"
         return Declared("regressor", classes, link=link)
 
     def fitted_objective(self) -> Objective:

@@ -126,7 +126,7 @@ class OnnxModel(Network):
         return None
 
     def call(self, native: Any) -> Any:
-        output = self._run(native)[self.output_position]
+        output = self._outputs(native)[self.output_position]
         if self.answer == "classes":
             return np.reshape(output, (-1, 1)) == np.array(self.labels)
         if self.answer == "class_scores":
@@ -134,10 +134,9 @@ class OnnxModel(Network):
         return output
 
     def detect_output(self, native: Any) -> None:
-        outputs = self._run(native)
-        labels = _class_labels(self.estimator.graph)
-        if labels:
-            self.output = replace(self.output, labels=plain_labels(labels))
+        outputs = self._outputs(native)
+        if self._classes:
+            self.output = replace(self.output, labels=plain_labels(self._classes))
             self._detect_class_scores(outputs)
             Model.detect_output(self, native)
             return
@@ -189,6 +188,18 @@ class OnnxModel(Network):
         for by_label in output:  # for each row, a mapping from class to score
             rows.append([by_label[label] for label in self.labels])
         return np.array(rows, dtype=np.float32)
+
+    def _outputs(self, native: Any) -> list[Any]:
+        """The graph's outputs. If there is one for each class after the label, they are joined."""
+        label, *others = outputs = self._run(native)
+        are_columns = all(_holds_floats(one) and one.size == len(one) for one in others)
+        if len(others) > 1 and are_columns and len(others) == len(self._classes):
+            return [label, np.column_stack(others)]
+        return outputs
+
+    @cached_property
+    def _classes(self) -> list[Any]:
+        return _class_labels(self.estimator.graph)
 
     def _run(self, native: Any) -> list[Any]:
         tensors = {}

@@ -50,6 +50,7 @@ class TorchModule(Network):
 
         super().__init__(estimator)
         self.epsilon = torch.finfo(_first_weights(estimator).dtype).eps
+        self._batch_size = _fixed_batch_size(estimator)
 
     @classmethod
     def of(cls, model: Any, adapt: Callable[[Any], Model]) -> Model | None:
@@ -72,7 +73,7 @@ class TorchModule(Network):
         """`forward` may call a function and no layer, but the graph for gradients shows either."""
         import torch
 
-        rows = as_tensor(native[:ROWS_AT_ONCE], self.estimator)
+        rows = self._filled(as_tensor(native[:ROWS_AT_ONCE], self.estimator))
         try:
             with evaluation_mode(self.estimator), torch.enable_grad():
                 # The weights may be frozen. The clone lets `forward` change its rows in place.
@@ -94,9 +95,16 @@ class TorchModule(Network):
 
         answers = []
         with evaluation_mode(self.estimator), torch.no_grad():
-            for batch in as_tensor(native, self.estimator).split(ROWS_AT_ONCE):
-                answers.append(_as_array(self._forward(batch), len(batch)))
+            for batch in as_tensor(native, self.estimator).split(self._batch_size or ROWS_AT_ONCE):
+                filled = self._filled(batch)
+                answers.append(_as_array(self._forward(filled), len(filled))[: len(batch)])
         return np.concatenate(answers)
+
+    def _filled(self, rows: Any) -> Any:
+        """As many rows as an exported module must have, by repeating or dropping some."""
+        if self._batch_size is None:
+            return rows
+        return rows[np.arange(self._batch_size) % len(rows)]
 
     def _forward(self, rows: Any) -> Any:
         if self.method is None:
@@ -107,7 +115,8 @@ class TorchModule(Network):
 @contextmanager
 def evaluation_mode(module: Any) -> Iterator[None]:
     """Turn off dropout and the like, and then give each layer back the mode that it had."""
-    modes = [(layer, layer.training) for layer in module.modules()]
+    # A frozen module has no modes left.
+    modes = [(layer, layer.training) for layer in module.modules() if hasattr(layer, "training")]
     for layer, _ in modes:
         layer.training = False
     try:
@@ -132,10 +141,29 @@ def as_tensor(rows: np.ndarray, module: Any) -> Any:
 def _first_weights(module: Any) -> Any:
     import torch
 
-    for tensor in (*module.parameters(), *module.buffers()):
+    for tensor in (*module.parameters(), *module.buffers(), *_frozen_weights(module)):
         if tensor.is_floating_point():
             return tensor
     return torch.zeros(0)
+
+
+def _frozen_weights(module: Any) -> list[Any]:
+    """Freezing a TorchScript module turns its weights into constants of its graph."""
+    if hasattr(module, "training"):
+        return []
+    constants = [node.output().toIValue() for node in module.graph.findAllNodes("prim::Constant")]
+    return [constant for constant in constants if getattr(constant, "ndim", 0)]
+
+
+def _fixed_batch_size(module: Any) -> int | None:
+    """The number of rows that a module was exported for, unless that was left open."""
+    import torch
+
+    if not isinstance(module, torch.fx.GraphModule):
+        return None
+    rows = next(node for node in module.graph.nodes if node.op == "placeholder")
+    size, *_ = getattr(rows.meta.get("val"), "shape", None) or [None]
+    return size if isinstance(size, int) else None
 
 
 def _first_tensor(answer: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from icereport.data.layout import Container
 from icereport.models.base import SINGLE_PRECISION
+from icereport.models.declared import Declared, Objective, objective_named
 from icereport.models.estimators import Estimator
 from icereport.models.libraries.pytorch import as_tensor, evaluation_mode
 from icereport.models.network import ROWS_AT_ONCE
@@ -27,6 +29,24 @@ class Skorch(Estimator):
 
     def is_unfitted(self) -> bool:
         return not getattr(self.final, "initialized_", True)
+
+    def declared(self) -> Declared:
+        """A regressor's `predict` gives what its loss takes, which may be a margin."""
+        declared = super().declared()
+        criterion = self.final.criterion_
+        loss = self.fitted_objective().loss
+        if loss == "poisson":
+            return replace(
+                declared, link="log", gives_margin=getattr(criterion, "log_input", False)
+            )
+        if loss == "logistic":
+            return replace(
+                declared, link="logit", gives_margin="Logits" in type(criterion).__name__
+            )
+        return declared
+
+    def fitted_objective(self) -> Objective:
+        return objective_named(self.final.criterion_)
 
     def containers(self, given: Container) -> list[Container]:
         if self.steps or self.inputs.columns is not None:

@@ -33,6 +33,7 @@ from icereport.models.libraries import xgboost_trees
 from icereport.models.trees import Ensemble, Unreadable
 from icereport.results.learner import LearnerKind
 
+_LINKS = {"exp": "log", "logistic": "logit"}
 _TREE_MODELS = (
     "Booster",
     "XGBModel",
@@ -141,14 +142,15 @@ class XGBoost(Booster):
         link = None
         if self._objective == "survival:cox":
             link = "cox"
-        elif xgboost_trees.RESPONSES.get(self._objective) == "exp":
-            link = "log"
+        elif self._objective in xgboost_trees.RESPONSES:
+            link = _LINKS.get(xgboost_trees.RESPONSES[self._objective])
         return Declared("regressor", classes, self._objective.startswith("binary:"), link)
 
     def fitted_objective(self) -> Objective:
         settings = self._learner["objective"]
         power = settings.get("tweedie_regression_param", {}).get("tweedie_variance_power")
-        written = settings.get("quantile_loss_param", {}).get("quantile_alpha", "")
+        kind = "expectile" if "expectile" in self._objective else "quantile"
+        written = settings.get(f"{kind}_loss_param", {}).get(f"{kind}_alpha", "")
         # They were rounded to single precision, and are written as a list or a tuple.
         quantiles = [round(float(text), 7) for text in re.findall(r"[\d.Ee+-]+", written)]
         return objective_named(self._objective, power, quantiles or None)

@@ -16,6 +16,7 @@ from icereport.models.response_types.classes import (
     Questions,
 )
 from icereport.models.response_types.numbers import Amounts, Numbers
+from icereport.models.response_types.ordinal import Ordinal
 from icereport.models.response_types.survival import LogRisks, RiskScores, Survival
 from icereport.models.response_types.unmatched import BareScores, FoundLabels
 
@@ -24,12 +25,16 @@ __all__ = ["ResponseType", "response_type_of"]
 
 def response_type_of(model: Model) -> ResponseType:
     """The response type that the model's adapter declares."""
+    output = model.output
+    if output.ordinal_scale is not None:
+        return Ordinal(lowest=model.labels[0], own_scale=output.ordinal_scale)
+    quantiles = model.objective.quantiles
     by_link: dict[str, ResponseType] = {
-        "value": Numbers(shift=model.output.log_shift, quantiles=model.objective.quantiles),
-        "log": Amounts(quantiles=model.objective.quantiles),
-        "probability": Probabilities(),
-        "margin": Margins(),
-        "score": DecisionScores(),
+        "value": Numbers(shift=output.log_shift, quantiles=quantiles, of_shares=output.of_shares),
+        "log": Amounts(quantiles=quantiles),
+        "probability": Probabilities(cut_off=output.cut_off),
+        "margin": Margins(cut_off=output.cut_off),
+        "score": DecisionScores(cut_off=output.cut_off),
         "label": LabelsOnly(),
         "found_label": FoundLabels(),
         "bare_score": BareScores(),
@@ -37,6 +42,6 @@ def response_type_of(model: Model) -> ResponseType:
         "risk_score": RiskScores(),
         "survival": Survival(),
     }
-    if model.output.multi_label:
+    if output.multi_label:
         return Questions(each=by_link[model.link])
     return by_link[model.link]

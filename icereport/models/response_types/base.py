@@ -1,7 +1,7 @@
 """The questions that every response type answers."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -23,12 +23,14 @@ class ResponseType(ABC):
     """
 
     shift: float = 0.0  # added to the response before its logarithm is taken
+    cut_off: float | None = field(default=None, compare=False)  # as in `RawOutput`
 
     is_class: ClassVar[bool] = False
     has_one_scale: ClassVar[bool] = False  # its predictions cannot be converted to another
     refuses_negatives: ClassVar[bool] = False  # its learner cannot fit a negative target
     # Why a target cannot test its interactions, as a sentence. None if it can.
     no_test_reason: ClassVar[str | None] = "There is no test for this kind of prediction."
+    no_lineup_reason: ClassVar[str | None] = None  # why no response can be simulated on its scale
 
     # Scales
 

@@ -115,11 +115,13 @@ class Classes(ResponseType):
         weights: np.ndarray,
         labels: tuple[Label, ...],
     ) -> dict[str, float]:
-        codes, distinct = pd.factorize(target)
-        actual = _class_indices(labels, distinct)[codes]
+        actual = class_of_rows(target, labels)
         if (actual == _NO_CLASS).all():
             return {}
-        accuracy = weights @ (predicted.argmax(axis=1) == actual)
+        decided = predicted.argmax(axis=1)
+        if self.cut_off is not None:
+            decided = predicted[:, 1] >= self.cut_off
+        accuracy = weights @ (decided == actual)
         of_class = self._class_measures(actual == column, predicted[:, column], weights)
         return {"accuracy": accuracy, **of_class}
 
@@ -343,6 +345,12 @@ class Questions(Classes):
 def _require_default_scale(wanted: str, model_name: str) -> None:
     if wanted not in ("auto", "response"):
         raise SettingsError(f"The {model_name} gives no probabilities, so leave `scale` as 'auto'.")
+
+
+def class_of_rows(target: np.ndarray, labels: tuple[Label, ...]) -> np.ndarray:
+    """(rows) the place of each row's class among the labels. No value may be missing."""
+    codes, distinct = pd.factorize(target)
+    return _class_indices(labels, distinct)[codes]
 
 
 def _class_indices(labels: tuple[Label, ...], values: Any) -> np.ndarray:

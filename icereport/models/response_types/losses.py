@@ -79,17 +79,19 @@ class AbsoluteError(Loss):
 
 @dataclass(frozen=True)
 class Pinball(Loss):
-    """The loss of a model of quantiles, one for each output."""
+    """The loss of a model of quantiles, one for each output. Squared, it is that of expectiles."""
 
     quantiles: tuple[float, ...]
+    is_squared: bool = False
 
     @property
     def name(self) -> str:
-        return "pinball loss"
+        return "expectile loss" if self.is_squared else "pinball loss"
 
     def of(self, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         errors = observed - predicted
-        return errors * (np.array(self.quantiles) - (errors < 0))
+        losses = errors * (np.array(self.quantiles) - (errors < 0))
+        return losses * np.abs(errors) if self.is_squared else losses
 
 
 @dataclass(frozen=True)

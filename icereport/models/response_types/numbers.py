@@ -10,11 +10,16 @@ from icereport.errors import DataError, ModelError
 from icereport.maths import moments
 from icereport.models.base import Model
 from icereport.models.response_types.base import ResponseType
-from icereport.models.response_types.classes import PROBABILITY_SCALES, FunctionProbabilities
-from icereport.models.response_types.families import Normal, Poisson
+from icereport.models.response_types.classes import (
+    PROBABILITY_SCALES,
+    FunctionProbabilities,
+    Probabilities,
+)
+from icereport.models.response_types.families import Binomial, Normal, Poisson
 from icereport.models.response_types.losses import (
     AbsoluteError,
     Deviance,
+    LogLoss,
     Loss,
     Pinball,
     SquaredLogError,
@@ -30,6 +35,7 @@ class Numbers(ResponseType):
     """The response itself. With a `shift`, the model was fitted to log(response + shift)."""
 
     quantiles: tuple[float, ...] = ()  # of the target, one for each output, if it predicts them
+    of_shares: bool = False  # the target has other numbers than 0 and 1
 
     no_test_reason: ClassVar[str | None] = None
 
@@ -41,6 +47,8 @@ class Numbers(ResponseType):
         if wanted in PROBABILITY_SCALES:
             if not _could_be_probabilities(raw):
                 raise _needs_probabilities(wanted)
+            if self.of_shares and raw.shape[-1] == 1:
+                return Shares(), "probit" if wanted == "probit" else "logodds"
             return FunctionProbabilities().choose_scale(wanted, raw, model_name)
         if wanted == "log" and (raw <= 0).any():
             raise ModelError(
@@ -101,7 +109,10 @@ class Numbers(ResponseType):
 
     def loss(self, model: Model) -> Loss | None:
         if model.objective.quantiles:
-            return Pinball(model.objective.quantiles)
+            is_squared = model.objective.loss == "expectile"
+            return Pinball(model.objective.quantiles, is_squared)
+        if model.objective.loss == "logistic":
+            return LogLoss(are_rivals=False)
         if model.output.log_shift or model.objective.loss == "squared_log":
             return SquaredLogError(model.output.log_shift)
         if model.objective.loss == "absolute":
@@ -185,6 +196,41 @@ class Amounts(Numbers):
 
     def with_shift(self, shift: float) -> ResponseType:
         return self
+
+
+class Shares(Numbers):
+    """Proportions, such as the part of a loan that is lost, from a model with a logistic link."""
+
+    no_lineup_reason = (
+        "There is no lineup of proportions on this scale; scale 'response' gives one."
+    )
+
+    @property
+    def raw_is_probability(self) -> bool:
+        return True
+
+    def to_scale(self, raw: np.ndarray, scale: str, floor: float) -> np.ndarray:
+        return Probabilities().to_scale(raw, scale, floor)[..., 1:]
+
+    def other_scale(self, scale: str, outputs: int) -> str | None:
+        return "logodds" if scale == "response" else "response"
+
+    def check_target(self, target: np.ndarray, labels: tuple[Label, ...]) -> str | None:
+        super().check_target(target, labels)
+        if (np.abs(self.numeric_target(target) - 0.5) > 0.5).any():
+            return (
+                "The model predicts proportions and the target has values beyond 0 and 1, so it "
+                "is left out; use scale 'response' to keep it."
+            )
+        return None
+
+    def read_target(self, given: GivenTarget) -> Target:
+        return Target.of(Binomial(), _as_floats(given.y, outputs=1))
+
+    def scale_for_refit(
+        self, scale: str, refit: ResponseType, raw_columns: int
+    ) -> tuple[ResponseType, str]:
+        return self, scale
 
 
 def _quantile_words(quantile: float) -> str:

@@ -189,6 +189,8 @@ class Plan:
 
 def lineup_learner(bound: BoundModel) -> tuple[Learner, Candidates]:
     """What all of a model's lineups refit, and to what. Raises `CannotRefit`."""
+    if bound.scale.kind.no_lineup_reason is not None:
+        raise CannotRefit(bound.scale.kind.no_lineup_reason)
     # The count is that of the usual lineups, so that a lineup does not depend on the others.
     learner, target = learner_and_target(bound, bound.settings.lineup_rows, "lineup", _USUAL_REFITS)
     candidates = find_candidates(bound, learner, target)
