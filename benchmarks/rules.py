@@ -123,7 +123,9 @@ def memory():
     """The peak of a process that only audits a network, and of one that then judges a feature."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(100_000, 10))).add_prefix("x")
-    model = MLPRegressor((32, 32), max_iter=5, random_state=0).fit(X[:5000], X.x0[:5000] ** 2)
+    model = MLPRegressor(hidden_layer_sizes=(32, 32), max_iter=5, random_state=0).fit(
+        X[:5000], X.x0[:5000] ** 2
+    )
     report = icereport.explain(model, X, jobs=1)
     audited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     started = time.process_time()
@@ -147,7 +149,7 @@ def overhead():
         ),
         "forest": ExtraTreesRegressor(100, min_samples_leaf=5, n_jobs=1),
         "linear": Ridge(),
-        "network": MLPRegressor((32, 32), max_iter=5),
+        "network": MLPRegressor(hidden_layer_sizes=(32, 32), max_iter=5),
     }
     measure = ahead.measured_ahead
     spent = []

@@ -84,6 +84,7 @@ class WitnessRecord:
     counterpart: SavedRows | None  # the other two, for an interaction
     axis: Axis  # the feature's whole range
     curves: np.ndarray  # (curves, G)
+    quantity: str  # what they show: "log-odds of churn"
     names: tuple[str, ...]  # (curves) "row 17", or "debt = 0.8"
     ends: np.ndarray  # (2) the change's first and last position on the axis; NaN is missing
     predictions: np.ndarray  # (curves, 2) the model's own, at those ends

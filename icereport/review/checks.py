@@ -62,6 +62,7 @@ def run_checks(
                 if not keep_going:
                     raise
                 checks.append(_not_judged(rule, case, error))
+        result = _with_broken_pairs(case, [judgement for _, judgement in judged])
         outputs.append(_with_segment_breaches(audit, result, judged).with_measurements(case.asked))
     return replace(audit, outputs=tuple(outputs), checks=tuple(checks))
 
@@ -153,6 +154,22 @@ def _not_judged(rule: str, case: Case, error: IceReportError) -> CheckResult:
         summary = "There is no baseline yet. Save a report as one, and check the next against it."
         return CheckResult(rule, "not judged yet", "warning", summary, case.result.output.label)
     return CheckResult(rule, "not judged", "failed", str(error), case.result.output.label)
+
+
+def _with_broken_pairs(case: Case, judgements: list[Judgement]) -> OutputResult:
+    """The result with a plot of each pair that broke a rule, for its check to lead to."""
+    result = case.result
+    if case.examiner is None or case.policy.allow_sample or not case.audit.has_row_values:
+        return result
+    pairs = {frozenset(pair.names): pair for pair in result.pairs}
+    for one in judgements:
+        if one.passed or one.feature is None or one.partner is None:
+            continue
+        names = frozenset([one.feature, one.partner])
+        if names not in pairs and names <= result.by_name.keys():
+            plotted = case.examiner.pair_plot(one.feature, one.partner, result.output)
+            pairs |= {} if plotted is None else {names: plotted}
+    return replace(result, pairs=tuple(sorted(pairs.values(), key=lambda pair: -pair.strength)))
 
 
 def _with_segment_breaches(

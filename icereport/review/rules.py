@@ -294,7 +294,9 @@ def _broken_text(case: Case, found: Measurement, breach: Breach, broken: str) ->
     if found.rule in DIRECTIONS:
         near = found.near_breach or Breach(0.0, 0)
         text += f"; near the data, {share_text(near.share)} ({near.count:,}) do"
-    if breach.where:
+    if breach.where and breach.count == breach.count_there == breach.rows_there:
+        text += f". They are the rows where {breach.where}"
+    elif breach.where:
         many = "All" if breach.count_there == breach.count else f"{breach.count_there:,}"
         text += f". {many} of them are among the {breach.rows_there:,} rows where {breach.where}"
     return f"{text}. Judged {scope}."

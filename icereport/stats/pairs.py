@@ -100,7 +100,7 @@ def find_pairs(
         for names in wanted:
             if frozenset(names) not in measured:
                 new.setdefault(frozenset(names), names)
-        for names, of_pair in _measure_pairs(bound, swept.scale, list(new.values())).items():
+        for names, of_pair in measure_pairs(bound, swept.scale, list(new.values())).items():
             measured[frozenset(names)] = of_pair
         found = [measured[frozenset(names)].get(output) for names in wanted]
         return [pair for pair in found if pair is not None]
@@ -305,7 +305,7 @@ class _SweptPair(NamedTuple):
     second_alone: np.ndarray  # (rows, B, outputs)
 
 
-def _measure_pairs(
+def measure_pairs(
     bound: BoundModel, scale: Scale, pairs: Sequence[Names]
 ) -> dict[Names, dict[Output, Pair]]:
     """Each pair for every output, or for none if the model cannot predict some combination."""

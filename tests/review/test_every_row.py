@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import icereport
 from icereport.data import sampling
+from icereport.report.charts.witness import witness_plot
 from icereport.review.measuring import ranges, sweep
 from icereport.review.measuring.moves import worst_moves
 
@@ -83,7 +84,7 @@ def test_a_rare_group_is_found_counted_and_named_whatever_is_drawn():
     result = results[0]
     assert (result.status, result.basis, result.rows) == ("failed", "rows", 3000)
     assert "0.2% of rows (6)" in result.detail
-    assert "All of them are among the 6 rows where scheme = 1" in result.detail
+    assert "They are the rows where scheme = 1" in result.detail
     assert changed_columns(result.witness) == ["a"]
     assert list(result.witness.a) == [SCHEMES.a.min(), SCHEMES.a.max()]
     assert result.witness.b[0] == SCHEMES.b[result.row]
@@ -189,6 +190,18 @@ def test_an_interactions_witness_and_counterpart_do_not_add_up():
     assert changed_columns(pair.witness) == ["a", "scheme"]
     sums = [reversed_in_a_scheme(rows).sum() for rows in (pair.witness, pair.counterpart)]
     assert abs(sums[0] - sums[1]) == pytest.approx(5 * np.ptp(SCHEMES.a))
+
+
+def test_a_witness_is_drawn_and_a_broken_pair_leads_to_its_plot():
+    report = explain(reversed_in_a_scheme, SCHEMES)
+    checked = icereport.check(report, increasing="a", forbidden_pairs="a:scheme").report
+    assert 'href="#pair=' in checked.to_html().split('id="checks"')[1].split("</section>")[0]
+    fall = checked.checks[0]
+    plot = witness_plot(fall.record, checked.audit.outputs[0].output)
+    heights = [point["y"] for point in plot.data["points"]]
+    assert heights == pytest.approx(list(reversed_in_a_scheme(fall.witness)))
+    [curve] = plot.lines["series"].curves
+    assert curve == pytest.approx(fall.witness.b[0] - 4 * fall.record.axis.positions)
 
 
 def test_a_pair_that_interacts_only_in_a_corner_for_a_few_rows_fails():

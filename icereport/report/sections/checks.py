@@ -1,4 +1,4 @@
-"""The checks: each rule's result, the worst first, and on paper a chart of each that is broken."""
+"""The checks: each rule's result, the worst first, with a chart of each breach."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -22,12 +22,16 @@ from icereport.report.blocks import (
 )
 from icereport.report.charts.pairs import pair_plot
 from icereport.report.charts.plot import Plot
+from icereport.report.charts.witness import witness_plot
 from icereport.report.page.comparison_data import shown_features, shown_pairs
 from icereport.report.sections.features import drawn_rows, feature_plots, left_out
 from icereport.report.words.sentence import Name, counted, feature_link, name_list, pair_link
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.checks import CheckResult, Status, overall
+from icereport.results.checks import Basis, CheckResult, Status, overall
 from icereport.results.comparison import Changes
+from icereport.results.output import Label, Output
+from icereport.results.pairs import Pair
+from icereport.review.profiles import find_profile
 
 # The worst first: each status's tone, and the words that follow its count.
 _STATUSES: dict[Status, tuple[Tone, str]] = {
@@ -36,6 +40,11 @@ _STATUSES: dict[Status, tuple[Tone, str]] = {
     "excepted": ("warn", "excepted"),
     "passed": ("good", "passed"),
 }
+# A pass on every row at hand is the usual kind, and needs no remark.
+_NOTABLE_BASES: dict[Basis, str] = {
+    "proof": "proved for every possible input",
+    "sample": "passed on a sample only",
+}
 _RULES_ON_OUTCOMES = ("max_mean_shift", "max_loss_rise", "max_flipped_share")
 
 
@@ -43,8 +52,14 @@ def checks_section(source: Audit | Changes, room: int) -> Section:
     """The checks of an audit, or of a comparison's newest model. `room` is `charted_features`."""
     audit = source.audits[-1] if isinstance(source, Changes) else source
     checks = sorted(audit.checks, key=lambda check: list(_STATUSES).index(check.status))
-    blocks: list[Block] = [check_point(check, _evidence_link(source, check)) for check in checks]
-    blocks.append(Deferred(lambda: _charts(audit, checks, room // 2), detail=Detail.PAPER))
+    points = [check_point(check, _evidence_link(source, check)) for check in checks]
+    broken = [check for check in checks if check.status != "passed"]
+    blocks: list[Block] = [
+        *points[: len(broken)],
+        Deferred(lambda: _witnesses(audit, broken, room // 2), detail=Detail.FULL),
+        Deferred(lambda: _other_charts(audit, broken, room // 2), detail=Detail.PAPER),
+        *points[len(broken) :],
+    ]
     return Section("checks", "Checks", blocks, points=list(_state(audit.checks)))
 
 
@@ -70,6 +85,11 @@ def _state(checks: tuple[CheckResult, ...]) -> Iterator[Block]:
     for status, (_, words) in _STATUSES.items():
         if counts[status] and status not in (worst, "passed"):
             said += text(f"; {counts[status]:,} {words}")
+    passes = Counter(check.basis for check in checks if check.status == "passed")
+    for basis, words in _NOTABLE_BASES.items():
+        if passes[basis] and worst != "failed":
+            is_all = passes[basis] == len(checks) > 1
+            said += text(f"; {'all' if is_all else format(passes[basis], ',')} {words}")
     yield Point("Rules", text(said, "."), tone, detail=Detail.GIST, name="checks-line")
 
 
@@ -103,35 +123,60 @@ def _evidence_link(source: Audit | Changes, check: CheckResult) -> Text:
     for names in pairs:
         if set(names) == {check.feature, check.partner}:
             return pointer(pair_link(*names) + output, "See the pair")
-    if check.feature is None or check.feature not in features:
+    # One feature's curves do not show a pair.
+    if check.feature is None or check.feature not in features or check.partner is not None:
         return []
     address = feature_link(check.feature) + output
-    if check.row is None or check.status == "passed":
+    audit = source.audits[-1] if isinstance(source, Changes) else source
+    has_curves = check.row is not None and find_profile(audit, audit.outputs[0], check.row)
+    if not has_curves or check.status == "passed":
         return pointer(address)
     return pointer(f"{address}&row={check.row}", "See the worst row")
 
 
-def _charts(audit: Audit, checks: list[CheckResult], most: int) -> Iterator[Block]:
+def _witnesses(audit: Audit, broken: list[CheckResult], most: int) -> Iterator[Block]:
+    outputs: dict[Label | None, Output] = {one.output.label: one.output for one in audit.outputs}
+    shown = [(one, one.record) for one in broken if one.record and one.output in outputs]
+    plots = []
+    for check, record in shown[:most]:
+        plot = witness_plot(record, outputs[check.output])
+        if plot is not None:
+            plots.append(replace(plot, title=_title(check)))
+    if plots:
+        caption = "The worst breach of each rule. The dots are the model’s own predictions."
+        yield Figure(text(caption), plots, name="witnesses")
+    yield from left_out("check", [_title(check) for check, _ in shown[most:]])
+
+
+def _other_charts(audit: Audit, broken: list[CheckResult], most: int) -> Iterator[Block]:
+    """For paper, which has no links to follow: the evidence for a breach that has no witness."""
     by_label = {result.output.label: result for result in audit.outputs}
-    broken = []
-    for check in checks:
+    shown = []
+    for check in broken:
         result = audit.outputs[0] if check.output is None else by_label.get(check.output)
-        if check.status != "passed" and result and check.feature in result.with_curves:
-            broken.append((check, result))
+        if check.record or result is None or check.feature not in result.with_curves:
+            continue
+        if check.partner is None or _pair_of(check, result):
+            shown.append((check, result))
     plots = [
         replace(_evidence_plot(check, audit, result), title=_title(check))
-        for check, result in broken[:most]
+        for check, result in shown[:most]
     ]
     if plots:
         yield Figure(text("The evidence for the rules that did not pass."), plots)
-    yield from left_out("check", [_title(check) for check, _ in broken[most:]])
+    yield from left_out("check", [_title(check) for check, _ in shown[most:]])
+
+
+def _pair_of(check: CheckResult, result: OutputResult) -> Pair | None:
+    names = {check.feature, check.partner}
+    return next((pair for pair in result.pairs if set(pair.names) == names), None)
 
 
 def _evidence_plot(check: CheckResult, audit: Audit, result: OutputResult) -> Plot:
     """The pair if the rule is about one, or else the curves, with the worst row marked."""
-    for pair in result.pairs:
-        if set(pair.names) == {check.feature, check.partner}:
-            return pair_plot(pair, result.output.quantity(), interaction_only=True)
+    pair = _pair_of(check, result)
+    if pair is not None:
+        return pair_plot(pair, result.output.quantity(), interaction_only=True)
 
     feature = result.with_curves[check.feature or ""]
     drawn = drawn_rows(audit, feature)

@@ -14,10 +14,10 @@ from icereport.curves.progress import stage, tracking
 from icereport.data.derived.suggesting import Relation, relations
 from icereport.data.table import Table
 from icereport.errors import ModelError, listing
-from icereport.maths.grids import spread_out
 from icereport.results.axis import OTHER_LEVEL, Column
 from icereport.results.checks import Breach, Measurement
 from icereport.results.output import Output
+from icereport.results.pairs import Pair
 from icereport.results.witness import SavedRows, WitnessRecord
 from icereport.review.measuring.breaches import FEWEST_ROWS, Population, end_labels, worst_sentence
 from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS
@@ -25,11 +25,10 @@ from icereport.review.measuring.ranges import FullRange, full_features, full_ran
 from icereport.review.measuring.sweep import Gauge, NearData, RowSweep, Tally
 from icereport.review.proofs import Prover
 from icereport.stats.extrapolation import marker_for_table
+from icereport.stats.pairs import measure_pairs
 from icereport.stats.segments import segment_levels
 
 _RECHECKED_ROWS = 200
-_DRAWN_VALUES = 100  # of a witness's curve
-_DRAWN_LEVELS = 12
 
 # An output of the report, or the index of a raw prediction, which declared constraints speak of.
 Judged = Output | int
@@ -102,6 +101,11 @@ class Examiner:
         changed = self.bound.table.frame[table_rows].with_columns(values)
         row_names = self.bound.row_names(table_rows[::2])
         return self._record([self._range(name)], changed, row_names, output)
+
+    def pair_plot(self, first: str, second: str, output: Output) -> Pair | None:
+        """The two-way plot of a pair, or None if the model cannot predict all of it."""
+        scale = self.bound.scale.fitted_to([self.bound.raw_predictions])
+        return measure_pairs(self.bound, scale, [(first, second)])[first, second].get(output)
 
     def require_same_model(self) -> None:
         """Raise if the model was fitted again, or changed, since its report was made."""
@@ -368,14 +372,10 @@ class Examiner:
         along = ranges[0]
         feature = self._features[along.axis.name]
         ends = positions_in(feature, self.table, rows.head(2))
-        if ends[0] > ends[1]:  # a change is told from the lower value to the higher
+        if ends.argsort()[0]:  # a change is told from the lower value to the higher, or to missing
             ends = ends[::-1]
             rows = rows[np.arange(rows.height) ^ 1]
-        shown = along.swept[spread_out(len(along.swept), _DRAWN_VALUES)]
-        if feature.axis.nominal:
-            at_ends = np.flatnonzero(np.isin(along.positions, ends))
-            shown = np.union1d(along.swept[:_DRAWN_LEVELS], at_ends)
-        drawn = along.feature_at(shown)
+        drawn = along.feature_at(along.around_change(ends))
         axis = drawn.axis
         if axis.nominal:  # the levels that are shown stand side by side
             ends = np.where(np.isnan(ends), np.nan, np.searchsorted(axis.positions, ends))
@@ -399,6 +399,7 @@ class Examiner:
             counterpart=SavedRows.of(build(counterpart)) if counterpart.height else None,
             axis=axis,
             curves=curves,
+            quantity="raw score" if isinstance(judged, int) else judged.quantity(),
             names=tuple(row_names),
             ends=ends,
             predictions=predictions.reshape(-1, 2),

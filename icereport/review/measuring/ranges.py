@@ -24,6 +24,11 @@ _EVEN_VALUES = 64  # more, evenly spaced, since the data's own are sparse in the
 _MOST_CODES = 20  # a number with no more values than this may be a code, with nothing between
 _MOST_CELLS = 2048  # between a tree model's thresholds
 
+# Of the curve on which a witness is drawn.
+_DRAWN_VALUES = 200
+_DRAWN_LEVELS = 10
+_DRAWN_WIDTHS = 20  # the axis is at most this many times as wide as the change
+
 
 @dataclass(frozen=True, eq=False)
 class FullRange:
@@ -59,6 +64,17 @@ class FullRange:
         if np.isin(np.arange(self.present_count), self.swept).all():
             return np.empty((len(rows), 0), dtype=int)
         return np.clip(self.own[rows, None] + np.array([-1, 0, 1]), 0, self.present_count - 1)
+
+    def around_change(self, ends: np.ndarray) -> np.ndarray:
+        """The values at which to draw a change between two positions. A narrow one is enlarged."""
+        at_ends = np.flatnonzero(np.isin(self.positions, ends))
+        if self.axis.nominal:
+            return np.union1d(self.swept[:_DRAWN_LEVELS], at_ends)
+        distances = np.abs(self.positions - ends.mean())
+        # An end that is missing or infinite gives NaN, so that no value counts as far.
+        near = np.flatnonzero(~(distances > _DRAWN_WIDTHS / 2 * np.ptp(ends)))
+        near = np.union1d(np.intersect1d(near, self.swept), near[spread_out(len(near), 20)])
+        return np.union1d(near[spread_out(len(near), _DRAWN_VALUES)], at_ends)
 
     def feature_at(self, indices: np.ndarray) -> Feature:
         """The feature with these rising values as its grid. Only finite ones are kept."""
