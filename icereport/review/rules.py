@@ -287,8 +287,9 @@ def _broken_text(case: Case, found: Measurement, breach: Breach, broken: str) ->
             f"No row breaks it ({scope}), but some possible inputs {broken} "
             f"{number_text(breach.size)}."
         )
+    rows = "rows by weight" if case.audit.about.weighted else "rows"
     text = (
-        f"{opening}{share_text(breach.share)} of rows ({breach.count:,}) {broken} more than "
+        f"{opening}{share_text(breach.share)} of {rows} ({breach.count:,}) {broken} more than "
         f"{number_text(found.tolerance * found.unit, 2)}"
     )
     if found.rule in DIRECTIONS:

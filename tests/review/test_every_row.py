@@ -180,6 +180,25 @@ def test_levels_that_are_not_drawn_are_judged():
     assert list(only_result(report, increasing=["grade"]).witness.grade) == [54, 55]
 
 
+def test_values_that_only_the_users_grid_has_are_judged_too():
+    X = uniform(100, "a").assign(town=["x", "y"] * 50)
+    grid = {"a": [0, 5], "town": ["x", "new"]}
+    report = explain(lambda t: t.a - 9 * (t.a > 4) + (t.town == "new"), X, grid=grid)
+    assert len(icereport.check(report, increasing="a", unused="town").failures) == 2
+
+
+def test_an_interaction_through_a_blank_is_found_and_drawn():
+    X = uniform(100, "ab").assign(a=lambda t: t.a.mask(t.index < 3))
+    checked = icereport.check(explain(lambda t: t.a.isna() * t.b, X), additive="a").report
+    [result] = checked.checks
+    plot = witness_plot(result.record, checked.audit.outputs[0].output)
+    assert plot.layout.labels[-1] == "missing"
+    assert plot.lines["series"].curves.tolist() == [
+        [0, result.witness.b[0]],
+        [0, result.counterpart.b[0]],
+    ]
+
+
 def test_an_interactions_witness_and_counterpart_do_not_add_up():
     report = explain(reversed_in_a_scheme, SCHEMES)
     alone, pair = icereport.check(report, additive="a", forbidden_pairs="a:scheme").results

@@ -137,11 +137,10 @@ def _evidence_link(source: Audit | Changes, check: CheckResult) -> Text:
 def _witnesses(audit: Audit, broken: list[CheckResult], most: int) -> Iterator[Block]:
     outputs: dict[Label | None, Output] = {one.output.label: one.output for one in audit.outputs}
     shown = [(one, one.record) for one in broken if one.record and one.output in outputs]
-    plots = []
-    for check, record in shown[:most]:
-        plot = witness_plot(record, outputs[check.output])
-        if plot is not None:
-            plots.append(replace(plot, title=_title(check)))
+    plots = [
+        replace(witness_plot(record, outputs[check.output]), title=_title(check))
+        for check, record in shown[:most]
+    ]
     if plots:
         caption = "The worst breach of each rule. The dots are the model’s own predictions."
         yield Figure(text(caption), plots, name="witnesses")

@@ -198,7 +198,7 @@ class Examiner:
                 breach=breach,
                 near_breach=near_breach,
                 moved_too=tuple(one for name in names for one in followers.get(name, [])),
-                obstacle=_gap_obstacle(names, tally),
+                obstacle=_gap_obstacle(rule, names, tally),
             )
         return found
 
@@ -420,10 +420,11 @@ def _blocked(rule: str, names: tuple[str, ...], obstacle: str) -> Measurement:
     return Measurement(rule, names, "rows", obstacle=obstacle)
 
 
-def _gap_obstacle(names: tuple[str, ...], tally: Tally) -> str | None:
+def _gap_obstacle(rule: str, names: tuple[str, ...], tally: Tally) -> str | None:
     if not tally.has_gap.any():
         return None
+    where = "a blank in place" if rule in BLANK_RULES else "some values"
     return (
         f"For {tally.has_gap.sum():,} of {len(tally.has_gap):,} rows, the prediction is not finite "
-        f"at some values of {listing(names)}; make the model predict there."
+        f"at {where} of {listing(names)}; make the model predict there."
     )

@@ -1,4 +1,4 @@
-"""Chooses the values that a rule is tried at. They depend on the table, and on no setting."""
+"""Chooses the values that a rule is tried at: the table's whole range, and any given grid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +8,9 @@ import polars as pl
 
 from icereport.curves.bound import BoundModel
 from icereport.curves.catalogue import catalogue
-from icereport.curves.features import Feature
+from icereport.curves.features import Feature, nominal_feature
 from icereport.curves.grids import evenly_between, positions_of
+from icereport.data.levels import codes_of
 from icereport.data.table import Table
 from icereport.maths.grids import spread_out
 from icereport.results.axis import Axis
@@ -99,7 +100,16 @@ def full_features(bound: BoundModel, table: Table) -> dict[str, Feature]:
         grid_spacing=Settings.grid_spacing,
         row_values=True,
     )
-    return catalogue(bound.model, table, settings, chosen_only=True).features
+    features = catalogue(bound.model, table, settings, chosen_only=True).features
+    for name, drawn in bound.catalogue.features.items():
+        levels = table.layout.levels.get(name)
+        if levels is not None and drawn.axis.given and name in features:
+            # The user's own grid may have levels that no row has.
+            both = pl.concat([features[name].grid_values, drawn.grid_values]).to_series()
+            codes = np.unique(codes_of(both.drop_nulls()))
+            values = [levels.values[code] for code in codes]
+            features[name] = nominal_feature(table.frame[name], levels, values, None, settings)
+    return features
 
 
 def full_range(
