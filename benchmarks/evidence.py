@@ -50,7 +50,8 @@ def dependent_rows(runs: Runs, cases: dict[str, Case], count: int, fewer: int) -
     _header("rows", "any false verdict", "`0.6 a d` found")
     for name, case in cases.items():
         false = runs.of(name, case, count)
-        real = runs.of(f"{name}, a d", replace(case, draw=partial(case.draw, ad=0.6)), fewer)
+        with_ad = replace(case, draw=partial(case.draw, ad=0.6), rows=2 * case.rows)
+        real = runs.of(f"{name}, a d", with_ad, fewer)
         cells = [
             [np.mean([bool(_confirmed(tests)) for tests in false[basis]]) for basis in BASES],
             [np.mean([_has_found_ad(tests) for tests in real[basis]]) for basis in BASES],

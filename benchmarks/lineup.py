@@ -47,6 +47,12 @@ RARE_EVENTS = (
     Case("boosting", "rare count", interaction=1.2, rows=20_000),
     Case("forest", "rare class", interaction=1.2, rows=20_000),
 )
+# Nothing says which rows belong together.
+DEPENDENT_ROWS = (
+    Case("boosting", data="customers", interaction=1.2, rows=1000),
+    Case("boosting", data="series", interaction=1.2, rows=1000),
+    Case("boosting", "two classes", "series", interaction=2.4, rows=1000),
+)
 
 
 class Tables:
@@ -90,6 +96,14 @@ class Tables:
         """Targets whose rows are chosen by their events."""
         self._level_and_power(RARE_EVENTS)
 
+    def dependent(self) -> None:
+        """Rows that share customers, or follow each other in time."""
+        _header("data", "response", "false discoveries", "interaction", "found")
+        for case in DEPENDENT_ROWS:
+            false = self._rate(replace(case, interaction=0.0), self.runs)
+            found = self._rate(case, self.fewer)
+            _row([case.data, case.response, false, f"`{case.interaction} a b`", found])
+
     def _level_and_power(self, cases: Iterable[Case]) -> None:
         _header("learner", "response", "refits", "false discoveries", "interaction", "found")
         for case in cases:
@@ -119,7 +133,7 @@ class Tables:
 
 def main() -> None:
     """Print the chosen tables."""
-    names = ["level", "power", "lightened", "rare"]
+    names = ["level", "power", "lightened", "rare", "dependent"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

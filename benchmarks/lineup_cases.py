@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from evidence_cases import by_customer, drifting
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit, ndtr, softmax
 from sklearn.ensemble import (
@@ -143,6 +144,19 @@ def _treatment(rng: np.random.Generator, rows: int) -> Simulated:
     return X, _sum_of_effects(X), NOISE_SD
 
 
+def _customers(rng: np.random.Generator, rows: int) -> Simulated:
+    """A customer has one value of the first three features, and an effect of their own."""
+    customer = by_customer(rng, rows)
+    X = _uniform(rng, rows)
+    X[:, :3] = X[customer, :3]
+    return X, _sum_of_effects(X) + rng.normal(0, NOISE_SD, rows)[customer], NOISE_SD / 2
+
+
+def _series(rng: np.random.Generator, rows: int) -> Simulated:
+    X = 2 * ndtr(drifting(rng, (rows, _SIMULATED))) - 1
+    return X, _sum_of_effects(X) + NOISE_SD * drifting(rng, (rows,)), NOISE_SD / 2
+
+
 def _hidden_interaction(rng: np.random.Generator, rows: int) -> Simulated:
     """The paper's simulation, with its x2 as `a`."""
     X = _uniform(rng, rows)[:, :3]
@@ -161,6 +175,8 @@ DATA: dict[str, Callable[[np.random.Generator, int], Simulated]] = {
     "others interact": _others_interact,
     "others step": _others_step,
     "treatment": _treatment,
+    "customers": _customers,
+    "series": _series,
     "hidden interaction": _hidden_interaction,
     "nothing else": _nothing_else,
 }

@@ -11,6 +11,7 @@ from icereport.curves.bound import BoundModel, bind_model
 from icereport.models.refits import refit_context
 from icereport.models.response_types.families import FittedValues
 from icereport.settings import Settings
+from icereport.stats.dependence import with_found_groups
 from icereport.stats.lineup.making import on_report_scale, p_value, refit_panel
 from icereport.stats.lineup.null import null_responses, rest_to_learn, smooth_start
 from icereport.stats.lineup.plan import Plan, lineup_learner, plan_for
@@ -32,7 +33,7 @@ def bound_model_of(case: Case, seed: int) -> BoundModel:
     # On panels this small, reading the trees takes longer than predicting. The curves are the same.
     settings |= {"tree_sweep": False, "feature_names": NAMES[: X.shape[1]]}
     with refit_context():
-        return bind_model(_audited_model(case), X, y, Settings.of(settings))
+        return with_found_groups(bind_model(_audited_model(case), X, y, Settings.of(settings)))
 
 
 def is_discovery(bound: BoundModel, recipe: Recipe) -> bool:

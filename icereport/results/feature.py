@@ -1,6 +1,7 @@
 """Everything found about one feature, for one output: its curves, scores, partners and groups."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -95,6 +96,19 @@ class Ale:
     widest_gap_at: int  # grid index
 
 
+Period = Literal["day", "week"]
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """How predictions move as each row's time goes through its own day, or its own week."""
+
+    period: Period
+    mean: np.ndarray  # (24) from midnight, or (7) from Monday. Each row's curve has a mean of 0.
+    # (2, 24 or 7) if rows differ: the fifth of them with the strongest cycle, and the opposite one.
+    ends: np.ndarray | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FeatureResult(Curves):
     """A feature's curves, with all that the audit found in them."""
@@ -110,6 +124,7 @@ class FeatureResult(Curves):
     other_scale: Curves | None = None  # probabilities beside log-odds, and so on
     clipped_share: float = 0.0  # of the points: probabilities of exactly 0 or 1
     evidence: Evidence | None = None  # None if its interaction was not tested
+    cycles: tuple[Cycle, ...] = ()  # of a date or a time
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -14,6 +14,7 @@ from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
 from icereport.stats.additivity import additive_share
 from icereport.stats.ale import accumulated_local_effects
+from icereport.stats.cycles import with_cycles
 from icereport.stats.extrapolation import unmark_own_value
 from icereport.stats.partners import PartnerSearch, Shapes
 from icereport.stats.scores import (
@@ -87,8 +88,10 @@ def rank_features(
         other_scale=other,
         off_grid=sweep_off_grid(swept),
     )
-    with one_blas_thread:  # the model is asked nothing more
+    with one_blas_thread:  # the model is asked nothing here
         scored = [_scored_feature(swept, sample, name) for name in swept.raw]
+    scored = [with_cycles(swept, by_output) for by_output in scored]
+    with one_blas_thread:
         search = PartnerSearch(list(columns.values()), bound.settings.seed) if scored else None
         return {
             output: _ranking(swept, sample, output, [one[output] for one in scored], search)

@@ -231,3 +231,58 @@ def test_verdicts_survive_saving(tmp_path):
     assert confirmed(loaded) == {"a", "d"}
     assert loaded.ranking.equals(report.ranking)
     assert loaded.pairs.equals(report.pairs)
+
+
+@pytest.mark.parametrize("kind", ["the hour of a time", "the last digit"])
+def test_a_true_function_that_is_finer_than_any_grid_is_confirmed_at_its_size(kind):
+    rng = np.random.default_rng(14)
+    numbers = rng.integers(0, 24 * 365, 3000)
+    X = pd.DataFrame({"a": rng.normal(size=3000), "fine": numbers})
+    if kind == "the hour of a time":
+        X["fine"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(numbers, "h")
+
+    def model(rows):
+        is_on = rows.fine % 10 < 3 if kind == "the last digit" else rows.fine.dt.hour.between(8, 18)
+        return (1 + rows.a) * is_on
+
+    report = audit(model, X, model(X) + rng.normal(0, 0.5, 3000), held_out=True, grid=3)
+    assert confirmed(report) == {"a", "fine"}
+    assert row(report, "fine")["borne_out"] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("held_out", [True, False])
+def test_no_test_depends_on_the_rows_or_the_grid_that_are_drawn(held_out):
+    model = LGBMRegressor(**LIGHT).fit(*sample(15, with_ad(0.3), rows=600))
+    X, y = sample(16, with_ad(0.3), rows=600)
+    few = {"rows": 20, "grid": 2, "grid_range": (0.45, 0.55)}
+    first, second = (
+        audit(model, X, y, held_out=held_out, pairs=0, **shown).ranking.sort("feature")
+        for shown in (few, {"rows": 300, "grid": 30})
+    )
+    assert first["verdict"].null_count() == 0
+    assert first.select("verdict", "p_value").equals(second.select("verdict", "p_value"))
+
+
+def test_the_rest_of_a_long_table_is_used_where_a_sample_leaves_doubt():
+    def model(X):
+        return with_ad(0.03)(X) + X.b * X.c
+
+    X, y = sample(17, model, rows=27_143)
+    report = audit(model, X, y, held_out=True, pairs=0)
+    assert confirmed(report) == {*"abcd"}
+    assert [report[name].evidence.rows for name in "abcd"] == [27_143, 6000, 6000, 27_143]
+    assert "6,000 rows, and where those left doubt on 27,143 rows" in report.to_markdown()
+
+
+def test_a_feature_that_another_determines_is_said_to_be_indistinguishable_from_it():
+    X, noisy = sample(18, additive, rows=1000)
+    X["messages"] = np.maximum(X.pop("b") * 20, 0).round()
+    X["plan"] = np.where(X.messages > 0, "yes", "no")
+
+    def model(rows):
+        return rows.a + rows.c**2 + (rows.plan == "yes") * rows.d + rows.a * rows.messages / 20
+
+    report = audit(model, X, model(X) + noisy - X.a - X.c**2, held_out=True)
+    assert verdicts(report)["plan"] == "undecided"
+    assert "messages determines plan" in report["plan"].evidence.undecided_reason
+    assert not report["messages"].evidence.determined_by

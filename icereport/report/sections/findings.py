@@ -16,10 +16,11 @@ from icereport.report.blocks import (
     text,
 )
 from icereport.report.charts.claims import claim_plot
+from icereport.report.sections.cycles import cycle_blocks
 from icereport.report.words.claims import Finding, Standing
 from icereport.report.words.findings import findings
 from icereport.report.words.sentence import NOTHING
-from icereport.report.words.verdicts import VERDICT_WORDS, testing_note, was_tested
+from icereport.report.words.verdicts import VERDICT_WORDS, dependence_note, testing_note, was_tested
 from icereport.results.audit import Audit
 
 _HOW_TO_READ = (
@@ -53,12 +54,14 @@ def findings_section(audit: Audit) -> Section:
             is_gist = place == 0 or finding.verdict == "contradicted"
             detail = Detail.GIST if is_gist and index < _MOST_OUTPUTS_IN_GIST else Detail.SUMMARY
             yield statement(finding, detail)
+        yield from cycle_blocks(audit.outputs[index])
 
     blocks = per_output([result.output for result in audit.outputs], statements)
     if any(finding.claim for listed in found for finding in listed):
         blocks.append(note(_HOW_TO_READ))
     if was_tested(audit):
         blocks.append(note(testing_note(audit), detail=Detail.GIST, name="testing"))
+    blocks.append(note(dependence_note(audit) or "", detail=Detail.GIST, name="dependence"))
     if any(result.lineups for result in audit.outputs):
         blocks.append(note(_INVITATION, detail=Detail.SCREEN, name="invitation"))
     return Section("findings", "Findings", blocks)

@@ -1,10 +1,10 @@
 """Words what the data says: of each interaction, of how it was tested, and of the model's fit."""
 
 from icereport.report.words.claims import Standing
-from icereport.report.words.sentence import Name, Sentence, counted, joined, percent, say
+from icereport.report.words.sentence import Name, Sentence, counted, joined, name_list, percent, say
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import number_text, rough_text
-from icereport.results.evidence import Evidence
+from icereport.results.evidence import Dependence, Evidence, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.pairs import Pair
 
@@ -80,7 +80,7 @@ def testing_note(audit: Audit) -> str:
     features = [feature for result in audit.outputs for feature in result.features]
     if testing is None or not any(feature.scores.interacts for feature in features):
         return ""
-    rows = counted(testing.rows, "row")
+    rows = _tested_rows(audit, testing)
     if testing.basis == "held_out":
         return f"Interactions were tested on {rows} that the model was not fitted on."
     if testing.basis is None:
@@ -88,11 +88,55 @@ def testing_note(audit: Audit) -> str:
     lighter = ""
     if testing.lightened:
         lighter = f" To save time, the refits had {testing.lightened}."
+    if testing.groups_were_seen:
+        return (
+            f"Interactions were tested on {rows}, by {testing.refits} refits. The rows are held "
+            "out, but the model seems to have seen others of their groups, as after a random "
+            f"split, so they cannot test the model itself.{lighter}"
+        )
     return (
         f"Interactions were tested on {rows}. The model was fitted again {testing.refits} times, "
         "and each row judged a refit that had not seen it. So a verdict is about this kind of "
         f"model on this data, not about the one fitted model.{lighter}"
     )
+
+
+def _tested_rows(audit: Audit, testing: Testing) -> str:
+    """A long table is sampled first, and the rest of it is used for what is still in doubt."""
+    tests = [feature.evidence for result in audit.outputs for feature in result.features]
+    tests += [pair.evidence for result in audit.outputs for pair in result.pairs]
+    fewest = min((test.rows for test in tests if test and test.rows), default=testing.rows)
+    if fewest < testing.rows:
+        return f"{fewest:,} rows, and where those left doubt on {counted(testing.rows, 'row')}"
+    if testing.rows < testing.usable_rows:
+        return f"{testing.rows:,} of the {testing.usable_rows:,} rows"
+    return counted(testing.rows, "row")
+
+
+def dependence_note(audit: Audit) -> Sentence | None:
+    """One line on the rows that were found not to be independent, and what was done about it."""
+    if not audit.dependence:
+        return None
+    alike = say(" and ".join(["{}"] * len(audit.dependence)), *map(_alike, audit.dependence))
+    counts = [
+        counted(found.groups, "block" if found.kind == "order" else "group")
+        for found in audit.dependence
+    ]
+    template = "{} are not independent, so tests and intervals count them as {}."
+    return say(template, say("Rows {}", alike), " across ".join(counts))
+
+
+def _alike(found: Dependence) -> Sentence:
+    unread = "a column that the model does not read"
+    if found.kind == "copies":
+        return say("that are copies of each other")
+    if found.kind == "shared" and found.features:
+        return say("that have the same {}", name_list(found.features))
+    if found.kind == "shared":
+        return say("that have the same value in {}", unread)
+    if found.features:
+        return say("that are close in {}", name_list(found.features))
+    return say("that are close in {}", unread if found.in_unread_column else "the table’s order")
 
 
 def fit_note(result: OutputResult, audit: Audit, opening: str = "") -> str:

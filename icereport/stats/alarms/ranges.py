@@ -41,7 +41,7 @@ _NARROWEST_RANGE = 1 / 10  # of the rows, in fitted SDs
 _REPAIR_ROWS = 500
 _MOST_REPAIRED = 50  # features
 _DIVISORS = (1e2, 1e3, 1e6)
-_ABSURD_ERROR = 4  # times a constant's squared error
+_ABSURD_ERROR = 4  # the median row's, in multiples of a constant's mean squared error
 _CERTAIN = 1e-4  # a probability this close to 0 or 1
 
 _REMEDY = "Check its units, and that the table is prepared as it was for the fit."
@@ -124,13 +124,16 @@ def _past_every_split(
         below = np.flatnonzero(moves & (ladder[1:] <= low))
         above = np.flatnonzero(moves & (ladder[:-1] >= high))
         busy, quiet = sorted([below, above], key=len, reverse=True)
-        if not len(busy):
+        if len(quiet) > 1 or not len(busy):  # it responds on both sides, so the rows lie within
             continue
         closer = {name: _between(ladder[busy[0]], ladder[busy[-1] + 1], ladder)}
         needed = _STEPS_OUTSIDE_A_STEP_INSIDE * (steps_inside[name] + len(quiet))
         for _, steps in _moves_along(bound, closer):
-            if steps.sum() >= max(needed, _FEWEST_STEPS_OUTSIDE):
-                far = _how_far(np.median(closer[name][1:][steps]), values)
+            if steps.sum() < max(needed, _FEWEST_STEPS_OUTSIDE):
+                continue
+            far = _how_far(np.median(closer[name][1:][steps]), values)
+            # Rows from one end of the fitted range, such as large accounts, still meet a few steps.
+            if far not in ("lower", "higher") or steps_inside[name] <= 1:
                 yield name, f"it hardly responds to them, but does to values that are {far}"
 
 
@@ -200,7 +203,7 @@ def _mended_by_shrinking(
         responses = predictions.responses[rows]
         errors = errors_of(responses)
         constant = errors_of(observed.mean(axis=0))
-        is_absurd = errors.mean() > _ABSURD_ERROR * constant.mean()
+        is_absurd = np.median(errors) > _ABSURD_ERROR * constant.mean()
         if bound.scale.kind.is_class:
             doubts = np.abs(np.minimum(responses, 1 - responses)).max(axis=1)
             is_absurd = np.median(doubts) < _CERTAIN and errors.mean() > constant.mean()

@@ -164,7 +164,7 @@ def _fault_in_numbers(scored: _Scored, loss: Loss) -> str | None:
         factor = _far_off_by(observed, predicted, scored.shares, quantile)
         if factor is not None:
             size = "small" if factor > 1 else "large"
-            times = rough_text(max(factor, 1 / factor))
+            times = _factor_text(max(factor, 1 / factor))
             fault = f"The predictions are about {times} times too {size} for it."
         elif is_clearly_greater(losses[:, column], constants[:, column], scored.shares):
             fault = "The model does clearly worse on it than a constant would."
@@ -172,6 +172,10 @@ def _fault_in_numbers(scored: _Scored, loss: Loss) -> str | None:
             continue
         return f"{fault} {_likely_cause(observed, predicted)}"
     return None
+
+
+def _factor_text(factor: float) -> str:
+    return f"{float(f'{factor:.2g}'):,.0f}" if 100 <= factor < 1e12 else rough_text(factor)
 
 
 def _predicted_quantiles(loss: Loss, outputs: int) -> list[float | None]:
@@ -245,7 +249,7 @@ def _likely_cause(observed: np.ndarray, predicted: np.ndarray) -> str:
         factor = np.abs(observed).mean() / np.abs(predicted).mean()
         shift = np.median(observed - predicted)
         slope, intercept = np.polyfit(predicted, observed, 1)
-        units = f"It was probably fitted in other units, {rough_text(factor)} times the target's"
+        units = f"It was probably fitted in other units, {_factor_text(factor)} times the target's"
         candidates[units] = error_of(factor * predicted)
         candidates["The target's level may have shifted since the fit"] = error_of(
             predicted + shift

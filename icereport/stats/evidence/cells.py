@@ -31,6 +31,7 @@ from icereport.stats.splines import Covariate
 _RANDOM_STREAM = 17
 _TRIAL_ROWS = 128
 _TRIAL_VALUES = 44  # with the cells' own, they make one pass of the tree sweep
+_ROUNDING_MARGIN = 4
 _TAIL = 0.002  # of the values at either end, which may be outliers
 _MOST_LOST = 1 / 3  # of an interaction's variance, by testing each row at its range's value
 
@@ -55,6 +56,7 @@ class TestedFeatures:
     cells: dict[str, Cells]  # of those that are tested, in the table's order
     covariates: dict[str, Covariate]  # of all of them, for every row of the table
     scale: Scale  # the report's, with its probability floor fitted to the trial
+    interacting: set[tuple[int, str]]  # the outputs' columns and features that do so in the trial
 
 
 def tested_features(bound: BoundModel, names: Collection[str]) -> TestedFeatures:
@@ -76,10 +78,17 @@ def tested_features(bound: BoundModel, names: Collection[str]) -> TestedFeatures
     raws = {name: raw for name, raw in answers.items() if not isinstance(raw, ModelError)}
     scale = bound.scale.fitted_to(raws.values())
 
+    interacting = set()
     for name, raw in raws.items():
         with np.errstate(all="ignore"):
             curves = scale.apply(raw)
-        if not len(tried[name]) or not np.isfinite(curves).all():
+        if not np.isfinite(curves).all():
+            continue
+        sizes = np.sqrt(np.mean(_interaction(curves) ** 2, axis=(0, 1)))
+        for column in bound.outputs.values():
+            if sizes[column] > _ROUNDING_MARGIN * scale.noise(curves[..., column]):
+                interacting.add((column, name))
+        if not len(tried[name]):
             continue
         at_own_values = curves[:, cells[name].values.height :]
         at_cells = curves[:, cells[name].of_rows[tried[name]]]
@@ -92,7 +101,7 @@ def tested_features(bound: BoundModel, names: Collection[str]) -> TestedFeatures
         name: Covariate(feature.positions, feature.axis.nominal)
         for name, feature in features.items()
     }
-    return TestedFeatures(cells, covariates, scale)
+    return TestedFeatures(cells, covariates, scale, interacting)
 
 
 def _with_usual_grids(bound: BoundModel) -> dict[str, Feature]:

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from icereport.curves.bound import BoundModel
+from icereport.maths.grids import spread_out
 from icereport.models.response_types.target import Target
 from icereport.results.alarms import Alarm
 from icereport.results.axis import rough_text
@@ -19,16 +20,18 @@ from icereport.stats.alarms.target import is_clearly_greater
 from icereport.stats.evidence.cross_fitting import Fold, Refit, run_refits
 from icereport.stats.evidence.drawing import UsableRows, choose_rows
 from icereport.stats.refitting import CannotRefit
+from icereport.stats.splines import Covariate, Covariates, standardised_span
 from icereport.stats.target import CannotScore, regression_target
 
 _RANDOM_STREAM = 14
 _FEWEST_ROWS = 100
 _MOST_ROWS = 2000  # that the larger refit sees, and that both are scored on
+_MOST_COLUMNS = 60  # of the additive fit from which a prediction bends away
 _FOLDS = 3
 _FEWER_ROWS = 4  # times, for the smaller refit
 # An honest model may have had this many more such rises in its rows, each as rewarding as the last.
-_MOST_RISES = 3
-_MOST_RISES_FOR_GROUPS = 1.5
+_MOST_RISES = 2
+_MOST_RISES_FOR_GROUPS = 1
 _TIMID_STANDARD_ERRORS = 3
 _NO_ERROR = 0.01  # of the target's variance
 
@@ -72,19 +75,27 @@ def _follows_the_noise(bound: BoundModel, target: Target) -> bool:
     """
     A first sign, which needs no refit.
 
-    A model goes part of the way to each row that it has seen, so the target lies further out in the
-    same direction. On new rows it usually lies further in.
+    A model bends part of the way towards each row that it has seen, so the target lies further out
+    in the direction of the bend. On new rows the bends are partly noise, and it lies further in.
     """
     rows = np.intersect1d(target.usable_rows, _predicted_rows(bound))
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < _FEWEST_ROWS or len(bound.catalogue.features) < 2:
         return False
+    rows = rows[spread_out(len(rows), _MOST_ROWS)]
     unit = np.abs(target.values[rows]).max() or 1.0
     observed = target.values[rows] / unit
     predicted = bound.all_responses[rows] / unit
     errors = observed - predicted
     if np.sum(errors**2) < _NO_ERROR * np.sum((observed - observed.mean(axis=0)) ** 2):
         return True
-    products = np.sum(errors * (predicted - predicted.mean(axis=0)), axis=1)
+    features = bound.catalogue.features.items()
+    covariates = Covariates(
+        {name: Covariate(one.positions[rows], one.axis.nominal) for name, one in features}
+    )
+    leading = covariates.related_to(standardised_span(predicted))
+    additive = standardised_span(covariates.bases(leading, min(len(rows) // 10, _MOST_COLUMNS)))
+    bends = predicted - predicted.mean(axis=0) - additive @ (additive.T @ predicted) / len(rows)
+    products = np.sum(errors * bends, axis=1)
     return bool(products.sum() > _TIMID_STANDARD_ERRORS * np.linalg.norm(products))
 
 

@@ -43,6 +43,7 @@ _SECOND_VALUES = 1_000_000
 _FIRST_LEVEL = 0.001
 
 _RANDOM_STREAM = 11
+_NOTHING_TO_TEST = "The curves show no interaction to test."
 _HELD_OUT_ADVICE = "rows that the model was not fitted on, with `held_out=True` (--held-out)"
 
 
@@ -90,23 +91,26 @@ def find_verdicts(
 
     The `extra_pairs` among the pairs are those that only a comparison asked for.
     """
-    # Parallel curves, and a pair of no strength, claim nothing.
+    # A pair of no strength claims nothing. Nor do parallel curves, unless the grid or the sample
+    # has missed an interaction that the tests' own trial finds.
     claims: list[Claim] = []
+    parallel: list[Claim] = []
     extra: list[Claim] = []
     for output, column in bound.outputs.items():
-        claims += [(column, (one.name,)) for one in features[output] if one.scores.interacts]
+        claims += [(column, (one.name,)) for one in features[output]]
+        parallel += [(column, (one.name,)) for one in features[output] if not one.scores.interacts]
         claims += [(column, pair.names) for pair in pairs[output] if pair.strength]
         extra += [(column, names) for names in extra_pairs[output]]
     reason = objection or _why_not_testable(bound)
-    if not claims and objection is None:
-        reason = "The curves show no interaction to test."
     if reason is None:
         try:
-            return judge_claims(bound, claims, extra)
+            return judge_claims(bound, claims, extra, set(parallel))
         except CannotScore as error:
             reason = str(error)
         except CannotRefit as error:
             reason = f"{error} For a test without refits, pass {_HELD_OUT_ADVICE}."
+    if objection is None and len(parallel) == len(claims):
+        reason = _NOTHING_TO_TEST
     return Verdicts({}, Testing(None, untested_reason=reason))
 
 
@@ -122,14 +126,28 @@ def _why_not_testable(bound: BoundModel) -> str | None:
 
 
 def judge_claims(
-    bound: BoundModel, claims: Sequence[Claim], extra: Collection[Claim] = ()
+    bound: BoundModel,
+    claims: Sequence[Claim],
+    extra: Collection[Claim] = (),
+    parallel: Collection[Claim] = (),
 ) -> Verdicts:
-    """The evidence on each claim, and how it was found. Raises `CannotScore` or `CannotRefit`."""
+    """
+    The evidence on each claim, and how it was found. Raises `CannotScore` or `CannotRefit`.
+
+    The `parallel` claims are tested only if a trial shows that the model does draw them.
+    """
     target = regression_target(bound)
     usable = UsableRows.of(target, bound.table)
     _require_something_to_learn(target.values[usable.rows])
     with stage("Verdicts"):
         features = tested_features(bound, _features_of(claims))
+    claims = [
+        (column, names)
+        for column, names in claims
+        if (column, names) not in parallel or (column, names[0]) in features.interacting
+    ]
+    if not claims:
+        raise CannotScore(_NOTHING_TO_TEST)
     tester = _Tester(bound, target, usable, features, extra)
 
     if bound.settings.held_out:

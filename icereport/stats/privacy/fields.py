@@ -54,7 +54,7 @@ FIELDS = {
     "LevelSummary": Fields(rebuilt="average sd deciles pooled"),
     "Smoothing": Fields(kept="method penalty"),
     "FeatureResult": Fields(
-        kept="scores partners clipped_share evidence",
+        kept="scores partners clipped_share evidence cycles",
         rebuilt="extrapolated shape contrast subgroups clusters ale other_scale",
     ),
     "Scores": Fields(
@@ -63,6 +63,7 @@ FIELDS = {
         "importance_with_missing",
         extremes="beyond_move beyond_spread wild_spread",
     ),
+    "Cycle": Fields(kept="period mean ends"),
     "Partner": Fields(kept="name share"),
     "Group": Fields(
         kept="count", text="rule", rebuilt="mean shape members other_mean extrapolated"
