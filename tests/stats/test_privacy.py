@@ -1,8 +1,10 @@
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
 from typing import get_args, get_type_hints
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor
@@ -11,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import icereport
 from icereport.results.audit import Audit
-from icereport.stats.privacy.fields import treatments
+from icereport.stats.privacy.fields import FIELDS, treatments
 
 from simulations import uniform
 from unpacking import numbers_in, page_data
@@ -141,3 +143,90 @@ def test_a_value_that_one_row_has_is_not_a_grid_point():
     np.testing.assert_allclose(
         np.diff(report["claims"].pdp), np.diff(report["claims"].grid) * uniform(300, "a").a.mean()
     )
+
+
+@pytest.fixture(scope="module")
+def incomes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"income": rng.lognormal(10, 0.5, 300).round(2)})
+    X["flag"] = rng.integers(0, 2, 300)
+    return X, icereport.explain(lambda t: t.income * (1 + t.flag), X)
+
+
+def test_no_income_can_be_read_from_a_slope_a_height_or_two_groups_means(incomes, tmp_path):
+    X, report = incomes
+
+    def read_off(one):
+        flag = one["flag"]
+        totals = [group.count * np.diff(group.mean) for group in flag.subgroups + flag.clusters]
+        gaps = np.abs(np.subtract.outer(totals, totals))
+        figures = [np.diff(flag.ice), flag.ice, one["income"].ice, one["income"].grid, gaps]
+        return X.income.isin(np.concatenate([part.ravel() for part in figures]).round(2)).sum()
+
+    report.save(tmp_path / "audit.json")
+    assert read_off(report) == 300
+    assert read_off(icereport.load(tmp_path / "audit.json").private()) == 0
+
+
+def test_each_private_curve_is_the_mean_of_five_to_nine_within_one_group(incomes):
+    X, report = incomes
+    private = report.private()["flag"]
+    steps, counts = np.unique(np.diff(private.ice), return_counts=True)
+    assert 5 <= counts.min() <= counts.max() <= 9
+    assert steps @ counts == pytest.approx(X.income.sum(), rel=1e-4)
+    assert np.diff(private.ice).std() > 0.95 * X.income.std(ddof=0)
+    assert private.ice[:, 0].std() > 0.95 * X.income.std(ddof=0)
+    assert len(private.subgroups) > 1
+    for group, original in zip(private.subgroups, report["flag"].subgroups, strict=True):
+        assert group.members.sum() == group.count == original.count
+        mean = private.ice[group.members].mean(axis=0)
+        assert np.diff(mean) == pytest.approx(np.diff(original.mean), rel=1e-4)
+
+
+def test_the_quiz_keeps_its_answer_and_holds_no_rows_curve(reports):
+    shared, private = (report.lineups["a"] for report in reports)
+    assert (private.answer, private.p_value) == (shared.answer, shared.p_value)
+    for panel, original in zip(private.panels, shared.panels, strict=True):
+        assert np.unique(panel, axis=0, return_counts=True)[1].min() >= 5
+        assert np.diff(panel[:, [0, -1]]).std() > 0.8 * np.diff(original[:, [0, -1]]).std()
+
+
+def test_making_a_report_private_twice_changes_nothing(reports):
+    assert reports[1].private().to_json() == reports[1].to_json()
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_2", "baseline_format_1"])
+def test_a_report_of_an_early_format_can_be_made_private(name):
+    report = icereport.load(Path(__file__).parents[1] / "data" / f"{name}.json")
+    private = report.private()
+    assert private.ranking.equals(report.ranking)
+    assert not private.audit.columns
+    for feature in private:
+        assert len(np.unique(private[feature].ice, axis=0)) <= len(report[feature].ice) / 5
+
+
+def test_a_field_that_is_not_classed_is_dropped(reports, monkeypatch):
+    monkeypatch.setitem(FIELDS, "Audit", FIELDS["Audit"]._replace(text=""))
+    report = icereport.Report(replace(reports[0].audit, notes=("Of patient-7.",)))
+    assert report.private().notes == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("town is Big or Hermitage and a ≤ 0.3", "town is Big or rare level 1 and a ≤ 0.3"),
+        ("0.312345 < a ≤ 0.5", "about 0.312 < a ≤ 0.5"),
+        (
+            "Far for 2 of 1,234 rows (row 7, row 12). Look there.",
+            "Far for 2 of 1,234 rows. Look there.",
+        ),
+        ("It fails. Worst: row 7 falls by 0.3.", "It fails."),
+        (
+            "It moves row 7 by 21,613; that is much.",
+            "It moves a row by about 22,000; that is much.",
+        ),
+    ],
+)
+def test_stored_sentences_lose_what_tells_of_one_row(reports, text, expected):
+    report = icereport.Report(replace(reports[0].audit, notes=(text,)))
+    assert report.private().notes == [expected]
