@@ -114,7 +114,10 @@ def with_rules_judged(
     checked = run_checks(newest.audit, policy, baseline, newest.examiner, keep_going)
     if not checked.has_row_values:
         from icereport.stats.privacy import private_audit
+        from icereport.stats.provenance import rare_levels
 
+        if newest.examiner is not None:  # a private audit has forgotten which names to keep out
+            checked = replace(checked, rare_levels=rare_levels(newest.examiner.bound, checked))
         checked = private_audit(checked)  # a witness is a row
     return _with_newest(document, checked)
 

@@ -17,7 +17,7 @@ from icereport.api.report_frames import (
     segments_frame,
 )
 from icereport.api.saving import Document
-from icereport.errors import SettingsError
+from icereport.errors import SettingsError, withholding_values
 from icereport.report.sections.missed import miss_sentences
 from icereport.report.stored import to_json
 from icereport.report.words.findings import findings, headline
@@ -231,6 +231,8 @@ def explain(model: Any, X: Any, y: Any = None, **settings: Unpack[Keywords]) -> 
     from icereport.review.measuring.examiner import Examiner
     from icereport.stats.audit import run_audit
 
-    bound = bind_model(model, X, y, Settings.of(settings))
-    examiner = Examiner(bound)
-    return Report(run_audit(bound, partial(measured_ahead, examiner=examiner)), examiner)
+    chosen = Settings.of(settings)
+    with withholding_values(not chosen.row_values):
+        bound = bind_model(model, X, y, chosen)
+        examiner = Examiner(bound)
+        return Report(run_audit(bound, partial(measured_ahead, examiner=examiner)), examiner)

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icereport.errors import IceReportError, SettingsError
+from icereport.errors import IceReportError, SettingsError, withholding_values
 from icereport.settings import Settings
 from icereport.settings.config import read_config
 from icereport.settings.options import is_whole
@@ -128,7 +128,8 @@ class Job:
         """Read the data file, and finish the keywords that depend on it."""
         from icereport.data.files import read_table
 
-        table = read_table(data, models, self.target, settings, self.reading)
+        with withholding_values(not settings.row_values):
+            table = read_table(data, models, self.target, settings, self.reading)
 
         keywords = dict(self.given)
         for name in _COMMA_SEPARATED:

@@ -228,7 +228,7 @@ def test_only_one_report_is_held_at_a_time(tmp_path):
         seen.append(weakref.ref(report["a"].ice))
         return report
 
-    icereport.write_site((opened() for _ in range(3)), tmp_path / "site")
+    icereport.write_site((opened() for _ in range(3)), tmp_path / "site", row_values=True)
     assert len(seen) == 3
 
 

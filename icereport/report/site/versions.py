@@ -82,8 +82,9 @@ class Entry:
             feature_names=newest.about.feature_names,
             output=output,
             alarms=[alarm.text for alarm in newest.alarms],
-            headline=lead,
-            findings=found[:_FINDINGS_SHOWN],
+            headline=Sentence(lead.parts),
+            # As plain sentences, since a finding holds on to its curves.
+            findings=[Sentence(one.parts, one.link) for one in found[:_FINDINGS_SHOWN]],
             figures=figures_of(newest),
         )
 

@@ -141,11 +141,12 @@ class Redactor:
 def _shareable_bound(written: str, position: float, known: KnownValues) -> str:
     _, last_digit = _parsed(written)
     # A bound that is finer than this was cut between rows that the audit did not keep.
-    steps = 10 * position / known.step_at(position)
+    # A private grid's steps may be ten times those that its own bounds were rounded to.
+    steps = (100 if known.axis.private else 10) * position / known.step_at(position)
     is_round = abs(steps - round(steps)) < 1e-6
     if known.is_common(position, last_digit / 2) and not known.is_rare(position):
         return written
-    if (is_round or known.axis.private) and not known.is_rare(position):
+    if is_round and not known.is_rare(position):
         return written
     return _rounded(position, known)
 
