@@ -53,11 +53,9 @@ class Case:
     def measured(self, rule: str, *features: FeatureResult) -> Measurement:
         """The best that is known of a rule: from the model, or as saved, or from the curves."""
         names = tuple(feature.name for feature in features)
-        # A blank costs one prediction a row, which even a slow model can give.
-        if not self.policy.allow_sample or rule in BLANK_RULES:
-            asked = self.ask(rule, names)
-            if asked is not None:
-                return asked
+        asked = self.ask(rule, names)
+        if asked is not None:
+            return asked
         saved = self.result.measured(rule, names)
         if saved is not None and self.is_answered_by(saved):
             if saved.basis == "sample":
@@ -72,8 +70,9 @@ class Case:
         return self.drawn(rule, *features)
 
     def ask(self, rule: str, names: tuple[str, ...]) -> Measurement | None:
-        """What the model says, or None if it is not at hand."""
-        if self.examiner is None:
+        """What the model says, or None if it is not at hand or is to be spared."""
+        # A blank costs one prediction a row, which even a slow model can give.
+        if self.examiner is None or (self.policy.allow_sample and rule not in BLANK_RULES):
             return None
         by_output = self.examiner.measure(rule, names, self.outputs, self.policy.tolerance)
         self.asked.append(by_output[self.result.output])

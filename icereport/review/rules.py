@@ -157,8 +157,7 @@ def with_most_unusual_row(case: Case, judgement: Judgement) -> Judgement:
     breach = case.drawn("additive", feature).breach
     if breach is None or not breach.worst:  # then it lies beyond the drawn curves
         names = (feature.name,)
-        found = None if case.policy.allow_sample else case.ask("additive", names)
-        found = found or case.result.measured("additive", names)
+        found = case.ask("additive", names) or case.result.measured("additive", names)
         breach = found.breach if found else None
     return replace(judgement, breach=breach and replace(breach, by_segment={}))
 
@@ -168,8 +167,7 @@ def _score_beyond_the_curves(case: Case, feature: FeatureResult, limit: float) -
     names = (feature.name,)
     if case.result.holds("additive", feature.name):
         return 0.0
-    may_ask = not case.policy.allow_sample
-    found = (may_ask and case.ask("max_score", names)) or case.result.measured("max_score", names)
+    found = case.ask("max_score", names) or case.result.measured("max_score", names)
     score = 0.0
     if found and found.largest > (feature.scores.score_high or 0) * found.unit:
         score = found.largest / found.unit if found.unit else inf
@@ -177,8 +175,9 @@ def _score_beyond_the_curves(case: Case, feature: FeatureResult, limit: float) -
         return score
 
     # A score of zero says that the feature is additive, which an estimate must not contradict.
-    additive = (may_ask and not limit and case.ask("additive", names)) or None
-    additive = additive or case.result.measured("additive", names)
+    additive = case.result.measured("additive", names)
+    if not limit:
+        additive = case.ask("additive", names) or additive
     if additive is None or additive.breach is None:
         return 0.0
     if not found and limit:
@@ -209,6 +208,9 @@ def _row_rule(case: Case, rule: str, *given: Any) -> Judgement:
     unread = [name for name in names if rule not in DIRECTIONS and case.is_unread(name)]
     # Looked up first, so that a misspelt name is an error even beside an unread one.
     features = [case.feature(name) for name in names if name not in unread]
+    if unread and case.audit.about.settings.get("prepare"):  # what that reads is found by trial
+        detail = f"On the rows at hand, what `prepare` returns does not depend on {unread[0]}."
+        return Judgement(" × ".join(names), True, detail, basis="rows")
     if unread:
         detail = f"Proved for every possible input: the model does not read {unread[0]}."
         return Judgement(" × ".join(names), True, detail, basis="proof")

@@ -68,6 +68,20 @@ def test_the_same_curves(client, tree_sweep):
     assert_same(found, icereport.ice(model, X, tree_sweep=tree_sweep, grid=8, jobs=1))
 
 
+def test_the_same_judgement_of_a_rule(client):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+
+    def judged():
+        report = icereport.explain(lambda rows: rows[:, 0] * rows[:, 1], X, rows=20, pairs=0)
+        with distributed.get_task_stream(client) as tasks:
+            return icereport.check(report, increasing=["x0"]).results, tasks
+
+    with joblib.parallel_config(backend="dask"):
+        on_workers, tasks = judged()
+    assert any("run_elsewhere" in str(task["key"]) for task in tasks.data)
+    assert on_workers == judged()[0]
+
+
 def test_the_model_is_sent_once_for_many_sweeps(cluster):
     pickled = []
 

@@ -157,7 +157,7 @@ def _of_pair(
     first, second = found.names
     obstacle = (
         f"This report cannot tell whether {first!r} and {second!r} interact; "
-        f"build it with this rule configured, or with --also-pairs {first}:{second}."
+        f"build it with this rule configured, or with --pairs {first}:{second}."
     )
     return replace(found, obstacle=obstacle)
 

@@ -86,7 +86,10 @@ class Examiner:
     def searched(self, rule: str, name: str, output: Output, unit: float) -> Measurement | None:
         """What a search of the trees finds: a proof, or a breach whose rows are not counted."""
         unknown = Measurement(rule, (name,), "sample", unit=unit)
-        found = self._with_search(unknown, output)
+        try:
+            found = self._with_search(unknown, output)
+        except ModelError:  # at a value that no curve of the report has, so it may go on
+            return None
         if found is unknown:
             return None
         return replace(found, breach=found.breach and replace(found.breach, count=None))
@@ -273,12 +276,10 @@ class Examiner:
         feature = self._features.get(name)
         if feature is None:
             raise _Unmeasurable(f"The table has no values of {name!r} to try; give rows that vary.")
-        if feature.axis.left_out_share:
-            raise _Unmeasurable(f"Some rows have a level of {name!r} that cannot be swept.")
         cells = self.prover.values_between_splits(name)
         also = [] if cells is None else [cells]
-        drawn = self.bound.catalogue.features[name]
-        if drawn.axis.given:
+        drawn = self.bound.catalogue.features.get(name)
+        if drawn is not None and drawn.axis.given:
             also.append(drawn.grid_values)
         return full_range(feature, self.table.frame, followers, also)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from icereport.curves.bound import BoundModel
 from icereport.curves.catalogue import catalogue
-from icereport.curves.features import Feature, nominal_feature
+from icereport.curves.features import Feature, nominal_feature, positions_in
 from icereport.curves.grids import evenly_between, positions_of
 from icereport.data.levels import codes_of
 from icereport.data.table import Table
@@ -103,12 +103,14 @@ def full_features(bound: BoundModel, table: Table) -> dict[str, Feature]:
     features = catalogue(bound.model, table, settings, chosen_only=True).features
     for name, drawn in bound.catalogue.features.items():
         levels = table.layout.levels.get(name)
-        if levels is not None and drawn.axis.given and name in features:
-            # The user's own grid may have levels that no row has.
-            both = pl.concat([features[name].grid_values, drawn.grid_values]).to_series()
-            codes = np.unique(codes_of(both.drop_nulls()))
-            values = [levels.values[code] for code in codes]
+        if levels is not None:
+            # A grid has only the levels that the model knows, and the user's may have others.
+            grid = features.get(name, drawn).grid_values
+            codes = [codes_of(frame[name]) for frame in (grid, drawn.grid_values, table.frame)]
+            values = [levels.values[code] for code in np.setdiff1d(np.concatenate(codes), -1)]
             features[name] = nominal_feature(table.frame[name], levels, values, None, settings)
+        elif name not in features:  # it is constant, and has only the user's grid
+            features[name] = replace(drawn, positions=positions_in(drawn, table, table.frame))
     return features
 
 
