@@ -223,6 +223,8 @@ def _recorded_settings(settings: Settings) -> dict[str, Any]:
         if column is not None and not isinstance(column, str | int):
             column = "an array"  # its values belong to rows
         recorded[name] = column
+    if settings.prepare is not None:
+        recorded["prepare"] = True
     if settings.derived:
         # SQL text can be used again, and a polars expression has no form that lasts.
         recorded["derived"] = {

@@ -355,6 +355,13 @@ def test_a_rule_added_later_is_proved_from_the_file(credit, tmp_path):
         assert "roved for every possible input" in text
 
 
+def test_what_prepare_leaves_out_is_known_only_by_trial():
+    X = uniform(100, "ab")
+    model = LinearRegression().fit(X[["a"]], X.a)
+    assert only_result(explain(model, X), unused="b").basis == "proof"
+    assert only_result(explain(model, X, prepare=lambda t: t[["a"]]), unused="b").basis == "rows"
+
+
 def test_a_model_is_held_to_constraints_that_it_was_not_fitted_with():
     X = uniform(300, "ab")
     model = HistGradientBoostingRegressor(max_iter=5).fit(X, X.b - X.a)
