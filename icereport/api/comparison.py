@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from icereport.api.comparison_frames import (
+    affected_frame,
     features_frame,
     interactions_frame,
+    missed_frame,
     outcomes_frame,
     rows_frame,
+    segments_frame,
 )
 from icereport.api.curve_set import look_up
 from icereport.api.report import Report
@@ -16,23 +19,26 @@ from icereport.api.saving import Document
 from icereport.report.charts.comparison import average_multiples, row_plots
 from icereport.report.charts.series import in_order_of_effect
 from icereport.report.stored import to_json
-from icereport.report.words.changes import change_findings, verdict
-from icereport.results.comparison import Changes, OutputChanges
+from icereport.report.words.changes import alarms, change_findings, verdict
+from icereport.results.comparison import Changes, OutputChanges, Recommendation
 from icereport.results.output import Label
 from icereport.review.changes import changes_between
 
 if TYPE_CHECKING:
     import altair as alt
 
+    from icereport.review.measuring.examiner import Examiner
+
 
 class Comparison(Document):
-    """
-    Two or more models on the same rows, grid and scale. With several outputs, tables show the most
-    changed.
-    """
+    """How models or reports differ. Of several outputs, the tables show the most changed."""
 
-    def __init__(self, changes: Changes) -> None:
+    def __init__(self, changes: Changes, examiner: "Examiner | None" = None) -> None:
         self.changes = changes
+        self.examiner = examiner  # lets `check` ask the newest model; no file holds it
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Comparison, (self.changes,)  # a model may not pickle, and a table may be large
 
     @property
     def _output(self) -> OutputChanges:
@@ -45,8 +51,37 @@ class Comparison(Document):
 
     @property
     def notable(self) -> bool:
-        """Whether anything moved by more than a retrain moves it, or could not be compared."""
+        """Whether there is an alarm, a move beyond a retrain's, or something left uncompared."""
         return self.changes.notable
+
+    @property
+    def recommendation(self) -> Recommendation | None:
+        """
+        Whether the new model is "better", "worse" or "no better", by the 95% interval of its loss.
+
+        None unless both models were scored on the same held-out outcomes.
+        """
+        return self.changes.deciding_output.recommendation
+
+    @property
+    def alarms(self) -> list[str]:
+        """Sentences about a fault in the new model or its inputs."""
+        return [str(sentence) for sentence in alarms(self.changes)]
+
+    @property
+    def affected(self) -> pl.DataFrame:
+        """The groups that moved most: `where`, `rows`, and the `change` in their mean response."""
+        return affected_frame(self._output)
+
+    @property
+    def segments(self) -> pl.DataFrame:
+        """What the first model and the last do in each level of each of the `segments`."""
+        return segments_frame(self.changes, self._output)
+
+    @property
+    def missed(self) -> pl.DataFrame:
+        """What the old model missed and the new one has mended, and the other way round."""
+        return missed_frame(self._output)
 
     @property
     def outcomes(self) -> pl.DataFrame:
@@ -66,10 +101,9 @@ class Comparison(Document):
     @property
     def reports(self) -> dict[str, Report]:
         """Each model's own report, under "old" and "new" or the names given."""
-        return {
-            name: Report(audit)
-            for name, audit in zip(self.changes.names, self.changes.audits, strict=True)
-        }
+        *older, newest = self.changes.audits
+        reports = [*map(Report, older), Report(newest, self.examiner)]
+        return dict(zip(self.changes.names, reports, strict=True))
 
     @property
     def outputs(self) -> list[Label]:
@@ -94,7 +128,7 @@ class Comparison(Document):
     def select(self, label: Any) -> "Comparison":
         """The same comparison, for one class or output."""
         audits = [report.select(label).audit for report in self.reports.values()]
-        return Comparison(changes_between(self.changes.names, audits))
+        return Comparison(changes_between(self.changes.names, audits), self.examiner)
 
     def chart(self, feature: Any = None) -> "alt.ConcatChart":
         """

@@ -5,7 +5,9 @@ from typing import Any
 import polars as pl
 
 from icereport.report.words.changes import change_label
-from icereport.results.comparison import OutcomeChange, OutputChanges
+from icereport.results.comparison import Changes, OutputChanges
+from icereport.results.differences import OutcomeChange
+from icereport.review.affected import level_changes
 
 
 def outcomes_frame(outcomes: OutcomeChange | None) -> pl.DataFrame:
@@ -33,7 +35,55 @@ def outcomes_frame(outcomes: OutcomeChange | None) -> pl.DataFrame:
         if decisions.flipped_up is not None and decisions.flipped_down is not None:
             rows.append(_outcome("flipped_up", (0.0, decisions.flipped_up)))
             rows.append(_outcome("flipped_down", (0.0, decisions.flipped_down)))
+    if outcomes.aucs:
+        rows.append(_outcome("auc", outcomes.aucs))
+    if outcomes.rank_correlation is not None:  # with the old model, so the old one's own is 1
+        rows.append(_outcome("rank_correlation", (1.0, outcomes.rank_correlation)))
     return pl.DataFrame(rows, schema)
+
+
+def affected_frame(output: OutputChanges) -> pl.DataFrame:
+    """A row for each group that moved most, with its mean responses."""
+    rows = [(one.where, one.row_count, one.change, *one.means) for one in output.measured.groups]
+    schema: dict[str, Any] = {"where": pl.String, "rows": pl.Int64}
+    schema |= dict.fromkeys(["change", "old", "new"], pl.Float64)
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def segments_frame(changes: Changes, output: OutputChanges) -> pl.DataFrame:
+    """A row for each level of each segment that the first report and the last both have."""
+    rows = [
+        (
+            one.segment,
+            one.level,
+            one.row_count,
+            *one.means,
+            one.change,
+            *one.shares_above,
+            *one.losses,
+        )
+        for one in level_changes(changes, output)
+    ]
+    schema: dict[str, Any] = {"segment": pl.String, "level": pl.String, "rows": pl.Int64}
+    figures = ["old", "new", "change", "old_above_threshold", "new_above_threshold"]
+    schema |= dict.fromkeys([*figures, "old_loss", "new_loss"], pl.Float64)
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def missed_frame(output: OutputChanges) -> pl.DataFrame:
+    """A row for each miss that the last model mended or introduced."""
+    rows = [
+        (
+            one.feature,
+            one.partner,
+            one.where,
+            one.row_count,
+            "mended" if one.mended else "introduced",
+        )
+        for one in output.measured.misses
+    ]
+    schema: dict[str, Any] = dict.fromkeys(["feature", "partner", "where"], pl.String)
+    return pl.DataFrame(rows, schema | {"rows": pl.Int64, "change": pl.String}, orient="row")
 
 
 def features_frame(output: OutputChanges) -> pl.DataFrame:

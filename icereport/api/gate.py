@@ -133,7 +133,7 @@ def _with_newest(document: Report | Comparison, checked: Audit) -> Report | Comp
     if isinstance(document, Report):
         return Report(checked, document.examiner)
     older = document.changes.audits[:-1]
-    return Comparison(replace(document.changes, audits=(*older, checked)))
+    return Comparison(replace(document.changes, audits=(*older, checked)), document.examiner)
 
 
 def _baseline(document: Report | Comparison, named: DocumentOrPath | None) -> Audit | None:

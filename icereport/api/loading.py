@@ -35,5 +35,5 @@ def as_report(given: object) -> Report:
     """Like `as_document`, but a comparison gives the report of its newest model."""
     document = as_document(given)
     if isinstance(document, Comparison):
-        return Report(document.changes.audits[-1])
+        return Report(document.changes.audits[-1], document.examiner)
     return document

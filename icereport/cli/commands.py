@@ -138,9 +138,13 @@ def compare(
     old: Annotated[
         str, typer.Argument(metavar="OLD", help="The old model, or its saved REPORT.json.")
     ],
-    new: Annotated[str, typer.Argument(metavar="NEW", help=_MODEL_HELP)],
-    data: Data,
+    new: Annotated[
+        str, typer.Argument(metavar="NEW", help="The new model or, if OLD is a report, its report.")
+    ],
     out: Outs,
+    data: Annotated[
+        str | None, typer.Argument(metavar="[DATA]", help="The table. Two reports need none.")
+    ] = None,
     target: Target = None,
     config: ConfigFile = None,
     chart: Chart = None,
@@ -156,18 +160,20 @@ def compare(
     document_flags: dict[str, Any],
     **flags: Any,
 ) -> None:
-    """Say what changed between two models.
+    """Say what changed between two models, or two saved reports.
 
     \b
-    Example:
-      icereport compare old.json model.joblib data.csv -o changes.html
+    Examples:
+      icereport compare old.joblib new.joblib data.csv --target y --held-out -o changes.html
+      icereport compare march.json april.json -o changes.html
 
     Loading a pickle or joblib file runs its code: load only files that you trust.
     """
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
-    destinations = Destinations(out, chart, [old, new, data], config, document_flags)
+    sources = [old, new, *filter(None, [data])]
+    destinations = Destinations(out, chart, sources, config, document_flags)
     job = Job.of(config, target, scheduler, flags | {"retrains": retrains})
     destinations.require_apart_from(job.inputs)
     destinations.write(job.compare(old, new, data))

@@ -91,8 +91,8 @@ class Job:
         with self._cluster():
             return self._with_checks(explain(model, table, self.target or None, **keywords))
 
-    def compare(self, old_spec: str, new_spec: str, data: str) -> "Report | Comparison":
-        """Compare a new model with an old model, or with the old model's saved report."""
+    def compare(self, old_spec: str, new_spec: str, data: str | None) -> "Report | Comparison":
+        """Compare two models, a saved report and a model, or two saved reports."""
         from icereport.api.compare import compare
         from icereport.api.loading import as_report
         from icereport.models.files import load_model
@@ -100,9 +100,15 @@ class Job:
         from icereport.review.binding import settings_like
 
         if is_saved_report(Path(new_spec)):
-            raise SettingsError(
-                f"{new_spec} is a saved report, but NEW must be a model; only OLD may be a report."
-            )
+            if data is not None or not is_saved_report(Path(old_spec)):
+                raise SettingsError(
+                    f"{new_spec} is a saved report; give a saved report as OLD too, and no DATA."
+                )
+            # The other settings say how to build a report, and these two are built already.
+            comparison = compare(old_spec, new_spec, row_values=self.settings.row_values)
+            return self.without_baseline()._with_checks(comparison)
+        if data is None:
+            raise SettingsError("Give DATA, the table to compare the models on.")
         old: Report | Model
         if is_saved_report(Path(old_spec)):
             old = as_report(old_spec)

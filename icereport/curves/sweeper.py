@@ -13,7 +13,7 @@ from icereport.curves.trees.sweep import TreeSweep
 from icereport.curves.workers import PickledOnce, Style, run_tasks
 from icereport.errors import ModelError
 from icereport.models.predictor import Predictor
-from icereport.models.trees import Unreadable
+from icereport.models.trees import Ensemble, Unreadable
 from icereport.settings import Settings
 
 TREE_PATH = "tree sweep"
@@ -41,6 +41,11 @@ class Sweeper:
         except Unreadable as reason:
             self._stop_using_trees(reason)
             return False
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        """The model's trees, if the next sweep will use them."""
+        return self._trees.ensemble if self.reads_trees and self._trees else None
 
     def sweep(
         self, rows: pl.DataFrame, grid_values: Sequence[pl.DataFrame]

@@ -11,6 +11,7 @@ import numpy as np
 from icereport.results.alarms import Alarm
 from icereport.results.axis import Column
 from icereport.results.checks import BlankFlips, CheckResult, Measurement
+from icereport.results.differences import Differences, Moves
 from icereport.results.evidence import Dependence, FitBasis, Testing
 from icereport.results.feature import FeatureResult
 from icereport.results.lineup import Lineup
@@ -19,7 +20,6 @@ from icereport.results.outcomes import Outcomes
 from icereport.results.output import AdditiveScale, Output
 from icereport.results.pairs import Pair, PairEstimate
 from icereport.results.profiles import Profile
-from icereport.results.retraining import Moves
 from icereport.results.segments import Observed, Segment, SegmentResult
 
 # Every saved report has these. A setting recorded later must be read with a default.
@@ -116,6 +116,7 @@ class About:
     has_target: bool = False
     weights_hash: str | None = None
     weights_column: str | None = None
+    fitted_hash: str | None = None  # of what the model has learnt, where that can be read
     model_file_hash: str | None = None
     probability_floor: float | None = None
     model_version: str | None = None
@@ -163,6 +164,7 @@ class Audit:
     outcomes: Outcomes | None = None  # None only in an early report without row values
     # How far each of this model's retrains is from it, output by output, if `compare` had any.
     retrains: tuple[tuple[Moves, ...], ...] = ()
+    differences: tuple[Differences, ...] = ()  # from the older models, if it is of a comparison
     # What making the audit private must know of the whole table: by feature, the positions on its
     # grid that five rows or more have, and by column, the levels that fewer have.
     common_points: dict[str, np.ndarray] = field(default_factory=dict)

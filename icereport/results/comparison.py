@@ -1,5 +1,5 @@
 """
-How models differ on the same rows, grid and scale.
+How models differ, and which of the differences are notable.
 
 A tuple of names, audits, results, curves or predictions has one entry a model, the oldest first.
 """
@@ -9,14 +9,15 @@ from typing import Literal
 
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Axis
+from icereport.results.differences import AffectedGroup, Differences, OutcomeChange, RowsChange
 from icereport.results.evidence import Evidence
 from icereport.results.feature import FeatureResult
-from icereport.results.retraining import Moves
 
 EffectKind = Literal["reversed", "reshaped", "stronger", "weaker"]
 InteractionKind = Literal["appeared", "vanished", "reversed", "reshaped", "stronger", "weaker"]
 # The measures of `Moves` that describe a whole model.
 Overall = Literal["mean", "decisions", "loss", "sd", "rows"]
+Recommendation = Literal["better", "worse", "no better"]
 REVISION = ("old", "new")  # the models' names when one is meant to replace the other
 
 
@@ -57,66 +58,28 @@ class InteractionChange:
 
 
 @dataclass(frozen=True)
-class LossChange:
-    """Each model's mean loss, and the change from the first to the last."""
-
-    name: str
-    values: tuple[float, ...]
-    interval: tuple[float, float] | None  # 95%, paired; None if there are too few rows or groups
-    constant: float  # the loss of predicting the target's mean for every row
-    held_out: bool = False  # the user says that the newest model was not fitted on these rows
-
-    @property
-    def rise(self) -> float:
-        """The last model's loss less the first's."""
-        return self.values[-1] - self.values[0]
-
-
-@dataclass(frozen=True)
-class DecisionChange:
-    """The shares of rows at or above a threshold, and of those that crossed it."""
-
-    threshold: float
-    shares_above: tuple[float, ...]
-    # From the first model to the last. None if a report kept no rows.
-    flipped_up: float | None = None
-    flipped_down: float | None = None
-
-    @property
-    def rise(self) -> float:
-        """The last model's share at or above the threshold, less the first's."""
-        return self.shares_above[-1] - self.shares_above[0]
-
-
-@dataclass(frozen=True)
-class OutcomeChange:
-    """What the models do to the same rows, on the response scale."""
-
-    row_count: int
-    means: tuple[float, ...]
-    sds: tuple[float, ...]
-    typical_move: float | None = None  # of a row, first model to last, as a root mean square
-    loss: LossChange | None = None
-    decisions: DecisionChange | None = None
-    wild_count: int = 0  # rows left out, because every model puts them far from all the rest
-
-    @property
-    def shift(self) -> float:
-        """The last model's mean prediction less the first's."""
-        return self.means[-1] - self.means[0]
-
-    @property
-    def unit(self) -> float:
-        """The SD of the predictions. If none of the models' vary, it is their size."""
-        return max(self.sds) or max(abs(mean) for mean in self.means) or 1.0
-
-
-@dataclass(frozen=True)
 class NoiseLevel:
-    """How the noise of retraining was measured."""
+    """What told a change from the noise of retraining."""
 
-    basis: Literal["retrains", "refits", "own spread"]
-    count: int = 0  # of the retrains or refits
+    retrains: int  # how many; with none, each move is held against the other moves
+    tested: bool  # held-out outcomes had a say too
+
+
+@dataclass(frozen=True)
+class LevelChange:
+    """One level of a segment, under the first model and the last."""
+
+    segment: str
+    level: str
+    row_count: int  # in the last report
+    means: tuple[float, float]  # on the response scale
+    shares_above: tuple[float | None, float | None]  # the threshold, if both have the same one
+    losses: tuple[float | None, float | None]  # if both are scored by the same loss
+
+    @property
+    def change(self) -> float:
+        """The rise in its mean response."""
+        return self.means[1] - self.means[0]
 
 
 @dataclass(frozen=True)
@@ -141,14 +104,13 @@ class OutputChanges:
     added: tuple[str, ...]
     dropped: tuple[str, ...]
     rows: tuple[RowChange, ...]  # most affected first; none without row values
-    level_shift: float  # of the mean prediction, first model to last
-    # The root mean square over rows, as a share of the SD of the predictions.
-    prediction_change: float | None  # None without row values
+    measured: Differences
     # The rest is from the first model to the last.
-    moves: Moves
-    moved_pairs: tuple[tuple[str, str], ...]  # worth measuring in both, if that is still to do
     noise_level: NoiseLevel
-    outcomes: OutcomeChange | None  # None if an old report kept nothing on the response scale
+    alarmed: bool  # the last model's audit raised an alarm
+    silenced: tuple[str, ...]  # features that acted, are still read, and no longer act
+    hit_groups: tuple[AffectedGroup, ...]  # small ones that moved further than in a retrain
+    unseen_change: bool  # the outcomes moved, though no curve did and no row can be named
     overall: tuple[Overall, ...]  # the measures that moved by more than a retrain moves them
     gaps_opened: tuple[str, ...]  # features along which only the last model fails to predict
     gaps_closed: tuple[str, ...]  # and only the first
@@ -156,6 +118,24 @@ class OutputChanges:
     unreliable: bool  # some model's curves cannot be trusted
     unpredicted: int  # the most rows that any model gave no finite prediction
     rival_differs: bool = False  # a model between the first and the last differs notably
+
+    @property
+    def outcomes(self) -> OutcomeChange | None:
+        """None if an old report kept nothing on the response scale."""
+        return self.measured.outcomes
+
+    @property
+    def recommendation(self) -> Recommendation | None:
+        """What the 95% interval of the loss says of the last model, on the same held-out rows."""
+        loss = None if self.outcomes is None else self.outcomes.loss
+        if loss is None or loss.interval is None or not loss.held_out:
+            return None
+        if self.measured.rows_change is not None or self.unreliable or self.unpredicted:
+            return None
+        low, high = loss.interval
+        if not self.measured.prediction_change or low <= 0 <= high:
+            return "no better"
+        return "worse" if low > 0 else "better"
 
     @property
     def changed_pairs(self) -> list[InteractionChange]:
@@ -169,16 +149,25 @@ class OutputChanges:
 
     @property
     def notable(self) -> bool:
+        """Whether there is an alarm, or anything moved notably."""
+        return self.alarmed or self.moved_notably
+
+    @property
+    def moved_notably(self) -> bool:
         """Whether anything moved by more than a retrain does, or could not be judged."""
         any_effect = any(change.kind for change in self.features)
-        found = (self.added, self.dropped, self.interactions, self.overall, self.rival_differs)
-        return any_effect or any(found) or not self.is_judged
+        of_features = (self.added, self.dropped, self.silenced, self.interactions)
+        of_rows = (self.overall, self.hit_groups, self.measured.isolated_rows, self.unseen_change)
+        has_drift = self.measured.rows_change is not None and self.measured.rows_change.drifts
+        found = (any_effect, *of_features, *of_rows, has_drift, self.rival_differs)
+        return any(found) or not self.is_judged
 
     @property
     def unchanged(self) -> bool:
         """Whether the models are known to agree on this output, but for rounding."""
-        moved = any(change.curve_change or change.effect_change for change in self.features)
-        return not (moved or self.notable or self.level_shift or self.prediction_change)
+        measured = self.measured
+        moved = any(measured.curve_changes.values()) or measured.prediction_change
+        return not (moved or self.moved_notably or measured.rows_change)
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,6 +189,17 @@ class Changes:
     def notable(self) -> bool:
         """Whether anything moved by more than a retrain does, or could not be judged."""
         return any(output.notable for output in self.outputs) or bool(self.unshared_outputs)
+
+    @property
+    def rows_change(self) -> RowsChange | None:
+        """How the rows differ, as the most changed output sees it. None if they are the same."""
+        return self.outputs[0].measured.rows_change
+
+    @property
+    def deciding_output(self) -> OutputChanges:
+        """The output that gives the recommendation. To be worse in any one is to be worse."""
+        order = ("worse", None, "better", "no better")
+        return min(self.outputs, key=lambda output: order.index(output.recommendation))
 
     @property
     def parameter_changes(self) -> dict[str, list[str]]:

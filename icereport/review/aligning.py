@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from icereport.errors import ModelError, listing
+from icereport.errors import DataError, ModelError, listing
+from icereport.maths.grids import nearest
 from icereport.results.audit import About, Audit, OutputResult
 from icereport.results.axis import Axis
 from icereport.results.feature import FeatureResult
@@ -16,21 +17,22 @@ from icereport.results.output import Label
 _BROKE_THE_MODEL = ("changing it broke the model", "some of its values give predictions")
 
 _SINGLE_PRECISION = 2e-7  # the relative error of a number that has been through float32
+_ROUNDING_OF_GRIDS = 1e-3  # of their width, in a private report
 
 
 def data_difference(
     old: About, total_rows: int, column_hashes: dict[str, str], weights_hash: str | None
 ) -> str | None:
     """Say how some data differs from an old report's, or return None if it does not."""
+    shared = [name for name in column_hashes if name in old.column_hashes]
+    if not shared:
+        raise DataError(
+            f"The old report's columns are named {listing(old.column_hashes, 4)}, and this data "
+            "has none of them; give the columns the same names."
+        )
     if old.total_rows != total_rows:
         return (
             f"The old report was built on {old.total_rows:,} rows and this data has {total_rows:,}"
-        )
-    shared = [name for name in column_hashes if name in old.column_hashes]
-    if not shared:
-        return (
-            f"The old report's columns are named {listing(old.column_hashes, 4)}, "
-            "and this data has none of them"
         )
     differing = [name for name in shared if column_hashes[name] != old.column_hashes[name]]
     if differing:
@@ -40,8 +42,19 @@ def data_difference(
     return None
 
 
+def rows_difference(old: Audit, new: Audit) -> str | None:
+    """Say how two reports' rows differ, or return None if they are of the same rows."""
+    about = new.about
+    return data_difference(old.about, about.total_rows, about.column_hashes, about.weights_hash)
+
+
 def matched_outputs(audits: Sequence[Audit]) -> list[tuple[OutputResult, ...]]:
     """For each output that all the audits have, its result in each audit."""
+    if len({audit.outputs[0].output.scale == "margin" for audit in audits}) > 1:
+        raise ModelError(
+            "One model gives decision scores and another does not, so they share no scale; "
+            "compare models that both give probabilities."
+        )
     if all(_has_one_unlabelled_output(audit) for audit in audits):
         return [tuple(audit.outputs[0] for audit in audits)]
 
@@ -62,49 +75,67 @@ def on_one_axis(
     features: Sequence[FeatureResult | None],
 ) -> tuple[Axis, tuple[FeatureResult | None, ...]] | None:
     """
-    Cut one feature's curves under several models down to the grid points that all of them have.
+    One feature's curves under several models, at the newest's grid points that all of them cover.
 
     `features` holds None for a model that lacks the feature, and so does the result. Returns None
-    if the grids have too few points in common to compare.
+    if the grids have too little in common to compare.
     """
     present = [feature for feature in features if feature is not None]
     newest = present[-1].axis
-    indices = [point_indices(feature.axis, newest) for feature in present]
-    shared = _shared_keys(indices)
-    if len(shared) < min(2, len(indices[-1])):
+    places = np.array([places_of(newest, feature.axis) for feature in present])
+    shared = np.flatnonzero(~np.isnan(places).any(axis=0))
+    if len(shared) < min(2, len(newest.grid)):
         return None
 
-    axis = _cut_axis(newest, [indices[-1][point] for point in shared])
+    axis = _cut_axis(newest, shared.tolist())
     keep_missing = all(feature.missing is not None for feature in present)
-
-    def cut(feature: FeatureResult | None) -> FeatureResult | None:
-        if feature is None:
-            return None
-        index_of = point_indices(feature.axis, newest)
-        return _cut_curves(feature, axis, [index_of[point] for point in shared], keep_missing)
-
-    return axis, tuple(map(cut, features))
+    aligned = (None if one is None else _on_axis(one, axis, keep_missing) for one in features)
+    return axis, tuple(aligned)
 
 
-def point_indices(axis: Axis, like: Axis) -> dict[object, int]:
+def places_of(axis: Axis, on: Axis) -> np.ndarray:
     """
-    Map each grid value of `axis` to its index, with keys that match the same points of `like`.
+    (G) where each point of `axis` lies `on` another: an index, a fraction between two, or NaN.
 
     A code is the same point whether a model takes it as a number or as a level. So is a number
     that has been through single precision.
     """
-    values = axis.grid if axis.nominal else axis.positions
-    if axis.kind == like.kind == "number" and len(values) == len(like.grid):
-        is_same = np.isclose(values, like.positions, rtol=_SINGLE_PRECISION, atol=0)
-        values = np.where(is_same, like.positions, values)
-    return {value: index for index, value in enumerate(values.tolist())}
+    if axis.nominal or on.nominal:
+        index_of = {value: index for index, value in enumerate(_keys(on))}
+        return np.array([index_of.get(value, np.nan) for value in _keys(axis)], dtype=float)
+    points = axis.positions
+    places = np.interp(points, on.positions, np.arange(len(on.grid)), left=np.nan, right=np.nan)
+    closest = nearest(on.positions, points)
+    precision = _SINGLE_PRECISION if axis.kind == on.kind == "number" else 0
+    is_same = np.isclose(points, on.positions[closest], rtol=precision, atol=0)
+    return np.where(is_same, closest, places)
 
 
-def with_missing_index(kept: list[int], keep_missing: bool) -> list[int]:
-    """Indices into a curve whose last entry is the "missing" position."""
+def at_places(curves: np.ndarray, places: np.ndarray, keep_missing: bool = False) -> np.ndarray:
+    """Some (..., G) curves at fractional indices. They may end with the "missing" position."""
     if keep_missing:
-        return [*kept, -1]
-    return kept
+        places = np.append(places, curves.shape[-1] - 1)
+    left = curves[..., np.floor(places).astype(int)]
+    right = curves[..., np.ceil(places).astype(int)]
+    return np.asarray(left + (places % 1) * (right - left))
+
+
+def interpolation_error(feature: FeatureResult, axis: Axis) -> float:
+    """About the most that reading the average curve at the points of `axis` could be off."""
+    if not (places_of(axis, feature.axis) % 1).any():
+        return 0.0
+    points = feature.axis.positions
+    curve = feature.pdp
+    # A straight stretch is read exactly. Leaving each point out shows how far from straight it is.
+    fractions = (points[1:-1] - points[:-2]) / (points[2:] - points[:-2])
+    misses = curve[1:-1] - curve[:-2] - fractions * (curve[2:] - curve[:-2])
+    bend = np.sqrt(feature.axis.shares[1:-1] @ misses**2)
+    return float(bend + _ROUNDING_OF_GRIDS * np.ptp(curve))
+
+
+def _keys(axis: Axis) -> list[Any]:
+    values: list[Any] = (axis.grid if axis.nominal else axis.positions).tolist()
+    return values
 
 
 def _has_one_unlabelled_output(audit: Audit) -> bool:
@@ -152,18 +183,16 @@ def _cut_axis(axis: Axis, kept: list[int]) -> Axis:
     )
 
 
-def _cut_curves(
-    feature: FeatureResult, axis: Axis, kept: list[int], keep_missing: bool
-) -> FeatureResult:
+def _on_axis(feature: FeatureResult, axis: Axis, keep_missing: bool) -> FeatureResult:
+    places = places_of(axis, feature.axis)
     summary = feature.summary
     if summary is not None:
-        average = summary.average[with_missing_index(kept, keep_missing)]
-        summary = replace(summary, average=average)
+        summary = replace(summary, average=at_places(summary.average, places, keep_missing))
     return replace(
         feature,
         axis=axis,
-        ice=feature.ice[:, kept],
-        extrapolated=feature.extrapolated[:, kept],
+        ice=at_places(feature.ice, places),
+        extrapolated=feature.extrapolated[:, places.round().astype(int)],
         missing=feature.missing if keep_missing else None,
         summary=summary,
     )

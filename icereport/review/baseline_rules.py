@@ -6,11 +6,12 @@ from dataclasses import replace
 from icereport.errors import SettingsError
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import number_text
-from icereport.results.comparison import OutcomeChange
+from icereport.results.checks import Basis
+from icereport.results.differences import OutcomeChange
 from icereport.results.output import Output, index_of_label
-from icereport.review.aligning import data_difference, matched_outputs
+from icereport.review.aligning import matched_outputs, rows_difference
+from icereport.review.differences import kept_differences, measure_outputs
 from icereport.review.judging import Case, Judgement, under_ceiling
-from icereport.review.outcomes import outcome_changes
 from icereport.review.rules import judged_scores, with_most_unusual_row
 from icereport.settings.policy import Ceiling
 
@@ -24,7 +25,7 @@ def judge_max_score_rise(case: Case, ceiling: Ceiling) -> Iterator[Judgement]:
 
     measure = "rise in score (how differently it acts on different rows)"
     for judgement in under_ceiling(case, rises, ceiling, measure):
-        if _data_difference(baseline, case.audit):
+        if _other_rows(baseline, case.audit):
             detail = f"{judgement.detail} The baseline was built on other data."
             judgement = replace(judgement, detail=detail)
         yield with_most_unusual_row(case, judgement)
@@ -38,7 +39,7 @@ def judge_max_mean_shift(case: Case, ceiling: float) -> Iterator[Judgement]:
         f"It went from {old} to {new} {_scope(case, outcomes)}, "
         f"a shift of {number_text(abs(outcomes.shift))}; the ceiling is {ceiling:g}."
     )
-    yield Judgement("mean prediction", abs(outcomes.shift) <= ceiling, detail)
+    yield _on_the_rows(case, outcomes, "mean prediction", abs(outcomes.shift) <= ceiling, detail)
 
 
 def judge_max_loss_rise(case: Case, ceiling: float) -> Iterator[Judgement]:
@@ -58,7 +59,7 @@ def judge_max_loss_rise(case: Case, ceiling: float) -> Iterator[Judgement]:
         f"It went from {old} to {new} {_scope(case, outcomes)}, "
         f"a change of {change}; the ceiling is {ceiling:g}."
     )
-    yield Judgement(loss.name, loss.rise <= ceiling, detail)
+    yield _on_the_rows(case, outcomes, loss.name, loss.rise <= ceiling, detail)
 
 
 def judge_max_flipped_share(case: Case, ceiling: float) -> Iterator[Judgement]:
@@ -81,7 +82,16 @@ def judge_max_flipped_share(case: Case, ceiling: float) -> Iterator[Judgement]:
         f"{decisions.flipped_down:.1%} down; the ceiling is {100 * ceiling:g}%."
     )
     # A sum of weights is not exact, so 10 rows of 100 can come out a little above 0.1.
-    yield Judgement("decisions", round(flipped, 12) <= ceiling, detail)
+    yield _on_the_rows(case, outcomes, "decisions", round(flipped, 12) <= ceiling, detail)
+
+
+def _on_the_rows(
+    case: Case, outcomes: OutcomeChange, subject: str, passed: bool, detail: str
+) -> Judgement:
+    """A baseline of format 1 has predictions only for its sample."""
+    is_every_row = outcomes.row_count >= case.audit.about.pool_rows
+    basis: Basis = "rows" if is_every_row else "sample"
+    return Judgement(subject, passed, detail, basis=basis, rows=outcomes.row_count)
 
 
 def _baseline(case: Case, rule: str) -> Audit:
@@ -100,11 +110,11 @@ def _outcomes(case: Case, rule: str) -> OutcomeChange:
     """What the two models do to the same rows. Raises unless every one of them was predicted."""
     baseline = _baseline(case, rule)
     audits = [baseline, case.audit]
-    difference = _data_difference(*audits)
+    difference = _other_rows(*audits)
     if difference:
         raise SettingsError(
             f"`{rule}` needs both models' predictions for the same rows. {difference}; "
-            "build the baseline again on this data."
+            "compare with the old model itself on these rows, or build the baseline on them."
         )
     unpredicted = max(audit.outcomes.unpredicted if audit.outcomes else 0 for audit in audits)
     if unpredicted:
@@ -112,11 +122,11 @@ def _outcomes(case: Case, rule: str) -> OutcomeChange:
             f"`{rule}` cannot be judged while {unpredicted:,} row(s) get no finite prediction; "
             "make the model handle them, or leave them out."
         )
-    matched = matched_outputs(audits)
-    for (old, new), outcomes in zip(matched, outcome_changes(audits, matched), strict=True):
-        # A decision score cannot be set against a probability.
-        is_alike = (old.output.scale == "margin") == (new.output.scale == "margin")
-        if new is case.result and outcomes is not None and is_alike:
+    by_output = [measured.outcomes for measured in kept_differences(audits) or ()]
+    if not by_output:
+        by_output = [measured.outcomes for measured in measure_outputs(audits, True, None)]
+    for (_, new), outcomes in zip(matched_outputs(audits), by_output, strict=True):
+        if new is case.result and outcomes is not None:
             return outcomes
     raise SettingsError(
         f"`{rule}` cannot be judged, because the baseline lacks its "
@@ -131,11 +141,12 @@ def _scope(case: Case, outcomes: OutcomeChange) -> str:
     return f"over {outcomes.row_count:,} of {total:,} rows"
 
 
-def _data_difference(baseline: Audit, audit: Audit) -> str | None:
-    about = audit.about
-    return data_difference(
-        baseline.about, about.total_rows, about.column_hashes, about.weights_hash
-    )
+def _other_rows(baseline: Audit, audit: Audit) -> str | None:
+    """How the reports' rows differ. Models that were compared on one table need share no column."""
+    kept = kept_differences([baseline, audit])
+    if kept is not None and kept[0].rows_change is None:
+        return None
+    return rows_difference(baseline, audit)
 
 
 def _result_on_one_scale(baseline: Audit, output: Output) -> OutputResult:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from icereport.curves.bound import BoundModel, bind_adapted
 from icereport.curves.catalogue import possible_names
-from icereport.errors import DataError, SettingsError, UnknownNameError, listing, unknown_name
+from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
 from icereport.models.binding import bind
 from icereport.results.audit import Audit
 from icereport.results.axis import Axis
@@ -19,10 +19,11 @@ from icereport.settings import Settings
 from icereport.stats.provenance import column_hashes, weights_hash
 
 # Curves can be compared only if these settings agree, so a saved report's values are used.
-_TAKEN_FROM_SAVED = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth", "row_values")
+_TAKEN_FROM_SAVED = ("rows", "seed", "grid", "grid_spacing", "grid_range", "smooth")
 _KEPT_UNLESS_GIVEN = ("threshold", "predict", "times")
 # Given for one model and not the other, these would pass for a shift in the mean.
 _COLUMNS_OF_THE_OUTCOMES = ("exposure", "offset")
+_COLUMNS_OF_THE_ROWS = ("groups", "id_column")
 
 
 def bind_together(models: Sequence[Any], X: Any, y: Any, settings: Settings) -> list[BoundModel]:
@@ -40,33 +41,33 @@ def bind_together(models: Sequence[Any], X: Any, y: Any, settings: Settings) -> 
 
 
 def bind_like(saved: Audit, model: Any, X: Any, y: Any, asked: Settings) -> BoundModel:
-    """Bind a model on the rows, grid and scale of a finished audit."""
+    """Bind a model on the scale of a finished audit and, if X is its table, its rows and grid."""
     settings = settings_like(saved, asked)
     bound = _bind(model, X, y, settings)
-    _require_same_data(saved, bound)
     _require_known_names(settings, [*_names_in(bound), *saved.about.feature_names])
     _require_one_scale([saved.outputs[0].output, _first_output(bound)])
 
-    axes = _axes_to_match(saved, bound)
+    axes = _axes_to_match(saved, bound) if has_rows_of(saved, bound) else []
     own = bound.catalogue.features
     if any(not np.array_equal(axis.positions, own[axis.name].axis.positions) for axis in axes):
         grids = {axis.name: _grid_values(axis) for axis in axes}
         bound = _rebound(bound, grid=grids)
-    _require_same_rows(saved, bound)
     table = bound.table
     for note in _overruled_notes(asked, settings):
         table = table.with_note(note)
     return replace(bound, table=table)
 
 
+def has_rows_of(saved: Audit, bound: BoundModel) -> bool:
+    """Whether a model is bound to the very table that a report was built on."""
+    hashes = column_hashes(bound)
+    return not data_difference(saved.about, bound.table.total_rows, hashes, weights_hash(bound))
+
+
 def settings_like(saved: Audit, settings: Settings) -> Settings:
     """Change the settings so that they give the saved report's rows, grid and scale."""
     recorded = saved.about.settings
     output = saved.outputs[0].output
-    if saved.has_row_values and not settings.row_values:
-        raise SettingsError(
-            "The old report holds row values; build it again with `row_values` off, as this one is."
-        )
     if settings.scale not in ("auto", output.scale, recorded["scale"]):
         raise SettingsError(
             f"The old report is on the {output.scale} scale; "
@@ -74,6 +75,7 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
         )
 
     changes = {name: recorded[name] for name in _TAKEN_FROM_SAVED}
+    changes["row_values"] = settings.row_values and saved.has_row_values
     changes["weights"] = _weights_like(saved, settings)
     changes["scale"] = output.scale
     if output.scale == "margin":  # only "auto" leads to this scale
@@ -90,6 +92,11 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
             changes[name] = recorded.get(name)
     for name in _COLUMNS_OF_THE_OUTCOMES:
         changes[name] = _column_like(saved, name, getattr(settings, name))
+    for name in _COLUMNS_OF_THE_ROWS:
+        if getattr(settings, name) is None and recorded.get(name) != "an array":
+            changes[name] = recorded.get(name)
+    if not settings.segments:
+        changes["segments"] = tuple(recorded.get("segments") or ())
     changes["derived"] = _derived_like(saved, settings)
     return replace(settings, **changes)
 
@@ -215,27 +222,6 @@ def _names_in(bound: BoundModel) -> list[str]:
 
 def _first_output(bound: BoundModel) -> Output:
     return next(iter(bound.outputs))
-
-
-def _require_same_data(saved: Audit, bound: BoundModel) -> None:
-    difference = data_difference(
-        saved.about, bound.table.total_rows, column_hashes(bound), weights_hash(bound)
-    )
-    if difference:
-        raise DataError(
-            f"{difference}; compare on the data it was built from, or build it again on this data."
-        )
-
-
-def _require_same_rows(saved: Audit, bound: BoundModel) -> None:
-    features = saved.outputs[0].features
-    if not features or not saved.has_row_values:
-        return
-    if not np.array_equal(features[0].rows, bound.table.positions[bound.sample]):
-        raise DataError(
-            "The old report's rows cannot be drawn again from this data; "
-            "build it again on this data."
-        )
 
 
 def _require_known_names(settings: Settings, known: list[str]) -> None:

@@ -1,40 +1,34 @@
 """
-Finds what differs between audits of the same data, given oldest first, and what is notable.
+Names what differs notably between audits, given oldest first.
 
-`moves` measures each change, and `noise_level` says how far a mere retrain could go. This module
-names what goes further. `unit` is the SD of the predictions, in which changes are stated, and
-`noise` is the size up to which a difference is only the models' rounding.
+`differences` measures each change, and `noise_level` says which go further than a mere retrain
+would. `unit` is the SD of the predictions, in which changes are stated.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
 from math import hypot
-from typing import get_args
 
 import numpy as np
 
+from icereport.data.derived.suggesting import DERIVED_ADVICE
 from icereport.errors import listing
 from icereport.maths import moments
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.axis import Axis
 from icereport.results.comparison import (
     Changes,
     EffectKind,
     FeatureChange,
     InteractionChange,
     InteractionKind,
-    OutcomeChange,
     OutputChanges,
-    Overall,
 )
-from icereport.results.feature import FeatureResult
-from icereport.results.outcomes import OutcomeRows
-from icereport.results.retraining import Moves, PairMove
-from icereport.review.aligning import matched_outputs, on_one_axis, unjudged_features
-from icereport.review.moves import Aligned, curve_sd, moves_between, pooled_size, shape_changes
-from icereport.review.noise_level import Limits, limits_for
-from icereport.review.outcomes import outcome_changes, shared_rows
+from icereport.results.differences import Differences, Moves, PairMove
+from icereport.review.aligning import matched_outputs, unjudged_features
+from icereport.review.differences import kept_differences, with_differences
+from icereport.review.moves import ComparedCurves, curve_sd
+from icereport.review.noise_level import LEAST_MOVE, Noise
+from icereport.review.outcomes import SharedRows, on_one_scale
 from icereport.review.profiles import most_affected
 from icereport.review.strengths import Strength, interaction_difference, spread_of, strength_of
 
@@ -44,7 +38,11 @@ _OPPOSITE_SHAPE = -0.5
 # Beside an effect ten times its size, a curve is flat and has no shape to compare.
 _FLAT_RATIO = 0.1
 
-_MOST_PAIRS = 8
+# A feature acts if its curves have this SD, as a share of the predictions'. It has stopped if less
+# than the second share of that is left.
+_ACTING = 0.1
+_STOPPED = 0.02
+
 # Ratios of the greater strength to the lesser.
 _CHANGED_RATIO = 1.3
 _APPEARED_RATIO = 4
@@ -53,89 +51,95 @@ _OPPOSITE_RATIO = 1.25
 
 
 def changes_between(names: Sequence[str], audits: Sequence[Audit]) -> Changes:
-    """Compare the audits of two or more named models. The most changed output comes first."""
-    outputs = output_changes(audits)
+    """
+    Compare the audits of two or more named models. The most changed output comes first.
+
+    Unless the newest holds its differences from the others, they must be of the same rows.
+    """
+    if kept_differences(audits) is None:
+        audits = with_differences(audits)
+    outputs = _output_changes(audits)
     for rival in audits[1:-1]:
-        against_first = output_changes([audits[0], rival])
-        differing = {output.results[0] for output in against_first if output.notable}
+        against_first = changes_between(names[:2], [audits[0], rival]).outputs
+        differing = {output.results[0] for output in against_first if output.moved_notably}
         outputs = [
             replace(output, rival_differs=output.rival_differs or output.results[0] in differing)
             for output in outputs
         ]
-    outputs.sort(key=lambda one: (not one.notable, one.unchanged, -(one.prediction_change or 0)))
+    outputs.sort(
+        key=lambda one: (not one.moved_notably, one.unchanged, -one.measured.prediction_change)
+    )
     unshared = _unshared_outputs(audits)
     notes = _comparison_notes(names, audits, outputs[0], unshared)
     return Changes(tuple(names), tuple(audits), tuple(outputs), unshared, notes)
 
 
-def output_changes(audits: Sequence[Audit]) -> list[OutputChanges]:
+def _output_changes(audits: Sequence[Audit]) -> list[OutputChanges]:
     """The changes in each output that all the audits have."""
     matched = matched_outputs(audits)
-    rows = shared_rows(audits, matched)
-    outcomes = outcome_changes(audits, matched)
+    kept = kept_differences(audits)
+    assert kept is not None
+    same_rows = kept[0].rows_change is None
+    shared = SharedRows.of(audits, matched) if same_rows else None
     changes = []
-    for column, results in enumerate(matched):
-        own_rows = None
-        if rows is not None:
-            own_rows = [model.of_outputs([column]) for model in rows]
-        changes.append(_one_output(audits, results, outcomes[column], own_rows))
+    for column, (results, measured) in enumerate(zip(matched, kept, strict=True)):
+        curves = ComparedCurves(audits, results, same_rows)
+        change = _one_output(curves, measured)
+        if shared is not None:
+            rows = shared.of_output(column).by_model
+            worst = most_affected(audits, results, rows, change.features, curves.noise)
+            change = replace(change, rows=worst)
+        changes.append(change)
     return changes
 
 
-def _one_output(
-    audits: Sequence[Audit],
-    results: tuple[OutputResult, ...],
-    outcomes: OutcomeChange | None,
-    rows: list[OutcomeRows] | None,
-) -> OutputChanges:
-    unit = max(result.prediction_sd for result in results) or 1.0
-    # Differences up to this size are only the models' rounding.
-    noise = 4 * max((one.noise for result in results for one in result.features), default=0.0)
-    ends = (results[0], results[-1])
-    features = _feature_changes(results, unit, noise)
-    moves = moves_between(audits[-1], ends, _in_both_ends(features), outcomes, unit)
-    limits = limits_for(moves, audits[0], ends, outcomes, unit)
-
-    for place, change in enumerate(features):
-        if moves.effects.get(change.name, 0) > limits.effects.get(change.name, 0):
-            features[place] = _with_effect_kind(change)
-    overall = [name for name in get_args(Overall) if getattr(moves, name) > limits.overall[name]]
+def _one_output(curves: ComparedCurves, measured: Differences) -> OutputChanges:
+    audits = curves.audits
+    results = curves.results
+    noise = Noise(measured.moves, curves)
+    features = _feature_changes(curves, measured, noise)
     added, dropped = _added_and_dropped(audits, results)
-    shift = ends[1].prediction_mean - ends[0].prediction_mean
+    is_unseen = not (
+        measured.searched_rows or measured.rows_change or any(measured.curve_changes.values())
+    )
+    overall = noise.notable_overall(measured.outcomes)
     return OutputChanges(
-        results=results,
+        results=tuple(results),
         features=tuple(features),
-        interactions=_interaction_changes(*ends, moves, limits, unit),
+        interactions=_interaction_changes(curves, noise),
         added=added,
         dropped=dropped,
-        rows=most_affected(audits, results, rows, features, noise),
-        level_shift=shift if abs(shift) > noise else 0.0,
-        prediction_change=_prediction_change(rows, unit, noise),
-        moves=moves,
-        moved_pairs=tuple((one.feature, one.partner) for one in _moved_pairs(moves, limits)),
-        noise_level=limits.noise_level,
-        outcomes=outcomes,
-        overall=tuple(overall),
-        gaps_opened=_gaps_only_in(audits[-1], ends[0]),
-        gaps_closed=_gaps_only_in(audits[0], ends[1]),
+        rows=(),
+        measured=measured,
+        noise_level=noise.noise_level,
+        alarmed=bool(audits[-1].alarms),
+        silenced=_silenced(results[0], results[-1]),
+        hit_groups=tuple(filter(noise.is_notable_group, measured.groups)),
+        unseen_change=is_unseen and not overall and _moved_unevenly(curves, measured),
+        overall=overall,
+        gaps_opened=_gaps_only_in(audits[-1], results[0]),
+        gaps_closed=_gaps_only_in(audits[0], results[-1]),
         unjudged=_unjudged(audits, results, features),
         unreliable=any(audit.unreliable for audit in audits),
         unpredicted=max(audit.outcomes.unpredicted if audit.outcomes else 0 for audit in audits),
     )
 
 
-def _in_both_ends(features: Sequence[FeatureChange]) -> list[Aligned]:
-    """The curves of each feature that the first model and the last both have."""
-    ends = [(change.curves[0], change.curves[-1]) for change in features]
-    return [(old, new) for old, new in ends if old is not None and new is not None]
+def _moved_unevenly(curves: ComparedCurves, measured: Differences) -> bool:
+    """Whether the predictions moved, though not those of the sampled rows. No retrain does that."""
+    old, new = curves.results[0], curves.results[-1]
+    sample_moved = abs(new.prediction_mean - old.prediction_mean) > curves.noise
+    return measured.prediction_change > 0 and not sample_moved and not curves.reach
 
 
-def _prediction_change(rows: list[OutcomeRows] | None, unit: float, noise: float) -> float | None:
-    if rows is None:
-        return None
-    gaps = np.ptp([model.on_scale for model in rows], axis=0)
-    typical_gap = moments.rms(gaps)
-    return typical_gap / unit if typical_gap > noise else 0.0
+def _silenced(old: OutputResult, new: OutputResult) -> tuple[str, ...]:
+    """The features that acted in the old model, and have stopped acting on any row in the new."""
+
+    def strength(result: OutputResult, name: str) -> float:
+        return result.by_name[name].scores.importance / (result.prediction_sd or 1.0)
+
+    acted = [name for name in old.by_name if name in new.by_name and strength(old, name) >= _ACTING]
+    return tuple(name for name in acted if strength(new, name) < _STOPPED * strength(old, name))
 
 
 def _gaps_only_in(audit: Audit, other: OutputResult) -> tuple[str, ...]:
@@ -169,18 +173,17 @@ def _unshared_outputs(audits: Sequence[Audit]) -> tuple[str, ...]:
 
 
 def _feature_changes(
-    results: Sequence[OutputResult], unit: float, noise: float
+    curves: ComparedCurves, measured: Differences, noise: Noise
 ) -> list[FeatureChange]:
-    """A change, with no kind yet, for each feature whose grids can be aligned. Largest first."""
-    names = [feature.name for result in reversed(results) for feature in result.features]
+    """A change for each feature whose grids can be aligned, the largest first."""
     changes = []
-    for name in dict.fromkeys(names):
-        aligned = on_one_axis([result.by_name.get(name) for result in results])
-        if aligned is not None:
-            axis, curves = aligned
-            changes.append(_feature_change(axis, curves, unit, noise))
-    changes.sort(key=lambda change: -max(change.curve_change, change.effect_change))
-    return changes
+    for name, (axis, by_model) in curves.by_name.items():
+        sizes = (measured.effect_changes.get(name, 0.0), measured.curve_changes.get(name, 0.0))
+        change = FeatureChange(axis, by_model, *sizes, kind=None)
+        if name in curves.ends and noise.is_notable_effect(name):
+            change = _with_effect_kind(change)
+        changes.append(change)
+    return sorted(changes, key=lambda change: -change.curve_change)
 
 
 def _with_effect_kind(change: FeatureChange) -> FeatureChange:
@@ -220,28 +223,6 @@ def _features_in_use(audit: Audit, result: OutputResult, by_curves: bool) -> lis
     return [name for name in names if name not in unused]
 
 
-def _feature_change(
-    axis: Axis, curves: tuple[FeatureResult | None, ...], unit: float, noise: float
-) -> FeatureChange:
-    present = [feature for feature in curves if feature is not None]
-    effect_gaps = []
-    curve_gaps = []
-    for first, second in combinations(present, 2):
-        effect_gaps.append(curve_sd(first.average - second.average, first))
-        curve_gaps.append(abs(first.scores.cice_spread - second.scores.cice_spread))
-        # Curves that have a summary were shuffled, so they cannot be matched row by row.
-        if first.summary is None:
-            curve_gaps.append(pooled_size(shape_changes(first, second), second))
-
-    effect_change = _largest_above(effect_gaps, noise) / unit
-    curve_change = _largest_above(curve_gaps, noise) / unit
-    return FeatureChange(axis, curves, effect_change, curve_change, None)
-
-
-def _largest_above(sizes: list[float], noise: float) -> float:
-    return max((size for size in sizes if size > noise), default=0.0)
-
-
 def _kind(old: np.ndarray, new: np.ndarray, shares: np.ndarray) -> EffectKind:
     before, after, difference = (float(moments.sd(one, shares)) for one in (old, new, new - old))
     # From var(new - old) = var(new) + var(old) - 2 cov(new, old).
@@ -257,36 +238,30 @@ def _kind(old: np.ndarray, new: np.ndarray, shares: np.ndarray) -> EffectKind:
 # Interactions
 
 
-def _moved_pairs(moves: Moves, limits: Limits) -> list[PairMove]:
-    """The pairs that are worth measuring in both models, the largest move first."""
-    return [pair for pair in moves.pairs if pair.size > limits.pair][:_MOST_PAIRS]
-
-
-def _interaction_changes(
-    old: OutputResult, new: OutputResult, moves: Moves, limits: Limits, unit: float
-) -> tuple[InteractionChange, ...]:
+def _interaction_changes(curves: ComparedCurves, noise: Noise) -> tuple[InteractionChange, ...]:
     """
     Pairs that changed, then features whose curves changed with no such pair to account for it.
 
     A pair is named only if each model's strength was measured or is safely bounded. Each group has
-    its largest change first. `unit` is the SD of the predictions.
+    its largest change first.
     """
+    old, new = curves.results[0], curves.results[-1]
     pairs = []
     unnamed_sizes: dict[str, float] = {}
-    for move in _moved_pairs(moves, limits):
-        change = _pair_change(old, new, move, unit)
+    for move in noise.notable_pairs():
+        change = _pair_change(old, new, move, curves.unit)
         if change is None:
             for name in (move.feature, move.partner):
                 unnamed_sizes.setdefault(name, move.size)
-        elif change.size > limits.pair / 2:  # or else the measurement does not bear the move out
+        elif change.size > min(move.size / 2, LEAST_MOVE):  # or else the plots do not bear it out
             pairs.append(change)
 
     named = {change.feature for change in pairs} | {change.partner for change in pairs}
     lone = []
-    for name in moves.spreads:
-        change = _spread_change(old, new, name, moves, unit)
-        is_turned = change.kind == "reversed" and change.size > limits.spreads[name]
-        is_notable = is_turned or moves.spreads[name] > limits.spreads[name]
+    for name in noise.moves.spreads:
+        change = _spread_change(old, new, name, noise.moves, curves.unit)
+        is_turned = change.kind == "reversed" and change.size > 2 * LEAST_MOVE
+        is_notable = is_turned or noise.is_notable_spread(name, change.size)
         if name not in named and (is_notable or name in unnamed_sizes):
             size = max(change.size, unnamed_sizes.get(name, 0))
             lone.append(replace(change, size=size))
@@ -384,8 +359,11 @@ def _comparison_notes(
 def _own_notes(names: Sequence[str], audits: Sequence[Audit]) -> list[str]:
     """A caution that every audit has is given once. Any other bears its model's name."""
     cautions = [dict.fromkeys((*audit.unreliable, *audit.notes)) for audit in audits]
+    for own, older in zip(cautions, audits[:-1], strict=False):
+        own |= dict.fromkeys(alarm.text for alarm in older.alarms if alarm.kind == "held_out")
     shared = [note for note in cautions[-1] if all(note in own for own in cautions)]
-    notes = list(shared)
+    # Advice on how to set the audit up would be the same at every comparison. The reports have it.
+    notes = [note for note in shared if not note.endswith(DERIVED_ADVICE)]
     for name, own in zip(names, cautions, strict=True):
         notes += [f"{name}: {note}" for note in own if note not in shared]
     return notes
@@ -397,10 +375,11 @@ def _left_out(
     swept = [feature for result in output.results for feature in result.features]
     compared = {change.name for change in output.features}
     unaligned = sorted({feature.name for feature in swept} - compared)
-    if unaligned:
-        yield (
-            f"Not compared, because the models take different values of them: {listing(unaligned)}."
-        )
+    if not on_one_scale(output.results):
+        scales = " and ".join(result.output.scale_word() for result in output.results)
+        yield f"The curves are on different scales ({scales}); build both with one `scale`."
+    elif unaligned:
+        yield (f"Not compared, because their grids do not overlap: {listing(unaligned)}.")
     if unshared:
         yield f"Not compared, because not every report has them: {listing(unshared)}."
     for name, audit, result in zip(names, audits, output.results, strict=True):
@@ -409,11 +388,6 @@ def _left_out(
         if audit.outcomes is not None and audit.outcomes.unpredicted:
             count = audit.outcomes.unpredicted
             yield f"{name}: {count:,} of the rows got no finite prediction, and are left out."
-    if output.outcomes is not None and output.outcomes.wild_count:
-        yield (
-            f"The outcomes leave out {output.outcomes.wild_count:,} of the rows, "
-            "which every model puts so far from the rest that they would swamp the means."
-        )
     if any(feature.clipped_share for feature in swept):
         yield (
             "Some probabilities are exactly 0 or 1 and were clipped, "
@@ -424,19 +398,14 @@ def _left_out(
 def _lacking(name: str, audits: Sequence[Audit], output: OutputChanges) -> Iterator[str]:
     old = audits[0]
     outcomes = output.outcomes
+    earlier = f"The {name} report was saved by an earlier version, so it lacks"
+    remedy = "build it again to compare in full."
     if old.outcomes is None:
-        about = old.about
-        lacks = ["any measure of retraining noise", "the sizes of its weaker pairs"]
-        if outcomes is None:
-            lacks.insert(0, "its predictions on the response scale")
-        elif about.computed_rows < about.total_rows:
-            lacks.insert(0, f"predictions beyond its {about.computed_rows:,} sampled rows")
+        yield f"{earlier} its predictions on the response scale; {remedy}"
+    elif old.testing is None and old.outcomes.summary.row_count < old.about.pool_rows:
+        yield f"{earlier} predictions beyond its {old.about.computed_rows:,} sampled rows; {remedy}"
+    elif outcomes is not None and outcomes.typical_move is None and not output.measured.rows_change:
         yield (
-            f"The {name} report was saved by an earlier version, so it lacks "
-            f"{', '.join(lacks[:-1])} and {lacks[-1]}; build it again to compare in full."
-        )
-    elif outcomes is not None and outcomes.typical_move is None:
-        yield (
-            f"The {name} report holds no row values, so it cannot say how far single rows moved "
-            "or how many decisions flipped; compare with the model itself to see that."
+            "A report without row values cannot say who is affected, or how many decisions "
+            "flipped; compare the models themselves to see that."
         )

@@ -1,37 +1,56 @@
 """
 Audits models side by side, and adds what only a comparison needs while the models are at hand.
 
-That is curves for the rows most affected, and a two-way plot in every model for each pair that
-moved. It is all kept in the audits, so a saved comparison opens to the same findings.
+That is curves for the rows most affected, a two-way plot in every model for each pair that moved,
+and the differences over all the rows. It is all kept in the audits, so a saved comparison opens to
+the same findings.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from icereport.curves.bound import BoundModel
-from icereport.curves.progress import tracking
+from icereport.curves.progress import stage, tracking
 from icereport.errors import SettingsError
-from icereport.results.audit import Audit, OutputResult
+from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
-from icereport.results.outcomes import OutcomeRows, RowMoves
+from icereport.results.outcomes import OutcomeRows
 from icereport.results.output import Label
 from icereport.results.titles import has_default_title
-from icereport.review.binding import bind_like, bind_together
-from icereport.review.changes import changes_between, output_changes
+from icereport.review.aligning import rows_difference
+from icereport.review.binding import bind_like, bind_together, has_rows_of
+from icereport.review.changes import changes_between
+from icereport.review.differences import (
+    RowValues,
+    kept_differences,
+    measure_outputs,
+    with_differences,
+)
+from icereport.review.measuring.ahead import measured_ahead
+from icereport.review.measuring.examiner import Examiner
+from icereport.review.noise_level import Noise
 from icereport.review.profiles import widest_gaps
-from icereport.review.strengths import strength_of
 from icereport.settings import Settings
-from icereport.stats.audit import Draft, draft_audit, finish_audit, run_audit
+from icereport.stats.audit import Draft, draft_audit, finish_audit
 from icereport.stats.outcomes import finite_rows, predicted_rows
+from icereport.stats.pairs import Names
+from icereport.stats.privacy import private_audit
 from icereport.stats.size_limit import require_savable
 
 # A model that is still to be audited, or the audit that was saved in its place.
 Source = Audit | BoundModel
-Names = tuple[str, str]
+
+
+def compare_audits(names: Sequence[str], audits: Sequence[Audit], row_values: bool) -> Changes:
+    """What differs between finished audits, given oldest first. They need not share their rows."""
+    if kept_differences(audits) is None:
+        same_rows = not any(rows_difference(older, audits[-1]) for older in audits[:-1])
+        audits = with_differences(audits, same_rows)
+    return _changes(names, audits, row_values)
 
 
 def compare_models(
@@ -41,73 +60,78 @@ def compare_models(
     y: Any,
     settings: Settings,
     retrains: Sequence[Any],
-) -> Changes:
-    """What differs between the models, given oldest first. The first may be a saved `Audit`."""
+) -> tuple[Changes, Examiner]:
+    """
+    What differs between the models, given oldest first, and what rules need of the newest.
+
+    The first may be a saved `Audit`.
+    """
     old, *newer = models
-    sources: list[Source]
     if isinstance(old, Audit):
-        sources = [old, *(bind_like(old, model, X, y, settings) for model in newer)]
+        bound = [bind_like(old, model, X, y, settings) for model in newer]
+        sources: list[Source] = [old, *bound]
+        same_rows = has_rows_of(old, bound[-1])
     else:
-        sources = [*bind_together(models, X, y, settings)]
+        bound = bind_together(models, X, y, settings)
+        sources = [*bound]
+        same_rows = True
+    for one in bound:
+        require_savable(one, models=len(sources))
+
     with tracking(settings):
-        drafts = _draft_together(sources)
-        audits = [finish_audit(one) if isinstance(one, Draft) else one for one in drafts]
-        if not audits[-1].has_row_values:
-            audits[-1] = _with_row_moves(sources, audits)
+        affected = _most_affected_rows(sources) if same_rows else []
+        drafts: list[Draft] = []
+        for one in bound:
+            drafts.append(draft_audit(one, affected, like=drafts[0] if drafts else None))
+        first = old if isinstance(old, Audit) else drafts[0].audit
         if retrains:
-            audits[0] = _with_retrains(audits[0], retrains, X, y, settings)
-        audits = _with_moved_pairs(drafts, audits)
-    if isinstance(old, Audit) and not settings.title:
-        audits[-1] = _with_title_of(old, audits[-1])
+            again = [bind_like(first, model, X, y, settings) for model in retrains]
+            first = _with_retrains(first, again, drafts[-1], same_rows)
+
+        values = values_of_rows(drafts)
+        pairs = moved_pairs([first, drafts[-1].audit], same_rows, values)
+        examiner = Examiner(bound[-1])
+        audits = [finish_audit(draft, pairs) for draft in drafts[:-1]]
+        audits.append(finish_audit(drafts[-1], pairs, partial(measured_ahead, examiner=examiner)))
+        if isinstance(old, Audit):
+            audits.insert(0, first)
+        audits[0] = replace(audits[0], retrains=first.retrains)
+        if isinstance(old, Audit) and not settings.title:
+            audits[-1] = _with_title_of(old, audits[-1])
+        with stage("Differences"):
+            audits = with_differences(audits, same_rows, values)
+    return _changes(names, audits, settings.row_values), examiner
+
+
+def _changes(names: Sequence[str], audits: Sequence[Audit], row_values: bool) -> Changes:
+    """A comparison with a private report is private, since it takes that report's place."""
+    if not row_values or not all(audit.has_row_values for audit in audits):
+        audits = [private_audit(audit) for audit in audits]
     return changes_between(names, audits)
 
 
-def _draft_together(sources: Sequence[Source]) -> list[Audit | Draft]:
-    """Sweep each model, with profiles of the rows on which the models differ most."""
-    for source in sources:
-        if isinstance(source, BoundModel):
-            require_savable(source, models=len(sources))
-    affected = _most_affected_rows(sources)
-    return [one if isinstance(one, Audit) else draft_audit(one, affected) for one in sources]
+def values_of_rows(drafts: Sequence[Draft]) -> RowValues:
+    """Every row's value of each feature that some model reads."""
+    positions = drafts[-1].request.bound.table.positions
+    columns = {}
+    for draft in drafts:
+        bound = draft.request.bound
+        if np.array_equal(bound.table.positions, positions):
+            for name, feature in bound.catalogue.features.items():
+                columns[name] = feature.column(np.arange(len(positions)))
+    return RowValues(positions, columns)
 
 
-def _with_moved_pairs(drafts: Sequence[Audit | Draft], audits: Sequence[Audit]) -> list[Audit]:
-    """The audits, with each pair that moved measured in the first model and in the last."""
+def moved_pairs(ends: Sequence[Audit], same_rows: bool, values: RowValues) -> list[Names]:
+    """The pairs to measure in every model, besides its own strongest."""
     wanted: list[Names] = []
-    for output in output_changes(audits):
-        wanted += output.moved_pairs
-        if not audits[-1].has_row_values:  # then a move shows only between two plots
-            wanted += [(pair.feature, pair.partner) for pair in output.moves.pairs]
-
-    completed = list(audits)
-    for place in (0, -1):
-        draft = drafts[place]
-        if isinstance(draft, Draft) and _lacks_a_plot(audits[place], wanted):
-            measured = finish_audit(draft, wanted)
-            completed[place] = _with_pairs_of(measured, audits[place], keep_own=place == 0)
-    return completed
-
-
-def _lacks_a_plot(audit: Audit, wanted: Sequence[Names]) -> bool:
-    for result in audit.outputs:
-        for names in wanted:
-            strength = strength_of(result, names)
-            if strength.plot is None and strength.measured != 0:
-                return True
-    return False
-
-
-def _with_pairs_of(measured: Audit, audit: Audit, keep_own: bool) -> Audit:
-    """`audit` with the pairs of `measured`. With `keep_own`, its own keep their verdicts."""
-
-    def with_pairs(result: OutputResult, fuller: OutputResult) -> OutputResult:
-        pairs = {frozenset(pair.names): pair for pair in fuller.pairs}
-        if keep_own:
-            pairs |= {frozenset(pair.names): pair for pair in result.pairs}
-        strongest_first = sorted(pairs.values(), key=lambda pair: -pair.strength)
-        return replace(result, pairs=tuple(strongest_first), pair_estimates=fuller.pair_estimates)
-
-    return replace(audit, outputs=tuple(map(with_pairs, audit.outputs, measured.outputs)))
+    for output in measure_outputs(ends, same_rows, values):
+        if output.curves.match_by_row:
+            notable = Noise(output.moves, output.curves).notable_pairs()
+            wanted += [(pair.feature, pair.partner) for pair in notable]
+        else:  # then a move shows only between two plots
+            wanted += [pair.names for pair in output.curves.results[0].pairs]
+    return wanted
 
 
 def _most_affected_rows(sources: Sequence[Source]) -> list[int]:
@@ -121,19 +145,6 @@ def _most_affected_rows(sources: Sequence[Source]) -> list[int]:
         positions += rows[-1].positions[widest_gaps(predictions, noise=0)].tolist()
     computed = set(newest.table.positions[newest.sample].tolist())
     return [position for position in dict.fromkeys(positions) if position not in computed]
-
-
-def _with_row_moves(sources: Sequence[Source], audits: Sequence[Audit]) -> Audit:
-    """The newest audit, with totals of how far rows moved, since it may not keep the rows."""
-    newest = audits[-1]
-    outcomes = newest.outcomes
-    rows = _shared_predictions([sources[0], sources[-1]])
-    if rows is None or outcomes is None or rows[-1].predicted.shape[1] < len(outcomes.labels):
-        return newest
-    old, new = rows
-    moves = RowMoves.between(old.predicted, new.predicted, new.shares, outcomes.threshold)
-    moves_from = {audits[0].about.model_hash: moves}
-    return replace(newest, outcomes=replace(outcomes, moves_from=moves_from))
 
 
 def _shared_predictions(sources: Sequence[Source]) -> list[OutcomeRows] | None:
@@ -164,25 +175,30 @@ def _predictions(source: Source) -> tuple[tuple[Label, ...], OutcomeRows] | None
     return source.outcomes.labels, source.outcomes.rows
 
 
-def _with_retrains(old: Audit, models: Sequence[Any], X: Any, y: Any, settings: Settings) -> Audit:
+def _with_retrains(
+    old: Audit, retrains: Sequence[BoundModel], newest: Draft, same_rows: bool
+) -> Audit:
     """The old audit, with a record of how far each of these retrains is from it."""
-    quick = replace(settings, refits=0, lineups=0, profiles=None, also_pairs=(), pairs=0)
-    if not old.has_row_values:  # then pairs can be followed only by their two-way plots
-        plotted = [pair.names for result in old.outputs for pair in result.pairs]
-        quick = replace(quick, also_pairs=tuple(plotted))
-    retrains = []
-    for number, model in enumerate(models, start=1):
-        outputs = output_changes([old, run_audit(bind_like(old, model, X, y, quick))])
+    records = []
+    for number, bound in enumerate(retrains, start=1):
+        quick = replace(bound.settings, refits=0, lineups=0, profiles=None, pairs=0)
+        draft = draft_audit(replace(bound, settings=quick), like=newest)
+        audit = draft.audit
+        values = values_of_rows([draft])
+        if not (same_rows and old.has_row_values):
+            audit = finish_audit(draft, moved_pairs([old, audit], same_rows, values))
+        audits = with_differences([old, audit], same_rows, values)
+        outputs = changes_between(("old", "retrain"), audits).outputs
         if any(output.added or output.dropped or not output.is_judged for output in outputs):
             raise SettingsError(
                 f"Retrain {number} reads other features than the old model, or cannot be compared "
                 "with it everywhere; give `retrains` that were fitted just as the old model was."
             )
         # They are looked up by the old model's labels.
-        retrains.append(
-            tuple(replace(one.moves, label=one.results[0].output.label) for one in outputs)
+        records.append(
+            tuple(replace(one.measured.moves, label=one.results[0].output.label) for one in outputs)
         )
-    return replace(old, retrains=tuple(retrains))
+    return replace(old, retrains=tuple(records))
 
 
 def _with_title_of(saved: Audit, audit: Audit) -> Audit:

@@ -1,6 +1,8 @@
 """Measures how far one output moved from one model to another. It does not judge the moves."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -10,57 +12,148 @@ from icereport.maths import moments
 from icereport.maths.grids import nearest
 from icereport.maths.spread import shapes
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.axis import Column
-from icereport.results.comparison import OutcomeChange
+from icereport.results.axis import Axis, Column
+from icereport.results.differences import Moves, OutcomeChange, PairMove
 from icereport.results.feature import FeatureResult
-from icereport.results.retraining import Moves, PairMove
+from icereport.review.aligning import interpolation_error, on_one_axis
+from icereport.review.outcomes import PairedRows, on_one_scale
+from icereport.review.periods import reach_of_rows, sampling_reach
 from icereport.review.strengths import interaction_difference, spread_of, strength_of
 from icereport.stats.bins import bin_codes
 
+MOST_PAIRS = 8  # that are tested, and that can be named
 _MOST_FEATURES = 40
 _MOST_BINS = 10
 _MOST_LEVELS = 24
 _ROWS_A_BIN = 25
+_SPREAD_BY_GRID = 0.1  # the share by which a spread may differ from one grid to another
 
-# One feature's curves under an old model and a new one, on one grid.
-Aligned = tuple[FeatureResult, FeatureResult]
+
+@dataclass(frozen=True, eq=False)
+class ComparedCurves:
+    """One output's curves under each model, feature by feature on a shared axis."""
+
+    audits: Sequence[Audit]
+    results: Sequence[OutputResult]
+    same_rows: bool
+
+    @cached_property
+    def by_name(self) -> dict[str, tuple[Axis, tuple[FeatureResult | None, ...]]]:
+        """The features whose grids can be aligned. A model that lacks one has None."""
+        if not on_one_scale(self.results):
+            return {}
+        names = [feature.name for result in reversed(self.results) for feature in result.features]
+        aligned = {
+            name: on_one_axis([result.by_name.get(name) for result in self.results])
+            for name in dict.fromkeys(names)
+        }
+        return {name: found for name, found in aligned.items() if found is not None}
+
+    @cached_property
+    def ends(self) -> dict[str, tuple[FeatureResult, FeatureResult]]:
+        """The curves of each feature that the first model and the last both have."""
+        ends = {name: (curves[0], curves[-1]) for name, (_, curves) in self.by_name.items()}
+        return {name: (old, new) for name, (old, new) in ends.items() if old and new}
+
+    @cached_property
+    def unit(self) -> float:
+        """The SD of the predictions, in which moves are stated."""
+        return max(result.prediction_sd for result in self.results) or 1.0
+
+    @cached_property
+    def noise(self) -> float:
+        """The size up to which a difference is only the models' rounding."""
+        sizes = [feature.noise for result in self.results for feature in result.features]
+        return 4 * max(sizes, default=0.0)
+
+    @cached_property
+    def reach(self) -> float:
+        """The most that the reports' samples differ in any mean over rows, in their SDs."""
+        if not self.same_rows:
+            return reach_of_rows(self.audits, self.results[0], self.results[-1])
+        samples = set()
+        for about in (audit.about for audit in self.audits):
+            is_whole = about.computed_rows == about.total_rows
+            drawn_by = None if is_whole else (about.pool_rows, about.settings["seed"])
+            samples.add((about.computed_rows, drawn_by))
+        return 0.0 if len(samples) == 1 else sampling_reach(self.audits)
+
+    def allowance(self, name: str) -> float:
+        """How far a feature's curves could differ only because the samples or the grids do."""
+        axis, _ = self.by_name[name]
+        own = [result.by_name[name] for result in self.results if name in result.by_name]
+        between_points = max(interpolation_error(feature, axis) for feature in own)
+        spread = max(map(spread_of, own))
+        if between_points:  # a spread is measured on the report's own grid
+            between_points += _SPREAD_BY_GRID * spread
+        return between_points + self.reach * spread
+
+    @property
+    def match_by_row(self) -> bool:
+        """Whether every model's curves are those of the same rows, in the same order."""
+        return not self.reach and all(audit.has_row_values for audit in self.audits)
 
 
 def moves_between(
-    newest: Audit,
-    results: tuple[OutputResult, OutputResult],
-    features: Sequence[Aligned],
-    outcomes: OutcomeChange | None,
-    unit: float,
+    curves: ComparedCurves, outcomes: OutcomeChange | None, paired: PairedRows | None
 ) -> Moves:
-    """The moves from the first of `results` to the second. `unit` is the SD of the predictions."""
+    """The moves from the first model to the last. Rows with held-out outcomes also test them."""
+    unit = curves.unit
+    results = (curves.results[0], curves.results[-1])
     effects = {}
     spreads = {}
     departures = {}
-    for old, new in features:
-        effects[new.name] = curve_sd(new.average - old.average, new) / unit
-        spreads[new.name] = abs(spread_of(new) - spread_of(old)) / unit
-        # Curves that have a summary were shuffled, so they cannot be matched row by row.
-        if old.summary is None:
-            changes = shape_changes(old, new)
-            departures[new.name] = changes - new.row_shares @ changes
+    for name, (old, new) in curves.ends.items():
+        effects[name] = curve_sd(new.average - old.average, new) / unit
+        spreads[name] = abs(spread_of(new) - spread_of(old)) / unit
+        if curves.match_by_row:
+            changes = _shape_changes(old, new)
+            departures[name] = changes - new.row_shares @ changes
 
-    curves = {new.name: new for _, new in features}
+    newest = {name: new for name, (_, new) in curves.ends.items()}
     if departures:
-        pairs = _pair_moves_from_curves(departures, curves, newest.column_by_name)
+        pairs = _pair_moves_from_curves(departures, newest, curves.audits[-1].column_by_name)
     else:
-        pairs = _measured_pair_moves(*results, list(curves))
+        pairs = _measured_pair_moves(*results, list(newest), curves.reach)
     largest_first = sorted(pairs, key=lambda names: -pairs[names])
-    return Moves(
+    moves = Moves(
         label=results[1].output.label,
         effects=effects,
         spreads=spreads,
         departures={
-            name: pooled_size(values, curves[name]) / unit for name, values in departures.items()
+            name: _pooled_size(values, newest[name]) / unit for name, values in departures.items()
         },
         pairs=tuple(PairMove(*names, pairs[names] / unit) for names in largest_first),
-        **_overall_moves(results, outcomes, unit),
+        allowances={name: curves.allowance(name) / unit for name in newest},
     )
+    moves = _with_overall_moves(moves, results, outcomes, unit)
+    if paired is None or paired.loss is None:
+        return moves
+    return _tested(moves, curves, departures, paired)
+
+
+def curve_gaps(curves: ComparedCurves, name: str) -> tuple[float, float]:
+    """Between any two models' average curves along a feature, and between their rows' curves."""
+    _, by_model = curves.by_name[name]
+    present = [feature for feature in by_model if feature is not None]
+    if any(name not in audit.about.feature_names for audit in curves.audits):
+        present.append(_flat(present[-1]))
+    effect_gaps = []
+    row_gaps = []
+    for first, second in combinations(present, 2):
+        effect_gaps.append(curve_sd(first.average - second.average, first))
+        row_gaps += [effect_gaps[-1], abs(first.scores.cice_spread - second.scores.cice_spread)]
+        if curves.match_by_row:
+            row_gaps.append(_pooled_size(_shape_changes(first, second), second))
+    least = curves.noise + curves.allowance(name)
+    effect, curve = (max(gaps, default=0.0) for gaps in (effect_gaps, row_gaps))
+    return effect * (effect > least) / curves.unit, curve * (curve > least) / curves.unit
+
+
+def _flat(feature: FeatureResult) -> FeatureResult:
+    """The curves of a model that does not read the feature."""
+    missing = None if feature.missing is None else np.zeros_like(feature.missing)
+    return replace(feature, ice=np.zeros_like(feature.ice), missing=missing, summary=None)
 
 
 def curve_sd(curve: np.ndarray, feature: FeatureResult) -> float:
@@ -68,20 +161,20 @@ def curve_sd(curve: np.ndarray, feature: FeatureResult) -> float:
     return float(moments.sd(curve, feature.position_shares))
 
 
-def shape_changes(old: FeatureResult, new: FeatureResult) -> np.ndarray:
+def _shape_changes(old: FeatureResult, new: FeatureResult) -> np.ndarray:
     """(n, G) the change in each row's curve, less the change in its level."""
     return shapes(new.with_missing - old.with_missing, new.position_shares)
 
 
-def pooled_size(values: np.ndarray, feature: FeatureResult) -> float:
+def _pooled_size(values: np.ndarray, feature: FeatureResult) -> float:
     """The root mean square of (n, G) `values`, over the rows and where the feature's data lies."""
     return float(np.sqrt(feature.row_shares @ values**2 @ feature.position_shares))
 
 
 def _measured_pair_moves(
-    old: OutputResult, new: OutputResult, shared: list[str]
+    old: OutputResult, new: OutputResult, shared: list[str], reach: float
 ) -> dict[tuple[str, str], float]:
-    """Without row values, only the pairs that have a two-way plot in some model can be followed."""
+    """Unless curves match by row, only pairs with a two-way plot in some model can be followed."""
     plotted = {frozenset(pair.names): pair.names for pair in (*old.pairs, *new.pairs)}
     moves = {}
     for names in plotted.values():
@@ -91,35 +184,79 @@ def _measured_pair_moves(
         after = strength_of(new, names)
         difference = interaction_difference(before, after)
         if difference is not None:
-            moves[names] = difference.strength
+            move = difference.strength
         else:  # it moved by at least as much as its strength did
             rise = (after.measured or 0) - before.at_most
             fall = (before.measured or 0) - after.at_most
-            moves[names] = max(rise, fall, 0.0)
+            move = max(rise, fall)
+        # Other rows alone could have moved it this far.
+        allowance = reach * max(before.measured or 0, after.measured or 0)
+        moves[names] = max(move - allowance, 0.0)
     return moves
 
 
-def _overall_moves(
-    results: tuple[OutputResult, OutputResult], outcomes: OutcomeChange | None, unit: float
-) -> dict[str, float]:
+def _with_overall_moves(
+    moves: Moves,
+    results: tuple[OutputResult, OutputResult],
+    outcomes: OutcomeChange | None,
+    unit: float,
+) -> Moves:
     if outcomes is None:  # then only the curves' scale is known
         old, new = results
-        return {
-            "mean": abs(new.prediction_mean - old.prediction_mean) / unit,
-            "sd": abs(new.prediction_sd - old.prediction_sd) / unit,
-        }
-    moves = {
-        "mean": abs(outcomes.shift) / outcomes.unit,
-        "sd": abs(outcomes.sds[-1] - outcomes.sds[0]) / outcomes.unit,
-    }
+        mean = abs(new.prediction_mean - old.prediction_mean) / unit
+        return replace(moves, mean=mean, sd=abs(new.prediction_sd - old.prediction_sd) / unit)
+    mean = abs(outcomes.shift) / outcomes.unit
+    moves = replace(moves, mean=mean, sd=abs(outcomes.sds[-1] - outcomes.sds[0]) / outcomes.unit)
     if outcomes.typical_move is not None:
-        variance = (outcomes.typical_move / outcomes.unit) ** 2 - moves["mean"] ** 2
-        moves["rows"] = float(np.sqrt(max(variance, 0)))
+        variance = (outcomes.typical_move / outcomes.unit) ** 2 - mean**2
+        moves = replace(moves, rows=float(np.sqrt(max(variance, 0))))
     if outcomes.loss is not None and outcomes.loss.constant > 0:
-        moves["loss"] = abs(outcomes.loss.rise) / outcomes.loss.constant
+        moves = replace(moves, loss=abs(outcomes.loss.rise) / outcomes.loss.constant)
     if outcomes.decisions is not None:
-        moves["decisions"] = abs(outcomes.decisions.rise)
+        moves = replace(moves, decisions=abs(outcomes.decisions.rise))
     return moves
+
+
+# Tests against held-out outcomes
+
+
+def _tested(
+    moves: Moves, curves: ComparedCurves, departures: Mapping[str, np.ndarray], paired: PairedRows
+) -> Moves:
+    """The moves with p-values. Each is read at every row's own values, and tested there."""
+    shares = paired.new.shares
+    points = {
+        name: _own_points(new, paired.columns[name])
+        for name, (_, new) in curves.ends.items()
+        if name in paired.columns
+    }
+
+    def p_value(change: np.ndarray) -> float:
+        return paired.p_value(change - shares @ change)
+
+    def by_partner(name: str, partner: str) -> np.ndarray:
+        """(N) the mean departure along one feature of the sampled rows in each row's bin."""
+        sampled = curves.ends[name][1]
+        bins = bin_codes(paired.columns[partner], *_bin_counts(len(sampled.rows)))
+        of_sample = bins[np.searchsorted(paired.new.positions, sampled.rows)]
+        weights = (of_sample == np.arange(bins.max() + 1)[:, None]) * sampled.row_shares
+        means = weights @ departures[name] / np.maximum(weights.sum(axis=1), 1e-300)[:, None]
+        return np.asarray(means[bins, points[name]])
+
+    effect_p_values = {}
+    for name in points:
+        old, new = curves.ends[name]
+        effect_p_values[name] = p_value((new.average - old.average)[points[name]])
+    pairs = list(moves.pairs)
+    for place, pair in enumerate(pairs[:MOST_PAIRS] if departures else []):
+        change = by_partner(pair.feature, pair.partner) + by_partner(pair.partner, pair.feature)
+        pairs[place] = replace(pair, p_value=p_value(change))
+    return replace(
+        moves,
+        pairs=tuple(pairs),
+        effect_p_values=effect_p_values,
+        mean_p_value=paired.p_value(np.ones(len(shares))),
+    )
 
 
 # The moves of pairs
@@ -157,14 +294,18 @@ def _pair_moves_from_curves(
     }
 
 
+def _bin_counts(rows: int) -> tuple[int, int]:
+    """The most bins for a number, and for levels, that so many rows can fill."""
+    filled = max(rows // _ROWS_A_BIN, 2)
+    return min(filled, _MOST_BINS), min(filled, _MOST_LEVELS)
+
+
 class _Bins:
     """The n rows, put into the bins of each of F features."""
 
     def __init__(self, columns: Sequence[Column], weights: np.ndarray) -> None:
         rows = len(weights)
-        count = int(np.clip(rows // _ROWS_A_BIN, 2, _MOST_BINS))
-        most_levels = int(np.clip(rows // _ROWS_A_BIN, 2, _MOST_LEVELS))
-        codes = np.array([bin_codes(column, count, most_levels) for column in columns])
+        codes = np.array([bin_codes(column, *_bin_counts(rows)) for column in columns])
         bin_counts = codes.max(axis=1) + 1
         # (F, n) All features' bins are numbered in one sequence, so one product serves them all.
         self._codes = codes + (np.cumsum(bin_counts) - bin_counts)[:, None]

@@ -1,194 +1,175 @@
 """
-Says how far a mere retrain could move each measure. A larger move is notable.
+Says which moves are more than a retrain makes, and so are notable.
 
-The best measure of noise is further retrains of the old model. The next is its report's own
-refits. Failing both, noise is spread over all features and pairs while a real change stands out, so
-each move is held against the others in the same comparison. The constants were set on retrains of
-boosted trees, forests and networks; `benchmarks/retraining.py` tests them.
+A move is notable if it is far beyond the noise of retraining, or if it is large and held-out
+outcomes show it to be real. Further retrains of the old model measure that noise. Without them,
+each move is held against the others, since noise is spread over them all and a change is not.
+
+The limits were set on the tuning tables of `benchmarks/retraining.py`, which tests them on others.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from icereport.maths import moments
-from icereport.results.audit import Audit, OutputResult
-from icereport.results.comparison import NoiseLevel, OutcomeChange, Overall
-from icereport.results.output import Label
-from icereport.results.retraining import Moves
+from icereport.results.comparison import NoiseLevel, Overall
+from icereport.results.differences import AffectedGroup, Moves, OutcomeChange, PairMove
+from icereport.review.moves import MOST_PAIRS, ComparedCurves
+from icereport.review.periods import mean_allowance
 from icereport.review.strengths import spread_of
 
-# All sizes are in the units of `Moves`. A move below these is too small to matter, noise or not.
-_LEAST_EFFECT = 0.05
-_LEAST_PAIR = 0.03
-_LEAST_SPREAD = 0.05
-_LEAST_OVERALL: dict[Overall, float] = {
-    "mean": 0.05,
-    "decisions": 0.02,
-    "loss": 0.02,
-    "sd": 0.1,
-    "rows": 0.1,
-}
-# Only real retrains can excuse a move above these.
-_MOST_EFFECT = 0.25
-_MOST_PAIR = 0.2
-_MOST_OVERALL: dict[Overall, float] = {
-    "mean": 0.2,
-    "decisions": 0.1,
-    "loss": 0.1,
-    "sd": 0.25,
-    "rows": 0.6,
-}
-# On training rows the loss also moves with which rows each model happened to see.
-_MOST_HELD_OUT_LOSS = 0.04
-# How many times the noise level a move must be.
-_OVER_OTHER_EFFECTS = 3.5
-_OVER_OWN_DEPARTURE = 1.0
-_OVER_OTHER_PAIRS = 4.5
-_OVER_ROW_MOVES = 0.75
-_OVER_FLIPS = 0.8
-_OVER_REFITS = 2.5
-_FEWEST_FOR_A_QUARTILE = 6
+_LEVEL = 0.05  # the chance that the outcomes call any move of one output real when none is
+
+# Sizes are in the units of `Moves`.
+LEAST_MOVE = 0.05  # too small to matter, noise or not
+_LARGE = 0.1
+_BEYOND_ANY_RETRAIN = 0.4  # only real retrains can excuse more
+# A limit is `LEAST_MOVE`, plus this many times the noise.
+_OVER_OTHER_MOVES = 4
+_OVER_OWN_SPREAD = 1.5  # a pair's or a spread's noise grows with the interactions already there
+_OVER_ROW_MOVES = 0.8  # noise moves rows both ways, so their net move is smaller than their own
+_IF_REAL = 2 / 3  # of its limit, a move need reach only this much
+_FEWEST_TO_PASS_OVER = 5
+
+_SMALL_GROUP = 0.05  # of the rows. A larger group shows in the curves
+_GROUP_MOVES = (0.75, 2.5)  # the least that is notable, and the most that noise can excuse
+_NET_FLIPS = (0.02, 0.1)  # likewise, as shares of the rows
+_LARGE_LOSS = 0.15  # of the loss of a constant prediction
 
 
-@dataclass(frozen=True)
-class Limits:
-    """The most that a retrain could move each measure of `Moves`."""
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """The noise of retraining in one output, to hold each of its `moves` against."""
 
-    noise_level: NoiseLevel
-    overall: dict[Overall, float]
-    effects: dict[str, float]
-    spreads: dict[str, float]
-    pair: float
+    moves: Moves
+    curves: ComparedCurves
 
+    @property
+    def noise_level(self) -> NoiseLevel:
+        """What the moves are judged by."""
+        return NoiseLevel(len(self._retrains), tested=self.moves.mean_p_value is not None)
 
-def limits_for(
-    moves: Moves,
-    old: Audit,
-    results: tuple[OutputResult, OutputResult],
-    outcomes: OutcomeChange | None,
-    unit: float,
-) -> Limits:
-    """The limits for these moves, by the best measure of noise that the old audit offers."""
-    label = results[0].output.label
-    retrains = [own for retrain in old.retrains for own in retrain if own.label == label]
-    limits = _from_own_spread(moves, results, outcomes, unit)
-    if retrains:
-        return _from_retrains(retrains, moves, limits)
-    if _has_comparable_refits(old):
-        return _with_refits(limits, old, label, outcomes, unit)
-    return limits
-
-
-def _from_own_spread(
-    moves: Moves,
-    results: tuple[OutputResult, OutputResult],
-    outcomes: OutcomeChange | None,
-    unit: float,
-) -> Limits:
-    effects = {}
-    spreads = {}
-    for name in moves.effects:
-        others = [size for other, size in moves.effects.items() if other != name]
-        # Noise moves each row's curve in its own way. A real change moves them together.
-        noise = max(
-            _OVER_OTHER_EFFECTS * _typical(others),
-            _OVER_OWN_DEPARTURE * moves.departures.get(name, 0),
+    def is_notable_effect(self, name: str) -> bool:
+        """Whether a feature's average curve moved notably."""
+        effects = self.moves.effects
+        others = _typical([size for other, size in effects.items() if other != name])
+        limit = self._limit(
+            _OVER_OTHER_MOVES * others, lambda one: _at_least_typical(one.effects, name)
         )
-        effects[name] = float(np.clip(noise, _LEAST_EFFECT, _MOST_EFFECT))
-        smaller_spread = min(spread_of(result.by_name[name]) for result in results) / unit
-        spreads[name] = max(smaller_spread, _LEAST_SPREAD)
+        size = effects[name] - self.moves.allowances.get(name, 0)
+        return self._is_notable(size, limit, self.moves.effect_p_values.get(name))
 
-    # Where all pairs move at once, as from stumps to deep trees, none stands out. But noise cannot
-    # be much larger than the interactions that the smoother of the two models has.
-    smoother = min(_typical_spread(result) for result in results) / unit
-    pair_noise = _OVER_OTHER_PAIRS * _typical([pair.size for pair in moves.pairs[1:]])
-    pair = max(min(pair_noise, smoother, _MOST_PAIR), _LEAST_PAIR)
+    def notable_pairs(self) -> list[PairMove]:
+        """The pairs whose interaction moved notably, the largest move first."""
+        pairs = self.moves.pairs
+        found = []
+        for pair in pairs[:MOST_PAIRS]:
+            noise = _OVER_OWN_SPREAD * min(map(self._smaller_spread, (pair.feature, pair.partner)))
+            others = [other.size for other in pairs if other is not pair]
+            if others:
+                noise = min(noise, _OVER_OTHER_MOVES * _typical(others))
+            limit = self._limit(noise, lambda one: one.pairs[0].size if one.pairs else 0)
+            if self._is_notable(pair.size, limit, pair.p_value):
+                found.append(pair)
+        return found
 
-    overall = _overall_limits(moves, outcomes)
-    return Limits(NoiseLevel("own spread"), overall, effects, spreads, pair)
-
-
-def _overall_limits(moves: Moves, outcomes: OutcomeChange | None) -> dict[Overall, float]:
-    """Noise moves rows both ways, so a net move must be large beside the rows' own moves."""
-    overall = dict(_MOST_OVERALL)
-    overall["mean"] = _within_bounds("mean", _OVER_ROW_MOVES * moves.rows)
-    if outcomes is None:
-        return overall
-    decisions = outcomes.decisions
-    if decisions and decisions.flipped_up is not None and decisions.flipped_down is not None:
-        flipped = decisions.flipped_up + decisions.flipped_down
-        overall["decisions"] = _within_bounds("decisions", _OVER_FLIPS * flipped)
-    if outcomes.loss is not None and outcomes.loss.held_out:
-        overall["loss"] = _MOST_HELD_OUT_LOSS
-    return overall
-
-
-def _with_refits(
-    own: Limits, old: Audit, label: Label, outcomes: OutcomeChange | None, unit: float
-) -> Limits:
-    """The refits measure the noise in average curves and in the mean. The rest stays as it is."""
-    assert old.testing is not None and old.outcomes is not None
-    column = old.outcomes.labels.index(label)
-    effects = dict(own.effects)
-    for name, distance in old.testing.refit_distances[column].items():
-        if name in effects:
-            noise = _OVER_REFITS * distance / unit
-            effects[name] = float(np.clip(noise, _LEAST_EFFECT, _MOST_EFFECT))
-
-    overall = dict(own.overall)
-    if outcomes is not None:
-        distance = old.testing.refit_mean_distance[column]
-        overall["mean"] = _within_bounds("mean", _OVER_REFITS * distance / outcomes.unit)
-    noise_level = NoiseLevel("refits", old.testing.refits)
-    return Limits(noise_level, overall, effects, own.spreads, own.pair)
-
-
-def _from_retrains(retrains: Sequence[Moves], moves: Moves, own: Limits) -> Limits:
-    # The largest of a few retrains' moves falls short of what the next one may do.
-    margin = 1.5 + 2 / len(retrains)
-    overall = {
-        measure: max(margin * max(getattr(retrain, measure) for retrain in retrains), least)
-        for measure, least in _LEAST_OVERALL.items()
-    }
-    effects = {}
-    spreads = {}
-    for name in moves.effects:
-        effect_noise = _largest_move(name, [retrain.effects for retrain in retrains])
-        spread_noise = _largest_move(name, [retrain.spreads for retrain in retrains])
-        effects[name] = max(margin * effect_noise, _LEAST_EFFECT)
+    def is_notable_spread(self, name: str, size: float) -> bool:
+        """Whether the differences between a feature's curves changed notably, by `size`."""
+        own = _OVER_OWN_SPREAD * self._smaller_spread(name)
         # A spread's noise has a long tail, which a few retrains seldom show.
-        spreads[name] = max(margin * spread_noise, own.spreads[name])
-    pair_noise = max((pair.size for retrain in retrains for pair in retrain.pairs), default=0)
-    pair = max(margin * pair_noise, _LEAST_PAIR)
-    return Limits(NoiseLevel("retrains", len(retrains)), overall, effects, spreads, pair)
+        limit = max(self._limit(own, lambda one: one.spreads.get(name, 0)), _own_limit(own), _LARGE)
+        return size - self.moves.allowances.get(name, 0) > limit
+
+    def is_notable_group(self, group: AffectedGroup) -> bool:
+        """Whether a small group moved far more than the other rows did."""
+        limit = np.clip(_OVER_OTHER_MOVES * group.rest, *_GROUP_MOVES)
+        return group.share <= _SMALL_GROUP and bool(group.size > limit)
+
+    def notable_overall(self, outcomes: OutcomeChange | None) -> tuple[Overall, ...]:
+        """The measures of the whole model that moved notably."""
+        moves = self.moves
+        rows = moves.rows
+        if outcomes is None or outcomes.typical_move is None:  # then it is told from the curves
+            rows = float(np.linalg.norm([*moves.effects.values(), *moves.spreads.values()]))
+        allowance = 0.0 if self.curves.same_rows else mean_allowance(self.curves.audits)
+        mean_limit = self._limit(_OVER_ROW_MOVES * rows, lambda one: one.mean)
+        unscaled = np.sqrt(max(rows**2 - moves.sd**2, 0)) if moves.rows else rows
+        sd_limit = max(self._limit(unscaled, lambda one: one.sd), _LARGE)
+        is_notable: dict[Overall, bool] = {
+            "mean": self._is_notable(moves.mean - allowance, mean_limit, moves.mean_p_value),
+            "decisions": outcomes is not None and self._has_net_flips(outcomes, allowance),
+            "loss": outcomes is not None and self._has_other_loss(outcomes),
+            "sd": moves.sd - 2 * allowance > sd_limit,
+            # How far rows move in a retrain depends wholly on the learner.
+            "rows": bool(self._retrains) and moves.rows > self._limit(0, lambda one: one.rows),
+        }
+        return tuple(measure for measure, found in is_notable.items() if found)
+
+    def _has_net_flips(self, outcomes: OutcomeChange, allowance: float) -> bool:
+        decisions = outcomes.decisions
+        if decisions is None:
+            return False
+        least, limit = _NET_FLIPS
+        if self._retrains:
+            limit = max(self._from_retrains(lambda one: one.decisions), least)
+        elif decisions.flipped_up is not None and decisions.flipped_down is not None:
+            flipped = decisions.flipped_up + decisions.flipped_down
+            limit = float(np.clip(_OVER_ROW_MOVES * flipped, least, limit))
+        return self.moves.decisions - allowance / 2 > limit  # a share's SD is at most a half
+
+    def _has_other_loss(self, outcomes: OutcomeChange) -> bool:
+        loss = outcomes.loss
+        if loss is None or loss.interval is None or loss.interval[0] <= 0 <= loss.interval[1]:
+            return False
+        # On training rows the loss also moves with which of them each model happened to see.
+        limit = _LARGE_LOSS if loss.held_out else _BEYOND_ANY_RETRAIN
+        if self._retrains:
+            limit = max(self._from_retrains(lambda one: one.loss), LEAST_MOVE)
+        return self.moves.loss > limit
+
+    def _is_notable(self, size: float, limit: float, p_value: float | None) -> bool:
+        is_real = p_value is not None and p_value <= _LEVEL / self._test_count
+        return size > limit or (is_real and size > max(_IF_REAL * limit, _LARGE))
+
+    def _limit(self, own_noise: float, of_retrain: Callable[[Moves], float]) -> float:
+        if self._retrains:
+            return max(self._from_retrains(of_retrain), LEAST_MOVE)
+        return _own_limit(own_noise)
+
+    def _from_retrains(self, of_retrain: Callable[[Moves], float]) -> float:
+        # The largest of a few retrains' moves falls short of what the next one may do.
+        margin = 1.5 + 2 / len(self._retrains)
+        return margin * max(map(of_retrain, self._retrains))
+
+    def _smaller_spread(self, name: str) -> float:
+        ends = (self.curves.results[0], self.curves.results[-1])
+        return min(spread_of(result.by_name[name]) for result in ends) / self.curves.unit
+
+    @cached_property
+    def _retrains(self) -> list[Moves]:
+        label = self.curves.results[0].output.label
+        by_retrain = self.curves.audits[0].retrains
+        return [moves for outputs in by_retrain for moves in outputs if moves.label == label]
+
+    @cached_property
+    def _test_count(self) -> int:
+        """The mean, each feature and each tested pair, for Bonferroni's correction."""
+        pairs = sum(pair.p_value is not None for pair in self.moves.pairs)
+        return 1 + len(self.moves.effect_p_values) + pairs
 
 
-def _has_comparable_refits(audit: Audit) -> bool:
-    """A learner that was fitted on far fewer rows varies more than its retrains do."""
-    testing = audit.testing
-    if testing is None or not testing.refit_distances:
-        return False
-    return testing.refit_rows >= audit.about.total_rows / 2
-
-
-def _largest_move(name: str, by_retrain: Sequence[Mapping[str, float]]) -> float:
-    """One feature's largest move in any retrain, but no less than is typical of all features."""
-    own = max(sizes.get(name, 0) for sizes in by_retrain)
-    return max(own, _typical([size for sizes in by_retrain for size in sizes.values()]))
+def _own_limit(noise: float) -> float:
+    return min(LEAST_MOVE + noise, _BEYOND_ANY_RETRAIN)
 
 
 def _typical(sizes: Sequence[float]) -> float:
-    """The upper quartile. Of only a few sizes it is the least, as the rest may be real changes."""
-    if len(sizes) < _FEWEST_FOR_A_QUARTILE:
-        return min(sizes, default=0.0)
-    return float(np.quantile(sizes, 0.75))
+    """The largest. Among enough of them it is the next, as the largest may be a change too."""
+    largest_first = [*sorted(sizes, reverse=True), 0.0]
+    return largest_first[len(sizes) >= _FEWEST_TO_PASS_OVER]
 
 
-def _typical_spread(result: OutputResult) -> float:
-    return moments.rms(np.array([spread_of(feature) for feature in result.features] or [0.0]))
-
-
-def _within_bounds(measure: Overall, noise: float) -> float:
-    return float(np.clip(noise, _LEAST_OVERALL[measure], _MOST_OVERALL[measure]))
+def _at_least_typical(sizes: dict[str, float], name: str) -> float:
+    """A retrain may by chance have left this one feature alone."""
+    return max(sizes.get(name, 0), _typical(list(sizes.values())))

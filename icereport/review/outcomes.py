@@ -1,122 +1,180 @@
-"""Sets models' predictions for the same rows against each other: mean, loss and decisions."""
+"""Sets models' predictions against each other: the mean, the loss, decisions and the ranking."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from math import hypot
 
 import numpy as np
-from scipy.special import stdtrit
+import pandas as pd
+from scipy.special import logit, stdtr, stdtrit
 
 from icereport.maths import moments
-from icereport.models.response_types.losses import Deviance, Loss
+from icereport.models.response_types.losses import Deviance, LogLoss, Loss
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.comparison import DecisionChange, LossChange, OutcomeChange
+from icereport.results.axis import Column
+from icereport.results.differences import DecisionChange, LossChange, OutcomeChange
 from icereport.results.outcomes import Losses, OutcomeRows, Outcomes, OutcomeSummary, RowMoves
 from icereport.stats.outcomes import for_outputs, recorded_loss, summarise
-from icereport.stats.outliers import beyond_gap, distances
 
-_FEWEST_BLOCKS = 5  # for an interval
-_LARGEST_OUTLIER_SHARE = 0.01  # more far rows than this are a real group
+_FEWEST_BLOCKS = 5  # for an interval or a test
 _SQUARED_ERROR = Deviance(0.0)
+_LEAST_PROBABILITY = 1e-12
 
 # For each output that the audits share, its result in each audit.
 Matched = Sequence[Sequence[OutputResult]]
 
 
-def outcome_changes(audits: Sequence[Audit], matched: Matched) -> list[OutcomeChange | None]:
-    """A change for each output. It is taken row by row if every report kept its rows."""
-    rows = shared_rows(audits, matched)
-    if rows is None:
-        return [_from_summaries(audits, results) for results in matched]
+@dataclass(frozen=True, eq=False)
+class SharedRows:
+    """Every model's predictions for the same N rows, with one target, weighting and loss."""
 
-    is_outlier = _outliers_in_every_model(matched, rows)
-    rows = [own.at(own.positions[~is_outlier]) for own in rows]
+    by_model: list[OutcomeRows]
+    loss: Loss | None  # None without a target
+
+    @classmethod
+    def of(cls, audits: Sequence[Audit], matched: Matched) -> "SharedRows | None":
+        """With a column for each of `matched`. None unless every audit kept its rows."""
+        kept = []
+        for model, audit in enumerate(audits):
+            if audit.outcomes is None or audit.outcomes.rows is None:
+                return None
+            columns = _columns_of(audit.outcomes, [results[model] for results in matched])
+            kept.append(audit.outcomes.rows.of_outputs(columns))
+        positions = reduce(np.intersect1d, [rows.positions for rows in kept])
+        if not len(positions):
+            return None
+        kept = [rows.at(positions) for rows in kept]
+        if not on_one_scale(matched[0]):
+            kept = [replace(rows, scaled=None) for rows in kept]
+
+        # Every model is scored by the target and the loss of the newest report that has them.
+        for model in reversed(range(len(audits))):
+            own_loss = _own_loss(audits[model], [results[model] for results in matched])
+            if own_loss is None:
+                continue
+            scored = [
+                replace(kept[model], predicted=one.predicted, scaled=one.scaled) for one in kept
+            ]
+            # A deviance cannot score another model's negative predictions. The squared error can.
+            for loss in (own_loss, _SQUARED_ERROR):
+                if all(summarise(rows, loss, None).losses is not None for rows in scored):
+                    return cls(scored, loss)
+        return cls([replace(rows, weights=kept[-1].weights) for rows in kept], None)
+
+    def of_output(self, column: int) -> "SharedRows":
+        """Only one output. A class is then scored against all the others."""
+        loss = self.loss
+        if loss is not None:
+            loss = for_outputs(loss, [column], self.by_model[0].predicted.shape[1])
+        return SharedRows([rows.of_outputs([column]) for rows in self.by_model], loss)
+
+
+@dataclass(frozen=True, eq=False)
+class PairedRows:
+    """One output of an old model and a new one, in the N rows whose features are known too."""
+
+    old: OutcomeRows
+    new: OutcomeRows
+    columns: dict[str, Column]  # (N) values
+    loss: Loss | None  # None unless the rows have held-out outcomes, which a test needs
+
+    def p_value(self, change: np.ndarray) -> float:
+        """
+        Test one part of each row's change, (N) on the curves' scale, against the outcomes.
+
+        The null hypothesis is that this part brings the new model no closer to them, and takes it
+        no further away. Retraining noise is like that: it is as often wrong as the old model was.
+        """
+        scores = self.new.shares * change * self._loss_slopes
+        if self.new.groups is not None:
+            scores = np.bincount(self.new.groups, scores)
+        size = moments.rms(scores) * np.sqrt(len(scores))
+        if not size or len(scores) < _FEWEST_BLOCKS:
+            return 1.0
+        return float(2 * stdtr(len(scores) - 1, -abs(scores.sum()) / size))
+
+    @cached_property
+    def _loss_slopes(self) -> np.ndarray:
+        """(N) each row's change in loss for a unit of its move: in effect, its error midway."""
+        observed = self.new.observed
+        assert self.loss is not None and observed is not None
+        before, after = self.old.on_scale, self.new.on_scale
+        if isinstance(self.loss, LogLoss):  # with several classes, the curves' scale mixes them
+            limits = (_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+            before, after = (logit(one.predicted.clip(*limits)) for one in (self.old, self.new))
+        with np.errstate(all="ignore"):
+            old_loss, new_loss = (
+                self.loss.of(observed, one.predicted) for one in (self.old, self.new)
+            )
+            slopes = (new_loss - old_loss) / (after - before)
+        has_moved = ~np.isclose(after, before, rtol=1e-9, atol=0)
+        return np.where(has_moved & np.isfinite(slopes), slopes, 0)[:, 0]
+
+
+def on_one_scale(results: Sequence[OutputResult]) -> bool:
+    """Whether the curves of these results can be set against each other."""
+    return len({(result.output.scale, result.output.shift) for result in results}) == 1
+
+
+def is_held_out(audits: Sequence[Audit]) -> bool:
+    """Whether the newest report says that its rows are held out, and no alarm says otherwise."""
+    kinds = [{alarm.kind for alarm in audit.alarms} for audit in audits]
+    if any("held_out" in own for own in kinds) or all("target" in own for own in kinds):
+        return False
+    return audits[-1].outcomes is not None and audits[-1].outcomes.held_out
+
+
+def outcomes_of_rows(
+    audits: Sequence[Audit], matched: Matched, shared: SharedRows
+) -> list[OutcomeChange]:
+    """A change for each output, taken row by row."""
+    rows = shared.by_model
     threshold = _newest_threshold(audits)
-    summaries = _summaries_of_one_target(audits, matched, rows, threshold)
+    summaries = [summarise(own, shared.loss, threshold, row_by_row=True) for own in rows]
     moves = RowMoves.between(rows[0].predicted, rows[-1].predicted, rows[-1].shares, threshold)
-    changes: list[OutcomeChange | None] = []
-    for column in range(len(matched)):
-        change = _change(audits, summaries, [column] * len(audits), threshold)
-        change = replace(change, wild_count=int(is_outlier.sum()))
+    changes = []
+    for column, results in enumerate(matched):
+        change = _change(audits, summaries, [column] * len(audits), threshold, paired=True)
+        ranks = _rank_correlation(rows[0].predicted[:, column], rows[-1].predicted[:, column])
+        aucs = _aucs(rows, column) if results[-1].output.is_class else ()
+        change = replace(change, rank_correlation=ranks, aucs=aucs or _stored_aucs(results))
         changes.append(_with_moves(change, moves, column))
     return changes
 
 
-def shared_rows(audits: Sequence[Audit], matched: Matched) -> list[OutcomeRows] | None:
-    """Each audit's predictions for the rows that all have, with a column for each of `matched`."""
-    kept = []
-    for model, audit in enumerate(audits):
-        rows = _kept_rows(audit, [results[model] for results in matched])
-        if rows is None:
-            return None
-        kept.append(rows)
-    positions = reduce(np.intersect1d, [rows.positions for rows in kept])
-    if not len(positions):
-        return None
-    weights = kept[-1].at(positions).weights
-    return [replace(rows.at(positions), weights=weights) for rows in kept]
+def outcomes_of_summaries(
+    audits: Sequence[Audit], results: Sequence[OutputResult], same_rows: bool
+) -> OutcomeChange | None:
+    """One output's change, from what each report says of all its rows together."""
+    kept = [audit.outcomes for audit in audits if audit.outcomes is not None]
+    row_counts = {own.summary.row_count for own in kept}
+    if len(kept) < len(audits) or (same_rows and len(row_counts) > 1):
+        return _from_sample_means(audits, results, same_rows)
 
-
-def _outliers_in_every_model(matched: Matched, rows: list[OutcomeRows]) -> np.ndarray:
-    """(N) booleans. A row that only one model puts far from the rest is a change, and counts."""
-    is_outlier = np.zeros(len(rows[-1].positions), dtype=bool)
-    most_rows = int(_LARGEST_OUTLIER_SHARE * len(is_outlier))
-    for column, results in enumerate(matched):
-        if results[-1].output.is_class or not most_rows:  # a probability is bounded
-            continue
-        by_model = [beyond_gap(distances(own.predicted[:, column])) for own in rows]
-        is_far = np.all(by_model, axis=0)
-        if is_far.sum() <= most_rows:
-            is_outlier |= is_far
-    return is_outlier
-
-
-def _kept_rows(audit: Audit, results: list[OutputResult]) -> OutcomeRows | None:
-    if audit.outcomes is None:
-        return _sampled_rows(results)
-    if audit.outcomes.rows is None:
-        return None
-    return audit.outcomes.rows.of_outputs(_columns_of(audit.outcomes, results))
+    columns = [
+        own.labels.index(result.output.label) for own, result in zip(kept, results, strict=True)
+    ]
+    summaries = [own.summary for own in kept]
+    losses = [summary.losses for summary in summaries if summary.losses is not None]
+    is_one_loss = len({own.name for own in losses}) == 1
+    is_one_target = len({own.target_hash for own in losses}) == 1
+    aucs = _stored_aucs(results)
+    if not is_one_loss or (same_rows and not is_one_target):
+        summaries = [replace(summary, losses=None) for summary in summaries]
+        aucs = ()
+    threshold = None
+    if len({own.threshold for own in kept}) == 1:
+        threshold = kept[-1].threshold
+    change = replace(_change(audits, summaries, columns, threshold, same_rows), aucs=aucs)
+    moves = kept[-1].moves_from.get(audits[0].about.model_hash)
+    if moves is None or not same_rows:
+        return change
+    return _with_moves(change, moves, columns[-1])
 
 
 def _columns_of(outcomes: Outcomes, results: Sequence[OutputResult]) -> list[int]:
     return [outcomes.labels.index(result.output.label) for result in results]
-
-
-def _sampled_rows(results: list[OutputResult]) -> OutcomeRows | None:
-    """A report of format 1 has predictions only for the rows with curves."""
-    responses = []
-    for result in results:
-        if result.predictions is None or not result.features:
-            return None
-        if result.output.scale in ("response", "margin"):
-            responses.append(result.predictions)
-        elif result.other_predictions is not None:
-            responses.append(result.other_predictions)
-        else:  # a plain number that was asked for on the log scale
-            responses.append(np.exp(result.predictions) - result.output.shift)
-    curves = results[0].features[0]
-    scaled = np.column_stack([np.asarray(result.predictions) for result in results])
-    return OutcomeRows(curves.rows, np.column_stack(responses), curves.weights, scaled=scaled)
-
-
-def _summaries_of_one_target(
-    audits: Sequence[Audit], matched: Matched, rows: list[OutcomeRows], threshold: float | None
-) -> list[OutcomeSummary]:
-    """Every model is scored by the target and the loss of the newest report that has them."""
-    for model in reversed(range(len(audits))):
-        loss = _own_loss(audits[model], [results[model] for results in matched])
-        if loss is None:
-            continue
-        on_one_target = [replace(rows[model], predicted=own.predicted) for own in rows]
-        # A deviance cannot score another model's negative predictions. The squared error can.
-        for candidate in (loss, _SQUARED_ERROR):
-            summaries = [
-                summarise(own, candidate, threshold, row_by_row=True) for own in on_one_target
-            ]
-            if all(summary.losses is not None for summary in summaries):
-                return summaries
-    return [summarise(own, None, threshold) for own in rows]
 
 
 def _own_loss(audit: Audit, results: list[OutputResult]) -> Loss | None:
@@ -129,41 +187,14 @@ def _own_loss(audit: Audit, results: list[OutputResult]) -> Loss | None:
     return for_outputs(loss, _columns_of(outcomes, results), len(outcomes.labels))
 
 
-def _from_summaries(
-    audits: Sequence[Audit], results: Sequence[OutputResult]
-) -> OutcomeChange | None:
-    kept = [audit.outcomes for audit in audits if audit.outcomes is not None]
-    if len(kept) < len(audits) or len({own.summary.row_count for own in kept}) > 1:
-        return _from_sample_means(audits, results)
-
-    columns = [
-        own.labels.index(result.output.label) for own, result in zip(kept, results, strict=True)
-    ]
-    summaries = [own.summary for own in kept]
-    if not _have_one_target_and_loss(kept):
-        summaries = [replace(summary, losses=None) for summary in summaries]
-    threshold = None
-    if len({own.threshold for own in kept}) == 1:
-        threshold = kept[-1].threshold
-    change = _change(audits, summaries, columns, threshold)
-    moves = kept[-1].moves_from.get(audits[0].about.model_hash)
-    if moves is None:
-        return change
-    return _with_moves(change, moves, columns[-1])
-
-
-def _have_one_target_and_loss(kept: Sequence[Outcomes]) -> bool:
-    losses = [own.summary.losses for own in kept]
-    scorings = {(own.name, own.target_hash) for own in losses if own is not None}
-    return len(scorings) == 1
-
-
 def _from_sample_means(
-    audits: Sequence[Audit], results: Sequence[OutputResult]
+    audits: Sequence[Audit], results: Sequence[OutputResult], same_rows: bool
 ) -> OutcomeChange | None:
     """Every report has the mean of its sampled rows, but on its curves' scale only."""
     samples = {(audit.about.computed_rows, audit.about.settings["seed"]) for audit in audits}
-    if len(samples) > 1 or any(result.output.scale != "response" for result in results):
+    if same_rows and len(samples) > 1:
+        return None
+    if any(result.output.scale != "response" for result in results):
         return None
     return OutcomeChange(
         row_count=audits[-1].about.computed_rows,
@@ -184,6 +215,7 @@ def _change(
     summaries: list[OutcomeSummary],
     columns: list[int],
     threshold: float | None,
+    paired: bool,
 ) -> OutcomeChange:
     """The change in one output, which is at `columns[i]` in `summaries[i]`."""
     means = []
@@ -201,32 +233,35 @@ def _change(
     loss = None
     losses = [summary.losses for summary in summaries if summary.losses is not None]
     if len(losses) == len(summaries):
-        newest = audits[-1].outcomes
-        loss = _loss_change(losses, columns, held_out=newest is not None and newest.held_out)
+        held_out = is_held_out(audits) and (paired or is_held_out(audits[:1]))
+        loss = _loss_change(losses, columns, held_out, paired)
     return OutcomeChange(summaries[-1].row_count, tuple(means), tuple(sds), None, loss, decisions)
 
 
-def _loss_change(losses: list[Losses], columns: list[int], held_out: bool) -> LossChange:
+def _loss_change(
+    losses: list[Losses], columns: list[int], held_out: bool, paired: bool
+) -> LossChange:
     blocks = [own.by_block[:, column] for own, column in zip(losses, columns, strict=True)]
-    newest = losses[-1]
-    return LossChange(
-        name=newest.name,
-        values=tuple(float(sums.sum()) for sums in blocks),
-        interval=_paired_interval(blocks[-1] - blocks[0], newest.block_shares),
-        constant=float(newest.constant[columns[-1]]),
-        held_out=held_out,
-    )
+    values = tuple(float(sums.sum()) for sums in blocks)
+    if paired:
+        margin = _margin(blocks[-1] - blocks[0], losses[-1].block_shares)
+    else:
+        margin = hypot(*(_margin(blocks[end], losses[end].block_shares) for end in (0, -1)))
+    interval = None
+    if np.isfinite(margin):
+        rise = values[-1] - values[0]
+        interval = (float(rise - margin), float(rise + margin))
+    constant = float(losses[-1].constant[columns[-1]])
+    return LossChange(losses[-1].name, values, interval, constant, held_out)
 
 
-def _paired_interval(differences: np.ndarray, shares: np.ndarray) -> tuple[float, float] | None:
-    """A 95% interval for the sum of (B) independent blocks' weighted differences in loss."""
-    count = len(differences)
+def _margin(sums: np.ndarray, shares: np.ndarray) -> float:
+    """Half the 95% interval for the total of (B) independent blocks' weighted sums."""
+    count = len(sums)
     if count < _FEWEST_BLOCKS:
-        return None
-    total = float(differences.sum())
-    standard_error = moments.rms(differences - shares * total) * count / np.sqrt(count - 1)
-    margin = float(stdtrit(count - 1, 0.975) * standard_error)
-    return total - margin, total + margin
+        return np.inf
+    standard_error = moments.rms(sums - shares * sums.sum()) * count / np.sqrt(count - 1)
+    return float(stdtrit(count - 1, 0.975) * standard_error)
 
 
 def _with_moves(change: OutcomeChange, moves: RowMoves, column: int) -> OutcomeChange:
@@ -238,3 +273,36 @@ def _with_moves(change: OutcomeChange, moves: RowMoves, column: int) -> OutcomeC
             flipped_down=float(moves.flipped_down[column]),
         )
     return replace(change, typical_move=float(moves.typical[column]), decisions=decisions)
+
+
+def _rank_correlation(old: np.ndarray, new: np.ndarray) -> float | None:
+    if not (np.ptp(old) and np.ptp(new)):
+        return None
+    return float(pd.Series(old).rank().corr(pd.Series(new).rank()))
+
+
+def _aucs(rows: Sequence[OutcomeRows], column: int) -> tuple[float, ...]:
+    """Each model's AUC for one class. There is none unless some rows are in it and some are not."""
+    if rows[-1].observed is None:
+        return ()
+    observed = rows[-1].observed[:, column]
+    is_known = np.isin(observed, (0, 1)) & (rows[-1].shares > 0)
+    if len(np.unique(observed[is_known])) < 2:
+        return ()
+    from sklearn.metrics import roc_auc_score
+
+    weights = rows[-1].shares[is_known]
+    return tuple(
+        float(
+            roc_auc_score(
+                observed[is_known], own.predicted[is_known, column], sample_weight=weights
+            )
+        )
+        for own in rows
+    )
+
+
+def _stored_aucs(results: Sequence[OutputResult]) -> tuple[float, ...]:
+    if not all("AUC" in result.fit for result in results):
+        return ()
+    return tuple(result.fit["AUC"] for result in results)

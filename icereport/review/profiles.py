@@ -13,7 +13,7 @@ from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult
 from icereport.results.outcomes import OutcomeRows
 from icereport.results.profiles import Profile, Sweep
-from icereport.review.aligning import point_indices, with_missing_index
+from icereport.review.aligning import at_places, places_of
 
 _MOST_ROWS = 10
 
@@ -75,6 +75,8 @@ def aligned_profiles(
     """
     older = zip(changes.audits[:-1], output.results[:-1], strict=True)
     profiles = [find_profile(audit, result, row) for audit, result in older]
+    if changes.rows_change is not None:  # then it is another row that has this position there
+        profiles = [None] * len(profiles)
     profiles.append(profile_of(changes.audits[-1], output.results[-1], row))
     by_feature = []
     for change in output.features:
@@ -88,12 +90,10 @@ def aligned_profiles(
 
 
 def _on_common_axis(profile: Profile, result: OutputResult, aligned: FeatureResult) -> Sweep:
-    """A row's curve along one feature, cut to the grid points that all the models have."""
+    """A row's curve along one feature, at the grid points that all the models cover."""
     sweep = profile.sweeps[aligned.name]
     own_axis = result.by_name[aligned.name].axis
-    own_indices = point_indices(own_axis, aligned.axis)
-    common_indices = point_indices(aligned.axis, aligned.axis)
-    kept = [own_indices[point] for point in common_indices]
+    places = places_of(aligned.axis, own_axis)
 
     # A level's position is its index on one axis, so it is carried over by way of the level itself.
     position = float(sweep.value)
@@ -101,10 +101,11 @@ def _on_common_axis(profile: Profile, result: OutputResult, aligned: FeatureResu
     if own_axis.nominal and position >= 0:
         value = own_axis.grid.tolist()[int(position)]
     if aligned.axis.nominal and not np.isnan(position):
-        value = common_indices.get(value, OTHER_LEVEL)
+        levels = aligned.axis.grid.tolist()
+        value = levels.index(value) if value in levels else OTHER_LEVEL
 
-    curve = sweep.curve[with_missing_index(kept, aligned.missing is not None)]
-    return Sweep(np.array(float(value)), curve, sweep.extrapolated[kept])
+    curve = at_places(sweep.curve, places, aligned.missing is not None)
+    return Sweep(np.array(float(value)), curve, sweep.extrapolated[places.round().astype(int)])
 
 
 def _curve_of(curves: Curves, index: int) -> np.ndarray:
@@ -185,12 +186,15 @@ def _most_changed_feature(
         return None
     gaps = {}
     for change in features:
-        aligned = change.curves[-1]
-        has_both = change.name in old.sweeps and change.name in new.sweeps
-        if not change.curve_change or aligned is None or not has_both:
+        aligned = change.curves[-1] or change.curves[0]
+        if not change.curve_change or aligned is None:
             continue
-        before = _on_common_axis(old, results[0], aligned).curve
-        after = _on_common_axis(new, results[-1], aligned).curve
+        # A model that does not read the feature has a flat curve along it.
+        before, after = np.zeros((2, len(aligned.position_shares)))
+        if change.name in old.sweeps:
+            before = _on_common_axis(old, results[0], aligned).curve
+        if change.name in new.sweeps:
+            after = _on_common_axis(new, results[-1], aligned).curve
         shares = aligned.position_shares
         gaps[change.name] = float(shapes((after - before)[None], shares)[0] ** 2 @ shares)
     return max(gaps, key=gaps.__getitem__, default=None)

@@ -98,17 +98,23 @@ class Draft:
 def run_audit(bound: BoundModel, completed: Completion | None = None) -> Audit:
     """Sweep the features and compute every statistic. Settings are checked before the sweep."""
     with tracking(bound.settings):
-        return finish_audit(draft_audit(bound), completed=completed)
+        audit = finish_audit(draft_audit(bound), completed=completed)
+    return audit if bound.settings.row_values else private_audit(audit)
 
 
-def draft_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Draft:
+def draft_audit(
+    bound: BoundModel, also_rows: Sequence[int] = (), like: Draft | None = None
+) -> Draft:
     """
     Sweep and score the features, and predict every row.
 
     `also_rows` are positions in X that get a profile, after those that the settings ask for.
+    What depends only on the table is taken from the draft `like`, if that has the same one.
     """
-    request = _checked_request(bound, also_rows)
-    scored = _score_curves(request)
+    if like is not None and not _have_one_table(bound, like.request.bound):
+        like = None
+    request = _checked_request(bound, also_rows, like)
+    scored = _score_curves(request, like)
     bound = request.bound
     settings = bound.settings
     swept = scored.swept
@@ -134,7 +140,19 @@ def draft_audit(bound: BoundModel, also_rows: Sequence[int] = ()) -> Draft:
     return Draft(audit, request, scored, predictions)
 
 
-def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
+def _have_one_table(bound: BoundModel, other: BoundModel) -> bool:
+    """Whether two models read the same columns of one X, on the same rows and grids."""
+    features = bound.catalogue.features
+    others = other.catalogue.features
+    return (
+        bound.table.frame.equals(other.table.frame)
+        and np.array_equal(bound.sample, other.sample)
+        and list(features) == list(others)
+        and all(one.grid_values.equals(others[name].grid_values) for name, one in features.items())
+    )
+
+
+def _checked_request(bound: BoundModel, also_rows: Sequence[int], like: Draft | None) -> _Request:
     bound = with_checked_target(bound)
     require_savable(bound)
     check_lineup_settings(bound)
@@ -143,7 +161,12 @@ def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
     bound = replace(bound, settings=replace(bound.settings, colour_by=_colour_name(bound)))
     profiled_rows = rows_of_interest(bound, also_rows)
 
-    bound = with_found_groups(bound)
+    if like is None or like.request.bound.table.target is None:
+        bound = with_found_groups(bound)
+    else:
+        found = like.request.bound.table
+        table = replace(bound.table, groups=found.groups, groupings=found.groupings)
+        bound = replace(bound, table=table)
     alarm = held_out_alarm(bound)
     if alarm is None:
         return _Request(bound, pairs, profiled_rows, alarms=())
@@ -151,7 +174,7 @@ def _checked_request(bound: BoundModel, also_rows: Sequence[int]) -> _Request:
     return _Request(bound, pairs, profiled_rows, alarms=(alarm,))
 
 
-def _score_curves(request: _Request) -> _Scored:
+def _score_curves(request: _Request, like: Draft | None) -> _Scored:
     bound = request.bound
     unreliable = reasons_to_distrust(bound)
     with stage("Curves"):
@@ -160,19 +183,25 @@ def _score_curves(request: _Request) -> _Scored:
     if is_outlier.any():
         swept = replace(swept, bound=_without_weight(bound, bound.sample[is_outlier]))
     with stage("Extrapolation"):
-        marks, profile_marks = extrapolation_marks(
-            bound.table,
-            bound.catalogue.features,
-            swept.names,
-            bound.sample,
-            request.profiled_rows.positions,
-            bound.settings,
-        )
+        marks, profile_marks = _marks(request, swept.names, like)
     features = bound.catalogue.features
     columns = {name: feature.column(bound.sample) for name, feature in features.items()}
     with stage("Scores"):
         rankings = rank_features(swept, columns, marks, is_outlier)
     return _Scored(swept, unreliable, is_outlier, marks, profile_marks, columns, rankings)
+
+
+def _marks(request: _Request, names: list[str], like: Draft | None) -> tuple[Marks, Marks]:
+    """The extrapolation marks of the sampled rows, and of the rows of interest."""
+    bound = request.bound
+    profiled = request.profiled_rows
+    is_marked = like is not None and like.scored.swept.names == names
+    if like is not None and is_marked and profiled.names in ([], like.request.profiled_rows.names):
+        return like.scored.marks, like.scored.profile_marks
+    features = bound.catalogue.features
+    return extrapolation_marks(
+        bound.table, features, names, bound.sample, profiled.positions, bound.settings
+    )
 
 
 def _ranked_result(scored: _Scored, output: Output) -> OutputResult:
@@ -276,9 +305,7 @@ def finish_audit(
     audit = replace(
         audit, common_points=common_points(bound), rare_levels=rare_levels(bound, audit)
     )
-    if completed is not None:
-        audit = completed(audit)
-    return audit if settings.row_values else private_audit(audit)
+    return audit if completed is None else completed(audit)
 
 
 def _extra_pairs(plotted: Sequence[Pair], request: PairRequest) -> list[Names]:

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
+from pickle import PicklingError
 from typing import Any
 
+import joblib
 import numpy as np
 import polars as pl
 
@@ -60,6 +62,7 @@ def about(bound: BoundModel, scale: Scale) -> About:
         has_target=table.target is not None,
         weights_hash=weights_hash(bound),
         weights_column=weights_column,
+        fitted_hash=_fitted_hash(bound),
         model_file_hash=model.file_hash,
         model_version=settings.model_version,
         unread_name_hashes=_unread_name_hashes(bound),
@@ -130,6 +133,22 @@ def _model_hash(bound: BoundModel) -> str:
     model = bound.model
     predictions = np.clip(_predictions_to_hash(bound), -1e38, 1e38).astype(np.float32)
     return _digest([model.name.encode(), repr(model.parameters()).encode(), predictions.tobytes()])
+
+
+def _fitted_hash(bound: BoundModel) -> str | None:
+    """A hash of what the model has learnt. Unlike `_model_hash`, it is the same on any rows."""
+    ensemble = bound.sweeper.ensemble
+    if ensemble is not None:
+        arrays = [part for batch in ensemble.batches for part in (batch.threshold, batch.values)]
+        return _digest(array.tobytes() for array in (ensemble.base, *arrays))
+    # A function is pickled by its name, and a network with the addresses of its tensors.
+    estimator = bound.model.estimator
+    if not type(estimator).__module__.startswith("sklearn.") or bound.settings.prepare is not None:
+        return None
+    try:
+        return str(joblib.hash(estimator))
+    except (PicklingError, TypeError, AttributeError):
+        return None
 
 
 def _predictions_to_hash(bound: BoundModel) -> np.ndarray:

@@ -84,17 +84,11 @@ def test_a_saved_report_decides_rows_grid_and_scale():
     np.testing.assert_allclose(new["a"].pdp, [-1, 1])
 
 
-@pytest.mark.parametrize(
-    ("other", "message"),
-    [
-        (X.head(299), "300 rows"),
-        (X.assign(b=X.b.where(X.index != 7, 0)), "in 'b'"),
-        (X[::-1], "differs"),
-    ],
-)
-def test_a_saved_report_of_other_data_is_refused(other, message):
-    with pytest.raises(icereport.DataError, match=message):
-        icereport.compare(icereport.explain(old, X), old, other)
+@pytest.mark.parametrize("other", [X.head(299), X.assign(b=X.b.where(X.index != 7, 0)), X[::-1]])
+def test_a_saved_report_of_other_data_is_not_matched_row_by_row(other):
+    comparison = icereport.compare(icereport.explain(old, X), old, other)
+    assert "different rows" in comparison.verdict
+    assert comparison.rows.is_empty()
 
 
 def test_a_saved_report_without_row_values_can_be_compared():
@@ -103,7 +97,7 @@ def test_a_saved_report_without_row_values_can_be_compared():
     comparison = icereport.compare(saved, old, X)
     assert "vanished" in comparison.verdict
     assert comparison.rows.is_empty()
-    assert "holds no row" in comparison.to_html()
+    assert "without row values" in comparison.to_html()
 
 
 def test_models_with_different_links_meet_on_the_response():
@@ -158,8 +152,8 @@ def test_the_output_that_changed_leads_and_a_new_output_is_a_change():
 
 
 def test_other_weights_are_other_data():
-    with pytest.raises(icereport.DataError, match="weights differ"):
-        icereport.compare(icereport.explain(old, X, weights=1 + X.a**2), old, X, weights=1 + X.b**2)
+    saved = icereport.explain(old, X, weights=1 + X.a**2)
+    assert "different rows" in icereport.compare(saved, old, X, weights=1 + X.b**2).verdict
 
 
 def test_a_large_move_of_the_predictions_leads_when_nothing_else_does():

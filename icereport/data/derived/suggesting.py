@@ -26,6 +26,8 @@ _MOST_SOURCES = 4
 _MOST_UNEXPLAINED = 2e-3  # the share of a column's variance that rounding may account for
 _MOST_NAMED = 4
 
+DERIVED_ADVICE = "If one was computed from the others, declare it in `derived`."
+
 
 class Relation(NamedTuple):
     """A column, and those that it follows from."""
@@ -69,8 +71,7 @@ def derived_notes(table: Table) -> list[str]:
         facts.append(f"and so on for {len(found) - _MOST_NAMED:,} more")
     return [
         f"In this table {'; '.join(facts)}. A curve changes one column and holds the rest, so "
-        "it shows only part of such a column's effect. If one was computed from the others, "
-        "declare it in `derived`."
+        f"it shows only part of such a column's effect. {DERIVED_ADVICE}"
     ]
 
 

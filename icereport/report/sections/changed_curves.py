@@ -204,7 +204,8 @@ def _features_table(changes: Changes, output: OutputChanges) -> Table:
 
 
 def _is_shared(change: FeatureChange) -> bool:
-    return sum(curves is not None for curves in change.curves) > 1
+    """A model that does not read a feature has a flat curve, so that has a change too."""
+    return sum(curves is not None for curves in change.curves) > 1 or change.curve_change > 0
 
 
 def _spark(change: FeatureChange, place: int, seed: int) -> Cell:

@@ -1,28 +1,48 @@
-"""What a comparison found: what the models do to the rows, and each notable change."""
+"""What a comparison found: what the models do to the rows, to whom, and each notable change."""
 
 from collections.abc import Iterator
 
 from icereport.report.blocks import (
     Block,
     Detail,
+    Point,
     Section,
     Span,
     Statement,
     Table,
+    TableColumn,
     note,
     number_column,
     per_output,
     table,
+    text,
     text_column,
 )
 from icereport.report.charts.comparison import finding_plots
-from icereport.report.words.changes import stated_changes, verdict, yardstick_phrase
-from icereport.report.words.outcomes import loss_caution, outcome_lines, outcome_scope
-from icereport.report.words.sentence import Name
+from icereport.report.words.changes import (
+    change_headline,
+    miss_sentences,
+    most_affected_group,
+    stated_changes,
+    yardstick_phrase,
+)
+from icereport.report.words.outcomes import (
+    change_text,
+    loss_caution,
+    outcome_lines,
+    outcome_scope,
+    response_name,
+    response_texts,
+    share_texts,
+    threshold_text,
+)
+from icereport.report.words.sentence import NOTHING, Name, counted
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.output import Output
+from icereport.review.affected import level_changes
 
 _MOST_UNFOLDED_PARAMETERS = 8
+_MOST_UNFOLDED_LEVELS = 12
 
 
 def outputs_of(changes: Changes) -> list[Output]:
@@ -42,16 +62,40 @@ def outcomes_section(changes: Changes) -> Section:
     return Section("outcomes", "Outcomes", listed)
 
 
+def affected_section(changes: Changes) -> Section:
+    """The groups of rows that moved most, and each level of each segment."""
+
+    def blocks(index: int) -> Iterator[Block]:
+        output = changes.outputs[index]
+        if not output.unchanged:
+            is_news = output.moved_notably and not index
+            yield _groups(changes, output, Detail.SUMMARY if is_news else Detail.MORE)
+            yield _levels(changes, output, is_leading=not index)
+
+    points: list[Block] = []
+    leading = changes.outputs[0]
+    said = most_affected_group(changes, leading)
+    if said is not None and leading.moved_notably:
+        points.append(Point("Affected", text(said), detail=Detail.GIST, name="affected"))
+    listed = per_output(outputs_of(changes), blocks)
+    return Section("affected", "Who is affected", listed, points, menu="Affected")
+
+
 def findings_section(changes: Changes) -> Section:
     """Each notable change as a sentence, beside the small charts that show it."""
 
     def blocks(index: int) -> Iterator[Block]:
+        yield from notable(index)
+        for said in miss_sentences(changes, changes.outputs[index]):
+            yield Statement(said, name="missed")
+
+    def notable(index: int) -> Iterator[Block]:
         output = changes.outputs[index]
-        if not output.notable:
-            if changes.notable:
-                yield note(verdict(changes, output))
+        if not output.moved_notably:
+            if any(other.moved_notably for other in changes.outputs):
+                yield note(change_headline(changes, output))
             return
-        headline = "" if index else str(verdict(changes, output))
+        headline = "" if index else str(change_headline(changes, output))
         for stated in stated_changes(changes, output):
             detail = Detail.SUMMARY if index else Detail.GIST
             if str(stated.said) in headline:
@@ -82,6 +126,57 @@ def _outcomes(changes: Changes, output: OutputChanges, detail: Detail) -> Block:
         notes.append("A change in bold is more than retraining noise.")
     title = "What each model does to the rows"
     return table(title, columns, " ".join(notes).strip(), detail=detail, name="outcomes")
+
+
+def _groups(changes: Changes, output: OutputChanges, detail: Detail) -> Table:
+    groups = output.measured.groups
+    predicted = output.results[-1].output
+    columns = [
+        text_column("Where", [Name(group.where) for group in groups]),
+        number_column("Rows", [f"{group.row_count:,}" for group in groups]),
+        *_mean_columns(changes, predicted, [group.means for group in groups]),
+    ]
+    searched = counted(output.measured.searched_rows, "row")
+    said = (
+        f"The mean {response_name(predicted)}. Half of {searched} chose each group, "
+        "and the other half confirm that it moved more than the rest."
+    )
+    return table("Groups that moved most", columns, said, detail=detail, name="affected")
+
+
+def _levels(changes: Changes, output: OutputChanges, is_leading: bool) -> Table:
+    levels = list(level_changes(changes, output))
+    predicted = output.results[-1].output
+    columns = [
+        text_column("Segment", [Name(f"{one.segment}: {one.level}") for one in levels]),
+        number_column("Rows", [f"{one.row_count:,}" for one in levels]),
+        *_mean_columns(changes, predicted, [one.means for one in levels]),
+    ]
+    threshold = changes.audits[-1].threshold
+    if threshold is not None:
+        courses = []
+        for old, new in (one.shares_above for one in levels):
+            if old is None or new is None:
+                courses.append(NOTHING)
+            else:
+                courses.append(" → ".join(share_texts((old, new))))
+        heading = f"At or above {threshold_text(threshold, predicted)}"
+        columns.append(number_column(heading, courses))
+    is_short = is_leading and len(levels) <= _MOST_UNFOLDED_LEVELS
+    detail = Detail.SUMMARY if is_short else Detail.MORE
+    said = f"The mean {response_name(predicted)}."
+    return table("By segment", columns, said, titled=True, detail=detail, name="levels")
+
+
+def _mean_columns(
+    changes: Changes, predicted: Output, means: list[tuple[float, float]]
+) -> list[TableColumn]:
+    texts = [response_texts(predicted, pair) for pair in means]
+    return [
+        number_column(Span(changes.names[0]), [old for old, _ in texts]),
+        number_column(Span(changes.names[-1]), [new for _, new in texts]),
+        number_column("Change", [change_text(predicted, new - old) for old, new in means]),
+    ]
 
 
 def _parameters(changes: Changes) -> Table:

@@ -20,7 +20,7 @@ from icereport.report.blocks import (
     text,
 )
 from icereport.report.sections.about import hashes
-from icereport.report.words.changes import verdict
+from icereport.report.words.changes import alarms, change_headline
 from icereport.report.words.findings import headline, leading_features
 from icereport.report.words.sentence import Name, counted
 from icereport.report.words.verdicts import fit_note
@@ -51,7 +51,10 @@ def report_outline(audit: Audit, sections: list[Section], options: DocumentOptio
         detail = Detail.GIST if len(outputs) == 1 else Detail.SCREEN
         yield facts(entries, detail, name="summary")
 
-    opening = [*_alarms(audit), *per_output(outputs, headlines)]
+    opening = [
+        *_alarms(audit, [alarm.text for alarm in audit.alarms]),
+        *per_output(outputs, headlines),
+    ]
     if not audit.unreliable:
         opening.append(note(INTERACTION))
     opening += [*_points(sections), *_cautions(audit, audit.notes)]
@@ -88,10 +91,10 @@ def comparison_outline(
     outputs = [output.results[-1].output for output in changes.outputs]
 
     def headlines(index: int) -> Iterator[Block]:
-        yield _headline(verdict(changes, changes.outputs[index]), index)
+        yield _headline(change_headline(changes, changes.outputs[index]), index)
 
     opening = [
-        *_alarms(newest),
+        *_alarms(newest, alarms(changes)),
         *per_output(outputs, headlines),
         *_points(sections),
         *_cautions(newest, changes.notes),
@@ -104,6 +107,8 @@ def comparison_outline(
         identity += [(f"{kind}, {name}", value) for kind, value in hashes(audit)]
     rows = counted(newest.about.computed_rows, "row")
     curves = text(f"The {_quantity(outputs)}, for the same {rows}")
+    if changes.rows_change is not None:
+        curves = text(f"The {_quantity(outputs)}, for each report’s own rows")
     summary = [
         *_description(newest),
         facts([*models, ("Curves", curves)]),
@@ -135,11 +140,11 @@ def _headline(said: TextLike, index: int) -> Paragraph:
     return Paragraph(text(said), "headline", detail=detail, name="headline")
 
 
-def _alarms(audit: Audit) -> Iterator[Block]:
+def _alarms(audit: Audit, sentences: Sequence[TextLike]) -> Iterator[Block]:
     for reason in audit.unreliable:
         yield Point("Warning", text(reason), "bad", detail=Detail.GIST, name="unreliable")
-    for alarm in audit.alarms:
-        yield Point("Alarm", text(alarm.text), "bad", detail=Detail.GIST, name="alarm")
+    for said in sentences:
+        yield Point("Alarm", text(said), "bad", detail=Detail.GIST, name="alarm")
 
 
 def _points(sections: list[Section]) -> list[Block]:

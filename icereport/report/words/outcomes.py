@@ -8,14 +8,8 @@ from icereport.report.words.amounts import probability_texts
 from icereport.report.words.sentence import Name, Sentence, counted, percent, say
 from icereport.results.audit import Audit
 from icereport.results.axis import number_text, rough_text
-from icereport.results.comparison import (
-    Changes,
-    DecisionChange,
-    LossChange,
-    OutcomeChange,
-    OutputChanges,
-    Overall,
-)
+from icereport.results.comparison import Changes, OutputChanges, Overall
+from icereport.results.differences import AffectedGroup, DecisionChange, LossChange, OutcomeChange
 from icereport.results.output import Output
 from icereport.review.crossings import Crossing
 
@@ -38,14 +32,12 @@ class OutcomeLine:
 
 
 def outcome_lines(output: OutputChanges) -> list[OutcomeLine]:
-    """The mean prediction, then the decisions and the loss if they are known."""
+    """The mean prediction, then whichever of the other measures are known."""
     outcomes = output.outcomes
     if outcomes is None:
         return []
     predicted = output.results[-1].output
-    shift = _signed(outcomes.shift)
-    if _is_probability(predicted):
-        shift = _points(outcomes.shift)
+    shift = change_text(predicted, outcomes.shift)
     means = response_texts(predicted, outcomes.means, _LEAST_STEP * outcomes.unit)
     lines = [
         OutcomeLine(f"Mean {response_name(predicted)}", means, shift, "mean" in output.overall)
@@ -54,12 +46,55 @@ def outcome_lines(output: OutputChanges) -> list[OutcomeLine]:
         lines.append(_decision_line(outcomes.decisions, predicted, "decisions" in output.overall))
     if outcomes.loss is not None:
         lines.append(_loss_line(outcomes.loss, "loss" in output.overall))
+    if outcomes.aucs:
+        aucs = [f"{auc:.3f}" for auc in outcomes.aucs]
+        rise = round(outcomes.aucs[-1] - outcomes.aucs[0], 3)
+        lines.append(OutcomeLine("AUC", aucs, signed(rise), False))
+    if outcomes.rank_correlation is not None:
+        blanks = [""] * len(outcomes.means)
+        correlation = f"{np.floor(1000 * outcomes.rank_correlation + 1e-6) / 1000:.3f}"
+        lines.append(OutcomeLine("Rank correlation", blanks, correlation.replace("-", "−"), False))
     return lines
+
+
+def decision_sentence(changes: Changes, output: OutputChanges) -> Sentence | None:
+    """Whether the last model is better on the held-out rows. None if they cannot say."""
+    if output.recommendation is None:
+        return None
+    assert output.outcomes is not None and output.outcomes.loss is not None
+    loss = output.outcomes.loss
+    judged = say("The new model is {}", output.recommendation)
+    if not changes.is_revision:
+        first, last = (Name(changes.names[place]) for place in (0, -1))
+        judged = say("{} is {} than {}", last, output.recommendation, first)
+    if len({one.recommendation for one in changes.outputs}) > 1:
+        judged = say("{} for {}", judged, Name(output.results[-1].output.subject))
+    old, *_, new = distinct_texts(loss.values)
+    template = "{}: the held-out {} went from {} to {}, a change of {}."
+    return say(template, judged, loss.name, old, new, _rise_text(loss), link="#outcomes")
+
+
+def group_sentence(changes: Changes, output: OutputChanges, group: AffectedGroup) -> Sentence:
+    """What became of one group's mean prediction."""
+    predicted = output.results[-1].output
+    rows = f"the {counted(group.row_count, 'row')}"
+    if output.outcomes is not None and output.measured.searched_rows < output.outcomes.row_count:
+        rows = f"the {counted(group.row_count, 'sampled row')}"
+    means = _course(changes, group.means, response_texts(predicted, group.means))
+    template = "For {} where {}, the mean {} {}."
+    return say(template, rows, Name(group.where), response_name(predicted), means, link="#affected")
+
+
+def change_text(output: Output, change: float) -> str:
+    """A change on the response scale, with its sign: "+3.2 points" for a probability."""
+    return _points(change) if _is_probability(output) else signed(change)
 
 
 def outcome_scope(changes: Changes, outcomes: OutcomeChange) -> str:
     """The rows that the outcomes were taken on: "On all 4,454 rows", "On 1,000 of 4,454 rows"."""
     total = changes.audits[-1].about.total_rows
+    if changes.rows_change is not None:
+        return f"On each report’s own rows, {changes.audits[0].about.total_rows:,} and {total:,}"
     if outcomes.row_count == total:
         return f"On all {counted(total, 'row')}"
     return f"On {outcomes.row_count:,} of {counted(total, 'row')}"
@@ -95,7 +130,7 @@ def outcome_sentence(changes: Changes, output: OutputChanges, measure: Overall) 
         return say(
             "The share of rows at or above {} {}.",
             threshold_text(outcomes.decisions.threshold, predicted),
-            _course(changes, shares, _percentages(shares)),
+            _course(changes, shares, share_texts(shares)),
             link="#outcomes",
         )
     typical = percent((outcomes.typical_move or 0) / outcomes.unit)
@@ -120,7 +155,7 @@ def response_name(output: Output) -> str:
 def response_texts(output: Output, values: tuple[float, ...], least_step: float = 0) -> list[str]:
     """Some models' predictions on the response scale, with the digits to tell them apart."""
     if _is_probability(output):
-        return _percentages(values)
+        return share_texts(values)
     return distinct_texts(values, least_step)
 
 
@@ -172,19 +207,22 @@ def _decision_line(decisions: DecisionChange, output: Output, notable: bool) -> 
     if decisions.flipped_up is not None and decisions.flipped_down is not None:
         change = f"{_share(decisions.flipped_up)} flip up, {_share(decisions.flipped_down)} down"
     measure = f"Rows at or above {threshold_text(decisions.threshold, output)}"
-    return OutcomeLine(measure, _percentages(decisions.shares_above), change, notable)
+    return OutcomeLine(measure, share_texts(decisions.shares_above), change, notable)
 
 
 def _loss_line(loss: LossChange, notable: bool) -> OutcomeLine:
-    change = _signed(loss.rise)
-    if loss.interval is not None:
-        low, high = loss.interval
-        change += f" (95% interval {_signed(low)} to {_signed(high)})"
     measure = loss.name[0].upper() + loss.name[1:]
-    return OutcomeLine(measure, distinct_texts(loss.values), change, notable)
+    return OutcomeLine(measure, distinct_texts(loss.values), _rise_text(loss), notable)
 
 
-def _percentages(shares: tuple[float, ...]) -> list[str]:
+def _rise_text(loss: LossChange) -> str:
+    if loss.interval is None:
+        return signed(loss.rise)
+    low, high = loss.interval
+    return f"{signed(loss.rise)} (95% interval {signed(low)} to {signed(high)})"
+
+
+def share_texts(shares: tuple[float, ...]) -> list[str]:
     """Each with the digits that set it apart from the share furthest from it, but not too many."""
     texts = []
     for share in shares:
@@ -202,10 +240,11 @@ def _share(share: float) -> str:
 
 
 def _points(step: float) -> str:
-    return f"{_signed(round(100 * step, 4))} points"
+    return f"{signed(round(100 * step, 4))} points"
 
 
-def _signed(value: float) -> str:
+def signed(value: float) -> str:
+    """A number to two digits, with a plus if it is above zero."""
     if value > 0:
         return f"+{rough_text(value)}"
     return rough_text(value)

@@ -21,14 +21,14 @@ class Fields(NamedTuple):
 FIELDS = {
     "Audit": Fields(
         kept="title description about outputs checks testing fit_basis outcomes retrains "
-        "declared followers alarms dependence",
+        "differences declared followers alarms dependence",
         rows="columns wild_rows row_ids gaps common_points rare_levels",
         text="skipped lineup_failures notes remarks unreliable",
         rebuilt="segments",
     ),
     "About": Fields(
         kept="model model_hash data_hash total_rows pool_rows computed_rows feature_names path "
-        "versions is_function has_target weights_hash weights_column model_file_hash "
+        "versions is_function has_target weights_hash weights_column fitted_hash model_file_hash "
         "probability_floor model_version unread_name_hashes",
         rebuilt="parameters column_hashes settings",
     ),
@@ -140,8 +140,24 @@ FIELDS = {
     "Losses": Fields(kept="name by_block block_shares constant target_hash"),
     "LossRecord": Fields(kept="kind parameters"),
     "RowMoves": Fields(kept="typical flipped_up flipped_down"),
-    "Moves": Fields(kept="label mean sd rows loss decisions effects spreads departures pairs"),
-    "PairMove": Fields(kept="feature partner size"),
+    "Differences": Fields(
+        kept="against moves outcomes effect_changes curve_changes prediction_change groups "
+        "searched_rows isolated_rows misses rows_change"
+    ),
+    "Moves": Fields(
+        kept="label mean sd rows loss decisions effects spreads departures pairs mean_p_value "
+        "effect_p_values allowances"
+    ),
+    "PairMove": Fields(kept="feature partner size p_value"),
+    "OutcomeChange": Fields(
+        kept="row_count means sds typical_move loss decisions aucs rank_correlation"
+    ),
+    "LossChange": Fields(kept="name values interval constant held_out"),
+    "DecisionChange": Fields(kept="threshold shares_above flipped_up flipped_down"),
+    "AffectedGroup": Fields(kept="row_count share means size rest", text="where"),
+    "MissChange": Fields(kept="feature partner row_count mended", text="where"),
+    "RowsChange": Fields(kept="same_model comparable drifts by_rows by_model"),
+    "Drift": Fields(kept="feature distance mean_move"),
 }
 
 
