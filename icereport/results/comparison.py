@@ -167,6 +167,9 @@ class OutputChanges:
         """Whether the models are known to agree on this output, but for rounding."""
         measured = self.measured
         moved = any(measured.curve_changes.values()) or measured.prediction_change
+        decisions = None if self.outcomes is None else self.outcomes.decisions
+        if decisions is not None and decisions.old_threshold is not None:
+            return False
         return not (moved or self.moved_notably or measured.rows_change)
 
 

@@ -72,6 +72,7 @@ class DecisionChange:
     # From the first model to the last. None unless both predictions are known for each row.
     flipped_up: float | None = None
     flipped_down: float | None = None
+    old_threshold: float | None = None  # the first model's own cut-off, if that is another
 
     @property
     def rise(self) -> float:

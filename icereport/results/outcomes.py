@@ -4,6 +4,7 @@ What a model predicts for all the rows at hand, kept so that a later model can b
 There are N rows, and K explained outputs. Predictions are on the response scale.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -104,14 +105,14 @@ class RowMoves:
 
     @classmethod
     def between(
-        cls, old: np.ndarray, new: np.ndarray, shares: np.ndarray, threshold: float | None
+        cls, old: np.ndarray, new: np.ndarray, shares: np.ndarray, thresholds: Sequence[float]
     ) -> "RowMoves":
-        """From two models' (N, K) predictions for the same rows."""
+        """From two models' (N, K) predictions for the same rows, and their cut-offs if any."""
         typical = np.sqrt(shares @ (new - old) ** 2)
-        if threshold is None:
+        if not thresholds:
             return cls(typical)
-        was_above = old >= threshold
-        is_above = new >= threshold
+        was_above = old >= thresholds[0]
+        is_above = new >= thresholds[-1]
         return cls(typical, shares @ (is_above & ~was_above), shares @ (was_above & ~is_above))
 
 
@@ -126,8 +127,7 @@ class Outcomes:
     threshold: float | None = None
     held_out: bool = False  # the user says that the model was not fitted on these rows
     unpredicted: int = 0  # rows that are left out because the model gave them no finite prediction
-    # Without rows, moves can be counted only while both models are at hand. They are kept here,
-    # under the old model's hash.
+    # By the old model's hash. Only a private comparison of format 2 has them.
     moves_from: dict[str, RowMoves] = field(default_factory=dict)
 
 

@@ -90,6 +90,8 @@ def settings_like(saved: Audit, settings: Settings) -> Settings:
     for name in _KEPT_UNLESS_GIVEN:
         if getattr(settings, name) is None:
             changes[name] = recorded.get(name)
+    if recorded.get("own_threshold"):  # the next model may have another
+        changes["threshold"] = settings.threshold
     for name in _COLUMNS_OF_THE_OUTCOMES:
         changes[name] = _column_like(saved, name, getattr(settings, name))
     for name in _COLUMNS_OF_THE_ROWS:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import zip_longest
 from math import hypot
 
 import numpy as np
@@ -130,12 +131,15 @@ def outcomes_of_rows(
 ) -> list[OutcomeChange]:
     """A change for each output, taken row by row."""
     rows = shared.by_model
-    threshold = _newest_threshold(audits)
-    summaries = [summarise(own, shared.loss, threshold, row_by_row=True) for own in rows]
-    moves = RowMoves.between(rows[0].predicted, rows[-1].predicted, rows[-1].shares, threshold)
+    thresholds = _thresholds(audits)
+    summaries = [
+        summarise(own, shared.loss, threshold, row_by_row=True)
+        for own, threshold in zip_longest(rows, thresholds)
+    ]
+    moves = RowMoves.between(rows[0].predicted, rows[-1].predicted, rows[-1].shares, thresholds)
     changes = []
     for column, results in enumerate(matched):
-        change = _change(audits, summaries, [column] * len(audits), threshold, paired=True)
+        change = _change(audits, summaries, [column] * len(audits), thresholds, paired=True)
         ranks = _rank_correlation(rows[0].predicted[:, column], rows[-1].predicted[:, column])
         aucs = _aucs(rows, column) if results[-1].output.is_class else ()
         change = replace(change, rank_correlation=ranks, aucs=aucs or _stored_aucs(results))
@@ -163,10 +167,10 @@ def outcomes_of_summaries(
     if not is_one_loss or (same_rows and not is_one_target):
         summaries = [replace(summary, losses=None) for summary in summaries]
         aucs = ()
-    threshold = None
-    if len({own.threshold for own in kept}) == 1:
-        threshold = kept[-1].threshold
-    change = replace(_change(audits, summaries, columns, threshold, same_rows), aucs=aucs)
+    thresholds = _thresholds(audits)
+    if thresholds != [own.threshold for own in kept]:  # a summary counts only at its own
+        thresholds = []
+    change = replace(_change(audits, summaries, columns, thresholds, same_rows), aucs=aucs)
     moves = kept[-1].moves_from.get(audits[0].about.model_hash)
     if moves is None or not same_rows:
         return change
@@ -203,18 +207,20 @@ def _from_sample_means(
     )
 
 
-def _newest_threshold(audits: Sequence[Audit]) -> float | None:
-    for audit in reversed(audits):
-        if audit.outcomes is not None and audit.outcomes.threshold is not None:
-            return audit.outcomes.threshold
-    return None
+def _thresholds(audits: Sequence[Audit]) -> list[float]:
+    """Each model's cut-off: the newest that was given, or else its own. There may be none."""
+    having = [audit for audit in audits if audit.threshold is not None]
+    given = [audit.threshold for audit in having if not audit.about.settings.get("own_threshold")]
+    usual = 0.0 if audits[-1].outputs[0].output.scale == "margin" else 0.5
+    thresholds = given[-1:] * len(audits) or [audit.threshold for audit in audits]
+    return [usual if one is None else one for one in thresholds] if having else []
 
 
 def _change(
     audits: Sequence[Audit],
     summaries: list[OutcomeSummary],
     columns: list[int],
-    threshold: float | None,
+    thresholds: list[float],
     paired: bool,
 ) -> OutcomeChange:
     """The change in one output, which is at `columns[i]` in `summaries[i]`."""
@@ -228,8 +234,9 @@ def _change(
             shares_above.append(float(summary.share_above[column]))
 
     decisions = None
-    if threshold is not None:
-        decisions = DecisionChange(threshold, tuple(shares_above))
+    if thresholds:
+        old_threshold = None if thresholds[0] == thresholds[-1] else thresholds[0]
+        decisions = DecisionChange(thresholds[-1], tuple(shares_above), old_threshold=old_threshold)
     loss = None
     losses = [summary.losses for summary in summaries if summary.losses is not None]
     if len(losses) == len(summaries):

@@ -26,7 +26,7 @@ _FEWEST_ROWS_A_BLOCK = 10  # in a summary that is kept, which must not describe 
 def measure_outcomes(
     rows: OutcomeRows, predictions: Predictions, outputs: Mapping[Output, int], settings: Settings
 ) -> Outcomes:
-    """The outcomes of the `predicted_rows`. With `row_values=False` only their summary is kept."""
+    """The outcomes of the `predicted_rows`."""
     loss = None
     if predictions.loss is not None and predictions.observed is not None:
         columns = list(outputs.values())
@@ -37,7 +37,7 @@ def measure_outcomes(
     return Outcomes(
         labels=tuple(output.label for output in outputs),
         summary=summarise(finite, loss, settings.threshold),
-        rows=finite if settings.row_values else None,
+        rows=finite,
         loss=None if loss is None else record_of(loss),
         threshold=settings.threshold,
         held_out=settings.held_out,

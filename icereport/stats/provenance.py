@@ -56,7 +56,7 @@ def about(bound: BoundModel, scale: Scale) -> About:
         computed_rows=len(bound.sample),
         feature_names=tuple(bound.catalogue.names),
         path=bound.sweeper.path,
-        settings=_recorded_settings(settings),
+        settings=_recorded_settings(settings) | _whose_threshold(bound),
         versions=_versions(model.estimator),
         is_function=model.inputs.columns is None,
         has_target=table.target is not None,
@@ -251,6 +251,14 @@ def _recorded_settings(settings: Settings) -> dict[str, Any]:
             for name, expression in settings.derived.items()
         }
     return recorded
+
+
+def _whose_threshold(bound: BoundModel) -> dict[str, bool]:
+    """A comparison lets each model keep its own cut-off, but holds all to one that was given."""
+    cut_off = bound.model.output.cut_off
+    if cut_off is not None and bound.settings.threshold in (cut_off, -cut_off, 1 - cut_off):
+        return {"own_threshold": True}
+    return {}
 
 
 def _as_json_value(value: Any) -> Any:

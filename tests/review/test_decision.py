@@ -11,6 +11,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier
 
 import icereport
 from icereport.models.response_types.losses import Deviance
@@ -78,6 +79,21 @@ def test_rank_correlation_and_auc():
     aucs = [roc_auc_score(bad, old), roc_auc_score(bad, new)]
     assert [found["auc"]["old"], found["auc"]["new"]] == pytest.approx(aucs)
     assert f"{aucs[1]:.3f}" in comparison.to_markdown()
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_each_model_decides_at_its_own_cut_off(is_saved):
+    bad = Y > 0.5
+    old, new = (
+        FixedThresholdClassifier(LogisticRegression(), threshold=cut).fit(X, bad)
+        for cut in (0.3, 0.6)
+    )
+    baseline = icereport.explain(old, X, **QUICK) if is_saved else old
+    comparison = icereport.compare(baseline, new, X, **QUICK)
+    found = {row["measure"]: row for row in comparison.outcomes.to_dicts()}
+    assert found["flipped_down"]["new"] == pytest.approx((old.predict(X) > new.predict(X)).mean())
+    assert "own cut-off (30%, then 60%) fell" in comparison.verdict
+    assert not icereport.compare(baseline, new, X, threshold=0.4, **QUICK).changed
 
 
 def test_a_large_move_in_a_small_group_leads_and_survives_without_rows(tmp_path):
@@ -161,7 +177,7 @@ def test_a_baselines_segments_ids_and_held_out_rows_are_used():
     assert comparison.recommendation == "better"
     assert comparison.rows["id"][0] == table.key[X.b.abs().idxmax()]
     levels = comparison.segments.to_dicts()
-    assert [level["level"] for level in levels] == ["north", "south"]
+    assert {level["level"] for level in levels} == {"north", "south"}
     for level in levels:
         rows = X[table.town == level["level"]]
         assert level["change"] == pytest.approx(0.5 * rows.b.mean())

@@ -142,9 +142,11 @@ def test_a_report_of_an_earlier_format_is_unchanged_from_itself(name):
 
 
 def test_reports_of_two_formats_compare():
-    comparison = icereport.compare(SAMPLES / "baseline_format_1.json", SAMPLES / "format_2.json")
-    assert comparison.changed
-    assert "rows" in comparison.to_markdown()
+    # That file is of `a + b + c * d`, on 60 rows of `uniform(300, "abcd")`.
+    today = icereport.explain(lambda t: t.a - t.b + t.c * t.d, uniform(500, "abcd", seed=2))
+    comparison = icereport.compare(SAMPLES / "baseline_format_1.json", today)
+    assert comparison.verdict.startswith("The effect of b changed direction")
+    assert "different rows" in comparison.to_markdown()
 
 
 def test_what_two_reports_cannot_use_is_refused(march):

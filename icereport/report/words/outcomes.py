@@ -129,7 +129,7 @@ def outcome_sentence(changes: Changes, output: OutputChanges, measure: Overall) 
         shares = outcomes.decisions.shares_above
         return say(
             "The share of rows at or above {} {}.",
-            threshold_text(outcomes.decisions.threshold, predicted),
+            _cut_off_text(outcomes.decisions, predicted),
             _course(changes, shares, share_texts(shares)),
             link="#outcomes",
         )
@@ -202,11 +202,20 @@ def _on_the_curves_scale(changes: Changes, output: OutputChanges, measure: Overa
     return say("The {} {} {}.", name, quantity, course, link="#features")
 
 
+def _cut_off_text(decisions: DecisionChange, output: Output) -> str:
+    new = threshold_text(decisions.threshold, output)
+    if decisions.old_threshold is None:
+        return new
+    return (
+        f"the model’s own cut-off ({threshold_text(decisions.old_threshold, output)}, then {new})"
+    )
+
+
 def _decision_line(decisions: DecisionChange, output: Output, notable: bool) -> OutcomeLine:
     change = _points(decisions.rise)
     if decisions.flipped_up is not None and decisions.flipped_down is not None:
         change = f"{_share(decisions.flipped_up)} flip up, {_share(decisions.flipped_down)} down"
-    measure = f"Rows at or above {threshold_text(decisions.threshold, output)}"
+    measure = f"Rows at or above {_cut_off_text(decisions, output)}"
     return OutcomeLine(measure, share_texts(decisions.shares_above), change, notable)
 
 

@@ -153,7 +153,7 @@ FIELDS = {
         kept="row_count means sds typical_move loss decisions aucs rank_correlation"
     ),
     "LossChange": Fields(kept="name values interval constant held_out"),
-    "DecisionChange": Fields(kept="threshold shares_above flipped_up flipped_down"),
+    "DecisionChange": Fields(kept="threshold shares_above flipped_up flipped_down old_threshold"),
     "AffectedGroup": Fields(kept="row_count share means size rest", text="where"),
     "MissChange": Fields(kept="feature partner row_count mended", text="where"),
     "RowsChange": Fields(kept="same_model comparable drifts by_rows by_model"),
