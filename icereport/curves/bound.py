@@ -123,7 +123,7 @@ def bind_adapted(
     scale = choose_scale(settings.scale, adapter, raw, pl.Float32 in table.frame.dtypes)
     outputs = choose_outputs(adapter, table, scale, raw.shape[1], settings.output)
     if settings.threshold is None:
-        settings = replace(settings, threshold=_own_threshold(adapter, outputs))
+        settings = replace(settings, threshold=own_threshold(adapter, outputs))
     return BoundModel(
         model=adapter,
         table=table,
@@ -165,7 +165,7 @@ def choose_outputs(
     return outputs
 
 
-def _own_threshold(model: Model, outputs: dict[Output, int]) -> float | None:
+def own_threshold(model: Model, outputs: dict[Output, int]) -> float | None:
     """The model's own cut-off, for the one of its two classes that is explained."""
     cut_off = model.output.cut_off
     if cut_off is None or 1 in outputs.values():

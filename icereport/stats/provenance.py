@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from icereport.curves.batched import predict_rows
-from icereport.curves.bound import BoundModel
+from icereport.curves.bound import BoundModel, own_threshold
 from icereport.curves.grids import positions_of
 from icereport.data.files.cells import MISSING_WORDS
 from icereport.data.levels import codes_of
@@ -255,8 +255,8 @@ def _recorded_settings(settings: Settings) -> dict[str, Any]:
 
 def _whose_threshold(bound: BoundModel) -> dict[str, bool]:
     """A comparison lets each model keep its own cut-off, but holds all to one that was given."""
-    cut_off = bound.model.output.cut_off
-    if cut_off is not None and bound.settings.threshold in (cut_off, -cut_off, 1 - cut_off):
+    own = own_threshold(bound.model, bound.outputs)
+    if own is not None and own == bound.settings.threshold:
         return {"own_threshold": True}
     return {}
 

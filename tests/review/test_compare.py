@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 import icereport
-from icereport.models import predictor
+from icereport.models import binding
 from icereport.stats import audit
 
 from simulations import odd_model, odd_table, uniform
@@ -202,9 +202,9 @@ def test_a_name_that_no_model_has_is_refused():
 
 
 def test_each_model_is_bound_once_and_swept_once(monkeypatch):
-    shaping = Mock(wraps=predictor.shaped_table)
+    shaping = Mock(wraps=binding._shaped_table)
     sweeping = Mock(wraps=audit.sweep_features)
-    monkeypatch.setattr(predictor, "shaped_table", shaping)
+    monkeypatch.setattr(binding, "_shaped_table", shaping)
     monkeypatch.setattr(audit, "sweep_features", sweeping)
     comparison = icereport.compare(old, interacting, X, pairs=0)
     assert comparison.interactions["new"][0] > 0  # so a pair was measured after the sweep

@@ -146,7 +146,7 @@ def test_reports_of_two_formats_compare():
     today = icereport.explain(lambda t: t.a - t.b + t.c * t.d, uniform(500, "abcd", seed=2))
     comparison = icereport.compare(SAMPLES / "baseline_format_1.json", today)
     assert comparison.verdict.startswith("The effect of b changed direction")
-    assert "different rows" in comparison.to_markdown()
+    assert "different rows" in comparison.verdict
 
 
 def test_what_two_reports_cannot_use_is_refused(march):

@@ -44,7 +44,7 @@ def test_another_seed_is_changed_but_not_notable(baseline):
     assert comparison.interactions.is_empty()
     assert comparison.findings == [comparison.verdict]
     assert "within retraining noise" in comparison.verdict
-    assert "`random_state` `0` → `1`" in comparison.to_markdown()
+    assert "| `random_state` | 0 | 1 |" in comparison.to_markdown()
 
 
 def test_retrains_excuse_a_change_of_their_own_size_and_no_more(tmp_path):
