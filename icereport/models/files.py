@@ -29,6 +29,7 @@ _TRUSTED_NAMES = (
     "numpy.nan_to_num",
     "numpy.asarray",
     "scipy.interpolate._bsplines.BSpline",
+    "scipy.interpolate._bsplines._BSpline",
     "scipy._lib.array_api_compat.numpy._aliases.asarray",
     # The dtypes that a column selector looks for.
     "builtins.object",

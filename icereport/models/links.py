@@ -128,13 +128,16 @@ def _own_cut_off(model: Model, table: Table, seed: int) -> float | None:
     usual = 0.0 if model.link == "score" else 0.5
     holders = (model.estimator, unwrap(model.estimator).final)
     named = [getattr(one, name, None) for one in holders for name in _CUT_OFF_ATTRIBUTES]
-    declared = [float(value) for value in named if isinstance(value, Real)]
+    declared = {float(value) for value in named if isinstance(value, Real)} - {usual}
     for count in (_CUT_OFF_ROWS, None):
         low, high = _gap_between_classes(model, table, sampled_rows(table, count, seed))
-        for cut_off in (*declared, usual):
-            if low - _SLACK <= cut_off <= high + _SLACK:
-                return None if cut_off == usual else cut_off
-        if not low < high:
+        # An attribute of that name may be for something else, so it counts only if it alone suits.
+        suiting = [
+            one for one in (usual, *sorted(declared)) if low - _SLACK <= one <= high + _SLACK
+        ]
+        if len(suiting) == 1 or (suiting and count is None):
+            return None if suiting[0] == usual else suiting[0]
+        if not suiting and not low < high:
             return None  # no cut-off gives its decisions
     if not np.isfinite(high - low):
         return None  # it gives every row one class

@@ -86,6 +86,7 @@ def test_lightgbm(lightgbm, task, options):
         ("multiclass", {}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*booster=dart.* is deprecated")
 def test_xgboost(xgboost, task, options):
     X, signal = table(len(str(options)), missing=True, levels=True)
     kind = xgboost.XGBClassifier if task in ("binary", "multiclass") else xgboost.XGBRegressor

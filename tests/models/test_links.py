@@ -129,6 +129,10 @@ class Cautious(LogisticRegression):
         return (self.predict_proba(X)[:, 1] > 0.23).astype(int)
 
 
+class Unrelated(LogisticRegression):
+    threshold = 0.9  # no row reaches it, and no decision depends on it
+
+
 def with_cut_off(model, cut_off):
     selection = pytest.importorskip("sklearn.model_selection")
     if not hasattr(selection, "FixedThresholdClassifier"):
@@ -143,6 +147,7 @@ def with_cut_off(model, cut_off):
         (lambda: with_cut_off(LinearSVC(dual=False), -0.6), -0.6),
         (Cautious, 0.23),
         (LogisticRegression, None),
+        (Unrelated, None),
     ],
 )
 def test_decisions_are_the_models_own(make, cut_off):

@@ -30,6 +30,7 @@ _TRIAL_ROWS_A_CLASS = 10
 _TRIAL_REFITS = 150  # the first trial is as light as the lineups' refits
 # A refit is too weak if it explains less than this share of what the model does, and not by chance.
 _LEAST_SHARE_EXPLAINED = 0.8
+_LEAST_GAP = 0.02  # of the target's variance
 _STANDARD_ERRORS = 3
 
 
@@ -174,7 +175,8 @@ def _difference(bound: BoundModel, target: Target, rows: np.ndarray, refits: int
     their_fit = max(theirs.mean(), 0) ** 2
     gap = np.mean(own - theirs)
     standard_error = np.std(own - theirs) / np.sqrt(len(rows))
-    if their_fit < _LEAST_SHARE_EXPLAINED * own_fit and gap > _STANDARD_ERRORS * standard_error:
+    least_fit = min(_LEAST_SHARE_EXPLAINED * own_fit, own_fit - _LEAST_GAP)
+    if their_fit < least_fit and gap > _STANDARD_ERRORS * standard_error:
         return (
             f"it explains {their_fit:.0%} of the target's ranks in the rows of its own fit, "
             f"and the model {own_fit:.0%}"
