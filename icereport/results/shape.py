@@ -7,6 +7,8 @@ import numpy as np
 
 from icereport.results.axis import Axis
 
+NEARLY_ALL = 0.85  # of a curve's largest move: a sentence names no smaller one in its place
+_LEAST_LEG = 1 / 3  # of the largest move, for the one before or after it to be told too
 _LEAST_REVERSAL = 0.25  # of the curve's range, for a turn to count
 _MOST_TURNS = 5
 _LEVEL_WITH_EXTREME = 0.005  # of the range: a point this close to an extreme is as good as it
@@ -84,6 +86,38 @@ def widest_span(curve: np.ndarray, usable: np.ndarray | None = None) -> tuple[in
     low, high = np.unravel_index(distances.argmin(), distances.shape)
     start, end = sorted((int(lows[low]), int(highs[high])))
     return start, end
+
+
+def main_span(curve: np.ndarray, near_data: np.ndarray) -> tuple[int, int]:
+    """A (G) curve's largest move, or one nearly as large whose ends are `near_data`."""
+    if near_data.any() and np.ptp(curve[near_data]) >= NEARLY_ALL * np.ptp(curve):
+        return widest_span(curve, near_data)
+    return widest_span(curve)
+
+
+def course(curve: np.ndarray, near_data: np.ndarray) -> tuple[int, ...]:
+    """
+    The two to four grid indices through which a sentence follows a (G) curve.
+
+    They are the ends of its largest move, with the move before it and the move after it if those
+    are large too, as in a U.
+    """
+    start, end = main_span(curve, near_data)
+    upright = curve if curve[end] > curve[start] else -curve
+    least = _LEAST_LEG * np.ptp(curve)
+    # Before the largest rise the curve can only have fallen, and likewise after it.
+    before = _furthest((upright - upright[start])[start::-1], near_data[start::-1], least)
+    after = _furthest((upright[end] - upright)[end:], near_data[end:], least)
+    return tuple(sorted({start - before, start, end, end + after}))
+
+
+def _furthest(distances: np.ndarray, near_data: np.ndarray, least: float) -> int:
+    """The first index at which the distance is greatest, or 0 if that is under `least`."""
+    if distances.max() < least:
+        return 0
+    if near_data.any() and distances[near_data].max() >= NEARLY_ALL * distances.max():
+        distances = np.where(near_data, distances, 0)
+    return int(np.argmax(distances >= (1 - _LEVEL_WITH_EXTREME) * distances.max()))
 
 
 def parting_span(gap: np.ndarray, near_data: np.ndarray) -> tuple[int, int]:

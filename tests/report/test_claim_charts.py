@@ -1,5 +1,6 @@
 """The charts of the first screen and of "Against what happened", read back from what is drawn."""
 
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -67,6 +68,87 @@ def test_each_line_is_its_groups_curve(table, model, scale, curve, written):
         assert [x.min(), x.max()] == pytest.approx([0, 10], abs=0.02)
         assert y == pytest.approx(curve(rate * x), rel=0.02)
         assert texts_in(picture, "texts", colours[label])[-1] == text
+
+
+SHAPES = {
+    "U": lambda x, at: (x - at) ** 2 / 100,
+    "hump": lambda x, at: np.exp(-(((x - at) / 4) ** 2)),
+    "step": lambda x, at: 1.0 * (x > at),
+    "wave": lambda x, at: np.sin((x - at) / 2.5),
+    "spike on a slope": lambda x, at: x / 60 - 1.0 * (x == at),
+}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_sentence_names_the_largest_move_that_its_chart_draws(seed):
+    """Each pair of shapes, for two groups. The numbers are read off the drawn lines."""
+    rng = np.random.default_rng(seed)
+    shapes = [list(SHAPES.values())[index] for index in divmod(seed, len(SHAPES))]
+    places, sizes = rng.choice(np.arange(6, 24), 2, replace=False), rng.choice([-40, 25, 90], 2)
+    X = pd.DataFrame({"x": np.arange(240) // 2 % 30, "kind": ["u", "v"] * 120})
+
+    def model(t):
+        u, v = (size * f(t.x, x) for f, x, size in zip(shapes, places, sizes, strict=True))
+        return np.where(t.kind == "u", u, v)
+
+    finding = finding_on(icereport.explain(model, X, grid=30, pairs=0, jobs=1), "x")
+    picture = drawn(finding.claim)
+    strokes = [path.get("stroke") for path in picture.marks("series")]
+    colours = {label.text: label.get("fill") for label in picture.marks("labels")}
+    said = str(finding.statement)
+    for label, colour in colours.items():
+        across, y = picture.lines("series")[strokes.index(colour)].T
+        x = picture.values_across(across)
+        moves = list(moves_in(said, label))
+        for start, end, step in moves:
+            plotted = np.ptp(y) if start is None else y[at(x, end)] - y[at(x, start)]
+            assert step == pytest.approx(plotted, rel=0.07, abs=0.5), said
+        assert max(abs(step) for _, _, step in moves) >= 0.8 * np.ptp(y), said
+    assert len(colours) == 2
+
+
+def at(x, value):
+    return np.abs(x - value).argmin()
+
+
+def moves_in(said, group):
+    """Each move that a sentence gives a group, as its start, its end and its size."""
+    if shared := re.search(r"average, as x goes from (\d+) to (\d+)", said):
+        before = said.partition(f" where {group}")[0]
+        sign = 1 if re.findall("rises|falls", before)[-1] == "rises" else -1
+        yield int(shared[1]), int(shared[2]), sign * float(before.split()[-1])
+        return
+    clause = said.partition(f"where {group}, ")[2].partition(";")[0]
+    if extent := re.search(r"range of (\d+(?:\.\d+)?)", clause):
+        yield None, None, float(extent[1])
+    end = None
+    for verb, size, start, stop in re.findall(
+        r"(rises|falls) by (\S+) .*?from (\w+) to (\d+)", clause
+    ):
+        start, end = end if start == "there" else int(start), int(stop)
+        yield start, end, float(size) * (1 if verb == "rises" else -1)
+
+
+def test_a_group_hardly_changes_only_if_it_moves_nowhere(table):
+    def said(bump):
+        def model(t):
+            return np.where(t.kind == "u", t.x, bump * (t.x == 5))
+
+        return str(finding_on(icereport.explain(model, table, pairs=0), "x"))
+
+    assert "hardly changes where kind = v" in said(0.1)
+    assert "where kind = v, the prediction rises by 4 as x goes from 4 to 5, then falls" in said(4)
+
+
+def test_a_u_in_probabilities_is_told_as_a_fall_and_a_rise(table):
+    class Bowl(Classifier):
+        def predict_proba(self, t):
+            chance = np.where(t.kind == "u", 0.17 + 0.024 * (t.x - 5) ** 2, 0.05 + 0.05 * t.x)
+            return np.column_stack([1 - chance, chance])
+
+    finding = finding_on(icereport.explain(Bowl(), table, pairs=0), "x")
+    assert "falls from 77% to 17% as x goes from 0 to 5, then rises to 77% at 10" in str(finding)
+    assert texts_in(drawn(finding.claim), "texts") == ["5.0%", "55%", "77%", "17%", "77%"]
 
 
 def test_a_missing_value_is_drawn_apart_at_its_height():

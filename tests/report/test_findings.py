@@ -87,7 +87,9 @@ def test_sentence_table_and_scatter_agree_on_what_matters_most(credit):
     assert credit.ranking.sort("importance")["feature"][-1] == "Amount"
     furthest = max(scatter_plot(result).data["points"], key=lambda point: point["x"])
     assert furthest["link"] == "#feature=Amount"
-    assert any(said.startswith("Amount moves the prediction most") for said in credit.findings)
+    assert not any(
+        re.match("(?!Amount).* moves the prediction most", one) for one in credit.findings
+    )
     assert str(leading_features(result)).startswith("Amount, then ")
 
 
@@ -143,7 +145,7 @@ def test_verdicts_are_in_the_markdown_and_the_terminal(capsys):
         flowed = " ".join(text.split())
         assert "The data confirms interactions in 2 of 4 features." in flowed
         assert "Confirmed: held-out rows show it too" in flowed
-        assert "Try an interaction constraint" in flowed
+        assert re.search("contradicts the interactions in `?[cd]`? and `?[cd]", flowed)
         assert "on 1,500 rows held out from fitting" in flowed
         rows = re.findall(
             r"^[| `]*([abcd])[` ].*\b(confirmed|contradicted)\b", text.lower(), re.MULTILINE

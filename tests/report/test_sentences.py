@@ -6,6 +6,7 @@ and curves from calling the model.
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ MOVE = (
 STRETCH = r"as (\w+) (?:goes|changes) from (\S+) to (\S+?)"
 TURNS = rf"(?:(?:peaks?|dips?) at \w+ = {NUMBER}(?:(?:, | and ){NUMBER})*(?: and )?)+"
 WHERE = r"(where .+?|elsewhere)"
+EXTENT = rf"between {CHANCE} and {CHANCE}|(?:by a factor|over a range) of {NUMBER}"
 
 
 class Case:
@@ -242,7 +244,7 @@ class Reader:
             r"(.+) acts? alike on every row\.": self.alike,
             r"Changing (.+) changes no prediction\.": self.unused,
             r"Read (\w+) with care: (\d+)% of.+": self.most_extrapolated,
-            r"The curves stay near the data.+": self.near_data,
+            r"(\w+) comes (second|third): on average, (.+)\.": self.next_strongest,
         }.items():
             if found := re.fullmatch(pattern, text):
                 self.claim = finding.claim
@@ -269,16 +271,58 @@ class Reader:
             largest = max(np.ptp(curve[span]) for curve in curves)
             for text, curve in zip((first, second), curves, strict=True):
                 self.move(text, *curve[span], largest)
+            for text, curve in zip((first, second), curves, strict=True):
+                self.is_the_largest(text, [curve[span]], curve, curves)
             self.no_group_goes_against(subject, name, (where, other), curves, span)
         else:
-            by_turns = rf"{WHERE}, {SUBJECT} ({TURNS}); {WHERE}, (?:it|they) ({TURNS})"
-            where, subject, first, other, second = re.fullmatch(by_turns, clause).groups()
+            in_turn = rf"{WHERE}, {SUBJECT} (.+?); {WHERE}, (?:it|they) (.+?)(?:; the two part .+)?"
+            where, subject, first, other, second = re.fullmatch(in_turn, clause).groups()
             assert first != second
             curves = self.curves_of_groups(subject, name, where, other)
             for text, curve in zip((first, second), curves, strict=True):
-                self.turns(text, name, curve)
-            self.checked["contrast of peaks"] += 1
+                self.course(text, name, curve, curves)
+            self.checked["contrast of peaks" if "varying" in first else "two courses"] += 1
         self.is_drawn(curves)
+
+    def is_the_largest(self, text, moves, curve, curves):
+        """One of the moves that were named is at least 80% of the curve's largest."""
+        if text.startswith("hardly"):
+            assert np.ptp(curve) <= 0.04 * max(map(np.ptp, curves)) + 1e-9 * abs(curve[0])
+            self.checked["level"] += 1
+        else:
+            assert max(map(np.ptp, moves)) >= 0.8 * np.ptp(curve)
+
+    def course(self, text, name, curve, curves):
+        """What is said of one curve alone: its peaks, or its moves one after another."""
+        if text.startswith("hardly"):
+            return self.is_the_largest(text, [], curve, curves)
+        if found := re.fullmatch(rf"({TURNS}), varying ({EXTENT})", text):
+            self.turns(found[1], name, curve)
+            if chances := re.findall(CHANCE, found[2]):
+                assert is_chance(curve.min(), chances[0]) and is_chance(curve.max(), chances[1])
+            else:
+                size = np.exp(np.ptp(curve)) if "factor" in found[2] else np.ptp(curve)
+                assert rounds_to(size, found[2].split()[-1])
+            return None
+
+        first, *others = text.removesuffix(", among other ups and downs").split(", then ")
+        move, moved, start, end = re.fullmatch(rf"({MOVE}) {STRETCH}", first).groups()
+        assert moved == name
+        stops = [self.point(name, start), self.point(name, end)]
+        self.move(move, *curve[stops])
+        for leg in others:
+            if found := re.fullmatch(rf"(rises|falls) to ({CHANCE}) at (\S+)", leg):
+                stops.append(self.point(name, found[3]))
+                assert is_chance(curve[stops[-1]], found[2])
+                assert (curve[stops[-1]] > curve[stops[-2]]) == (found[1] == "rises")
+            else:
+                move, end = re.fullmatch(rf"({MOVE}) from there to (\S+)", leg).groups()
+                stops.append(self.point(name, end))
+                self.move(move, *curve[stops[-2:]])
+            self.checked["second move"] += 1
+        return self.is_the_largest(
+            text, [curve[list(two)] for two in pairwise(stops)], curve, curves
+        )
 
     def groups(self, where, other):
         first = rows_where(where.removeprefix("where "), self.case.X)
@@ -352,20 +396,17 @@ class Reader:
         assert self.importance(name) == pytest.approx(max(map(self.importance, self.report)))
         assert self.report.ranking.sort("importance")["feature"][-1] == name
         self.checked["superlative"] += 1
-        if found := re.fullmatch(rf"{SUBJECT} ({MOVE}) {STRETCH}", clause):
-            subject, move, _, start, end = found.groups()
-            curve = self.curve(subject, name, self.everyone)
-            self.move(move, curve[self.point(name, start)], curve[self.point(name, end)])
-        else:
-            pattern = rf"{SUBJECT} ({TURNS}|moves? up and down), varying (.+)"
-            subject, turns, extent = re.fullmatch(pattern, clause).groups()
-            curve = self.curve(subject, name, self.everyone)
-            self.turns(turns, name, curve)
-            if found := re.fullmatch(rf"between ({CHANCE}) and ({CHANCE})", extent):
-                assert is_chance(curve.min(), found[1]) and is_chance(curve.max(), found[2])
-            else:
-                size = np.exp(np.ptp(curve)) if "factor" in extent else np.ptp(curve)
-                assert rounds_to(size, extent.split()[-1])
+        self.average(name, clause)
+
+    def next_strongest(self, name, place, clause):
+        importances = sorted(map(self.importance, self.report), reverse=True)
+        assert self.importance(name) == pytest.approx(importances[1 if place == "second" else 2])
+        self.average(name, clause)
+
+    def average(self, name, clause):
+        subject, text = re.fullmatch(rf"{SUBJECT} (.+)", clause).groups()
+        curve = self.curve(subject, name, self.everyone)
+        self.course(text, name, curve, [curve])
         self.is_drawn([curve])
 
     def when_missing(self, subject, move, name):
@@ -396,9 +437,6 @@ class Reader:
         assert self.extrapolated(name) == pytest.approx(max(map(self.extrapolated, self.report)))
         assert rounds_to(100 * self.extrapolated(name), share)
 
-    def near_data(self):
-        assert max(map(self.extrapolated, self.report)) < 0.05
-
 
 def test_every_finding_about_many_random_models_is_true():
     checked = Counter()
@@ -414,5 +452,5 @@ def test_every_finding_about_many_random_models_is_true():
                     error.add_note(f"seed {seed}: {finding}")
                     raise
     kinds = ["number", "ratio", "probability", "level", "peak", "dip", "contrast of peaks"]
-    kinds += ["group", "superlative", "missing", "alike"]
+    kinds += ["group", "superlative", "missing", "alike", "two courses", "second move"]
     assert all(checked[kind] >= 3 for kind in kinds), checked

@@ -1,6 +1,7 @@
 """Makes the small plot beside a finding, which shows just what its sentence claims."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -58,23 +59,28 @@ def claim_plot(claim: Claim) -> Plot:
 
 
 def _without_crowded_levels(claim: Claim) -> Claim:
-    """Many levels that have no order make only a zigzag, so just the two quoted ones are kept."""
+    """Many levels that have no order make only a zigzag, so just the quoted ones are kept."""
     axis = claim.axis
     if not axis.nominal or axis.ordered or claim.span is None or len(axis.grid) <= _MOST_LEVELS:
         return claim
-    kept = list(claim.span)
-    two_levels = replace(
+    kept = sorted({mark for line in claim.lines for mark in line.marks})
+    quoted = replace(
         axis,
         grid=axis.grid[kept],
-        positions=np.arange(2.0),
+        positions=np.arange(float(len(kept))),
         shares=axis.shares[kept],
         levels=tuple(axis.levels[index] for index in kept),
     )
     lines = tuple(
-        replace(line, values=line.values[kept], extrapolated=line.extrapolated[kept], marks=(0, 1))
+        replace(
+            line,
+            values=line.values[kept],
+            extrapolated=line.extrapolated[kept],
+            marks=tuple(map(kept.index, line.marks)),
+        )
         for line in claim.lines
     )
-    return replace(claim, axis=two_levels, lines=lines, span=(0, 1))
+    return replace(claim, axis=quoted, lines=lines, span=(0, len(kept) - 1))
 
 
 def _with_missing(line: Line) -> np.ndarray:
@@ -187,8 +193,11 @@ def _value_texts(claim: Claim, line: Line) -> dict[int, str]:
         return {len(line.values): _texts_of_move(claim, line.present, line.missing)[1]}
     if claim.span is None or line.is_level:
         return {}
-    texts = _texts_of_move(claim, *line.values[list(claim.span)])
-    return dict(zip(claim.span, texts, strict=True))
+    texts: dict[int, str] = {}
+    for start, end in pairwise(line.marks):
+        first, texts[end] = _texts_of_move(claim, line.values[start], line.values[end])
+        texts.setdefault(start, first)
+    return dict(sorted(texts.items()))
 
 
 def _texts_of_move(claim: Claim, before: float, after: float) -> tuple[str, str]:

@@ -87,6 +87,13 @@ class Terms:
         change = number_text(100 * abs(float(ratio) - 1))
         return f"{direction} by {change}% (× {ratio})"
 
+    def next_move(self, before: float, after: float, place: str) -> str:
+        """A move that starts where the last one ended, and ends at the value `place`."""
+        if self.unit == "probability":
+            direction = self.verb("rise" if after > before else "fall")
+            return f"{direction} to {probability_texts(before, after)[1]} at {place}"
+        return f"{self.move(before, after)} from there to {place}"
+
     def extent(self, curve: np.ndarray) -> str:
         """How far a (G) curve ranges, as a phrase that follows "varies"."""
         if self.unit == "probability":
@@ -115,6 +122,11 @@ class Terms:
         if self.unit == "ratio":
             return self.output.quantity("response")
         return self.output.quantity(self.scale)
+
+
+def unit(output: Output, scale: str | None = None) -> str:
+    """What a distance between curves is measured in: "log-odds", or "predicted price"."""
+    return output.quantity(scale, unnamed=output.is_class)
 
 
 def stretch(axis: Axis, start: int, end: int, name: str | None = None) -> Sentence:

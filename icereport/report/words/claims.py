@@ -12,7 +12,7 @@ from icereport.results.output import Output
 # The verdict of a test, or "untested" where there could have been one.
 Standing = Literal["confirmed", "contradicted", "undecided", "untested"]
 Unit = Literal["number", "probability", "ratio"]
-FindingKind = Literal["unreliable", "interaction", "effect", "note"]
+FindingKind = Literal["unreliable", "interaction", "noise", "effect", "note"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Line:
     label: str  # a rule, "other rows" or "all rows"
     values: np.ndarray  # (G) in the claim's unit
     extrapolated: np.ndarray  # (G) whether most of these rows' points are unlike the data there
-    marks: tuple[int, ...] = ()  # the grid indices that the sentence quotes
+    marks: tuple[int, ...] = ()  # the grid indices that the sentence quotes, in its order
     missing: float | None = None  # the value at "missing", if the sentence is about that
     present: float | None = None  # what that is set against: the mean over the other values
     is_level: bool = False  # the sentence says that it hardly changes, and quotes no figure
@@ -38,7 +38,7 @@ class Claim:
     unit: Unit  # a ratio is to the line's value at the start of `span`, or of the grid
     quantity: str  # a title for the values
     lines: tuple[Line, ...]
-    span: tuple[int, int] | None = None  # the grid indices between which a move is measured
+    span: tuple[int, int] | None = None  # from the first mark to the last, if moves are told
     verdict: Standing | None = None
     noise: float = 0.0  # differences up to this size are the model's rounding
 

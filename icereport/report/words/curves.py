@@ -1,5 +1,6 @@
 """Describes a feature's curves: their average, and how two groups of rows differ."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -8,10 +9,19 @@ import numpy as np
 from icereport.report.words.amounts import Terms, stretch
 from icereport.report.words.claims import Claim, Line
 from icereport.report.words.sentence import Name, Sentence, say
+from icereport.results.axis import Axis
 from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult, Group
 from icereport.results.output import Output
-from icereport.results.shape import Turns, directions, flat_limit, parting_span
+from icereport.results.shape import (
+    NEARLY_ALL,
+    Turns,
+    course,
+    directions,
+    flat_limit,
+    main_span,
+    parting_span,
+)
 
 # How far two groups' curves must part, as a share of the taller one's height.
 _LEAST_PARTING = 0.1  # for there to be a contrast
@@ -46,17 +56,38 @@ def average_effect(feature: FeatureResult, output: Output) -> tuple[Sentence, Cl
         return said, replace(terms.claim(axis, [line]), noise=curves.noise)
 
     turns = Turns((), (), 0) if axis.nominal else Turns.of(curve)
-    if turns.too_many or turns.named:
-        shape = f"{terms.verb('move')} up and down"
-        if turns.named:
-            shape = turns.phrase(axis, terms.verb)
-        said = say("{} {}, varying {}", terms.subject, shape, terms.extent(curve))
+    if len(turns.named) > 1:
+        said = say("{} {}", terms.subject, _peaks(terms, axis, turns, curve))
         return said, terms.claim(axis, [replace(line, marks=turns.named)])
 
-    start, end = parting_span(curve, ~line.extrapolated)
-    move = terms.move(curve[start], curve[end])
-    said = say("{} {} {}", terms.subject, move, stretch(axis, start, end))
-    return said, terms.claim(axis, [replace(line, marks=(start, end))], (start, end))
+    line = replace(line, marks=_stops(axis, line))
+    said = say("{} {}", terms.subject, _followed(terms, axis, line))
+    return said, terms.claim(axis, [line], (line.marks[0], line.marks[-1]))
+
+
+def _stops(axis: Axis, line: Line, others: Sequence[_Side] = ()) -> tuple[int, ...]:
+    """One move tells levels, which have no order, and a curve that is slight beside `others`."""
+    tallest = max((float(np.ptp(other.curve)) for other in others), default=0)
+    if axis.nominal or np.ptp(line.values) < _LEAST_HEIGHT * tallest:
+        return main_span(line.values, ~line.extrapolated)
+    return course(line.values, ~line.extrapolated)
+
+
+def _followed(terms: Terms, axis: Axis, line: Line) -> Sentence:
+    """A line from mark to mark: "falls by 3 as x goes from 0 to 5, then rises by 2 …"."""
+    values = line.values
+    start, end = line.marks[:2]
+    said = say("{} {}", terms.move(values[start], values[end]), stretch(axis, start, end))
+    for start, end in pairwise(line.marks[1:]):
+        place = axis.spoken(axis.positions[end])
+        said = say("{}, then {}", said, terms.next_move(values[start], values[end], place))
+    if not axis.nominal and Turns.of(values).count > len(line.marks) - 1:
+        return say("{}, among other ups and downs", said)
+    return said
+
+
+def _peaks(terms: Terms, axis: Axis, turns: Turns, curve: np.ndarray) -> str:
+    return f"{turns.phrase(axis, terms.verb)}, varying {terms.extent(curve)}"
 
 
 def missing_effect(feature: FeatureResult, output: Output) -> tuple[Sentence, Claim]:
@@ -108,23 +139,81 @@ def contrast(feature: FeatureResult, output: Output) -> tuple[Sentence, Claim] |
         if by_turns is not None:
             return by_turns
 
-    moves = _moves(terms, curves, (start, end), noise)
-    if moves[0] == moves[1]:
-        return None
-    said = say(
-        "{}, {} {} {}, {} {}",
-        stretch(feature.axis, start, end),
-        terms.subject,
-        moves[0],
-        sides[0].where,
-        _continued(*moves),
-        sides[1].where,
+    return _side_by_side(feature.axis, terms, sides, (start, end), noise) or _one_by_one(
+        feature.axis, terms, sides, (start, end), noise
     )
-    lines = [
-        replace(side.line((start, end)), is_level=move == terms.move(0, 0))
-        for side, move in zip(sides, moves, strict=True)
-    ]
-    return said, terms.claim(feature.axis, lines, (start, end))
+
+
+def _side_by_side(
+    axis: Axis, terms: Terms, sides: list[_Side], parting: tuple[int, int], noise: float
+) -> tuple[Sentence, Claim] | None:
+    """Both groups' moves over one stretch, if there is one that tells nearly all of both."""
+    flat_within = flat_limit([side.curve for side in sides], noise)
+    moving = [side for side in sides if not _is_level(terms, side, flat_within)]
+    stops = [_stops(axis, side.line(()), sides) for side in moving]
+    if any(len(own) > 2 for own in stops):
+        return None
+
+    gap = sides[0].curve - sides[1].curve
+    for start, end in [parting, *stops]:
+        tells_all = all(
+            abs(side.curve[end] - side.curve[start]) >= NEARLY_ALL * np.ptp(side.curve)
+            for side in moving
+        )
+        moves = [
+            terms.move(side.curve[start], side.curve[end]) if side in moving else terms.move(0, 0)
+            for side in sides
+        ]
+        if tells_all and moves[0] != moves[1] and _shows(gap, (start, end), parting):
+            said = say(
+                "{}, {} {} {}, {} {}",
+                stretch(axis, start, end),
+                terms.subject,
+                moves[0],
+                sides[0].where,
+                _continued(*moves),
+                sides[1].where,
+            )
+            lines = [replace(one.line((start, end)), is_level=one not in moving) for one in sides]
+            return said, terms.claim(axis, lines, (start, end))
+    return None
+
+
+def _one_by_one(
+    axis: Axis, terms: Terms, sides: list[_Side], parting: tuple[int, int], noise: float
+) -> tuple[Sentence, Claim] | None:
+    """Each group's own course. None if they read the same."""
+    flat_within = flat_limit([side.curve for side in sides], noise)
+    lines, courses = [], []
+    for side in sides:
+        if _is_level(terms, side, flat_within):
+            lines.append(replace(side.line(()), is_level=True))
+            courses.append(say(terms.move(0, 0)))
+        else:
+            lines.append(side.line(_stops(axis, side.line(()), sides)))
+            courses.append(_followed(terms, axis, lines[-1]))
+    if courses[0] == courses[1]:
+        return None
+    said = _in_turn(terms, sides, courses)
+    marks = [mark for line in lines for mark in line.marks]
+    if not _shows(sides[0].curve - sides[1].curve, marks, parting):
+        said = say("{}; the two part most {}", said, stretch(axis, *parting))
+    return said, terms.claim(axis, lines, (min(marks), max(marks)))
+
+
+def _in_turn(terms: Terms, sides: list[_Side], phrases: Sequence[str | Sentence]) -> Sentence:
+    first = say("{}, {} {}", sides[0].where, terms.subject, phrases[0])
+    return say("{}; {}, {} {}", first, sides[1].where, terms.pronoun, phrases[1])
+
+
+def _is_level(terms: Terms, side: _Side, flat_within: float) -> bool:
+    """Whether a group's curve hardly moves anywhere."""
+    return terms.move(side.curve.min(), side.curve.max(), flat_within) == terms.move(0, 0)
+
+
+def _shows(gap: np.ndarray, points: Sequence[int], parting: tuple[int, int]) -> bool:
+    """Whether the values at these points show at least half of how far two curves part."""
+    return bool(np.ptp(gap[list(points)]) >= np.ptp(gap[list(parting)]) / 2)
 
 
 def _in_spoken_order(feature: FeatureResult) -> list[Group]:
@@ -192,14 +281,6 @@ def _story(curves: list[np.ndarray], span: tuple[int, int], noise: float) -> lis
     return [int(np.sign(move)) if abs(move) > noise else 0 for move in (first, second, difference)]
 
 
-def _moves(
-    terms: Terms, curves: list[np.ndarray], span: tuple[int, int], noise: float
-) -> list[str]:
-    ends = [curve[list(span)] for curve in curves]
-    flat_within = flat_limit(ends, noise)
-    return [terms.move(before, after, flat_within) for before, after in ends]
-
-
 def _continued(first: str, second: str) -> str:
     """The second move, to follow the first: "and by 3", or "but falls by 3"."""
     verb, _, size = second.partition(" ")
@@ -223,15 +304,11 @@ def _by_turns(
     slack = _SAME_PLACE * len(feature.grid)
     if _coincide(first.peaks, second.peaks, slack) and _coincide(first.dips, second.dips, slack):
         return None
-    said = say(
-        "{}, {} {}; {}, {} {}",
-        sides[0].where,
-        terms.subject,
-        first.phrase(feature.axis, terms.verb),
-        sides[1].where,
-        terms.pronoun,
-        second.phrase(feature.axis, terms.verb),
-    )
+    phrases = [
+        _peaks(terms, feature.axis, turns, side.curve)
+        for turns, side in zip((first, second), sides, strict=True)
+    ]
+    said = _in_turn(terms, sides, phrases)
     lines = [sides[0].line(first.named), sides[1].line(second.named)]
     return said, terms.claim(feature.axis, lines)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from icereport.report.words.amounts import unit
 from icereport.report.words.claims import Claim, Finding
 from icereport.report.words.curves import (
     average_effect,
@@ -198,9 +199,9 @@ def _share_in_claim(shares: np.ndarray, claim: Claim) -> float:
     """The mean of (G) `shares` over the grid points that a claim is about."""
     if claim.span is None:
         return float(shares.mean())
-    start, end = claim.span
     if claim.axis.nominal:
-        return float(shares[[start, end]].mean())
+        return float(shares[[mark for line in claim.lines for mark in line.marks]].mean())
+    start, end = claim.span
     return float(shares[start : end + 1].mean())
 
 
@@ -208,30 +209,21 @@ def _share_in_claim(shares: np.ndarray, claim: Claim) -> float:
 
 
 def feature_facts(
-    feature: FeatureResult, output: Output | None = None, shown: Curves | None = None
+    feature: FeatureResult, output: Output, shown: Curves | None = None
 ) -> list[tuple[str, str]]:
     """
     The feature's figures, each as a label and its text.
 
-    `shown` are the curves in view, which may be the feature's other scale. The scores stay on the
-    report's scale. Where there are two scales, `output` lets each figure name its own.
+    `shown` are the curves in view, which may be the feature's other scale. The score stays on the
+    report's scale.
     """
     shown = shown or feature
-
-    def on(scale: str) -> str:
-        if output is None or feature.other_scale is None:
-            return ""
-        return f" ({output.scale_word(scale)})"
-
     scores = feature.scores
-    spread = number_text(scores.cice_spread)
-    supported_spread = number_text(scores.supported_spread)
     listed = [
-        ("Score" + on(feature.scale), _score_text(scores)),
+        ("Score", _score_text(scores)),
         *evidence_facts(feature.evidence),
-        ("Spread" + on(feature.scale), f"{spread}; {supported_spread} near the data"),
         ("Extrapolated", f"{percent(scores.extrapolated_share)} of points"),
-        ("SD between curves" + on(shown.scale), _dispersion_text(shown)),
+        (f"SD between curves ({unit(output, shown.scale)})", _dispersion_text(shown)),
     ]
     if feature.partners:
         partners = [f"{partner.name} {percent(partner.share)}" for partner in feature.partners]
@@ -240,7 +232,7 @@ def feature_facts(
     label = feature.axis.label
     regions = [f"{label(start, 3)} to {label(end, 3)}" for start, end in shown.regions]
     if regions:
-        listed.append(("Region of interaction" + on(shown.scale), "; ".join(regions)))
+        listed.append(("Slopes differ most at", f"{feature.name} = {'; '.join(regions)}"))
     return listed
 
 
@@ -250,7 +242,7 @@ def _score_text(scores: Scores) -> str:
     if scores.score == 0:
         return "0"
     score, low, high = aligned([scores.score, scores.score_low, scores.score_high], 2)
-    return f"{score} ({low} to {high})"
+    return f"{score} ({low} to {high}) of the SD of the predictions"
 
 
 def _dispersion_text(curves: Curves) -> str:

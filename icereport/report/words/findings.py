@@ -1,6 +1,6 @@
 """Writes the headline of a report, and the few findings beneath it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from icereport.report.words.claims import Finding
 from icereport.report.words.curves import average_effect, missing_effect, missing_matters_most
@@ -15,7 +15,7 @@ from icereport.report.words.sentence import (
     percent,
     say,
 )
-from icereport.report.words.verdicts import REMEDY, testing_note
+from icereport.report.words.verdicts import testing_note
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.feature import FeatureResult
 from icereport.results.output import AdditiveScale
@@ -27,7 +27,7 @@ _MOST_INTERACTIONS = 3
 _SLIGHT_SCORE = 0.1
 _NEARLY_ADDITIVE = 1 - 4 * _SLIGHT_SCORE**2  # as a share of the variance
 _NOTABLE_SHARE_OF_WIDEST = 0.25  # an interaction's spread, beside the widest
-_NOTABLE_EXTRAPOLATION = 0.05
+_NOTABLE_EXTRAPOLATION = 0.25
 
 
 def headline(result: OutputResult, audit: Audit | None = None) -> str:
@@ -82,12 +82,39 @@ def findings(result: OutputResult, audit: Audit | None = None) -> list[Finding]:
         skipped = say(said, link="#about")
         return [*warnings, Finding.of(skipped)]
     found = list(_additive_on_another_scale(result))
-    found += _interactions(result, audit) or [_no_interactions(result)]
+    told = _told(result)
+    found += (
+        _interactions(told, result, audit) if _interacting(result) else [_no_interactions(result)]
+    )
     found += _interaction_off_the_grid(result, audit)
-    found += _effects(result)
+    found += _strongest_missing_effect(result)
+    found += _effects(result, told)
+    if noise := noise_sentence([result]):
+        found.append(Finding.of(noise, "noise"))
     cautioned = {finding.link for finding in found if finding.cautions}
     places_left = max(_USUAL_FINDINGS - len(found), 0)
     return warnings + found + list(_notes(result, cautioned))[:places_left]
+
+
+def noise_sentence(results: Sequence[OutputResult]) -> Sentence | None:
+    """One line for all the features whose interaction was tested, and confirmed in no output."""
+    features = [(feature, result) for result in results for feature in result.features]
+    real = {feature.name for feature, result in features if _is_confirmed_at_all(feature, result)}
+    tested = [one for one, _ in features if one.evidence is not None and one.name not in real]
+    against = list(dict.fromkeys(one.name for one in tested if _is("contradicted", one)))
+    unknown = list(dict.fromkeys(one.name for one in tested if one.name not in against))
+    if against and unknown:
+        template = "The data contradicts the interactions in {}, and cannot tell {} from noise."
+        others = say("those in {}", name_list(unknown, most=2))
+        return say(template, name_list(against), others, link="#ranking")
+    if against:
+        return say(
+            "The data contradicts the interactions in {}.", name_list(against), link="#ranking"
+        )
+    if unknown:
+        template = "The data cannot tell the interactions in {} from noise."
+        return say(template, name_list(unknown), link="#ranking")
+    return None
 
 
 def _interacting(result: OutputResult) -> list[FeatureResult]:
@@ -137,11 +164,7 @@ def _verdicts_headline(result: OutputResult) -> str:
     pairs = sum(_is("confirmed", pair) for pair in result.pairs)
     if pairs:
         return f"The data confirms an interaction in {counted(pairs, 'pair')} of features."
-    opening = "The data confirms none of this model’s interactions"
-    contradicted = sum(_is("contradicted", feature) for feature in result.features)
-    if contradicted:
-        return f"{opening}, and contradicts them in {contradicted:,} of {_swept(result)}."
-    return f"{opening}: it cannot tell them from noise."
+    return "The data confirms none of this model’s interactions."
 
 
 def _additive_share(result: OutputResult) -> str:
@@ -156,26 +179,32 @@ def _share_text(additive_share: float) -> str:
     return percent(min(additive_share, 0.999))
 
 
-def _interactions(result: OutputResult, audit: Audit | None) -> list[Finding]:
+def _told(result: OutputResult) -> list[FeatureResult]:
+    """The interactions that get a sentence: the confirmed ones or, with no test, the largest."""
     interacting = _interacting(result)
-    if not interacting:
-        return []
-    widest = max(interacting, key=lambda feature: feature.scores.cice_spread)
-    least_spread = _NOTABLE_SHARE_OF_WIDEST * widest.scores.cice_spread
-    notable = [feature for feature in interacting if feature.scores.cice_spread >= least_spread]
-    confirmed = [feature for feature in interacting if _is_confirmed_at_all(feature, result)]
-    told = _one_of_each_pair(confirmed + notable)[:_MOST_INTERACTIONS]
+    if any(feature.evidence is not None for feature in interacting):
+        chosen = [feature for feature in interacting if _is_confirmed_at_all(feature, result)]
+    else:
+        widest = max((feature.scores.cice_spread for feature in interacting), default=0)
+        least = _NOTABLE_SHARE_OF_WIDEST * widest
+        chosen = [feature for feature in interacting if feature.scores.cice_spread >= least]
+    return _one_of_each_pair(chosen)[:_MOST_INTERACTIONS]
 
+
+def _interactions(
+    told: list[FeatureResult], result: OutputResult, audit: Audit | None
+) -> list[Finding]:
+    if not told:
+        return []
     found = [feature_finding(feature, result, audit) for feature in told]
-    if audit is not None and found[0].verdict == "untested":
+    widest = max(result.features, key=lambda feature: feature.scores.cice_spread)
+    slightness = list(_slightness(result, widest))
+    if found[0].verdict not in ("untested", None):
+        return found + slightness
+    if audit is not None:
         found[0] = _with_what_to_pass(found[0], audit)
-    # Confirmed interactions lead. Otherwise the first thing to know is that they hardly matter.
-    place = sum(feature in confirmed for feature in told)
-    found[place:place] = _slightness(result, widest)
-    if not any(_is("contradicted", feature) for feature in told):
-        # Without a confirmed one, the headline counts even the small ones, so name them all.
-        found += _contradicted(notable if confirmed else interacting)
-    return found
+    # With no verdict, the first thing to know is that they hardly matter.
+    return slightness + found
 
 
 def _is_confirmed_at_all(feature: FeatureResult, result: OutputResult) -> bool:
@@ -194,19 +223,6 @@ def _with_what_to_pass(finding: Finding, audit: Audit) -> Finding:
     return Finding.of(
         finding.statement, finding.kind, said, finding.cautions, finding.verdict, finding.claim
     )
-
-
-def _contradicted(features: list[FeatureResult]) -> Iterator[Finding]:
-    """One finding for the contradicted features, when none has a finding of its own."""
-    names = [feature.name for feature in features if _is("contradicted", feature)]
-    if names:
-        template = "The model also has interactions in {}."
-        yield Finding.of(
-            say(template, name_list(names), link=feature_link(names[0])),
-            "interaction",
-            say("Contradicted: most of what is drawn there is not in the data. {}", REMEDY),
-            verdict="contradicted",
-        )
 
 
 def _slightness(result: OutputResult, widest: FeatureResult) -> Iterator[Finding]:
@@ -274,10 +290,6 @@ def _interaction_off_the_grid(result: OutputResult, audit: Audit | None) -> list
     return []
 
 
-def _effects(result: OutputResult) -> list[Finding]:
-    return [*_strongest_missing_effect(result), *_strongest_effect(result)]
-
-
 def _limits_of_most(result: OutputResult) -> list[str]:
     """What has to be said with any claim that a feature moves the prediction most."""
     limits = []
@@ -298,29 +310,26 @@ def _notes(result: OutputResult, cautioned: set[str]) -> Iterator[Finding]:
         verb = "acts" if len(additive) == 1 else "act"
         link = feature_link(additive[0])
         yield Finding.of(say("{} {} alike on every row.", name_list(additive), verb, link=link))
-    extrapolation = _extrapolation(result)
-    if extrapolation.link not in cautioned:
-        yield extrapolation
+    yield from _extrapolation(result, cautioned)
     unused = [feature.name for feature in features if feature.is_unused]
     if unused:
         link = feature_link(unused[0])
         yield Finding.of(say("Changing {} changes no prediction.", name_list(unused), link=link))
 
 
-def _strongest_effect(result: OutputResult) -> Iterator[Finding]:
-    """The feature of the highest `importance`, which the ranking and the scatter show too."""
-    feature = max(result.features, key=lambda feature: feature.scores.importance)
-    if not feature.scores.importance or feature.scores.cancels:
-        return
-    effect, claim = average_effect(feature, result.output)
-    statement = say(
-        "{}{} moves the prediction most: on average, {}.",
-        "".join(f"{limit}, " for limit in _limits_of_most(result)).capitalize(),
-        Name(feature.name),
-        effect,
-        link=feature_link(feature.name),
-    )
-    yield Finding.of(statement, "effect", cautions=effect_cautions(feature, claim), claim=claim)
+def _effects(result: OutputResult, told: list[FeatureResult]) -> Iterator[Finding]:
+    """The features of the highest `importance`. With no interaction to tell, they are the story."""
+    by_importance = sorted(result.features, key=lambda feature: -feature.scores.importance)
+    for place, feature in enumerate(by_importance[: 1 if told else _MOST_LEADING]):
+        if not feature.scores.importance or feature.scores.cancels or feature in told:
+            continue
+        effect, claim = average_effect(feature, result.output)
+        opening = say("{} comes {}", Name(feature.name), ("first", "second", "third")[place])
+        if place == 0:
+            limits = "".join(f"{limit}, " for limit in _limits_of_most(result)).capitalize()
+            opening = say("{}{} moves the prediction most", limits, Name(feature.name))
+        statement = say("{}: on average, {}.", opening, effect, link=feature_link(feature.name))
+        yield Finding.of(statement, "effect", cautions=effect_cautions(feature, claim), claim=claim)
 
 
 def _strongest_missing_effect(result: OutputResult) -> Iterator[Finding]:
@@ -333,21 +342,12 @@ def _strongest_missing_effect(result: OutputResult) -> Iterator[Finding]:
         yield Finding.of(statement, "effect", claim=claim)
 
 
-def _extrapolation(result: OutputResult) -> Finding:
+def _extrapolation(result: OutputResult, cautioned: set[str]) -> Iterator[Finding]:
     worst = max(result.features, key=lambda feature: feature.scores.extrapolated_share)
     share = worst.scores.extrapolated_share
-    if share >= _NOTABLE_EXTRAPOLATION:
-        statement = say(
-            "Read {} with care: {} of its curve points are combinations unlike any in the data.",
-            Name(worst.name),
-            percent(share),
-            link=feature_link(worst.name),
+    link = feature_link(worst.name)
+    if share >= _NOTABLE_EXTRAPOLATION and link not in cautioned:
+        template = (
+            "Read {} with care: {} of its curve points are combinations unlike any in the data."
         )
-    else:
-        statement = say(
-            "The curves stay near the data: no feature has {} of its points marked as "
-            "extrapolation.",
-            percent(_NOTABLE_EXTRAPOLATION),
-            link="#ranking",
-        )
-    return Finding.of(statement)
+        yield Finding.of(say(template, Name(worst.name), percent(share), link=link))
