@@ -38,7 +38,9 @@ class Document(ABC):
         """
         path = Path(path).expanduser()
         check_destination(path, SUFFIXES)
-        DocumentOptions.of(options).require_document([path])
+        chosen = DocumentOptions.of(options)
+        chosen.require_document([path])
+        chosen.protect_commentary([path])
         write_atomically(path, self.to_bytes(path.suffix, feature, **options))
 
     def to_bytes(

@@ -66,7 +66,7 @@ class Destinations:
             from icereport.report.outline import outline_of
             from icereport.report.writers.terminal import print_outline
 
-            print_outline(outline_of(document._results))
+            print_outline(outline_of(document._results, DocumentOptions.of(self.options)))
         for path in self.paths:
             if path not in failed:
                 print(f"Wrote {path}")
@@ -79,11 +79,12 @@ def _document_options(
 ) -> dict[str, Any]:
     """Join the configuration file and the flags, and check them. A flag wins."""
     configured = {}
-    if any(path.suffix.lower() in (".html", ".pdf") for path in paths):
+    if any(path.suffix.lower() in (".html", ".md", ".pdf") for path in paths):
         configured = read_config(config).document
     if flags.get("sign_off") is False:
         configured.pop("signers", None)
-    static = DocumentOptions.of(configured | flags).static
+    chosen = DocumentOptions.of(configured | flags)
+    chosen.protect_commentary(paths)
     # A key in the file is there for whenever a document is written. A flag is for this command.
-    DocumentOptions.of(flags | {"static": static}).require_document(paths)
+    DocumentOptions.of(flags | {"static": chosen.static}).require_document(paths)
     return configured | flags

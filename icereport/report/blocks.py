@@ -146,6 +146,15 @@ class Step(Block):
 
 
 @dataclass
+class Remark(Block):
+    """The author's own words, under a title that says whose they are."""
+
+    title: Text
+    paragraphs: list[Text]
+    feature: str = ""  # beside whose curves it stands
+
+
+@dataclass
 class Facts(Block):
     """Labels, each beside its text."""
 
@@ -299,6 +308,18 @@ class Outline:
     sections: list[Section]
     imprint: str  # at the foot of each sheet, so that a loose one can be traced
     small_print: Text  # ends a form that has no section on what was audited
+
+    def flat_opening(self) -> Iterator[Block]:
+        """The opening for a form that shows all outputs at once: each line names its output."""
+        for block in self.opening:
+            if not isinstance(block, ForOutput):
+                yield block
+                continue
+            for inner in block.blocks:
+                if isinstance(inner, Paragraph | Point):
+                    yield replace(inner, text=text(Span(f"For {block.title}: "), inner.text))
+                else:
+                    yield replace(block, blocks=[inner])
 
     def showing(self, *details: Detail) -> "Outline":
         """Only the blocks and columns of these details, with the deferred ones made."""

@@ -47,6 +47,8 @@ def read_config(path: Path | None) -> Config:
         if isinstance(settings.get(name), str):
             settings[name] = _beside(source, settings[name])
     document = {name: settings.pop(name) for name in DocumentOptions.names() if name in settings}
+    if isinstance(document.get("commentary"), str):
+        document["commentary"] = source.parent / Path(document["commentary"]).expanduser()
     check = settings.pop("check", None)
     if check is None:
         return Config(settings, None, document)

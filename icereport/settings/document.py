@@ -1,16 +1,19 @@
-"""The settings of the document: the static page and the PDF. None of them changes a result."""
+"""The settings of `save`, most of them for the static page and the PDF. None changes a result."""
 
 import datetime
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from icereport.errors import SettingsError
+from icereport.errors import FileError, SettingsError
 from icereport.settings.options import Options, names, one_of, option, optional, switch, whole
 
 _USUAL_SIGNERS = ("Prepared by", "Validated by", "Approved by")
 _LONGEST_DATE = 60  # characters
+_LONGEST_COMMENTARY = 200_000  # bytes
+_WITH_WORDS = (".html", ".md", ".pdf")
 
 
 def _date(value: Any) -> str:
@@ -31,12 +34,25 @@ def _roles(value: Any) -> tuple[str, ...]:
     return roles
 
 
+def _file(value: Any) -> Path:
+    if not isinstance(value, str | PathLike) or "\n" in str(value) or not str(value):
+        raise ValueError("the path of a Markdown file")
+    return Path(value).expanduser()
+
+
 @dataclass(frozen=True, eq=False)
 class DocumentOptions(Options):
     """How a report or a comparison is written as a document."""
 
     static: bool = option(
         False, switch, "Write .html as the document: the whole audit, with no script.", "switch"
+    )
+    commentary: Path | None = option(
+        None,
+        optional(_file),
+        "A Markdown file of your own words. Text before any heading is your opinion, on the first "
+        "page. A heading that names a feature or a rule puts its text there.",
+        metavar="FILE.md",
     )
     date: str | None = option(
         None,
@@ -72,8 +88,42 @@ class DocumentOptions(Options):
         """Whether a file with this suffix is written as the document."""
         return suffix.lower() == ".pdf" or (self.static and suffix.lower() == ".html")
 
-    def require_document(self, paths: Iterable[Path]) -> None:
-        """Raise if a date or signatures were asked for, and none of these files can show them."""
+    def read_commentary(self) -> str:
+        """The text of the commentary. It is empty without one."""
+        if self.commentary is None:
+            return ""
+        try:
+            with self.commentary.open("rb") as file:
+                content = file.read(_LONGEST_COMMENTARY + 1)
+            if len(content) > _LONGEST_COMMENTARY:
+                raise FileError(
+                    f"The commentary {self.commentary} is over {_LONGEST_COMMENTARY:,} bytes; "
+                    "shorten it, and leave out any embedded pictures."
+                )
+            return content.decode("utf-8-sig")
+        except OSError as error:
+            raise FileError(
+                f"Cannot read the commentary {self.commentary}: {error.strerror}; check the path."
+            ) from None
+        except UnicodeDecodeError:
+            raise FileError(
+                f"The commentary {self.commentary} is not text in UTF-8; save it as Markdown, in "
+                "that encoding."
+            ) from None
+
+    def protect_commentary(self, paths: Iterable[Path]) -> None:
+        """Raise if the commentary cannot be read, or if one of these files would replace it."""
+        self.read_commentary()
+        for path in paths:
+            if self.commentary and path.exists() and path.samefile(self.commentary):
+                raise FileError(f"{path} is the commentary; write to another file.")
+
+    def require_document(self, paths: Sequence[Path]) -> None:
+        """Raise if something was asked for that none of these files can show."""
+        if self.commentary and not any(path.suffix.lower() in _WITH_WORDS for path in paths):
+            raise SettingsError(
+                "A commentary is not kept in JSON or in an image; write a .html, .md or .pdf."
+            )
         is_wanted = self.date is not None or self.signature_lines
         if is_wanted and not any(self.gives_document(path.suffix) for path in paths):
             raise SettingsError(
@@ -86,6 +136,7 @@ class DocumentKeywords(TypedDict, total=False):
     """The keywords of `save`, for type checkers and editors."""
 
     static: bool
+    commentary: str | PathLike[str] | None
     date: str | datetime.date | None
     sign_off: bool
     signers: Sequence[str]

@@ -67,6 +67,11 @@
   #strong(one.number + ".")#label(one.anchor) #spans(one.caption)
 ]
 
+#let remark(one) = block(width: 100%, spacing: 11pt, inset: 7pt, fill: rgb("#f4f1ea"), stroke: (left: 1.5pt + accent), {
+  block(sticky: true, below: 6pt, text(size: small, weight: "bold", fill: accent, spans(one.title)))
+  for said in one.paragraphs { par(spans(said)) }
+})
+
 #let points(one) = {
   set text(size: 10pt)
   set par(leading: 0.48em)
@@ -232,6 +237,7 @@
   Heading: section,
   Paragraph: paragraph,
   Points: points,
+  Remark: remark,
   Facts: facts,
   Table: data-table,
   Figure: figure-block,

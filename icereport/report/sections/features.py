@@ -4,7 +4,7 @@ The features' curves. The page draws any feature on demand.
 On paper, a feature with something to say gets a part of its own, and the others share a grid.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import TypeVar
@@ -45,12 +45,12 @@ _MOST_NAMED = 30
 SMALL_HEIGHT = 75  # pixels
 
 
-def features_section(audit: Audit, room: int) -> Section:
-    """`room` is how many features a document may chart, over all outputs."""
+def features_section(audit: Audit, room: int, commented: Collection[str]) -> Section:
+    """A document may chart `room` features in all. The author has `commented` on some."""
     blocks: list[Block] = []
     if audit.outputs[0].with_curves:
         blocks.append(View("feature", has_heading=True))
-        blocks.append(Deferred(lambda: _on_paper(audit, room), detail=Detail.PAPER))
+        blocks.append(Deferred(lambda: _on_paper(audit, room, commented), detail=Detail.PAPER))
     return Section("curves", "Curves", blocks)
 
 
@@ -95,8 +95,8 @@ def without_axis_title(plot: Plot) -> Plot:
     return replace(plot, layout=replace(plot.layout, title=""))
 
 
-def _on_paper(audit: Audit, room: int) -> list[Block]:
-    leading = [_with_something_to_say(audit, result) for result in audit.outputs]
+def _on_paper(audit: Audit, room: int, commented: Collection[str]) -> list[Block]:
+    leading = [[*commented, *_with_something_to_say(audit, result)] for result in audit.outputs]
     ranked = [
         list(dict.fromkeys([*names, *result.with_curves]))
         for names, result in zip(leading, audit.outputs, strict=True)

@@ -21,6 +21,7 @@ from icereport.report.blocks import (
     Outline,
     Paragraph,
     Point,
+    Remark,
     Signatures,
     Span,
     Statement,
@@ -36,6 +37,7 @@ from icereport.report.charts.colours import palette
 from icereport.report.charts.drawing import for_paper, pictures
 from icereport.report.charts.overview import sparkline_plot
 from icereport.report.charts.plot import Plot
+from icereport.report.words.sentence import feature_link
 
 Data = dict[str, Any]
 
@@ -50,11 +52,11 @@ def document(outline: Outline) -> Data:
     """The whole outline, with its charts drawn."""
     shown = outline.showing(Detail.GIST, Detail.SUMMARY, Detail.MORE, Detail.FULL, Detail.PAPER)
     sheets = _Sheets(shown)
-    opening = list(sheets.blocks([*shown.opening, *shown.summary], in_opening=True))
+    opening = list(sheets.blocks([*shown.flat_opening(), *shown.summary]))
     body = []
     for section in shown.sections:
         body.append(sheets.heading(1, section.title, [f"#{section.id}"], section.new_page))
-        body += sheets.blocks(section.blocks)
+        body += sheets.section(section.blocks)
     sheets.finish()
     return {
         "kind": outline.kind,
@@ -73,6 +75,7 @@ class _Sheets:
         self._output: ForOutput | None = None  # the one whose blocks are being set
         self._counts: Counter[str] = Counter()
         self._explained: set[str] = set()
+        self._waiting: dict[str, Remark] = {}
         self._anchors: dict[tuple[str, str], str] = {}  # by address and output
         self._links: list[tuple[Data, tuple[str, str]]] = []
         self._undrawn: list[tuple[Data, tuple[Plot, int, int]]] = []
@@ -89,7 +92,7 @@ class _Sheets:
         placing = {"level": level, "number": number, "anchor": anchor, "new_page": new_page}
         return {"type": "Heading", "text": title, **placing}
 
-    def blocks(self, blocks: Iterable[Block], in_opening: bool = False) -> Iterator[Data]:
+    def blocks(self, blocks: Iterable[Block]) -> Iterator[Data]:
         """Each block as data. Points, and facts without a title, join those beside them."""
         for kind, run in groupby(blocks, type):
             alike: list[Any] = list(run)
@@ -99,7 +102,7 @@ class _Sheets:
                 yield self._facts(Facts([entry for block in alike for entry in block.entries]))
             else:
                 for number, block in enumerate(alike, 1):
-                    yield from self._block(block, number, in_opening)
+                    yield from self._block(block, number)
 
     def finish(self) -> None:
         """Draw the pictures, all at once, and point each link at its anchor."""
@@ -111,13 +114,18 @@ class _Sheets:
             if span["style"] == "pointer" and not span["link"]:
                 span["text"] = ""
 
-    def _block(self, block: Block, number: int, in_opening: bool) -> Iterator[Data]:
+    def _block(self, block: Block, number: int) -> Iterator[Data]:
         match block:
             case ForOutput():
-                yield from self._for_output(block, in_opening)
+                yield from self._for_output(block)
             case Subheading():
                 suffix = f", for {self._output.title}" if self._output else ""
                 yield self.heading(2, block.text + suffix, block.addresses, new_page=False)
+                waiting = [one for one in block.addresses if one in self._waiting]
+                yield from self.blocks([self._waiting.pop(address) for address in waiting])
+            case Remark():
+                paragraphs = [self._text(one) for one in block.paragraphs]
+                yield {"type": "Remark", "title": self._text(block.title), "paragraphs": paragraphs}
             case Paragraph():
                 yield self._paragraph(block.text, block.kind)
             case Statement():
@@ -137,15 +145,19 @@ class _Sheets:
                 fields = ["Name", "Signature", "Date"]
                 yield {"type": "Signatures", "signers": block.signers, "fields": fields}
 
-    def _for_output(self, block: ForOutput, in_opening: bool) -> Iterator[Data]:
-        first, *rest = block.blocks
-        if in_opening and isinstance(first, Paragraph):
-            first = replace(first, text=text(f"For {block.title}: ", first.text))
-        elif not isinstance(first, Subheading):
+    def _for_output(self, block: ForOutput) -> Iterator[Data]:
+        if not isinstance(block.blocks[0], Subheading):
             yield self.heading(2, f"For {block.title}", [], new_page=False)
         self._output = block
-        yield from self.blocks([first, *rest])
+        yield from self.blocks(block.blocks)
         self._output = None
+
+    def section(self, blocks: list[Block]) -> Iterator[Data]:
+        """A remark on a feature waits for the feature's subheading, or else comes last."""
+        on_features = [one for one in blocks if isinstance(one, Remark) and one.feature]
+        self._waiting = {feature_link(remark.feature): remark for remark in on_features}
+        yield from self.blocks(block for block in blocks if not getattr(block, "feature", ""))
+        yield from self.blocks(list(self._waiting.values()))
 
     def _anchor(self, anchor: str, addresses: Iterable[str]) -> str:
         for address in addresses:

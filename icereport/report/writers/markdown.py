@@ -20,6 +20,7 @@ from icereport.report.blocks import (
     Outline,
     Paragraph,
     Point,
+    Remark,
     Spark,
     Statement,
     Step,
@@ -74,7 +75,7 @@ class _Part:
 def markdown(outline: Outline) -> str:
     """The summary first, and then what is folded away."""
     shown = outline.showing(Detail.GIST, Detail.SUMMARY, Detail.MORE)
-    parts = [_Part([f"## {plain(outline.title)}"]), *_parts(shown.opening, "", "")]
+    parts = [_Part([f"## {plain(outline.title)}"]), *_parts(shown.flat_opening(), "", "")]
     for section in shown.sections:
         parts += _parts(section.blocks, section.title, "")
     parts += _parts(shown.summary, "", "")
@@ -138,6 +139,10 @@ def _lines(block: Block, number: int) -> list[str]:
         case Step():
             said = f"{number}. **{_text(block.title)}** {_text(block.text)}"
             return ["\n".join([said, *_fenced(block.code)])]  # as one, so that it is never cut
+        case Remark():
+            gap = "\n" if number > 1 else ""
+            quoted = [f">\n> {_text(paragraph)}" for paragraph in block.paragraphs]
+            return [f"{gap}> **{_text(block.title)}**", *quoted]
         case Facts():
             return [f"- {plain(name)}: {_text(value)}" for name, value in block.entries]
         case Subheading():

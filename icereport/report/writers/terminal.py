@@ -14,6 +14,7 @@ from icereport.report.blocks import (
     Outline,
     Paragraph,
     Point,
+    Remark,
     Statement,
     Step,
     Subheading,
@@ -32,7 +33,7 @@ def print_outline(outline: Outline) -> None:
     """Print the opening, and then each section."""
     shown = outline.showing(Detail.GIST)
     in_sections = [block for section in shown.sections for block in section.blocks]
-    print_blocks([*shown.opening, *in_sections, *shown.summary])
+    print_blocks([*shown.flat_opening(), *in_sections, *shown.summary])
     _print(Console(), outline.small_print, "dim")
 
 
@@ -57,6 +58,10 @@ def print_blocks(blocks: Iterable[Block]) -> None:
                 _print(console, text("NEXT ", block.title, " ", block.text))
                 for line in block.code.splitlines():
                     console.print(rich.text.Text(f"    {line}", style="cyan"), soft_wrap=True)
+            case Remark():
+                # The bar keeps a paragraph from starting a line, as a command to a CI runner does.
+                for spans in (block.title, *block.paragraphs):
+                    _print(console, text("│ ", spans))
             case Facts():
                 for name, value in block.entries:
                     _print(console, text(f"{name}: ", value))
