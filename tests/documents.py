@@ -70,3 +70,29 @@ def charts_of(page):
 
 def open_pdf(content):
     return pdfplumber.open(io.BytesIO(content))
+
+
+def spilt_text(pdf, margin=45):
+    """Each place where characters lie on each other or beyond the margin: page, problem, text."""
+    found = []
+    for number, page in enumerate(pdf.pages, 1):
+        chars = [char for char in page.chars if char["text"].strip()]
+        left, top, right, bottom = np.array(
+            [[char[side] for side in ("x0", "top", "x1", "bottom")] for char in chars]
+        ).T
+        wide = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+        high = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
+        # Kerning and accents share a little of their boxes.
+        overlaps = (wide > 0.4 * np.minimum.outer(right - left, right - left)) & (
+            high > 0.4 * np.minimum.outer(bottom - top, bottom - top)
+        )
+        problems = {
+            "overlap": np.triu(overlaps, 1).any(axis=1),
+            "beyond the margin": (left < margin) | (right > page.width - margin),
+        }
+        for problem, is_at in problems.items():
+            if is_at.any():
+                found.append(
+                    (number, problem, "".join(np.array([c["text"] for c in chars])[is_at]))
+                )
+    return found

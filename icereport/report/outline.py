@@ -1,6 +1,7 @@
 """Lists the sections of a report and of a comparison, in order. All five forms are made from it."""
 
 import re
+from collections.abc import Collection
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from icereport.report.sections import (
     changed_curves,
     changes,
     checks,
+    commentary,
     features,
     findings,
     lineups,
@@ -36,12 +38,16 @@ def outline_of(source: Audit | Changes, options: DocumentOptions | None = None) 
     """All that there is to say of an audit or a comparison."""
     source = harmless(source)
     options = harmless(options or DocumentOptions())
+    newest = source.audits[-1] if isinstance(source, Changes) else source
+    remarks = commentary.commentary_of(harmless(options.read_commentary()), newest)
     if isinstance(source, Changes):
-        return _comparison(source, options)
-    return _report(source, options)
+        outline = _comparison(source, options, remarks.on_features)
+    else:
+        outline = _report(source, options, remarks.on_features)
+    return commentary.with_commentary(outline, remarks)
 
 
-def _report(audit: Audit, options: DocumentOptions) -> Outline:
+def _report(audit: Audit, options: DocumentOptions, commented: Collection[str]) -> Outline:
     room = options.charted_features
     sections = [
         findings.findings_section(audit),
@@ -49,7 +55,7 @@ def _report(audit: Audit, options: DocumentOptions) -> Outline:
         missed.missed_section(audit),
         segments.segments_section(audit),
         ranking.ranking_section(audit),
-        features.features_section(audit, room),
+        features.features_section(audit, room, commented),
         pairs.pairs_section(audit, room),
         rows.rows_section(audit, room),
         lineups.lineups_section(audit),
@@ -61,7 +67,7 @@ def _report(audit: Audit, options: DocumentOptions) -> Outline:
     return opening.report_outline(audit, sections, options)
 
 
-def _comparison(compared: Changes, options: DocumentOptions) -> Outline:
+def _comparison(compared: Changes, options: DocumentOptions, commented: Collection[str]) -> Outline:
     room = options.charted_features
     sections = [
         changes.outcomes_section(compared),
@@ -70,7 +76,7 @@ def _comparison(compared: Changes, options: DocumentOptions) -> Outline:
         segments.segments_section(compared),
         changed_curves.pairs_section(compared, room),
         changed_curves.features_section(compared),
-        changed_curves.curves_section(compared, room),
+        changed_curves.curves_section(compared, room, commented),
         changed_curves.rows_section(compared, room),
         about.compared_section(compared),
         about.glossary_section(compared.audits[-1]),

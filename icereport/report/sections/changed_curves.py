@@ -1,6 +1,6 @@
 """The sections of a comparison that go pair by pair, feature by feature and row by row."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -103,13 +103,15 @@ def features_section(changes: Changes) -> Section:
     return Section("features", "Features", [intro, *tables])
 
 
-def curves_section(changes: Changes, room: int) -> Section:
+def curves_section(changes: Changes, room: int, commented: Collection[str]) -> Section:
     """The models' curves, laid over each other. On paper, the unchanged ones share a grid."""
     if not shown_features(changes.outputs[0]):
         return Section("curves", "Curves", [])
 
     def on_paper() -> list[Block]:
-        leading = [_with_something_to_say(changes, output) for output in changes.outputs]
+        leading = [
+            [*commented, *_with_something_to_say(changes, output)] for output in changes.outputs
+        ]
         ranked = [
             list(dict.fromkeys([*names, *shown_features(output)]))
             for names, output in zip(leading, changes.outputs, strict=True)

@@ -6,7 +6,6 @@ It numbers headings, tables and figures, turns the page's addresses into anchors
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 from urllib.parse import unquote
