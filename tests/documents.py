@@ -76,7 +76,8 @@ def spilt_text(pdf, margin=45):
     """Each place where characters lie on each other or beyond the margin: page, problem, text."""
     found = []
     for number, page in enumerate(pdf.pages, 1):
-        chars = [char for char in page.chars if char["text"].strip()]
+        # A value in a chart is written twice in one place, first as its halo.
+        chars = [char for char in page.dedupe_chars(tolerance=0.01).chars if char["text"].strip()]
         left, top, right, bottom = np.array(
             [[char[side] for side in ("x0", "top", "x1", "bottom")] for char in chars]
         ).T

@@ -95,16 +95,17 @@ class DocumentOptions(Options):
         try:
             with self.commentary.open("rb") as file:
                 content = file.read(_LONGEST_COMMENTARY + 1)
-            if len(content) > _LONGEST_COMMENTARY:
-                raise FileError(
-                    f"The commentary {self.commentary} is over {_LONGEST_COMMENTARY:,} bytes; "
-                    "shorten it, and leave out any embedded pictures."
-                )
-            return content.decode("utf-8-sig")
         except OSError as error:
             raise FileError(
                 f"Cannot read the commentary {self.commentary}: {error.strerror}; check the path."
             ) from None
+        if len(content) > _LONGEST_COMMENTARY:
+            raise FileError(
+                f"The commentary {self.commentary} is over {_LONGEST_COMMENTARY:,} bytes; "
+                "shorten it, and leave out any embedded pictures."
+            )
+        try:
+            return content.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise FileError(
                 f"The commentary {self.commentary} is not text in UTF-8; save it as Markdown, in "

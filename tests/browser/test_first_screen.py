@@ -55,9 +55,10 @@ def test_the_first_screen_has_a_finding_its_verdict_and_its_chart(path, visit, v
     expect(hook(page, "headline")).to_contain_text("The data confirms interactions in 2 of 4")
     expect(page.locator(".description")).to_have_count(2)
     expect(hook(page, "summary")).to_contain_text("on 1,200 rows held out from fitting")
-    first, second = (hook(page, "finding").nth(index) for index in (0, 1))
+    first = hook(page, "finding").first
     expect(hook(first, "verdict")).to_have_text("Confirmed")
-    expect(hook(second, "verdict")).to_have_text("Contradicted")
+    expect(hook(page, "noise")).to_contain_text("The data contradicts the interactions in")
+    expect(hook(hook(page, "findings"), "verdict")).to_have_count(1)
     for part in (hook(page, "headline"), first.locator("svg"), first.locator(".statement")):
         expect(part).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]

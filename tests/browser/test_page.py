@@ -20,7 +20,10 @@ def test_without_scripts_the_findings_and_ranking_read_and_a_note_names_the_stat
     visit, saved, report
 ):
     page = visit(saved(report), java_script_enabled=False)
-    assert page.locator('[data-test="findings"] li').count() == len(report.findings)
+    assert page.locator('[data-test="findings"] li').count() == sum(
+        not said.startswith("The data")
+        for said in report.findings  # noise is a line above them
+    )
     assert names_in(page) == report.ranking["feature"].to_list()
     expect(page.locator('[data-test="no-script"]:visible')).to_contain_text("--static")
 

@@ -46,7 +46,7 @@ def test_each_text_is_in_its_place_in_the_pdf(report, words):
     assert f"The author’s opinion Fit for use, with one limit. {MARKUP}" in pages[0]
     whole = " ".join(pages)
     assert re.search(r"\d\.1 rent The author, on rent Rent is capped by law\.", whole)
-    assert re.search(r"Passed increasing: rent\. .* on increasing The rule is being", whole)
+    assert re.search(r"Checks .*increasing.*rent.* on increasing The rule is being", whole)
     assert re.search(r"\d Scope The author’s words.* 1\. Loans under a policy \(https://", whole)
 
 

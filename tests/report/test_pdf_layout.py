@@ -58,7 +58,7 @@ def test_no_text_overlaps_or_is_cut_with_eight_rules(names):
 def test_the_search_for_overlaps_finds_them():
     import typst
 
-    source = b"#place(dx: 0pt)[Breaks rule] #place(dx: 9pt)[Observed] #place(dx: 450pt, dy: 30pt)[Partner]"
+    source = b"#place[Breaks rule] #place(dx: 9pt)[Observed] #place(dx: 460pt)[Partner]"
     with open_pdf(typst.compile(source)) as pdf:
         assert {problem for _, problem, _ in spilt_text(pdf)} == {"overlap", "beyond the margin"}
 

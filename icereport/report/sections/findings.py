@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from icereport.report.blocks import (
     Block,
     Detail,
+    Point,
     Section,
     Span,
     Statement,
@@ -13,12 +14,13 @@ from icereport.report.blocks import (
     linked,
     note,
     per_output,
+    pointer,
     text,
 )
 from icereport.report.charts.claims import claim_plot
 from icereport.report.sections.cycles import cycle_blocks
 from icereport.report.words.claims import Finding, Standing
-from icereport.report.words.findings import findings
+from icereport.report.words.findings import findings, noise_sentence
 from icereport.report.words.sentence import NOTHING
 from icereport.report.words.verdicts import VERDICT_WORDS, dependence_note, testing_note, was_tested
 from icereport.results.audit import Audit
@@ -43,15 +45,15 @@ _MOST_OUTPUTS_IN_GIST = 4
 
 def findings_section(audit: Audit) -> Section:
     """The findings for each output."""
-    # Reasons to distrust the curves stand above everything else, and not among the findings.
+    # Reasons to distrust the curves, and the line on noise, are on the first screen.
     found = [
-        [one for one in findings(result, audit) if one.kind != "unreliable"]
+        [one for one in findings(result, audit) if one.kind not in ("unreliable", "noise")]
         for result in audit.outputs
     ]
 
     def statements(index: int) -> Iterator[Block]:
-        for place, finding in enumerate(found[index]):
-            is_gist = place == 0 or finding.verdict == "contradicted"
+        for finding in found[index]:
+            is_gist = finding is found[index][0] or finding is _leading(found[index])
             detail = Detail.GIST if is_gist and index < _MOST_OUTPUTS_IN_GIST else Detail.SUMMARY
             yield statement(finding, detail)
         yield from cycle_blocks(audit.outputs[index])
@@ -64,7 +66,31 @@ def findings_section(audit: Audit) -> Section:
     blocks.append(note(dependence_note(audit) or "", detail=Detail.GIST, name="dependence"))
     if any(result.lineups for result in audit.outputs):
         blocks.append(note(_INVITATION, detail=Detail.SCREEN, name="invitation"))
-    return Section("findings", "Findings", blocks)
+    return Section("findings", "Findings", blocks, list(_points(audit, found)))
+
+
+def _leading(found: list[Finding]) -> Finding | None:
+    """The main interaction or, without one, the largest effect."""
+    return next((one for one in found if one.kind in ("interaction", "effect")), None)
+
+
+def _points(audit: Audit, found: list[list[Finding]]) -> Iterator[Block]:
+    """The main interaction, and one line for all the noise."""
+    if audit.unreliable:
+        return
+    for result, listed in zip(audit.outputs, found, strict=True):
+        main = _leading(listed)
+        if main is not None and main.kind == "interaction":
+            gist, _ = main.statement.at_colon()
+            output = f", for {result.output.subject}" if len(found) > 1 else ""
+            verdict = text(" ", badge(main.verdict), ".") if main.verdict else []
+            said = text(gist, Span(output), "" if str(gist).endswith(".") else ".", verdict)
+            # In the other forms the finding itself comes next. A sheet may end before it does.
+            yield Point("Interaction", said, detail=Detail.PAPER)
+            break
+    if noise := noise_sentence(audit.outputs):
+        said = text(noise, pointer(noise.link, "See the ranking"))
+        yield Point("Noise", said, detail=Detail.GIST, name="noise")
 
 
 def statement(finding: Finding, detail: Detail) -> Statement:

@@ -20,7 +20,6 @@ VERDICT_MEANINGS: dict[Standing, str] = {
     "undecided": "The rows at hand cannot tell whether it is real.",
     "untested": "This describes the model only.",
 }
-REMEDY = "Try an interaction constraint, or a simpler model."
 
 # For a confirmed feature, by the verdict on its pair with its partner.
 _PARTNER_DOUBTS: dict[str | None, str] = {
@@ -46,7 +45,7 @@ def verdict_of(tested: FeatureResult | Pair, audit: Audit | None) -> Standing | 
 
 
 def support(feature: FeatureResult, result: OutputResult, audit: Audit | None) -> Sentence | None:
-    """What the data says of a feature's interaction, and what to do about it."""
+    """What the data says of a feature's interaction."""
     verdict = verdict_of(feature, audit)
     evidence = feature.evidence
     if verdict is None:
@@ -59,8 +58,8 @@ def support(feature: FeatureResult, result: OutputResult, audit: Audit | None) -
         said = [_confirmed(evidence, by_refits)]
     elif verdict == "contradicted":
         drawer = "this kind of model" if by_refits else "the model"
-        template = "Contradicted: most of what {} draws for {} is not in the data. {}"
-        said = [say(template, drawer, Name(feature.name), REMEDY)]
+        template = "Contradicted: most of what {} draws for {} is not in the data."
+        said = [say(template, drawer, Name(feature.name))]
     else:
         reason = evidence.undecided_reason or "More rows might tell."
         said = [say("Undecided: it may be real, or noise. {}", reason)]
@@ -158,7 +157,9 @@ def evidence_facts(evidence: Evidence | None) -> list[tuple[str, str]]:
     listed = [("Verdict", VERDICT_WORDS[evidence.verdict])]
     if evidence.borne_out is not None:
         listed.append(("p-value", f"{p_text(evidence.p_value)}, before correcting for many tests"))
-        listed.append(("Borne out by the data", f"{share_text(evidence.borne_out)} of its size"))
+        # Undecided means that this share is too uncertain to be of use.
+        if evidence.verdict != "undecided":
+            listed.append(("Borne out by the data", _borne_out_text(evidence.borne_out)))
     if evidence.gain is not None:
         gain = gain_text(evidence.gain)
         if evidence.gain_low is not None and evidence.gain_high is not None:
@@ -174,9 +175,11 @@ def p_text(p_value: float) -> str:
     return rough_text(p_value)
 
 
-def share_text(share: float) -> str:
-    """An estimated share, which may be negative or above 1, as a whole percentage."""
-    return f"{number_text(round(100 * share))}%"
+def _borne_out_text(share: float) -> str:
+    """The estimate can lie far below 0 or above 1, where its size tells a reader nothing more."""
+    if share < 0.05:
+        return "none of it"
+    return "all of it" if share > 0.95 else f"about {percent(share)} of its size"
 
 
 def gain_text(gain: float) -> str:
