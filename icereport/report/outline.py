@@ -73,6 +73,7 @@ def _comparison(compared: Changes, options: DocumentOptions, commented: Collecti
         changes.outcomes_section(compared),
         checks.checks_section(compared, room),
         changes.findings_section(compared),
+        changes.affected_section(compared),
         segments.segments_section(compared),
         changed_curves.pairs_section(compared, room),
         changed_curves.features_section(compared),
