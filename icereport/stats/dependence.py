@@ -40,7 +40,7 @@ _ROWS_A_FIT_COLUMN = 8
 
 _LEVEL = 0.002  # the chance of finding any dependence in independent rows
 _LEAST_ERROR_CORRELATION = 0.05
-_LEAST_FEATURE_CORRELATION = 0.1
+_LEAST_FEATURE_CORRELATION = 0.25
 _FEATURE_STANDARD_ERRORS = 4
 _MOST_COMPARED_FEATURES = 40
 # Steps along an order within which rows are neighbours. The longer finds a faint, slow drift, but
@@ -51,7 +51,9 @@ _REACHES = (1, 4)
 _FEWEST_VALUES = 40
 _FEWEST_UNREAD_VALUES = 10
 _REPEATS_OVER_CHANCE = 2
+_MOST_ROWS_A_KEY = 30  # that share a typical row's values in all the combined columns
 _MOST_COMBINED = 12  # columns that are tried together as a customer's key
+_LEEWAY = 1.03
 _MOST_STEPS_BACK = 3  # in a table that counts as sorted by its target
 
 _BLOCK_COUNTS = (80, 40, 20)
@@ -224,7 +226,13 @@ class _Search:
                 continue
             if _is_nearly_sorted(self._target[np.argsort(trial.codes)]):
                 continue  # the rows were sorted by their target, which is no order in time
-            if trial is position or trial.key.is_time or self._has_alike_feature(trial, pairs):
+            # A rough sort by the target makes it more alike than the errors. A drift does not.
+            of_target = _likeness_of_pairs(
+                trial.means_by_value(self._target), pairs, self._target.var(0).sum()
+            )
+            is_drift = of_target.correlation <= _LEEWAY * likeness.correlation
+            is_time = trial is position or trial.key.is_time
+            if (is_time and is_drift) or self._has_alike_feature(trial, pairs):
                 best_z = likeness.z
                 best = trial
         if best is None:
@@ -290,18 +298,20 @@ class _Search:
                     codes = finer
                     likeness = finer_likeness
             # The errors are alike in the cells of any real interaction too. But those cells are
-            # few, and hold no more rows than chance would give them.
+            # few and large, or hold no more rows than chance would give them.
             by_chance = np.prod([_share_of_pairs(trial.codes) for trial in chosen])
             is_repeated = _share_of_pairs(codes) > _REPEATS_OVER_CHANCE * by_chance
-            if is_repeated and codes.max() >= 2 * _FEWEST_VALUES:
+            is_small = _share_of_pairs(codes) * len(codes) <= _MOST_ROWS_A_KEY
+            if is_repeated and is_small and codes.max() >= 2 * _FEWEST_VALUES:
                 yield chosen, likeness
 
     def _has_alike_feature(self, trial: "_Trial", pairs: tuple[np.ndarray, np.ndarray]) -> bool:
-        """Whether another feature is more alike in these pairs than the tried column explains."""
+        """Whether a feature is more alike in these pairs than this column and the target explain."""
         others = [other.ranks for other in self._compared if other is not trial]
         if not others or not len(pairs[0]):
             return False
-        left = trial.less_own_effect(standardised(np.column_stack(others)))
+        design = np.hstack([trial.basis, self._target])
+        left = _less_fit(standardised(np.column_stack(others)), design)
         products = left[pairs[0]] * left[pairs[1]]
         is_real = products.sum(axis=0) > _FEATURE_STANDARD_ERRORS * np.linalg.norm(products, axis=0)
         return bool((is_real & (products.mean(axis=0) >= _LEAST_FEATURE_CORRELATION)).any())
@@ -333,11 +343,10 @@ class _Trial:
 
     @property
     def has_many_values(self) -> bool:
-        """Whether it could name customers or times. Most rows must not have one value."""
-        is_unread = self.key.name is None
-        fewest = _FEWEST_UNREAD_VALUES if is_unread else _FEWEST_VALUES
-        commonest = self._counts[: self.distinct].max(initial=0)
-        return self.distinct >= fewest and commonest <= self.is_present.sum() / 4
+        """Whether it could name customers or times. A few values must not hold most rows."""
+        fewest = _FEWEST_UNREAD_VALUES if self.key.name is None else _FEWEST_VALUES
+        counts = self._counts[: self.distinct].astype(float)
+        return self.distinct >= fewest and counts.sum() ** 2 >= fewest / 2 * (counts @ counts)
 
     @cached_property
     def basis(self) -> np.ndarray:

@@ -140,7 +140,15 @@ def test_no_refit_sees_a_customer_or_a_block_of_time_that_it_is_tested_on():
 
 
 @pytest.mark.parametrize(
-    "table", ["plain", "a rough effect", "discrete", "sorted by the target", "omitted predictor"]
+    "table",
+    [
+        "plain",
+        "a rough effect",
+        "discrete",
+        "sorted by the target",
+        "sorted roughly",
+        "omitted predictor",
+    ],
 )
 def test_independent_rows_are_left_alone(table):
     for seed in range(5):
@@ -157,7 +165,16 @@ def test_independent_rows_are_left_alone(table):
             y += X.age / 5
         if table == "sorted by the target":
             X, y = X.iloc[np.argsort(y)], np.sort(y)
+        if table == "sorted roughly":
+            order = np.argsort(y > y.median(), kind="stable")
+            X, y = X.iloc[order], y.iloc[order]
         assert found(X, y) == []
+
+
+def test_errors_that_drift_are_found_though_no_feature_does():
+    rng = np.random.default_rng(0)
+    X = normal(rng)
+    assert [kind for kind, _ in found(X, additive(X) + drifting(rng, ROWS))] == ["order"]
 
 
 def test_given_groups_stand():
