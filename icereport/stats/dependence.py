@@ -306,7 +306,7 @@ class _Search:
                 yield chosen, likeness
 
     def _has_alike_feature(self, trial: "_Trial", pairs: tuple[np.ndarray, np.ndarray]) -> bool:
-        """Whether a feature is more alike in these pairs than this column and the target explain."""
+        """Whether a feature is more alike in these pairs than the column and target explain."""
         others = [other.ranks for other in self._compared if other is not trial]
         if not others or not len(pairs[0]):
             return False

@@ -9,7 +9,7 @@ from icereport.report.blocks import Block, Statement, note
 from icereport.report.charts.axes import lay_out
 from icereport.report.charts.plot import Plot, lines_of
 from icereport.report.charts.series import series_plot, with_end_labels
-from icereport.report.words.sentence import Name, Sentence, feature_link, say
+from icereport.report.words.sentence import Name, Sentence, say
 from icereport.results.audit import OutputResult
 from icereport.results.axis import Axis, rough_text
 from icereport.results.feature import Cycle
@@ -48,13 +48,14 @@ def cycle_sentence(name: str, cycle: Cycle, output: Output) -> Sentence:
         kind, when = "daily", f"at {high:02d}:00 than at {low:02d}:00"
     else:
         kind, when = "weekly", f"on {_WEEKDAYS[high]} than on {_WEEKDAYS[low]}"
-    said = f"the {output.quantity()} is {step(strongest)} {when}"
-    if cycle.ends is not None:
-        said = (
-            f"for the fifth of rows in which it is strongest, {said}. "
-            f"For the opposite fifth it is {step(cycle.ends[1])}"
-        )
-    return say("{} has a {} cycle: {}.", Name(name), kind, said, link=feature_link(name))
+    said = f"{output.quantity()} is {step(strongest)} {when}"
+    if cycle.ends is None:
+        return say("{} has a {} cycle: the {}.", Name(name), kind, said)
+    template = (
+        "{} has a {} cycle: for the fifth of rows in which it is strongest, the {}. "
+        "For the opposite fifth it is {}."
+    )
+    return say(template, Name(name), kind, said, step(cycle.ends[1]))
 
 
 def cycle_plot(name: str, cycle: Cycle, output: Output) -> Plot:
