@@ -56,7 +56,7 @@ def peers_first_pair(trial: Trial) -> tuple[set[str], float]:
     from interpret.utils import measure_interactions
 
     expected = trial.predicted * trial.facts.get("exposure", 1)
-    # Its objectives take the predictions on the response's scale, and log-odds for classes.
+    # It takes the predictions on the scale of the objective's link.
     objective, start = {
         "normal": ("rmse", expected),
         "poisson": ("poisson_deviance", np.log(np.abs(expected))),
@@ -99,7 +99,7 @@ def run_case(case, runs: int, peer_runs: int) -> dict[str, object]:
         reported, true = np.sum(gaps, axis=0)
         row |= {"found": f"{np.mean(found):.1%}", "overstated": f"{reported / true - 1:.1%}"}
     if peer:
-        row["peer: first pair false"] = f"{np.mean([one not in trial.real for one, _ in peer]):.0%}"
+        row["peer: planted first"] = f"{np.mean([one == trial.planted for one, _ in peer]):.0%}"
         row["peer: strength"] = f"{np.median([strength for _, strength in peer]):.2g}"
     return row
 
