@@ -26,6 +26,9 @@ def main() -> None:
     # again and once more on exit, took a tenth of a short command's time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # A booster's idle threads would spin while they wait for one that a busy machine has paused.
+    # OpenMP reads this as it is loaded, so only a command can set it.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     for stream in (sys.stdout, sys.stderr):
         # A name that the terminal cannot spell must not end the run.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]

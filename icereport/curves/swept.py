@@ -52,7 +52,10 @@ class SweptCurves:
         else:
             scaled = scale.apply(self.raw[name])
         # A row of zero weight may be huge, and must not raise what counts as rounding in the rest.
-        counted = scaled[bound.shares_of(bound.sample) > 0]
+        has_weight = bound.shares_of(bound.sample) > 0
+        counted = scaled if has_weight.all() else scaled[has_weight]
+        if name in self.raw_with_gaps:
+            counted = np.nan_to_num(counted)
         points = len(axis.grid)
         smoothing = None
         if bound.settings.smooth == "supersmoother":
@@ -67,7 +70,7 @@ class SweptCurves:
                 rows=bound.table.positions[bound.sample],
                 ice=np.ascontiguousarray(scaled[:, :points, column]),
                 scale=scale.name,
-                noise=scale.noise(np.nan_to_num(counted[:, :, column])),
+                noise=scale.noise(counted[:, :, column]),
                 missing=missing,
                 weights=bound.weights,
                 smooth=bool(bound.settings.smooth),

@@ -35,7 +35,12 @@ def sample_sd(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def rms(values: np.ndarray) -> float:
     """The unweighted root mean square of all the values."""
-    largest = float(np.abs(values).max(initial=0))
-    if largest == 0 or 1e-100 < largest < 1e100 or not np.isfinite(largest):
-        return float(np.sqrt(np.mean(np.square(values))))
-    return largest * rms(values / largest)  # their own squares would overflow or vanish
+    flat = np.ravel(values).astype(float, copy=False)
+    # `einsum` makes no array of squares, which for long curves would cost more than the sum.
+    size = float(np.sqrt(np.einsum("i,i", flat, flat) / max(len(flat), 1)))
+    if 1e-100 < size < 1e100:
+        return size
+    largest = float(np.abs(flat).max(initial=0))
+    if largest == 0 or not np.isfinite(largest):
+        return size
+    return largest * rms(flat / largest)  # their own squares overflowed or vanished

@@ -196,6 +196,13 @@ def test_errors_that_a_customers_rows_share_are_no_miss():
     assert found.detectable > 1  # it would be 0.4 if the rows were independent
 
 
+def test_a_large_miss_is_found_in_few_groups_of_held_out_rows():
+    X, rng = table()
+    y = X.a + 2 * X.b**2 + rng.normal(size=len(X))
+    found = missed(lambda rows: rows.a + 0.5, X, y, groups=X.index % 20, held_out=True)
+    assert names(found) == [{"b"}]
+
+
 def test_a_miss_of_the_stated_size_is_seen():
     seen = []
     for seed in range(8):

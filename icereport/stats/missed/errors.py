@@ -138,8 +138,8 @@ class Errors:
         # The sandwich variance is too small where events are rare, and the family's own where
         # the noise is uneven or shared. So each axis takes the larger.
         sandwich, axes = np.linalg.eigh(by_group.T @ by_group)
-        variances = inflation * np.maximum(sandwich, self.dispersion)
-        statistic = np.sum((scores @ axes) ** 2 / variances)
+        statistic = np.sum((scores @ axes) ** 2 / np.maximum(sandwich, self.dispersion))
         # With the variance from so many groups, this is Hotelling's test. It tends to chi-squared.
-        unexplained = max(1 - statistic / groups, 0.0)
-        return float(betainc((groups - count) / 2, count / 2, unexplained))
+        explained = min(statistic / groups, 1.0)
+        noise = inflation * (1 - explained)
+        return float(betainc((groups - count) / 2, count / 2, noise / (noise + explained)))
