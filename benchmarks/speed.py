@@ -17,28 +17,32 @@ from importlib.metadata import version
 from pathlib import Path
 
 import joblib
-from speed_audits import against_release, growth_with_features
-from speed_curves import against_scikit_learn, share_inside_predict
+from speed_audits import comparison, default_audit, documents, growth_with_features
+from speed_curves import against_scikit_learn, against_woodelf, share_inside_predict
 from speed_reports import (
     against_effector,
     against_numba,
     build_overhead,
     demo,
     long_file,
+    site_memory,
     usual_page,
     wide_table,
 )
 from speed_tools import Row
 
 CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
-    "boosting-audit": partial(against_release, "boosting"),
-    "forest-audit": partial(against_release, "classifier"),
+    "boosting-audit": partial(default_audit, "boosting"),
+    "forest-audit": partial(default_audit, "classifier"),
+    "documents": documents,
+    "compare": comparison,
     "growth": growth_with_features,
     "forest": partial(against_scikit_learn, "forest", 25),
     "histogram": partial(against_scikit_learn, "histogram", 50),
     "lightgbm": partial(against_scikit_learn, "lightgbm", 50),
     "xgboost": partial(against_scikit_learn, "xgboost", 50),
     "ridge": partial(against_scikit_learn, "ridge", 8),
+    "woodelf": against_woodelf,
     "general": share_inside_predict,
     "effector": against_effector,
     "build": build_overhead,
@@ -46,6 +50,7 @@ CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
     "wide": wide_table,
     "page": usual_page,
     "demo": demo,
+    "site": site_memory,
     "numba": against_numba,
 }
 MET_WORDS = {True: "yes", False: "**no**", None: ""}

@@ -1,15 +1,18 @@
 """Times `icereport.ice`."""
 
+import contextlib
+import io
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import joblib
 import numpy as np
+import pandas as pd
 from sklearn.inspection import partial_dependence
-from speed_tools import TITLES, Row, friedman, model_file, seconds, shown
+from speed_tools import TITLES, Row, friedman, model_file, seconds, shown, speed_up
 
 import icereport
 
@@ -33,15 +36,27 @@ def against_scikit_learn(name: str, target: int, folder: Path) -> Iterator[Row]:
 
     ours = seconds(lambda: icereport.ice(model, X, progress=False), runs=9)
     peer = seconds(lambda: [theirs(feature) for feature in X], runs=3, budget=5)
-    ratio = peer / ours
-    yield Row(
-        f"`ice`, {TITLES[name]} ({curves.path})",
-        shown(ours),
-        f"scikit-learn {shown(peer)}",
-        f"{ratio:.1f} x",
-        f"{target} x",
-        ratio >= target,
-    )
+    yield speed_up(f"`ice`, {TITLES[name]} ({curves.path})", ours, "scikit-learn", peer, target)
+
+
+def against_woodelf(folder: Path) -> Iterator[Row]:
+    """The CPU time of every row's curves, beside that of woodelf-explainer's averages alone."""
+    from lightgbm import LGBMRegressor
+    from woodelf.pdp import woodelf_pdp
+
+    X, y = friedman(50_000)
+    model = LGBMRegressor(n_estimators=200, max_depth=6, verbose=-1, n_jobs=1).fit(X, y)
+
+    def cpu_seconds(work: Callable[[pd.DataFrame], Any]) -> float:
+        work(X[:100])
+        start = time.process_time()
+        work(X)
+        return time.process_time() - start
+
+    ours = cpu_seconds(lambda rows: icereport.ice(model, rows, rows=None, jobs=1, progress=False))
+    with contextlib.redirect_stdout(None), contextlib.redirect_stderr(io.StringIO()):
+        peer = cpu_seconds(lambda rows: woodelf_pdp(model, rows, k=POINTS))
+    yield speed_up("every curve of 50,000 rows x 20 features", ours, "woodelf", peer, 1)
 
 
 def share_inside_predict(folder: Path) -> Iterator[Row]:
