@@ -20,7 +20,7 @@ from icereport.results.output import Output
 from icereport.results.segments import Means
 from icereport.settings import Settings
 from icereport.stats.missed.regions import cuts_of
-from icereport.stats.missed.search import MOST_LEVELS, Found, Search
+from icereport.stats.missed.search import MOST_LEVELS, Found, MissSearch
 from icereport.stats.observed import Totals
 from icereport.stats.subgroups import Condition
 from icereport.stats.target import CannotScore, Predictions
@@ -121,7 +121,7 @@ def search_errors(
         return Missed(untested_reason=reason)
 
     with one_blas_thread:
-        search = Search(varying, target, judged.own_offset, groups, level, held_out)
+        search = MissSearch(varying, target, judged.own_offset, groups, level, held_out)
         found, detectable = search.run(_prediction_column(predictions.responses[rows, column]))
         misses = [_measured(one, search, judged, LEVEL / level) for one in found]
     return Missed(
@@ -255,7 +255,7 @@ def _overall(judged: _Judged) -> tuple[float, float] | None:
     return None
 
 
-def _measured(found: Found, search: Search, judged: _Judged, outputs: float) -> Miss:
+def _measured(found: Found, search: MissSearch, judged: _Judged, outputs: float) -> Miss:
     region = found.region
     first, *others = region.conditions.values()
     observed, expected = judged.figures(region.rows)

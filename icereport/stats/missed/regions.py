@@ -21,7 +21,7 @@ _COST = 1.0  # in standard errors, of a second bound, or of holding most of the 
 _AS_GOOD = 0.5  # in standard errors
 
 
-class _Cells:
+class _Binned:
     """A column cut into K cells, of which the last is for missing values."""
 
     def __init__(self, column: Column) -> None:
@@ -86,7 +86,7 @@ def cuts_of(column: Column, bins: int) -> np.ndarray:
 
 def single_region(column: Column, errors: Errors) -> Region:
     """The values of one column at which the errors differ most from those of the other rows."""
-    cells = _Cells(column)
+    cells = _Binned(column)
     rows, scores, information = (
         np.bincount(cells.codes, part, cells.count)
         for part in (None, errors.scores, errors.information)
@@ -106,7 +106,7 @@ def pair_region(first: Column, second: Column, errors: Errors, raw: Errors) -> R
     `errors` are free of each column's own effect, and `raw` are the model's as they are.
     """
     # The chart runs along the first condition, which should be the one with more to show.
-    sides = sorted((_Cells(first), _Cells(second)), key=lambda cells: cells.column.axis.nominal)
+    sides = sorted((_Binned(first), _Binned(second)), key=lambda cells: cells.column.axis.nominal)
     down, across = sides
     codes = down.codes * across.count + across.codes
     rows, scores, information, raw_scores, raw_information = (

@@ -29,23 +29,23 @@ _FIT_INFLATION = 2
 
 
 @dataclass(frozen=True)
-class _Detail:
+class _Fineness:
     """How finely a feature is followed."""
 
     knots: int
     levels: int
 
 
-_SINGLE = (_Detail(3, 12), _Detail(9, 40))  # a bend, and a wave or a step
-_PAIR = (_Detail(2, 8), _Detail(4, 8))  # a tilt, and a cell
-_CONTROL = _Detail(5, 12)
-_MENDED = _Detail(
+_SINGLE = (_Fineness(3, 12), _Fineness(9, 40))  # a bend, and a wave or a step
+_PAIR = (_Fineness(2, 8), _Fineness(4, 8))  # a tilt, and a cell
+_CONTROL = _Fineness(5, 12)
+_MENDED = _Fineness(
     16, MOST_LEVELS
 )  # for an effect that must leave nothing for others to be blamed for
-_MENDED_PAIR = _Detail(6, 8)
+_MENDED_PAIR = _Fineness(6, 8)
 
 
-class _Shapes:
+class _Basis:
     """One column of the table, as hat functions or as indicators of its levels."""
 
     def __init__(self, column: Column) -> None:
@@ -57,25 +57,25 @@ class _Shapes:
         self._codes = np.full(len(is_present), len(self._distinct))
         self._codes[is_present] = codes
 
-    def along_values(self, detail: _Detail) -> np.ndarray:
+    def along_values(self, fineness: _Fineness) -> np.ndarray:
         """(rows, k) straight between knots, so that a linear model's line is among the shapes."""
-        return self._columns(self._distinct, detail)
+        return self._columns(self._distinct, fineness)
 
-    def along_ranks(self, detail: _Detail) -> np.ndarray:
+    def along_ranks(self, fineness: _Fineness) -> np.ndarray:
         """(rows, k) standardised. Ranks keep a few far values from deciding a product."""
-        return standardised_span(self._columns(self._counts.cumsum() - self._counts / 2, detail))
+        return standardised_span(self._columns(self._counts.cumsum() - self._counts / 2, fineness))
 
     @cached_property
     def for_pairs(self) -> list[np.ndarray]:
-        return [self.along_ranks(detail).astype(np.float32, order="F") for detail in _PAIR]
+        return [self.along_ranks(fineness).astype(np.float32, order="F") for fineness in _PAIR]
 
-    def _columns(self, places: np.ndarray, detail: _Detail) -> np.ndarray:
+    def _columns(self, places: np.ndarray, fineness: _Fineness) -> np.ndarray:
         if self.column.axis.nominal:
             # The rarer levels share the last shape.
-            ranks = np.argsort(np.argsort(-self._counts, kind="stable")).clip(max=detail.levels)
+            ranks = np.argsort(np.argsort(-self._counts, kind="stable")).clip(max=fineness.levels)
             of_value = np.arange(ranks.max() + 1)[:, None] == ranks
         else:
-            knots = places[self._knots(detail.knots)]
+            knots = places[self._knots(fineness.knots)]
             between = np.interp(places, knots, np.arange(len(knots)))
             of_value = np.maximum(1 - np.abs(np.arange(len(knots))[:, None] - between), 0)
         if self._counts.sum() < len(self._codes):
@@ -108,7 +108,7 @@ class Found:
     of_prediction: bool = False
 
 
-class Search:
+class MissSearch:
     """
     The search of one output's errors, in which any finding is false with a chance of `level`.
 
@@ -125,7 +125,7 @@ class Search:
         level: float,
         held_out: bool,
     ) -> None:
-        self._features = [_Shapes(column) for column in columns]
+        self._features = [_Basis(column) for column in columns]
         self._target = target
         self._without_model = replace(target, offset=own_offset)
         self._groupings = groupings
@@ -155,8 +155,8 @@ class Search:
 
     # One feature
 
-    def _singles(self) -> dict[_Shapes, Found]:
-        found: dict[_Shapes, Found] = {}
+    def _singles(self) -> dict[_Basis, Found]:
+        found: dict[_Basis, Found] = {}
         errors = self.raw
         suspects = self._features
         while len(found) < _MOST_MISSES:
@@ -170,17 +170,17 @@ class Search:
             errors = self.errors([one.mended for one in found.values()])
         return found
 
-    def _test_single(self, errors: Errors, feature: _Shapes) -> ErrorTest:
+    def _test_single(self, errors: Errors, feature: _Basis) -> ErrorTest:
         test = errors.test([feature.along_values(one) for one in _SINGLE], None, self._inflation)
         return replace(test, p_value=test.p_value * self._single_tests)
 
-    def _single(self, feature: _Shapes, errors: Errors, p_value: float) -> Found:
+    def _single(self, feature: _Basis, errors: Errors, p_value: float) -> Found:
         region = single_region(feature.column, errors)
         term = np.column_stack([feature.along_values(_SINGLE[-1]), region.rows])
         mended = np.column_stack([feature.along_values(_MENDED), region.rows])
         return Found(region, p_value, [], term, mended)
 
-    def _beside_pairs(self, singles: dict[_Shapes, Found], pairs: list[Found]) -> list[Found]:
+    def _beside_pairs(self, singles: dict[_Basis, Found], pairs: list[Found]) -> list[Found]:
         """The findings on one feature that are not merely a pair's, seen from one side."""
         if not pairs:
             return list(singles.values())
@@ -200,7 +200,7 @@ class Search:
 
     # Pairs
 
-    def _controls(self, singles: dict[_Shapes, Found]) -> list[np.ndarray]:
+    def _controls(self, singles: dict[_Basis, Found]) -> list[np.ndarray]:
         """Splines of the features that matter most, since a misfitted one looks like a pair."""
         controls = [one.mended for one in singles.values()]
         room = self._target.effective_rows // _ROWS_A_COLUMN
@@ -212,7 +212,7 @@ class Search:
                 controls.append(spline)
         return controls
 
-    def _explained_share(self, feature: _Shapes) -> float:
+    def _explained_share(self, feature: _Basis) -> float:
         """How much of the target and of the errors goes with the feature."""
         return float(np.sum((feature.for_pairs[-1].T @ self._target_and_errors) ** 2))
 
@@ -222,13 +222,13 @@ class Search:
 
         # A wrong link makes every two strong features seem to interact. It shows as a bend along
         # the additive part of the prediction, which one real pair would not leave behind.
-        index = _Shapes(replace(prediction, values=fits[0].smoothed(self._target.offset)))
+        index = _Basis(replace(prediction, values=fits[0].smoothed(self._target.offset)))
         if self._bend_p_value(fits[min(len(pairs), 1)], index) >= self._level:
             return pairs, detectable
         pairs, _ = self._pairs_in_turn([*controls, index.along_values(_MENDED)], _FIT_INFLATION)
         p_value = self._bend_p_value(self.errors([*controls, *_terms_of(pairs)]), index)
         if p_value < self._level:
-            along_prediction = self._single(_Shapes(prediction), self.raw, p_value)
+            along_prediction = self._single(_Basis(prediction), self.raw, p_value)
             pairs.append(replace(along_prediction, of_prediction=True))
         return pairs, detectable
 
@@ -247,7 +247,7 @@ class Search:
             pairs.append(best)
         return pairs, fits
 
-    def _bend_p_value(self, errors: Errors, index: _Shapes) -> float:
+    def _bend_p_value(self, errors: Errors, index: _Basis) -> float:
         test = errors.test([index.along_values(_CONTROL)], None, self._inflation)
         return test.p_value * self._single_tests
 
@@ -274,7 +274,7 @@ class Search:
                 return self._pair(pair, errors, max(tests[pair].p_value, in_data.p_value))
         return None
 
-    def _screened(self, errors: Errors) -> list[tuple[_Shapes, _Shapes]]:
+    def _screened(self, errors: Errors) -> list[tuple[_Basis, _Basis]]:
         """Every pair, first those whose products go most with the errors."""
         # In single precision, and of about unit size, the two large matrix products are quick.
         variances = (errors.scores**2 + errors.dispersion * errors.information) / 2
@@ -296,7 +296,7 @@ class Search:
         return [(self._features[firsts[at]], self._features[seconds[at]]) for at in best]
 
     def _test_pair(
-        self, errors: Errors, pair: tuple[_Shapes, _Shapes], inflation: float = 1
+        self, errors: Errors, pair: tuple[_Basis, _Basis], inflation: float = 1
     ) -> ErrorTest:
         first, second = pair
         products = [
@@ -307,7 +307,7 @@ class Search:
         test = errors.test(products, np.hstack(own), inflation)
         return replace(test, p_value=test.p_value * self._pair_tests)
 
-    def _pair(self, pair: tuple[_Shapes, _Shapes], errors: Errors, p_value: float) -> Found:
+    def _pair(self, pair: tuple[_Basis, _Basis], errors: Errors, p_value: float) -> Found:
         first, second = pair
         region = pair_region(first.column, second.column, errors, self.raw)
         products = _products(first.for_pairs[-1], second.for_pairs[-1])
@@ -333,7 +333,7 @@ def _terms_of(pairs: list[Found]) -> list[np.ndarray]:
     return [part for pair in pairs for part in (*pair.own_effects, pair.mended)]
 
 
-def _names(pair: tuple[_Shapes, _Shapes]) -> set[str]:
+def _names(pair: tuple[_Basis, _Basis]) -> set[str]:
     return {feature.column.name for feature in pair}
 
 
