@@ -95,4 +95,4 @@ def test_a_constant_model_scores_zero():
         report.ranking.select("cice_spread", "score", "importance").to_numpy().tolist()
         == [[0, 0, 0]] * 2
     )
-    assert "Changing age and income changes no prediction." in report.findings
+    assert "Changing age and income changes no prediction in the sample" in report.findings[-1]

@@ -19,6 +19,7 @@ ROWS = 200
 MODELS = 90
 NUMBER = r"−?[\d,]*\d(?:\.\d+)?(?:e[-+]\d+)?"
 CHANCE = rf"(?:under |over )?{NUMBER}%"
+SAMPLE = r"(?: in the sample drawn \([\d,]+ rows at (?:up to )?\d+ values\))?"
 SUBJECT = r"the (prediction|probability|odds|centred log-odds|log-odds)(?: of \w+(?: = \w+)?)?"
 MOVE = (
     rf"hardly changes?|doubles?|triples?|halves?|(?:rises? |falls? )?"
@@ -240,9 +241,9 @@ class Reader:
                 self.when_missing
             ),
             r"Interactions are slight: the largest, in (\w+), is (.+)% of the SD.+": self.slight,
-            r"No interactions found: .+": lambda: self.alike(", ".join(self.report)),
-            r"(.+) acts? alike on every row\.": self.alike,
-            r"Changing (.+) changes no prediction\.": self.unused,
+            rf"No interactions found{SAMPLE}: .+": lambda: self.alike(", ".join(self.report)),
+            rf"(.+) acts? alike on every row{SAMPLE}\.": self.alike,
+            rf"Changing (.+) changes no prediction{SAMPLE}\.": self.unused,
             r"Read (\w+) with care: (\d+)% of.+": self.most_extrapolated,
             r"(\w+) comes (second|third): on average, (.+)\.": self.next_strongest,
         }.items():

@@ -151,7 +151,15 @@ def test_a_flip_between_grid_points_fails_every_rule_and_is_not_called_unused(is
     model = DecisionTreeRegressor().fit(AGES, flipped_at_65(AGES)) if is_tree else flipped_at_65
     report = explain(model, AGES)
     assert 65 not in report["age"].grid
+    said = " ".join([repr(report), *report.findings])
+    if is_tree:
+        assert "differs between rows, but only where no curve is drawn" in said
+        assert not any(words in said for words in ("no prediction", "No interactions", "alike"))
+    else:
+        assert "No interactions found in the sample drawn (50 rows at 8 values)" in said
+        assert "age changes no prediction in the sample drawn (50 rows at 8 values)." in said
     verdict = icereport.check(report, **ON_AGE)
+    assert not any("no prediction" in finding for finding in verdict.report.findings)
     assert {failure.rule for failure in verdict.failures} == set(ON_AGE)
     assert all(65 in list(failure.witness.age) for failure in verdict.failures)
     for rule, value in ON_AGE.items():
@@ -332,6 +340,8 @@ def test_the_decisions_that_a_blank_flips_are_counted(credit):
     [flips] = [one for one in report.audit.outputs[0].blank_flips if one.feature == "Assets"]
     assert (flips.above, flips.down) == (own.sum(), (own & ~blanked).sum())
     assert (flips.below, flips.up) == ((~own).sum(), (~own & blanked).sum())
+    said = f"Leaving Assets blank would take {flips.down} of the {flips.above} rows at or above"
+    assert any(said in finding for finding in report.findings)
 
 
 def test_a_blank_is_tried_though_no_row_has_one_and_a_refusal_is_no_pass():
@@ -353,6 +363,15 @@ def test_a_rule_added_later_is_proved_from_the_file(credit, tmp_path):
     assert {(one.status, one.basis) for one in verdict.results} == {("passed", "proof")}
     for text in (verdict.report.to_html(), verdict.report.to_markdown()):
         assert "roved for every possible input" in text
+
+
+def test_a_finding_has_no_limit_where_it_is_proved_or_every_row_is_drawn():
+    X = uniform(50, "ab")
+    proved = explain(DecisionTreeRegressor(max_depth=1).fit(X, X.a), X).findings
+    assert proved[0].endswith("alike in every row, as is proved for every possible input.")
+    assert "Changing b changes no prediction." in proved
+    drawn = explain(lambda t: t.a, X.assign(b=X.b > 0)).findings
+    assert "Changing b changes no prediction." in drawn
 
 
 def test_what_prepare_leaves_out_is_known_only_by_trial():
@@ -471,3 +490,16 @@ def test_a_pickled_report_leaves_its_model_behind():
     report = pickle.loads(pickle.dumps(explain(lambda t: t.a, uniform(100, "ab"))))
     with pytest.raises(icereport.SettingsError, match="allow_sample"):
         icereport.check(report, increasing=["a"])
+
+
+def test_outcome_rules_count_the_largest_accounts():
+    X = uniform(500, "z").assign(size=np.r_[50, 60, 70, np.linspace(0.5, 1.5, 497)])
+
+    def new(t):
+        return (100 * t["size"] + t.z) * np.where(t["size"] > 10, 3, 1)
+
+    comparison = icereport.compare(lambda t: 100 * t["size"] + t.z, new, X, **QUICK)
+    shift, rise = icereport.check(comparison, max_mean_shift=1, increasing=["z"]).results[::-1]
+    assert (shift.status, shift.basis, shift.rows) == ("failed", "rows", 500)
+    assert "a shift of 72;" in shift.detail
+    assert (rise.status, rise.basis) == ("passed", "rows")

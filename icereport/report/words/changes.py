@@ -416,7 +416,7 @@ def _rival_findings(changes: Changes, output: OutputChanges) -> list[StatedChang
         if not result.unswept and all(feature.scores.is_additive for feature in result.features):
             additive_models.append(name)
     if 0 < len(additive_models) < len(changes.names):
-        template = "Only in {} does every feature act alike on all rows."
+        template = "Only in {} does every feature act alike on all the rows drawn."
         stated.append(StatedChange(say(template, name_list(additive_models), link="#features")))
     for interaction in output.interactions[:3]:
         stated.append(StatedChange(interaction_finding(changes, interaction), interaction))

@@ -1,6 +1,6 @@
 """All that is said of one feature: what its effect depends on, the cautions, and its figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,15 @@ from icereport.report.words.curves import (
     missing_effect,
     missing_matters_most,
 )
-from icereport.report.words.sentence import Name, Sentence, aligned, feature_link, percent, say
+from icereport.report.words.sentence import (
+    Name,
+    Sentence,
+    aligned,
+    counted,
+    feature_link,
+    percent,
+    say,
+)
 from icereport.report.words.verdicts import evidence_facts, support, verdict_of
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import number_text
@@ -30,7 +38,7 @@ _NOTABLE_CLIPPING = 0.005
 
 def feature_finding(feature: FeatureResult, result: OutputResult, audit: Audit | None) -> Finding:
     """What there is to say of one feature, with a link to its charts."""
-    statement, claim = _statement(feature, result.output)
+    statement, claim = _statement(feature, result)
     if feature.has_gaps:
         return Finding.of(statement)
     cautions = _claim_cautions(feature, claim)
@@ -43,19 +51,35 @@ def feature_finding(feature: FeatureResult, result: OutputResult, audit: Audit |
     return Finding.of(statement, "interaction", said, cautions, verdict, claim)
 
 
-def _statement(feature: FeatureResult, output: Output) -> tuple[Sentence, Claim | None]:
+def is_broken(rule: str, feature: FeatureResult, result: OutputResult) -> bool:
+    """Whether the model was seen to break a rule, which the drawn curves may well keep."""
+    found = result.measured(rule, (feature.name,))
+    return found is not None and found.largest > 0
+
+
+def sample_limit(rule: str, features: Sequence[FeatureResult], result: OutputResult) -> str:
+    """Words to follow a claim that these features keep a rule. None if it holds for every row."""
+    if all(result.holds(rule, feature.name) for feature in features):
+        return ""
+    sizes = {len(feature.grid) for feature in features}
+    values = f"{'up to ' if len(sizes) > 1 else ''}{counted(max(sizes), 'value')}"
+    return f" in the sample drawn ({counted(len(features[0].rows), 'row')} at {values})"
+
+
+def _statement(feature: FeatureResult, result: OutputResult) -> tuple[Sentence, Claim | None]:
     if feature.has_gaps:
         template = "The model gives no finite prediction for some values of {}, so it is not judged"
         said, claim = say(template, Name(feature.name)), None
     elif feature.scores.interacts and feature.largest_move:
-        said, claim = _interaction(feature, output)
+        said, claim = _interaction(feature, result.output)
     else:
-        said, claim = _no_interaction(feature, output)
+        said, claim = _no_interaction(feature, result)
     return say("{}.", said, link=feature_link(feature.name)), claim
 
 
-def _no_interaction(feature: FeatureResult, output: Output) -> tuple[Sentence, Claim | None]:
+def _no_interaction(feature: FeatureResult, result: OutputResult) -> tuple[Sentence, Claim | None]:
     name = Name(feature.name)
+    output = result.output
     scores = feature.scores
     if not scores.interacts and scores.beyond_spread:
         template = (
@@ -66,18 +90,22 @@ def _no_interaction(feature: FeatureResult, output: Output) -> tuple[Sentence, C
     if not scores.interacts and scores.wild_spread:
         template = "The effect of {} differs only in the few rows that lie far from all the others"
         return say(template, name), None
+    if is_broken("additive", feature, result):
+        template = "The effect of {} differs between rows, but only where no curve is drawn"
+        return say(template, name), None
     if feature.largest_move:
+        limit = sample_limit("additive", [feature], result)
         describe = missing_effect if missing_matters_most(feature) else average_effect
         effect, claim = describe(feature, output)
         if claim.scale == output.scale:
-            return say("{} acts alike on every row: {}", name, effect), claim
+            return say("{} acts alike on every row{}: {}", name, limit, effect), claim
         # On another scale, the rows' moves are not equal.
-        template = "{} acts alike on every row’s {}: on average, {}"
-        return say(template, name, output.scale_word(), effect), claim
-    if scores.beyond_move:
-        template = "Changing {} changes no prediction over its grid, but does at values beyond it"
-        return say(template, name), None
-    return say("Changing {} changes no prediction", name), None
+        template = "{} acts alike on every row’s {}{}: on average, {}"
+        return say(template, name, output.scale_word(), limit, effect), claim
+    if scores.beyond_move or is_broken("unused", feature, result):
+        return say("{} moves the prediction, but only where no curve is drawn", name), None
+    limit = sample_limit("unused", [feature], result)
+    return say("Changing {} changes no prediction{}", name, limit), None
 
 
 def _interaction(feature: FeatureResult, output: Output) -> tuple[Sentence, Claim | None]:

@@ -4,7 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from icereport.report.words.claims import Finding
 from icereport.report.words.curves import average_effect, missing_effect, missing_matters_most
-from icereport.report.words.features import effect_cautions, feature_finding
+from icereport.report.words.features import (
+    effect_cautions,
+    feature_finding,
+    is_broken,
+    sample_limit,
+)
 from icereport.report.words.sentence import (
     Name,
     Sentence,
@@ -17,6 +22,7 @@ from icereport.report.words.sentence import (
 )
 from icereport.report.words.verdicts import testing_note
 from icereport.results.audit import Audit, OutputResult
+from icereport.results.axis import number_text
 from icereport.results.feature import FeatureResult
 from icereport.results.output import AdditiveScale
 from icereport.results.pairs import Pair
@@ -83,10 +89,12 @@ def findings(result: OutputResult, audit: Audit | None = None) -> list[Finding]:
         return [*warnings, Finding.of(skipped)]
     found = list(_additive_on_another_scale(result))
     told = _told(result)
-    found += (
-        _interactions(told, result, audit) if _interacting(result) else [_no_interactions(result)]
-    )
+    if _interacting(result):
+        found += _interactions(told, result, audit)
+    elif not _interacting_unseen(result):
+        found.append(_no_interactions(result))
     found += _interaction_off_the_grid(result, audit)
+    found += _blank_flips(result, audit)
     found += _strongest_missing_effect(result)
     found += _effects(result, told)
     if noise := noise_sentence([result]):
@@ -121,6 +129,12 @@ def _interacting(result: OutputResult) -> list[FeatureResult]:
     return [feature for feature in result.features if feature.scores.interacts]
 
 
+def _interacting_unseen(result: OutputResult) -> list[FeatureResult]:
+    """The features whose drawn curves are all parallel, though they are known to interact."""
+    parallel = [feature for feature in result.features if feature.scores.is_additive]
+    return [feature for feature in parallel if is_broken("additive", feature, result)]
+
+
 def _is(verdict: str, tested: FeatureResult | Pair) -> bool:
     return tested.evidence is not None and tested.evidence.verdict == verdict
 
@@ -136,11 +150,14 @@ def _swept(result: OutputResult) -> str:
 
 
 def _no_interactions_headline(result: OutputResult) -> str:
+    if _interacting_unseen(result):
+        return "The model has interactions, but only where no curve is drawn."
+    limit = " in the sample drawn" if sample_limit("additive", result.features, result) else ""
     if result.unswept:
         others = f"{result.unswept:,} not {_covered(result)}"
-        return f"No interactions found in the {_swept(result)}; {others}."
+        return f"No interactions found{limit and limit + ','} in the {_swept(result)}; {others}."
     if all(feature.scores.is_additive for feature in result.features):
-        return "No interactions found."
+        return f"No interactions found{limit}."
     if any(feature.scores.wild_spread for feature in result.features):
         return "No interactions found, except in a few rows that lie far from the rest."
     return "No interactions found over the ranges examined."
@@ -270,9 +287,12 @@ def _no_interactions(result: OutputResult) -> Finding:
     but = ""
     if any(feature.scores.wild_spread for feature in result.features):
         but = " but the few that lie far from the rest"
+    found = [result.measured("additive", (feature.name,)) for feature in result.features]
+    if all(one is not None and one.holds and one.basis == "proof" for one in found):
+        but = ", as is proved for every possible input"
     statement = say(
-        "No interactions found: over {}, each feature {} changes the {} alike in every row{}.",
-        counted(len(result.features[0].rows), "row"),
+        "No interactions found{}: each feature {} changes the {} alike in every row{}.",
+        sample_limit("additive", result.features, result),
         _covered(result),
         result.output.quantity(),
         but,
@@ -287,7 +307,33 @@ def _interaction_off_the_grid(result: OutputResult, audit: Audit | None) -> list
     for feature in result.features:
         if not feature.scores.interacts and feature.scores.beyond_spread > widest:
             return [feature_finding(feature, result, audit)]
-    return []
+    return [feature_finding(one, result, audit) for one in _interacting_unseen(result)[:1]]
+
+
+def _blank_flips(result: OutputResult, audit: Audit | None) -> Iterator[Finding]:
+    """The blanks that would change most decisions, each way. Either may be the advantage."""
+    if audit is None or audit.threshold is None or not result.blank_flips:
+        return
+    threshold = number_text(audit.threshold)
+    first = result.blank_flips[0]
+    downs = {one.feature: one.down for one in result.blank_flips}
+    ups = {one.feature: one.up for one in result.blank_flips}
+    ways = [
+        (downs, f"of the {first.above:,} rows at or above the threshold of {threshold} below it"),
+        (ups, f"of the {first.below:,} rows below the threshold of {threshold} over it"),
+    ]
+    said = []
+    for counts, words in ways:
+        names = sorted((name for name in counts if counts[name]), key=lambda name: -counts[name])
+        if not names:
+            continue
+        most, *others = names[:_MOST_LEADING]
+        sentence = say("Leaving {} blank would take {} {}", Name(most), f"{counts[most]:,}", words)
+        for name in others:
+            sentence = say("{}; {}, {}", sentence, Name(name), f"{counts[name]:,}")
+        said.append(say("{}.", sentence, link=feature_link(most)))
+    if said:
+        yield Finding.of(say("{}", joined(said), link=said[0].link))
 
 
 def _limits_of_most(result: OutputResult) -> list[str]:
@@ -302,19 +348,30 @@ def _limits_of_most(result: OutputResult) -> list[str]:
 
 def _notes(result: OutputResult, cautioned: set[str]) -> Iterator[Finding]:
     """Findings to fill the places that are left. `cautioned` links need no second warning."""
-    features = result.features
-    additive = [
-        feature.name for feature in features if feature.largest_move and feature.scores.is_additive
-    ]
-    if additive and _interacting(result):
-        verb = "acts" if len(additive) == 1 else "act"
-        link = feature_link(additive[0])
-        yield Finding.of(say("{} {} alike on every row.", name_list(additive), verb, link=link))
+    parallel = [feature for feature in result.features if feature.scores.is_additive]
+    additive = [one for one in parallel if one.largest_move]
+    if _interacting(result):
+        verb = "acts" if len(_keeping("additive", additive, result)) == 1 else "act"
+        yield from _kept("additive", additive, result, f"{{}} {verb} alike on every row")
     yield from _extrapolation(result, cautioned)
-    unused = [feature.name for feature in features if feature.is_unused]
-    if unused:
-        link = feature_link(unused[0])
-        yield Finding.of(say("Changing {} changes no prediction.", name_list(unused), link=link))
+    unused = [feature for feature in result.features if feature.is_unused]
+    yield from _kept("unused", unused, result, "Changing {} changes no prediction")
+
+
+def _keeping(rule: str, features: list[FeatureResult], result: OutputResult) -> list[FeatureResult]:
+    """Of features whose curves keep a rule, those that are not known to break it elsewhere."""
+    return [one for one in features if not is_broken(rule, one, result)]
+
+
+def _kept(
+    rule: str, features: list[FeatureResult], result: OutputResult, template: str
+) -> Iterator[Finding]:
+    features = _keeping(rule, features, result)
+    if features:
+        names = name_list([feature.name for feature in features])
+        limit = sample_limit(rule, features, result)
+        link = feature_link(features[0].name)
+        yield Finding.of(say(template + "{}.", names, limit, link=link))
 
 
 def _effects(result: OutputResult, told: list[FeatureResult]) -> Iterator[Finding]:

@@ -71,9 +71,10 @@ class FullRange:
         at_ends = np.flatnonzero(np.isin(self.positions, ends))
         if self.axis.nominal:
             return np.union1d(self.swept[:_DRAWN_LEVELS], at_ends)
-        distances = np.abs(self.positions - ends.mean())
-        # An end that is missing or infinite gives NaN, so that no value counts as far.
-        near = np.flatnonzero(~(distances > _DRAWN_WIDTHS / 2 * np.ptp(ends)))
+        near = np.arange(self.present_count)
+        if np.isfinite(ends).all():
+            distances = np.abs(self.positions[near] - ends.mean())
+            near = near[distances <= _DRAWN_WIDTHS / 2 * np.ptp(ends)]
         near = np.union1d(np.intersect1d(near, self.swept), near[spread_out(len(near), 20)])
         return np.union1d(near[spread_out(len(near), _DRAWN_VALUES)], at_ends)
 
