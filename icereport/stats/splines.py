@@ -65,7 +65,8 @@ class Covariate:
 
 def linear_spline(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """(values, knots) each column is 1 at its knot, and falls to 0 at the knots on either side."""
-    return np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
+    places = np.interp(values, knots, np.arange(len(knots)))
+    return np.maximum(1 - np.abs(places[:, None] - np.arange(len(knots))), 0)
 
 
 def standardised_span(columns: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from icereport.curves.bound import BoundModel
 from icereport.curves.catalogue import catalogue
 from icereport.curves.features import Feature
 from icereport.errors import ModelError
+from icereport.maths.grids import nearest
 from icereport.models.scales import Scale
 from icereport.process import silence_warnings
 from icereport.settings import Settings
@@ -36,6 +37,8 @@ _TAIL = 0.002  # of the values at either end, which may be outliers
 _MOST_LOST = 1 / 3  # of an interaction's variance, by testing each row at its range's value
 
 _PROFILE_ROWS = 6  # whose predictions show how the model treats a value
+_FEW_VALUES = 500
+_MOST_LOST_BY_FEW = 0.1  # of the profiles' variance, between neighbours among those values
 _CLUSTERS = 16
 _AVERAGE_WEIGHT = 0.5  # of the average effect in a profile, beside the interaction's 1
 
@@ -150,10 +153,36 @@ def _alike_values(
 ) -> Cells | None:
     """Cells of the values that give these rows like predictions. None if some give none."""
     column = bound.table.frame.get_column(feature.name)
-    _, firsts, of_rows = np.unique(feature.positions, return_index=True, return_inverse=True)
-    values = column.gather(firsts).to_frame()
+    distinct, firsts, of_rows = np.unique(feature.positions, return_index=True, return_inverse=True)
+    # A few hundred values serve for the rest if neighbours among them are alike, as with trees.
+    rng = np.random.default_rng([bound.settings.seed, _RANDOM_STREAM])
+    inner = rng.permutation(len(distinct))[:_FEW_VALUES]
+    last_two = np.arange(len(distinct))[-2:]  # the greatest value, and perhaps "missing"
+    for asked in (np.union1d(inner, last_two), np.arange(len(distinct))):
+        values = column.gather(firsts[asked]).to_frame()
+        profiles = _profiles(bound, rows, values, scale)
+        if profiles is None:
+            return None
+        lost = np.sum(np.diff(profiles, axis=0) ** 2) / 2 / len(profiles)
+        if len(asked) == len(distinct) or lost < _MOST_LOST_BY_FEW * profiles.var(axis=0).sum():
+            break
+
+    centres = np.unique(profiles.round(6), axis=0)
+    if len(centres) > _CLUSTERS:
+        with silence_warnings:  # of a cluster that ends up empty
+            centres, _ = kmeans2(profiles, _CLUSTERS, minit="++", seed=bound.settings.seed)
+    standing_for = np.unique(vq(centres, profiles)[0])
+    cells = vq(profiles, profiles[standing_for])[0]
+    return Cells(values[standing_for], cells[nearest(asked, of_rows)], ordered=0)
+
+
+def _profiles(
+    bound: BoundModel, rows: pl.DataFrame, values: pl.DataFrame, scale: Scale
+) -> np.ndarray | None:
+    """(values, figures) how the model treats each value. None if it cannot predict them all."""
     try:
-        curves = scale.apply(predict_on_grid(bound.sweeper.predictor, rows, values))
+        with np.errstate(all="ignore"):
+            curves = scale.apply(predict_on_grid(bound.sweeper.predictor, rows, values))
     except ModelError:
         return None
     if not np.isfinite(curves).all():
@@ -165,10 +194,4 @@ def _alike_values(
         return by_value / (np.sqrt(by_value.var(axis=0).sum()) or 1.0)
 
     average = curves.mean(axis=0, keepdims=True)
-    profiles = np.hstack([scaled(_interaction(curves)), _AVERAGE_WEIGHT * scaled(average)])
-    centres = np.unique(profiles.round(6), axis=0)
-    if len(centres) > _CLUSTERS:
-        with silence_warnings:  # of a cluster that ends up empty
-            centres, _ = kmeans2(profiles, _CLUSTERS, minit="++", seed=bound.settings.seed)
-    standing_for = np.unique(vq(centres, profiles)[0])
-    return Cells(values[standing_for], vq(profiles, profiles[standing_for])[0][of_rows], ordered=0)
+    return np.hstack([scaled(_interaction(curves)), _AVERAGE_WEIGHT * scaled(average)])

@@ -44,12 +44,21 @@ def fit_null(plan: Plan) -> FittedValues:
         y, weights = rest_to_learn(plan, g)
         # In-sample predictions would leave residuals that are too small.
         h = out_of_fold_eta(plan.learner, rows, y, weights, folds, typical_y=plan.y)
-        fit = fit_additive([*terms, [standardised(h)]], plan.y, plan.row_weights, plan.family)
+        with_h = [*terms, [standardised(h)]]
+        fit = fit_additive(with_h, plan.y, plan.row_weights, plan.family)
         if fit.size_of(fit.effect - g) < _TOLERANCE:
             break
     # The stronger a feature's effect, the more interaction a learner invents for it. A g that came
     # out too weak would favour the real panel, so g is made steeper by one standard error.
-    return replace(fit.fitted, eta=fit.fitted.eta + fit.steeper)
+    null = replace(fit.fitted, eta=fit.fitted.eta + fit.steeper)
+    if plan.order is None:
+        return null
+    # A row's neighbours in time share its error, so leaving out the row alone is not enough.
+    held_out = np.empty(null.eta.shape)
+    for fold in np.unique(folds):
+        without = fit_additive(with_h, plan.y, plan.row_weights * (folds != fold), plan.family)
+        held_out[folds == fold] = without.fitted.eta[folds == fold]
+    return replace(null, held_out=held_out)
 
 
 def null_responses(
