@@ -18,23 +18,31 @@ BASES = ("held out", "refits")
 class Runs:
     """The results of each case's runs. With a file to keep them in, the work can be resumed."""
 
-    def __init__(self, file: Path | None) -> None:
+    def __init__(self, file: Path | None, most_with_refits: int | None) -> None:
         self._file = file
+        self._most = {"held out": None, "refits": most_with_refits}
         self._done = {}
         if file is not None and file.exists():
             for line in file.read_text().splitlines():
-                name, seed, reports = json.loads(line)
-                self._done[name, seed] = reports
+                *key, tests = json.loads(line)
+                self._done[tuple(key)] = tests
 
     def of(self, name: str, case: Case, count: int) -> dict[str, list[list[dict]]]:
         """For each basis, the tests of `count` reports."""
-        for seed in range(count):
-            if (name, seed) not in self._done:
-                self._done[name, seed] = run(name, case, seed)
-                if self._file is not None:
-                    with self._file.open("a") as file:
-                        print(json.dumps([name, seed, self._done[name, seed]]), file=file)
-        return {basis: [self._done[name, seed][basis] for seed in range(count)] for basis in BASES}
+        seeds = {basis: range(count)[: self._most[basis]] for basis in BASES}
+        return {
+            basis: [self._tests(name, case, seed, basis) for seed in seeds[basis]]
+            for basis in BASES
+        }
+
+    def _tests(self, name: str, case: Case, seed: int, basis: str) -> list[dict]:
+        key = (name, seed, basis)
+        if key not in self._done:
+            self._done[key] = run(name, case, seed, basis)
+            if self._file is not None:
+                with self._file.open("a") as file:
+                    print(json.dumps([*key, self._done[key]]), file=file)
+        return self._done[key]
 
 
 def false_verdicts(runs: Runs, cases: dict[str, Case], count: int) -> None:
@@ -119,6 +127,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200, help="runs for a rate of false verdicts")
     parser.add_argument("--fewer", type=int, default=50, help="runs for hard cases and for power")
+    parser.add_argument("--refit-runs", type=int, help="the most runs with refits, which are slow")
     parser.add_argument("--only", nargs="+", help="the names of the cases to run")
     parser.add_argument("--keep", type=Path, help="a file of finished runs, to resume from")
     arguments = parser.parse_args()
@@ -127,7 +136,7 @@ if __name__ == "__main__":
         return {name: case for name, case in cases.items() if name in (arguments.only or cases)}
 
     print(f"Each cell is for: {' / '.join(BASES)}.")
-    finished = Runs(arguments.keep)
+    finished = Runs(arguments.keep, arguments.refit_runs)
     false_verdicts(finished, wanted(NULL_CASES), arguments.runs)
     false_verdicts(finished, wanted(HARD_CASES), arguments.fewer)
     dependent_rows(finished, wanted(DEPENDENT_CASES), arguments.runs, arguments.fewer)

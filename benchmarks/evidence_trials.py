@@ -13,18 +13,17 @@ from icereport.stats.dependence import with_found_groups
 from icereport.stats.evidence.testing import judge_claims
 
 
-def run(name: str, case: Case, seed: int) -> dict[str, list[dict]]:
-    """Every test of one report on held-out rows, and of one with refits."""
+def run(name: str, case: Case, seed: int, basis: str) -> list[dict]:
+    """Every test of one report, on "held out" rows or with "refits"."""
     rng = np.random.default_rng([zlib.crc32(name.encode()), seed])
     seen = case.draw(rng, case.rows)
     unseen = case.draw(rng, case.rows)
     weights = {key: value for key, value in seen.settings.items() if key == "sample_weight"}
     with warnings.catch_warnings(action="ignore"):
         model = case.learner().fit(seen.X.drop(columns=list(seen.unread)), seen.y, **weights)
-    return {
-        "held out": _tests(model, case, unseen, held_out=True, seed=seed),
-        "refits": _tests(model, case, seen, seed=seed),
-    }
+    if basis == "held out":
+        return _tests(model, case, unseen, held_out=True, seed=seed)
+    return _tests(model, case, seen, seed=seed)
 
 
 def _tests(model, case: Case, sample: Sample, **settings) -> list[dict]:

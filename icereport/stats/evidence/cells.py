@@ -156,16 +156,16 @@ def _alike_values(
     distinct, firsts, of_rows = np.unique(feature.positions, return_index=True, return_inverse=True)
     # A few hundred values serve for the rest if neighbours among them are alike, as with trees.
     rng = np.random.default_rng([bound.settings.seed, _RANDOM_STREAM])
-    inner = rng.permutation(len(distinct))[:_FEW_VALUES]
     last_two = np.arange(len(distinct))[-2:]  # the greatest value, and perhaps "missing"
-    for asked in (np.union1d(inner, last_two), np.arange(len(distinct))):
-        values = column.gather(firsts[asked]).to_frame()
-        profiles = _profiles(bound, rows, values, scale)
-        if profiles is None:
-            return None
+    asked = np.union1d(rng.permutation(len(distinct))[:_FEW_VALUES], last_two)
+    profiles = _profiles(bound, rows, column.gather(firsts[asked]).to_frame(), scale)
+    if profiles is not None and len(asked) < len(distinct):
         lost = np.sum(np.diff(profiles, axis=0) ** 2) / 2 / len(profiles)
-        if len(asked) == len(distinct) or lost < _MOST_LOST_BY_FEW * profiles.var(axis=0).sum():
-            break
+        if lost > _MOST_LOST_BY_FEW * profiles.var(axis=0).sum():
+            asked = np.arange(len(distinct))
+            profiles = _profiles(bound, rows, column.gather(firsts).to_frame(), scale)
+    if profiles is None:
+        return None
 
     centres = np.unique(profiles.round(6), axis=0)
     if len(centres) > _CLUSTERS:
@@ -173,7 +173,8 @@ def _alike_values(
             centres, _ = kmeans2(profiles, _CLUSTERS, minit="++", seed=bound.settings.seed)
     standing_for = np.unique(vq(centres, profiles)[0])
     cells = vq(profiles, profiles[standing_for])[0]
-    return Cells(values[standing_for], cells[nearest(asked, of_rows)], ordered=0)
+    values = column.gather(firsts[asked[standing_for]]).to_frame()
+    return Cells(values, cells[nearest(asked, of_rows)], ordered=0)
 
 
 def _profiles(
