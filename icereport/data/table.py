@@ -145,7 +145,7 @@ class Table:
         return replace(whole._at(~is_unusual), unusual=whole._at(is_unusual))
 
     def at_hand(self) -> "Table":
-        """What rules are judged on: the pool and then the unusual rows, without a target."""
+        """What rules are judged on: the pool and then the unusual rows, with no target or segments."""
         more = self.unusual
         if more is None:
             return self
@@ -164,9 +164,6 @@ class Table:
             unread=self.unread,
             weights=joined(self.weights, more.weights),
             ids=joined(self.ids, more.ids),
-            segments={
-                name: pl.concat([own, more.segments[name]]) for name, own in self.segments.items()
-            },
         )
 
     def _at(self, is_kept: np.ndarray) -> "Table":

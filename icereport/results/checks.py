@@ -9,7 +9,6 @@ from icereport.results.output import Label
 from icereport.results.witness import WitnessRecord
 
 Status = Literal["passed", "excepted", "warning", "failed"]
-WORST_FIRST: tuple[Status, ...] = ("failed", "warning", "excepted", "passed")
 
 #   proof    for every input
 #   rows     for every row at hand, over the feature's whole range
@@ -108,8 +107,9 @@ class CheckResult:
 
 def overall(results: tuple[CheckResult, ...]) -> Status | None:
     """The worst status, or None if nothing was checked."""
+    worst_first: tuple[Status, ...] = ("failed", "warning", "excepted", "passed")
     statuses = {result.status for result in results}
-    for status in WORST_FIRST:
+    for status in worst_first:
         if status in statuses:
             return status
     return None

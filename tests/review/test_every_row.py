@@ -106,8 +106,10 @@ def test_a_level_that_a_long_tables_sample_misses_is_judged(monkeypatch):
     monkeypatch.setattr(sampling, "POOL_ROWS", 200)
     X = uniform(20_000, "a").assign(town=["x", "y"] * 10_000)
     X.loc[[11, 17_000], "town"] = "rare"
-    report = explain(lambda t: t.a * np.where(t.town == "rare", -1, 1), X)
-    result = only_result(report, increasing=["a"])
+    report = explain(lambda t: t.a * np.where(t.town == "rare", -1, 1), X, segments="town")
+    verdict = icereport.check(report, increasing=["a"])
+    [result] = verdict.results
+    assert verdict.report.segments["increasing: a"].to_list() == [0, 0]
     assert list(result.witness.town) == ["rare", "rare"]
     assert f"on the {result.rows} rows at hand, of 20,000" in result.detail
 

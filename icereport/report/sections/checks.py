@@ -105,18 +105,16 @@ def _evidence_link(source: Audit | Changes, check: CheckResult) -> Text:
             for output in source.outputs
             if output.results[-1].output.label == check.output
         }
-        is_one_output = len(source.outputs) == 1
     else:
         drawn = {
             result.output.label: (list(result.with_curves), [pair.names for pair in result.pairs])
             for result in source.outputs
             if result.output.label == check.output
         }
-        is_one_output = len(source.outputs) == 1
     if check.output not in drawn:
         return []
     features, pairs = drawn[check.output]
-    output = "" if is_one_output else f"&output={quote(str(check.output), safe='')}"
+    output = "" if len(source.outputs) == 1 else f"&output={quote(str(check.output), safe='')}"
 
     if check.rule in _RULES_ON_OUTCOMES and isinstance(source, Changes):
         return pointer(f"#outcomes{output}", "See the outcomes")

@@ -24,7 +24,8 @@ class Population:
 
     weights: np.ndarray  # (n)
     columns: Sequence[Column]  # that a condition may use
-    segments: Mapping[str, tuple[np.ndarray, int]]  # (n) codes, and the number of levels
+    # Each one's codes and number of levels. A long table's unusual rows come last, and have none.
+    segments: Mapping[str, tuple[np.ndarray, int]]
 
     def breach(self, sizes: np.ndarray, allowed: float) -> Breach | None:
         """The rows whose (n) `sizes` are above `allowed`. None if there are none."""
@@ -37,7 +38,9 @@ class Population:
             count=int(in_breach.sum()),
             share=float(weights @ in_breach / weights.sum()),
             by_segment={
-                name: ratios(codes, count, weights * in_breach, weights)
+                name: ratios(
+                    codes, count, (weights * in_breach)[: len(codes)], weights[: len(codes)]
+                )
                 for name, (codes, count) in self.segments.items()
             },
         )

@@ -90,9 +90,7 @@ class Examiner:
             found = self._with_search(unknown, output)
         except ModelError:  # at a value that no curve of the report has, so it may go on
             return None
-        if found is unknown:
-            return None
-        return replace(found, breach=found.breach and replace(found.breach, count=None))
+        return None if found is unknown else found
 
     def record_on_grid(
         self, output: Output, name: str, rows: Sequence[int], points: Sequence[int]
@@ -224,14 +222,14 @@ class Examiner:
         witness = proof.witness
         if witness is None:
             return found
-        rows = 0 if witness.table_rows is None else 1
-        share = rows / self.table.frame.height
         judged: Judged | None = output
         if judged is None:  # then the witness is of one of the raw predictions
             raw = predict_rows(self._sweeper.predictor, witness.rows)
             judged = int(np.abs(raw.T - witness.predictions).sum(axis=1).argmin())
         ranges = [self._range(name) for name in found.names]
-        breach = Breach(witness.size, rows, share)
+        # The search stops at its first witness, so only a whole sweep can say that no row is one.
+        is_counted = witness.table_rows is None and found.row_count and found.obstacle is None
+        breach = Breach(witness.size, 0 if is_counted else None)
         breach = self._with_witness(breach, ranges, witness.rows, witness.table_rows, judged)
         return replace(found, basis="proof", largest=witness.size, breach=breach)
 
@@ -253,16 +251,15 @@ class Examiner:
 
     def _followers(self, name: str) -> list[str]:
         """The columns that must change with this feature. Raises if it is not known how."""
-        own = [one for one in self.relations if name in one.sources]
-        own = [one for one in own if not self._is_idle(one.column)]
-        followers = [one.column for one in own if len(one.sources) == 1]
-        for column, sources in own:
-            if column not in followers:
+        followers = [column for column, sources in self.relations if sources == (name,)]
+        for column, sources in self.relations:
+            is_reached = not {name, *followers}.isdisjoint(sources) and len(sources) > 1
+            if is_reached and column not in (name, *followers) and not self._is_idle(column):
                 raise _Unmeasurable(
                     f"{column!r} follows from {listing(sources)}, so {name!r} cannot change "
                     "alone; declare how that column is computed, in `derived`."
                 )
-        return followers
+        return [column for column in followers if not self._is_idle(column)]
 
     def _is_idle(self, column: str) -> bool:
         """Whether every row keeps its prediction when it is given another row's value."""
@@ -333,7 +330,7 @@ class Examiner:
         # A row's curve does not depend on its own value, but its step to a blank does.
         left_out = [] if rule in BLANK_RULES else [one.axis.name for one in ranges]
         columns = [_to_describe(one) for one in self._features.values() if one.name not in left_out]
-        levels = segment_levels(self.table.segments, self.bound.settings)
+        levels = segment_levels(self.bound.table.segments, self.bound.settings)
         segments = {name: (one.codes, len(one.labels)) for name, one in levels.items()}
         population = Population(self._weights, columns, segments)
         breach = population.breach(tally.sizes, allowed)
