@@ -161,11 +161,14 @@ def overhead():
         return audit
 
     icereport.explain(Ridge().fit(X, y), X, **QUICK)  # so that no import is timed
-    for name, model in models.items():
-        model.fit(X, y)
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 100))).add_prefix("x")
+    cases = {name: (model.fit(X, y), X) for name, model in models.items()}
+    cases["linear, 100 features"] = Ridge().fit(wide, wide.sum(axis=1)), wide
+    cases["function"] = (lambda t: t.int_rate * t.revol_util + t.annual_inc), X
+    for name, (model, rows) in cases.items():
         started = time.process_time()
         with mock.patch.object(ahead, "measured_ahead", timed):
-            icereport.explain(model, X, jobs=1, progress=False)
+            icereport.explain(model, rows, jobs=1, progress=False)
         rest = time.process_time() - started - spent[-1]
         print(f"{name}: {spent[-1]:.2f} s on top of {rest:.2f} s, or {spent[-1] / rest:.0%}")
 

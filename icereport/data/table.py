@@ -145,7 +145,7 @@ class Table:
         return replace(whole._at(~is_unusual), unusual=whole._at(is_unusual))
 
     def at_hand(self) -> "Table":
-        """What rules are judged on: the pool and then the unusual rows, with no target or segments."""
+        """What rules are judged on: the pool, then the unusual rows. It has no target."""
         more = self.unusual
         if more is None:
             return self
