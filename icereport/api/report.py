@@ -18,7 +18,9 @@ from icereport.api.report_frames import (
 )
 from icereport.api.saving import Document
 from icereport.errors import SettingsError, withholding_values
+from icereport.report.blocks import plain_text, text
 from icereport.report.sections.missed import miss_sentences
+from icereport.report.sections.next_steps import next_steps
 from icereport.report.stored import to_json
 from icereport.report.words.findings import findings, headline
 from icereport.report.words.sentence import counted
@@ -27,6 +29,7 @@ from icereport.results.checks import CheckResult
 from icereport.results.feature import FeatureResult, Partner
 from icereport.results.lineup import Lineup
 from icereport.results.output import Label, index_of_label
+from icereport.review.constraints import next_constraints
 from icereport.review.crossings import crossings
 from icereport.review.profiles import profile_of
 from icereport.settings import Keywords, Settings
@@ -94,6 +97,26 @@ class Report(ReportCharts, Document):
         weights, means. Without a target it is empty.
         """
         return self._labelled(missed_frame(self._result))
+
+    @property
+    def constraints(self) -> dict[str, Any] | None:
+        """Keywords for the booster's next fit, or None if the learner takes no constraints.
+
+        They keep the constraints that it has, and forbid the interactions that the data
+        contradicts. In the report that `check` returns, they also enforce its rules. Refit with
+        small trees, and choose the rounds again by early stopping.
+        """
+        found = next_constraints(self.audit)
+        return None if found is None else found.keywords
+
+    @property
+    def next_steps(self) -> pl.DataFrame:
+        """A row for each thing to do next: its `kind`, its `text`, and the `code` to paste."""
+        rows = [
+            (step.name, plain_text(text(step.title, " ", step.text)), step.code)
+            for step in next_steps(self.audit)
+        ]
+        return pl.DataFrame(rows, dict.fromkeys(("kind", "text", "code"), pl.String), orient="row")
 
     @property
     def additive_share(self) -> float | None:

@@ -14,6 +14,7 @@ from icereport.results.checks import BlankFlips, CheckResult, Measurement
 from icereport.results.differences import Differences, Moves
 from icereport.results.evidence import Dependence, FitBasis, Testing
 from icereport.results.feature import FeatureResult
+from icereport.results.learner import Learner
 from icereport.results.lineup import Lineup
 from icereport.results.missed import Missed
 from icereport.results.outcomes import Outcomes
@@ -173,6 +174,7 @@ class Audit:
     declared: tuple[Measurement, ...] | None = None
     # By feature, the columns that follow from it but stay as they are along its curves.
     followers: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    learner: Learner | None = None  # None if there is no advice on changing it
 
     def __post_init__(self) -> None:
         lengths = {len(column.values) for column in self.columns}

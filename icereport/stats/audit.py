@@ -25,6 +25,7 @@ from icereport.stats.evidence.held_out import held_out_alarm
 from icereport.stats.evidence.testing import check_evidence_settings, find_verdicts
 from icereport.stats.extrapolation import Marks, extrapolation_marks
 from icereport.stats.fit_quality import fit_quality
+from icereport.stats.learner import describe_learner
 from icereport.stats.lineup.making import check_lineup_settings, make_lineups
 from icereport.stats.missed.measuring import find_missed
 from icereport.stats.observed import Totals, observed_along
@@ -301,6 +302,7 @@ def finish_audit(
         fit_basis=fit_basis,
         testing=verdicts.testing,
         lineup_failures=lineup_failures,
+        learner=describe_learner(bound, results),
     )
     audit = replace(
         audit, common_points=common_points(bound), rare_levels=rare_levels(bound, audit)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from icereport.models.base import Model
+from icereport.models.response_types.ordinal import Ordinal
 from icereport.models.scales import Scale
 from icereport.models.trees import Response, Unreadable
 
@@ -75,7 +76,8 @@ def raw_is_margin(model: Model, response: Response) -> bool:
 
 
 def _gives_margin_back(model: Model, response: Response, scale: Scale) -> bool:
-    if scale.name not in _KNOWN_SCALES or model.link not in (*_LINEAR_BY_LINK, *_RESPONSE_LINKS):
+    is_known = scale.name in _KNOWN_SCALES and model.link in (*_LINEAR_BY_LINK, *_RESPONSE_LINKS)
+    if not is_known or isinstance(scale.kind, Ordinal):  # which adds up the chances of classes
         raise Unreadable("its link is not known")
     if model.link in _LINEAR_BY_LINK:
         return scale.name in _LINEAR_BY_LINK[model.link]

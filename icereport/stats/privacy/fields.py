@@ -21,7 +21,7 @@ class Fields(NamedTuple):
 FIELDS = {
     "Audit": Fields(
         kept="title description about outputs checks testing fit_basis outcomes retrains "
-        "differences declared followers alarms dependence",
+        "differences declared followers learner alarms dependence",
         rows="columns wild_rows row_ids gaps common_points rare_levels",
         text="skipped lineup_failures notes remarks unreliable",
         rebuilt="segments",
@@ -113,6 +113,12 @@ FIELDS = {
     "Bands": Fields(kept="labels are_ranges has_missing inside"),
     # Its bounds are round numbers within a twelfth of the rows, and its levels are common.
     "Side": Fields(kept="name low high levels or_missing", text="text"),
+    # Advice
+    "Learner": Fields(
+        kept="kind value_forms columns takes_names falling_output groups pairs_only contradicted "
+        "kept_pairs"
+    ),
+    "BoosterColumn": Fields(kept="features group_position trend sign"),
     # Rules
     "CheckResult": Fields(
         kept="rule subject status output feature partner basis rows",
