@@ -24,7 +24,7 @@ from icereport.data.spare import as_spare
 from icereport.data.table import Grouping
 from icereport.process import one_blas_thread
 from icereport.results.evidence import Dependence
-from icereport.stats.splines import Covariate, linear_spline, standardised
+from icereport.stats.splines import FEW_VALUES, Covariate, linear_spline, standardised
 from icereport.stats.target import CannotScore, observed_values
 
 _RANDOM_STREAM = 13
@@ -47,18 +47,18 @@ _MOST_COMPARED_FEATURES = 40
 # can cancel out in a weekly cycle.
 _REACHES = (1, 4)
 
-# A feature with fewer values, such as the hour, is a set of levels and names no customer.
-_FEWEST_VALUES = 40
 _FEWEST_UNREAD_VALUES = 10
 _REPEATS_OVER_CHANCE = 2
 _MOST_ROWS_A_KEY = 30  # that share a typical row's values in all the combined columns
 _MOST_COMBINED = 12  # columns that are tried together as a customer's key
-_LEEWAY = 1.03
+_LEEWAY = 1.03  # where features explain little, a target is as alike as its errors
 _MOST_STEPS_BACK = 3  # in a table that counts as sorted by its target
 
 _BLOCK_COUNTS = (80, 40, 20)
 _LEAST_BLOCK_ROWS = 50
 _MOST_BLOCK_CORRELATION = 0.1
+
+Pairs = tuple[np.ndarray, np.ndarray]  # the first row of each pair, and the second
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,9 +210,9 @@ class _Search:
         """Blocks along the order in which neighbours' errors are most alike, if they are in any."""
         trials = [one for one in self._trials if not one.key.nominal and one.has_many_values]
         position = _Trial(_Key(None, np.arange(self._table_rows, dtype=float)), self._rows)
-        # A table that is sorted by a column has no order but that column's.
-        if not any(_is_nearly_sorted(one.values[:, None]) for one in trials):
-            trials.append(position)
+        # A table that is sorted by a feature has no order but that feature's.
+        if not any(one.key.name and _is_nearly_sorted(one.values[:, None]) for one in trials):
+            trials.insert(0, position)
         groups = [one.codes[self._rows] for one in known]
 
         best_z = self._least_z
@@ -224,15 +224,8 @@ class _Search:
             likeness = _likeness_of_pairs(trial.means_by_value(errors), pairs, errors.var(0).sum())
             if likeness.z <= best_z or likeness.correlation < _LEAST_ERROR_CORRELATION:
                 continue
-            if _is_nearly_sorted(self._target[np.argsort(trial.codes)]):
-                continue  # the rows were sorted by their target, which is no order in time
-            # A rough sort by the target makes it more alike than the errors. A drift does not.
-            of_target = _likeness_of_pairs(
-                trial.means_by_value(self._target), pairs, self._target.var(0).sum()
-            )
-            is_drift = of_target.correlation <= _LEEWAY * likeness.correlation
             is_time = trial is position or trial.key.is_time
-            if (is_time and is_drift) or self._has_alike_feature(trial, pairs):
+            if self._is_drift(trial, pairs, likeness, is_time):
                 best_z = likeness.z
                 best = trial
         if best is None:
@@ -244,6 +237,17 @@ class _Search:
             "order", int(blocks.max()) + 1, names, not names and best is not position
         )
         return Grouping(found, blocks, places)
+
+    def _is_drift(self, trial: "_Trial", pairs: Pairs, errors: _Likeness, is_time: bool) -> bool:
+        """Whether neighbours' `errors` are alike through time, and not by a sort of the target."""
+        if _is_nearly_sorted(self._target[np.argsort(trial.codes)]):
+            return False
+        # A rough sort makes the target more alike than the errors. A drift of the errors does not.
+        target = trial.means_by_value(self._target)
+        of_target = _likeness_of_pairs(target, pairs, self._target.var(axis=0).sum())
+        if is_time and of_target.correlation <= _LEEWAY * errors.correlation:
+            return True
+        return self._has_alike_feature(trial, pairs)
 
     @property
     def _room(self) -> int:
@@ -263,7 +267,7 @@ class _Search:
         """The errors, less the column's own effect if the additive fit has left that out."""
         if trial in self._fitted:
             return self._errors
-        return trial.less_own_effect(self._errors)
+        return _less_fit(self._errors, trial.basis)
 
     def _keys_with_alike_errors(
         self, apart: np.ndarray | None
@@ -302,10 +306,10 @@ class _Search:
             by_chance = np.prod([_share_of_pairs(trial.codes) for trial in chosen])
             is_repeated = _share_of_pairs(codes) > _REPEATS_OVER_CHANCE * by_chance
             is_small = _share_of_pairs(codes) * len(codes) <= _MOST_ROWS_A_KEY
-            if is_repeated and is_small and codes.max() >= 2 * _FEWEST_VALUES:
+            if is_repeated and is_small and codes.max() >= 2 * FEW_VALUES:
                 yield chosen, likeness
 
-    def _has_alike_feature(self, trial: "_Trial", pairs: tuple[np.ndarray, np.ndarray]) -> bool:
+    def _has_alike_feature(self, trial: "_Trial", pairs: Pairs) -> bool:
         """Whether a feature is more alike in these pairs than the column and target explain."""
         others = [other.ranks for other in self._compared if other is not trial]
         if not others or not len(pairs[0]):
@@ -344,7 +348,7 @@ class _Trial:
     @property
     def has_many_values(self) -> bool:
         """Whether it could name customers or times. A few values must not hold most rows."""
-        fewest = _FEWEST_UNREAD_VALUES if self.key.name is None else _FEWEST_VALUES
+        fewest = _FEWEST_UNREAD_VALUES if self.key.name is None else FEW_VALUES
         counts = self._counts[: self.distinct].astype(float)
         return self.distinct >= fewest and counts.sum() ** 2 >= fewest / 2 * (counts @ counts)
 
@@ -352,8 +356,8 @@ class _Trial:
     def basis(self) -> np.ndarray:
         """(rows, columns) for its own effect: a spline of its ranks, or its commonest levels."""
         is_read = self.key.name is not None
-        if is_read and (self.key.nominal or self.distinct < _FEWEST_VALUES):
-            most = _KNOTS if self.distinct >= _FEWEST_VALUES else _FEWEST_VALUES
+        if is_read and (self.key.nominal or self.distinct < FEW_VALUES):
+            most = _KNOTS if self.distinct >= FEW_VALUES else FEW_VALUES
             return self.codes[:, None] == np.argsort(-self._counts, kind="stable")[:most]
         if self.key.nominal:
             return np.ones((len(self.codes), 1))
@@ -366,16 +370,12 @@ class _Trial:
         sums = np.array([np.bincount(bins, column) for column in target.T])
         return float(np.sum(sums**2 / np.maximum(np.bincount(bins), 1)))
 
-    def less_own_effect(self, columns: np.ndarray) -> np.ndarray:
-        """What a smooth function of this column leaves of the (rows, k) `columns`."""
-        return _less_fit(columns, self.basis)
-
     def means_by_value(self, columns: np.ndarray) -> np.ndarray:
         """(rows, k) the mean of the `columns` over the rows that have each row's value."""
         means = [np.bincount(self.codes, column) / self._counts for column in columns.T]
         return np.column_stack(means)[self.codes]
 
-    def twins(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def twins(self, rng: np.random.Generator) -> Pairs:
         """Pairs of rows that have the same value."""
         order = self._sorted(rng)
         is_same = np.diff(self.codes[order]) == 0
@@ -383,7 +383,7 @@ class _Trial:
 
     def neighbours(
         self, reach: int, groupings: Sequence[np.ndarray], rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> Pairs:
         """Pairs of rows that have nearby values, and share no group of the `groupings`."""
         order = self._sorted(rng)
         # One row stands for each value, since those that share it may share their errors too.
@@ -411,9 +411,7 @@ def _less_fit(columns: np.ndarray, design: np.ndarray) -> np.ndarray:
     return columns - columns.mean(axis=0) - centred @ np.linalg.solve(squares, centred.T @ columns)
 
 
-def _likeness_of_pairs(
-    errors: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], variance: float
-) -> _Likeness:
+def _likeness_of_pairs(errors: np.ndarray, pairs: Pairs, variance: float) -> _Likeness:
     products = np.sum(errors[pairs[0]] * errors[pairs[1]], axis=1)
     if not products.any():
         return _Likeness()

@@ -15,6 +15,9 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import chdtrc
 from scipy.stats import rankdata
 
+# A feature with fewer values, such as the hour, can have an effect for each. It names no customer.
+FEW_VALUES = 40
+
 _KNOTS = 5
 _LEVELS = 12
 _LEAST_SINGULAR_VALUE = 1e-6

@@ -196,6 +196,15 @@ def test_noise_is_not_confirmed_and_the_report_says_why(rows, said):
     assert report.to_markdown().count(said) == 1
 
 
+def test_a_few_shops_own_effects_are_no_interaction():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(35, size=600)
+    X = normal(rng, 600).iloc[shop].reset_index(drop=True).assign(d=rng.normal(size=600))
+    y = additive(X) + 2 * rng.normal(size=35)[shop] + rng.normal(0, 0.5, 600)
+    model = LGBMRegressor(**LIGHT, min_child_samples=5).fit(X, y)
+    assert not confirmed(icereport.explain(model, X, y, **QUICK))
+
+
 def test_a_real_interaction_is_still_confirmed():
     X, y, _ = customers()
     y += X.a * X.d

@@ -70,9 +70,10 @@ def range_alarms(swept: SweptCurves, predictions: Predictions) -> list[Alarm]:
 
 def _is_a_quantity(feature: Feature) -> bool:
     """Times are left out: to lie after those of the fit is their usual state."""
-    axis = feature.axis
-    has_rows = np.isfinite(feature.positions).sum() >= _FEWEST_ROWS
-    return axis.kind in ("number", "integer") and len(axis.grid) >= _FEWEST_VALUES and has_rows
+    if feature.axis.kind not in ("number", "integer"):
+        return False
+    values = _values_of(feature)
+    return len(values) >= _FEWEST_ROWS and len(np.unique(values)) >= _FEWEST_VALUES
 
 
 def _values_of(feature: Feature) -> np.ndarray:
@@ -110,7 +111,7 @@ def _past_every_split(
     steps_inside = {}
     for name, feature in features.items():
         moves = _moves(bound, swept.raw[name][:, : len(feature.axis.grid)])
-        if moves.mean() <= _MOST_MOVING_SHARE:
+        if moves.sum() <= max(_MOST_MOVING_SHARE * len(moves), 1):
             steps_inside[name] = int(moves.sum())
 
     ladders = {name: _ladder(_values_of(features[name])) for name in steps_inside}
@@ -174,7 +175,7 @@ def _moves_along(
 def _moves(bound: BoundModel, raw: np.ndarray) -> np.ndarray:
     """(points - 1) whether any row's prediction changes by more than rounding at each step."""
     rounding = bound.scale.noise(bound.raw_predictions[:, 0])
-    return np.abs(np.diff(raw, axis=1)).max(axis=(0, 2)) > rounding
+    return np.abs(np.diff(raw, axis=1)).max(axis=(0, 2), initial=0) > rounding
 
 
 def _mended_by_shrinking(

@@ -18,7 +18,13 @@ from sklearn.tree import ExtraTreeRegressor
 
 from icereport.models.response_types.target import Target
 from icereport.stats.glm import calibration
-from icereport.stats.splines import Covariate, Covariates, linear_spline, standardised_span
+from icereport.stats.splines import (
+    FEW_VALUES,
+    Covariate,
+    Covariates,
+    linear_spline,
+    standardised_span,
+)
 
 _TREES = 12
 _LEAF_ROWS = 20
@@ -37,6 +43,7 @@ _ROWS_A_KNOT = 80
 _LEAST_KNOTS = 3
 _MOST_KNOTS = 24
 _LEVELS_A_KNOT = 2
+_ROWS_A_LEVEL = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,13 +216,16 @@ def feature_term(
     shown = feature.curves @ mix[1]
     shown_left = shown - _average_curves(shown, target.weights, folds)
     knots = int(np.clip(target.effective_rows // _ROWS_A_KNOT, _LEAST_KNOTS, _MOST_KNOTS))
+    own_knots = knots
+    if len(np.unique(covariate.ranks)) < min(FEW_VALUES, len(cells) // _ROWS_A_LEVEL):
+        own_knots = FEW_VALUES  # its values may be those of a few shops, each with its own errors
     controls = [
         _mean_under(chances, left),
         # The trees lean towards the overall distribution. This column lets the fit undo that.
         left @ overall,
         average[own],
         _mean_under(chances, average),
-        covariate.columns(knots, _LEVELS_A_KNOT * knots),
+        covariate.columns(own_knots, _LEVELS_A_KNOT * own_knots),
         chances @ _cell_basis(overall, feature.ordered_cells, knots),
     ]
     return FeatureTerm(
