@@ -139,8 +139,7 @@ def judge_claims(
     target = regression_target(bound)
     usable = UsableRows.of(target, bound.table)
     _require_something_to_learn(target.values[usable.rows])
-    with stage("Verdicts"):
-        features = tested_features(bound, _features_of(claims))
+    features = tested_features(bound, _features_of(claims))
     claims = [
         (column, names)
         for column, names in claims
