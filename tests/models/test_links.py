@@ -38,7 +38,11 @@ def test_an_ordinal_model_is_additive_on_its_cumulative_scale(distr, scale, link
     for grade, result in zip(report.outputs, report.audit.outputs, strict=True):
         one = report.select(grade)
         assert (one.scale, one.ranking["score"].max()) == (scale, 0)
-        assert result.output.subject == f"class {grade} or higher"
+        assert (
+            result.output.subject
+            == ["class 1 or higher", "class 2 or higher", "class 3"][grade - 1]
+        )
+        assert result.output.title == result.output.subject.removeprefix("class ")
         rows = X.iloc[one["a"].rows].assign(a=one["a"].grid[2])
         expected = link(model.predict(rows.to_numpy())[:, grade:].sum(axis=1))
         np.testing.assert_allclose(one["a"].ice[:, 2], expected, atol=1e-9)

@@ -27,7 +27,7 @@ def response_type_of(model: Model) -> ResponseType:
     """The response type that the model's adapter declares."""
     output = model.output
     if output.ordinal_scale is not None:
-        return Ordinal(lowest=model.labels[0], own_scale=output.ordinal_scale)
+        return Ordinal(middle=model.labels[1:-1], own_scale=output.ordinal_scale)
     quantiles = model.objective.quantiles
     by_link: dict[str, ResponseType] = {
         "value": Numbers(shift=output.log_shift, quantiles=quantiles, of_shares=output.of_shares),

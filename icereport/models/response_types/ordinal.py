@@ -20,7 +20,7 @@ class Ordinal(Classes):
     That is certain for the lowest class, so its output is the chance of that class alone.
     """
 
-    lowest: Label = 0
+    middle: tuple[Label, ...] = ()  # the classes between the lowest and the highest
     own_scale: str = "logodds"
     of_classes: ResponseType = field(default_factory=Probabilities)  # what raw predictions are
 
@@ -56,9 +56,12 @@ class Ordinal(Classes):
     def default_columns(self, outputs: int) -> list[int]:
         return list(range(1, outputs))  # the lowest class's curves mirror the second's
 
+    def caption(self, label: Label) -> str:
+        return f"{label} or higher" if label in self.middle else ""
+
     def subject(self, label: Label, target_name: str, raw_columns: int) -> str:
         subject = super().subject(label, target_name, raw_columns)
-        return subject if label == self.lowest else f"{subject} or higher"
+        return f"{subject} or higher" if label in self.middle else subject
 
     def observed(self, target: np.ndarray, model: Model, outputs: int) -> np.ndarray | None:
         indicators = super().observed(target, model, outputs)
