@@ -5,9 +5,7 @@ import polars as pl
 
 from icereport.curves.workers import backend_hidden, stop_if_abandoned
 from icereport.models.predictor import Predictor
-
-BATCH_CELLS = 4_000_000  # rows x columns in one call of predict: about 32 MB of floats
-BATCH_ROWS = 100_000  # a kernel model's working memory grows with the rows alone
+from icereport.models.probes import batch_rows
 
 
 def changed_rows(rows: pl.DataFrame, grid_values: pl.DataFrame) -> pl.DataFrame:
@@ -48,8 +46,3 @@ def _predict(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
     stop_if_abandoned()
     with backend_hidden():
         return predictor.raw(rows)
-
-
-def batch_rows(rows: pl.DataFrame) -> int:
-    """How many rows of this width go into one call of predict."""
-    return max(1, min(BATCH_ROWS, BATCH_CELLS // rows.width))

@@ -19,7 +19,7 @@ from icereport.data.names import safe_name
 from icereport.data.table import Table
 from icereport.errors import DataError, listing
 from icereport.models.base import Model
-from icereport.models.probes import agree, ask, ask_about, example_rows, rounding_of
+from icereport.models.probes import agree, ask, ask_about, batch_rows, example_rows, rounding_of
 
 _MOST_ROWS = 500
 _READS_THE_INDEX = (
@@ -40,8 +40,9 @@ def with_index(table: Table, X: pd.DataFrame) -> Table:
 
 def with_callers_predictions(model: Model, table: Table, X: Any, seed: int) -> Table:
     """The table, with its index if the model reads that. Raises if the predictions still differ."""
+    count = min(_MOST_ROWS, batch_rows(table.frame))
     # Without the first row, no row's number among those that are tried is its position in X.
-    rows = np.setdiff1d(table.sample(_MOST_ROWS, seed), 0)
+    rows = np.setdiff1d(table.sample(count, seed), 0)
     may_need_index = isinstance(X, pd.DataFrame) and table.layout.index is None
     own = _own_rows(table, X, rows)
     if own is None and may_need_index and table.layout.container == "pandas" and len(rows):

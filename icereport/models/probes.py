@@ -21,11 +21,12 @@ from icereport.models.answers import ObservedRows
 from icereport.models.base import Model
 from icereport.process import silence_warnings
 
+BATCH_CELLS = 4_000_000  # rows x columns in one call of predict: about 32 MB of floats
+BATCH_ROWS = 100_000  # a kernel model's working memory grows with the rows alone
 PROBE_ROWS = 64  # enough to see what a model predicts
 _OBSERVED_ROWS = 2000  # enough to meet a model's rarer labels
 _MOST_LEVELS = 1_000  # a column with more is an id or free text
 _MOST_CODES = 100  # a numeric column with more is a quantity
-_ROWS_AT_ONCE = 20_000
 _MOST_BATCH_ROWS = 200
 _RANDOM_STREAM = 13
 _NEVER_SEEN = "~never seen~"
@@ -95,10 +96,15 @@ def other_batches(rows: pl.DataFrame, seed: int) -> list[np.ndarray]:
 # Asking
 
 
+def batch_rows(rows: pl.DataFrame) -> int:
+    """How many rows of this width go into one call of predict."""
+    return max(1, min(BATCH_ROWS, BATCH_CELLS // rows.width))
+
+
 def ask(model: Model, layout: Layout, rows: pl.DataFrame) -> np.ndarray | None:
     """(rows, raw columns) predictions, or None if the model fails on these rows."""
     answers = []
-    for batch in rows.iter_slices(_ROWS_AT_ONCE):
+    for batch in rows.iter_slices(batch_rows(rows)):
         answers.append(ask_about(model, partial(layout.build, batch)))
     given = [answer for answer in answers if answer is not None]
     if not given or len(given) < len(answers):

@@ -15,7 +15,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
 import icereport
-from icereport.curves import batched as general
 
 from simulations import uniform
 
@@ -131,7 +130,7 @@ def test_batches_are_bounded_and_change_nothing(cells, monkeypatch):
         return table.a * table.b
 
     whole = icereport.ice(model, X, grid=7)["a"].ice
-    monkeypatch.setattr(general, "BATCH_CELLS", cells)
+    monkeypatch.setattr("icereport.models.probes.BATCH_CELLS", cells)
     sizes.clear()
     np.testing.assert_array_equal(icereport.ice(model, X, grid=7)["a"].ice, whole)
     assert max(sizes[1:]) <= cells
