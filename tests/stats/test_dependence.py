@@ -194,6 +194,7 @@ def test_noise_is_not_confirmed_and_the_report_says_why(rows, said):
     report = icereport.explain(model, X, y, **QUICK)
     assert not confirmed(report)
     assert report.to_markdown().count(said) == 1
+    assert not any(report[name].evidence.determined_by for name in "abcd")
 
 
 def test_a_few_shops_own_effects_are_no_interaction():

@@ -146,17 +146,18 @@ def determining_feature(name: str, curves: FeatureCurves, covariates: Covariates
     rows = np.random.default_rng(0).permutation(np.flatnonzero(curves.cells >= 0))
     by_chance = np.count_nonzero(np.diff(curves.cells[rows]))
     for other in covariates.related_to(covariates.by_name[name].basis, [name])[:_DETERMINERS]:
-        # In the other's order, the cell then changes only as often as it must.
-        in_order = rows[np.argsort(covariates.by_name[other].ranks[rows], kind="stable")]
+        values = covariates.by_name[other]
+        in_order = rows[np.argsort(values.ranks[rows], kind="stable")]
         cells = curves.cells[in_order]
-        is_tied = np.diff(covariates.by_name[other].ranks[in_order]) == 0
         changes = np.diff(cells) != 0
-        # Where most of its values are shared, only a change among equals speaks against it.
-        if is_tied.mean() > 0.5:
-            surplus = np.count_nonzero(changes & is_tied)
+        is_tied = np.diff(values.ranks[in_order]) == 0
+        if values.nominal or np.count_nonzero(~is_tied) < FEW_VALUES:
+            exceptions = np.count_nonzero(changes & is_tied)
         else:
-            surplus = np.count_nonzero(changes) - len(np.unique(cells)) + 1
-        if surplus < _MOST_EXCEPTIONS * by_chance:
+            # Any number with many values, such as a customer's income, settles all else about
+            # them. Only one along which each cell is a single stretch stands in the test's way.
+            exceptions = np.count_nonzero(changes) - len(np.unique(cells)) + 1
+        if exceptions < _MOST_EXCEPTIONS * by_chance:
             return other
     return None
 

@@ -193,16 +193,12 @@ class _Tester:
         own_doubts = [claim for claim in in_doubt if claim not in self.extra]
         more_rows = min(all_rows, _SECOND_VALUES // max(len(_features_of(own_doubts)), 1))
         if in_doubt and more_rows > first_rows:
-            # A pair must still add something to the pairs that are real.
-            real_pairs = [
-                claim
-                for claim in claims
-                if len(claim[1]) == 2 and early[claim].verdict == "confirmed"
-            ]
-            if all(len(names) == 1 for _, names in in_doubt):
-                real_pairs = []
-            wanted = [claim for claim in claims if claim in in_doubt or claim in real_pairs]
-            again, unseen = self._measure(wanted, source, more_rows)
+            wanted = set(in_doubt)
+            if any(len(names) == 2 for _, names in in_doubt):
+                # A pair must still add something to the pairs that are real.
+                pairs = [claim for claim in claims if len(claim[1]) == 2]
+                wanted.update(claim for claim in pairs if early[claim].verdict == "confirmed")
+            again, unseen = self._measure(sorted(wanted, key=claims.index), source, more_rows)
             tests |= {claim: again[claim] for claim in in_doubt}
 
         judged = with_verdicts(tests, self.extra)
