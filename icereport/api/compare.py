@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from icereport.api.comparison import Comparison
 from icereport.api.loading import as_report
 from icereport.api.report import Report
-from icereport.errors import DataError, SettingsError, listing
+from icereport.errors import DataError, SettingsError, listing, withholding_values
 from icereport.results.comparison import REVISION
 from icereport.review.comparing import compare_audits, compare_models
 from icereport.settings import Keywords, Settings
@@ -97,7 +97,8 @@ def compare(
         if models[0].about.settings.get("held_out"):
             defaults["held_out"] = True
     chosen = Settings.of({**defaults, **settings})
-    return Comparison(*compare_models(names, models, X, y, chosen, retrained))
+    with withholding_values(not chosen.row_values):
+        return Comparison(*compare_models(names, models, X, y, chosen, retrained))
 
 
 def _require_nothing_to_compute(

@@ -9,6 +9,7 @@ from icereport.process import one_blas_thread
 from icereport.report.writing import check_destination, write_atomically
 from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
+from icereport.settings import Settings
 from icereport.settings.document import DocumentKeywords, DocumentOptions
 from icereport.settings.limits import SUFFIXES
 from icereport.settings.signatures import shows_keywords
@@ -22,7 +23,12 @@ class Document(ABC):
 
     @shows_keywords(DocumentOptions, DocumentKeywords)
     def save(
-        self, path: str | PathLike[str], feature: Any = None, **options: Unpack[DocumentKeywords]
+        self,
+        path: str | PathLike[str],
+        feature: Any = None,
+        *,
+        row_values: bool | None = None,
+        **options: Unpack[DocumentKeywords],
     ) -> None:
         """Write a file, in the format that its suffix names: .html, .json, .md, .pdf, .png or .svg.
 
@@ -35,28 +41,46 @@ class Document(ABC):
             The file to write.
         feature : optional
             The feature whose chart an image shows. By default, the leading one.
+        row_values : bool, optional
+            Whether the file holds single rows. By default Markdown, which is made to be shared,
+            does not, and the other forms do. See `private`.
         """
         path = Path(path).expanduser()
         check_destination(path, SUFFIXES)
         chosen = DocumentOptions.of(options)
         chosen.require_document([path])
         chosen.protect_commentary([path])
-        write_atomically(path, self.to_bytes(path.suffix, feature, **options))
+        write_atomically(
+            path, self.to_bytes(path.suffix, feature, row_values=row_values, **options)
+        )
 
     def to_bytes(
-        self, suffix: str, feature: Any = None, **options: Unpack[DocumentKeywords]
+        self,
+        suffix: str,
+        feature: Any = None,
+        *,
+        row_values: bool | None = None,
+        **options: Unpack[DocumentKeywords],
     ) -> bytes:
         """What `save` would write to a file with this suffix."""
         suffix = suffix.lower()
         chosen = DocumentOptions.of(options)
+        shown = self if keeps_rows(suffix, row_values) else self.private()
         if suffix == ".json":
-            return self.to_json()
+            return shown.to_json()
         if suffix in (".png", ".svg"):
             from icereport.report.charts.standalone import image
 
-            return image(self.chart(feature), suffix)
+            return image(shown.chart(feature), suffix)
         with one_blas_thread:
-            return _written(self._results, suffix, chosen)
+            return _written(shown._results, suffix, chosen)
+
+    @property
+    def has_row_values(self) -> bool:
+        """False if this is private."""
+        results = self._results
+        audits = results.audits if isinstance(results, Changes) else (results,)
+        return any(audit.has_row_values for audit in audits)
 
     def private(self) -> Self:
         """The same, with no row's id, values, prediction or target in it. It needs no model.
@@ -70,9 +94,9 @@ class Document(ABC):
         """One self-contained page."""
         return self.to_bytes(".html").decode()
 
-    def to_markdown(self) -> str:
-        """A short summary, as for a pull request comment."""
-        return self.to_bytes(".md").decode()
+    def to_markdown(self, *, row_values: bool = False) -> str:
+        """A short summary, as for a pull request comment. It names rows only with `row_values`."""
+        return self.to_bytes(".md", row_values=row_values).decode()
 
     @abstractmethod
     def to_json(self) -> bytes:
@@ -92,6 +116,13 @@ class Document(ABC):
 
         # An iframe keeps the page's styles and ids apart from the notebook's.
         return environment().get_template("notebook.html").render(page=self.to_html())
+
+
+def keeps_rows(suffix: str, row_values: bool | None) -> bool:
+    """Whether a file with this suffix keeps the rows that a report has."""
+    if row_values is None:
+        return suffix.lower() != ".md"
+    return Settings.of({"row_values": row_values}).row_values
 
 
 def private_results(results: Audit | Changes) -> Audit | Changes:

@@ -16,6 +16,7 @@ from icereport.report.site.pages import build_site
 from icereport.report.site.versions import Order
 from icereport.results.audit import Audit
 from icereport.results.comparison import Changes
+from icereport.settings import Settings
 
 
 def write_site(
@@ -50,8 +51,7 @@ def write_site(
     """
     if order not in get_args(Order):
         raise SettingsError(f"There is no order {order!r}; {suggestion(order, get_args(Order))}")
-    if not isinstance(row_values, bool):
-        raise SettingsError(f"`row_values` must be True or False, not {row_values!r}.")
+    row_values = Settings.of({"row_values": row_values}).row_values
     if isinstance(reports, str | PathLike | Report | Comparison):
         reports = [reports]
     if isinstance(reports, Sequence):

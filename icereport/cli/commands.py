@@ -55,6 +55,14 @@ ConfigFile = Annotated[
 Chart = Annotated[
     str | None, typer.Option(metavar="NAME", help="The feature that a .png or .svg file shows.")
 ]
+RowValues = Annotated[
+    bool | None,
+    typer.Option(
+        "--row-values/--no-row-values",
+        help="Whether the files hold single rows. Default: all but Markdown do.",
+        show_default=False,
+    ),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
@@ -125,7 +133,9 @@ def build(
     from icereport.cli.files import Destinations
     from icereport.cli.job import Job
 
-    destinations = Destinations(out, chart, [model, data], config, document_flags)
+    destinations = Destinations(
+        out, chart, [model, data], config, document_flags, flags["row_values"]
+    )
     job = Job.of(config, target, scheduler, flags)
     destinations.require_apart_from(job.inputs)
     destinations.write(job.before_writing(out).build(model, data))
@@ -173,7 +183,7 @@ def compare(
     from icereport.cli.job import Job
 
     sources = [old, new, *filter(None, [data])]
-    destinations = Destinations(out, chart, sources, config, document_flags)
+    destinations = Destinations(out, chart, sources, config, document_flags, flags["row_values"])
     job = Job.of(config, target, scheduler, flags | {"retrains": retrains})
     destinations.require_apart_from(job.inputs)
     destinations.write(job.compare(old, new, data))
@@ -189,19 +199,25 @@ def render(
         Path | None, typer.Option(metavar="REPORT.json", help="Show this report's check results.")
     ] = None,
     config: ConfigFile = None,
+    row_values: RowValues = None,
     *,
     document_flags: dict[str, Any],
 ) -> None:
     """Write a saved report in another form."""
     from icereport.cli.files import Destinations
 
-    destinations = Destinations(out, chart, [report, checks_from], config, document_flags)
+    destinations = Destinations(
+        out, chart, [report, checks_from], config, document_flags, row_values
+    )
     from icereport.api.gate import with_checks
     from icereport.api.loading import as_report, load
 
     document = load(report)
     if checks_from is not None:
-        document = with_checks(document, as_report(checks_from).checks)
+        checked = as_report(checks_from)
+        if not document.has_row_values:
+            checked = checked.private()
+        document = with_checks(document, checked.checks)
     destinations.write(document, summarise=False)
 
 
@@ -214,11 +230,13 @@ def check(
         Path | None, typer.Option(metavar="REPORT.json", help="For rules that measure a change.")
     ] = None,
     out: OptionalOuts = None,
+    row_values: RowValues = None,
     *,
     document_flags: dict[str, Any],
 ) -> None:
     """Hold a saved report to the rules in [tool.icereport.check]."""
     from icereport.api import gate
+    from icereport.api.loading import as_report
     from icereport.cli.files import Destinations
     from icereport.report.outline import harmless
     from icereport.report.sections.checks import check_point
@@ -229,11 +247,12 @@ def check(
     if baseline is not None:
         rules["baseline"] = baseline
     inputs = [report, rules.get("baseline")]
-    destinations = Destinations(out or [], None, inputs, config, document_flags)
+    destinations = Destinations(out or [], None, inputs, config, document_flags, row_values)
     verdict = gate.check(report, config, **rules)
     destinations.write(verdict.report, summarise=False)
     # Failures come last, where they stay on the screen.
-    in_order = sorted(harmless(verdict.results), key=lambda result: result.status == "failed")
+    results = as_report(destinations.shown(verdict.report)).checks
+    in_order = sorted(harmless(results), key=lambda result: result.status == "failed")
     print_blocks(map(check_point, in_order))
     if not verdict.passed:
         raise ChecksFailed
@@ -242,7 +261,7 @@ def check(
 @app.command()
 def site(
     reports: Annotated[
-        list[Path], typer.Argument(metavar="REPORT.json...", help="Saved reports, oldest first.")
+        list[Path], typer.Argument(metavar="REPORT.json...", help="Saved reports and comparisons.")
     ],
     out: Annotated[
         Path, typer.Option("-o", "--out", metavar="FOLDER", help="Folder to write the site to.")
@@ -253,14 +272,17 @@ def site(
     order: Annotated[
         str,
         typer.Option(
-            metavar="auto|given|natural",
-            help="How to order a model's versions. auto keeps the order given, unless it is "
-            "alphabetical, as from *.json; then 2026.10 follows 2026.9.",
+            metavar="auto|given",
+            help="Which of a model's versions is the newest: the one with the highest number, "
+            "or with `given` the last.",
         ),
     ] = "auto",
+    row_values: Annotated[
+        bool, typer.Option(help="Publish the rows that the reports hold.")
+    ] = False,
 ) -> None:
     """Turn saved reports into a static site."""
     from icereport.api.site import write_site
 
-    index = write_site(reports, out, title=title, order=order)  # type: ignore[arg-type]
+    index = write_site(reports, out, title=title, order=order, row_values=row_values)  # type: ignore[arg-type]
     print(f"Wrote {index}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from os.path import exists
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
@@ -19,6 +19,8 @@ from icereport.settings.limits import SUFFIXES
 if TYPE_CHECKING:
     from icereport.api.saving import Document
 
+AnyDocument = TypeVar("AnyDocument", bound="Document")
+
 
 class Destinations:
     """A command's output paths. They are checked here, before the long work starts."""
@@ -30,6 +32,7 @@ class Destinations:
         sources: Sequence[Any] = (),
         config: Path | None = None,
         document_flags: dict[str, Any] | None = None,
+        row_values: bool | None = None,
     ) -> None:
         self.paths = paths
         self.chart = chart  # the feature that an image shows
@@ -38,6 +41,9 @@ class Destinations:
             if path.suffix.lower() == ".pdf":
                 pdf_library()
         self.options = _document_options(paths, config, document_flags or {})
+        if row_values is None:
+            row_values = read_config(config).settings.get("row_values")
+        self.row_values = row_values  # None leaves it to each form
         self.require_apart_from([*sources, config, *self.options.values()])
 
     def require_apart_from(self, inputs: Sequence[Any]) -> None:
@@ -48,6 +54,16 @@ class Destinations:
             if any(exists(file) and path.samefile(file) for file in files):  # noqa: PTH110
                 raise FileError(f"{path} is one of the inputs; write to another file.")
 
+    def shown(self, document: AnyDocument) -> AnyDocument:
+        """The document as the terminal may show it. In a pipeline, that is a log that is shared."""
+        return document if self.keeps_rows(".txt") else document.private()
+
+    def keeps_rows(self, suffix: str) -> bool:
+        """Whether a file with this suffix keeps the rows that a report has."""
+        from icereport.api.saving import keeps_rows
+
+        return keeps_rows(suffix, self.row_values)
+
     def write(self, document: "Document", summarise: bool = True) -> None:
         """Write the document to every path, and print what was done.
 
@@ -57,7 +73,10 @@ class Destinations:
         # JSON goes first: should the process be killed, every other form can be made from it.
         for path in sorted(self.paths, key=lambda path: path.suffix.lower() != ".json"):
             try:
-                write_atomically(path, document.to_bytes(path.suffix, self.chart, **self.options))
+                content = document.to_bytes(
+                    path.suffix, self.chart, row_values=self.row_values, **self.options
+                )
+                write_atomically(path, content)
             except Exception as error:
                 failed.append(path)
                 print_error(error, prefix=f"{path} was not written. ")
@@ -66,10 +85,17 @@ class Destinations:
             from icereport.report.outline import outline_of
             from icereport.report.writers.terminal import print_outline
 
-            print_outline(outline_of(document._results, DocumentOptions.of(self.options)))
-        for path in self.paths:
-            if path not in failed:
-                print(f"Wrote {path}")
+            print_outline(
+                outline_of(self.shown(document)._results, DocumentOptions.of(self.options))
+            )
+        written = [path for path in self.paths if path not in failed]
+        with_rows = [str(path) for path in written if self.keeps_rows(path.suffix)]
+        if with_rows and document.has_row_values:
+            *others, last = with_rows
+            files = f"{', '.join(others)} and {last} hold" if others else f"{last} holds"
+            print(f"{files} single rows; to share without them, give --no-row-values.")
+        for path in written:
+            print(f"Wrote {path}")
         if failed:
             raise typer.Exit(ERROR)
 

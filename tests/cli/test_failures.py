@@ -40,7 +40,7 @@ def raising(error):
 
 
 def test_one_failed_output_does_not_lose_the_others(run, monkeypatch):
-    monkeypatch.setattr(icereport.Report, "to_html", raising(ZeroDivisionError("a bug")))
+    monkeypatch.setattr("icereport.report.writers.page.page", raising(ZeroDivisionError("a bug")))
     outputs = ["-oa.html", "-oa.svg", "-oa.md", "-oa.json"]
     done = run("render", "saved.json", "--chart", "absent", *outputs)
     assert done.returncode == 2
