@@ -80,7 +80,7 @@ def _comparison(compared: Changes, options: DocumentOptions, commented: Collecti
         changed_curves.curves_section(compared, room, commented),
         changed_curves.rows_section(compared, room),
         about.compared_section(compared),
-        about.glossary_section(compared.audits[-1]),
+        about.glossary_section(compared),
         about.sign_off_section(options),
     ]
     return opening.comparison_outline(compared, sections, options)

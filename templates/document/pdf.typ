@@ -167,7 +167,7 @@
 #let least-width(listed, bold: false) = calc.max(0pt, ..listed.map(span => span.text.split(regex("\\s")).map(word => {
   let piece = styled((..span, text: word))
   let width = measure(if bold { strong(piece) } else { piece }).width
-  if word.contains(breakable-word) { calc.min(width, 100pt) } else { width }
+  if word.contains(breakable-word) { calc.min(width, 92pt) } else { width }
 })).flatten())
 
 // The least width of a column, and the width at which nothing in it would wrap.
@@ -205,7 +205,7 @@
       let share = if wanted > spare { calc.max(spare / wanted, 0) } else { 1 }
       let sizes = own.map(width => width.least + share * (width.most - width.least))
       sizes.first() -= cell-gap
-      block(above: 0pt, below: 9pt, breakable: one.rows.len() > 8, table(
+      block(above: 0pt, below: 9pt, breakable: one.rows.len() > 15, table(
         columns: sizes,
         align: (x, y) => (if one.columns.at(group.at(x)).kind == "number" { right } else { left }) + (if y == 0 { bottom } else { middle }),
         inset: (x, y) => (left: if x == 0 { 0pt } else { cell-gap }, right: 0pt, y: if middle == horizon and y > 0 { 2.5pt } else { 4pt }),
@@ -283,9 +283,9 @@
   },
 )
 
-// These breaks add no character, so a name can still be found.
+// These breaks add no character, so a name can still be found. They come between its words.
 #show regex(long-word): word => {
-  word.text.matches(regex("[^_]{1,14}_?|_")).map(piece => piece.text).join(h(0.001pt))
+  word.text.matches(regex("\\p{Lu}{0,8}[^_.\\p{Lu}]{1,16}[_.]?|\\p{Lu}{1,12}[_.]?|[_.]")).map(piece => piece.text).join(h(0.001pt))
 }
 // A left-to-right mark keeps a right-to-left name from turning round the numbers that follow it.
 #show regex("[\p{Arabic}\p{Hebrew}]+( [\p{Arabic}\p{Hebrew}]+)*"): words => [#words#sym.lrm]

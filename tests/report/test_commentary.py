@@ -41,13 +41,14 @@ def words(tmp_path):
 
 def test_each_text_is_in_its_place_in_the_pdf(report, words):
     with open_pdf(report.to_bytes(".pdf", commentary=words, charted_features=1)) as pdf:
-        pages = [" ".join(page.extract_text().split()) for page in pdf.pages]
+        above_foot = [page.crop((0, 0, page.width, page.height - 55)) for page in pdf.pages]
+        pages = [" ".join(page.extract_text().split()) for page in above_foot]
         assert not any(link["uri"] for page in pdf.pages for link in page.hyperlinks)
     assert f"The author’s opinion Fit for use, with one limit. {MARKUP}" in pages[0]
     whole = " ".join(pages)
     assert re.search(r"\d\.1 rent The author, on rent Rent is capped by law\.", whole)
-    assert re.search(r"Checks .*increasing.*rent.* on increasing The rule is being", whole)
-    assert re.search(r"\d Scope The author’s words.* 1\. Loans under a policy \(https://", whole)
+    assert re.search(r"Passed increasing: rent\. .* on increasing The rule is being", whole)
+    assert re.search(r"\d Scope The author, on Scope 1\. Loans under a policy \(https://", whole)
 
 
 @pytest.mark.parametrize("static", [False, True])

@@ -61,8 +61,8 @@ def pictures(wanted: Iterable[tuple[Plot, int, int]]) -> list[Picture]:
 def for_paper(plot: Plot) -> Plot:
     """In a small chart, the cut-off's label would hide lines. The caption names such marks."""
     parts = [plot.caption]
-    cut_offs = plot.data.get("cutOff", [])
-    parts += [f"red dashes: {record['label']}" for record in cut_offs]
+    if plot.values.get("labelCutOff", True):
+        parts += [f"red dashes: {record['label']}" for record in plot.data.get("cutOff", [])]
     if plot.data.get("shading") and plot.kind == "curves":
         parts.append("shaded: where the slopes differ most")
     if plot.strip is not None:

@@ -94,7 +94,7 @@ def lineup_notes(lineup: Lineup) -> list[str]:
         notes.append(f"To save time, the refits had {lineup.lightened}.")
     if lineup.events is not None:
         events = counted(lineup.events, "event")
-        notes.append(f"Events are rare, so rows were chosen for them: they hold {events}.")
+        notes.append(f"Events are rare, and those rows hold {events}.")
     if lineup.groups is not None:
         notes.append(f"One row was taken from each of {counted(lineup.groups, 'group')}.")
     return notes

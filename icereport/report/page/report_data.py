@@ -18,6 +18,7 @@ from icereport.report.page.feature_data import (
 )
 from icereport.report.page.packing import packed, rounded
 from icereport.report.page.rows import PageRows
+from icereport.report.words.amounts import unit
 from icereport.report.words.outcomes import (
     NOT_ADVICE,
     crossing_sentence,
@@ -153,7 +154,7 @@ def _pair(pair: Pair, result: OutputResult, audit: Audit) -> dict[str, Any]:
     if pair.evidence is not None and pair.evidence.undecided_reason:
         meaning = pair.evidence.undecided_reason
     figures = [
-        (f"Strength ({output.scale_word()})", number_text(pair.strength)),
+        ("Strength", f"{number_text(pair.strength)}, in {unit(output)}"),
         ("Share of the pair’s variance", f"{percent(pair.h2)} (Friedman’s H²)"),
         *(fact for fact in evidence_facts(pair.evidence) if fact[0] != "Verdict"),
     ]

@@ -86,8 +86,10 @@ _SCALE_TERMS = {
 
 def about_section(audit: Audit) -> Section:
     """The model, its fit, the rows, the method and the settings."""
+    # The findings say how the verdicts were reached, or what they would need.
+    own = [fact for fact in _facts(audit) if fact[0] != "Verdicts"]
     blocks: list[Block] = [
-        facts([*_facts(audit), ("Row values", _row_values(audit))], name="about"),
+        facts([*own, ("Row values", _row_values(audit))], name="about"),
         facts(hashes(audit), Detail.SCREEN),  # on paper they are on the first page
         *_not_judged(audit),
     ]
@@ -120,9 +122,13 @@ def compared_section(changes: Changes) -> Section:
     return Section("about", "What was compared", blocks, menu="About")
 
 
-def glossary_section(audit: Audit) -> Section:
+def glossary_section(source: Audit | Changes) -> Section:
     """The terms that this report uses, each with its meaning."""
-    terms = list(_CHART_TERMS)
+    if isinstance(source, Changes):
+        audit = source.audits[-1]
+        terms = [term for term in _CHART_TERMS if term[0] not in ("Derivative ICE", "ALE")]
+    else:
+        audit, terms = source, list(_CHART_TERMS)
     scale = audit.outputs[0].output.scale
     if scale in _SCALE_TERMS:
         terms.append(_SCALE_TERMS[scale])

@@ -44,7 +44,7 @@ from icereport.report.sections.features import SMALL_HEIGHT, left_out, with_room
 from icereport.report.sections.findings import badge
 from icereport.report.sections.pairs import pair_name
 from icereport.report.sections.rows import HOW_TO_READ, row_figure, small_multiples
-from icereport.report.words.changes import change_label, row_link
+from icereport.report.words.changes import change_label, row_link, stated_changes
 from icereport.report.words.feature_changes import gain_words, is_from_refits
 from icereport.report.words.outcomes import response_name, response_texts
 from icereport.report.words.sentence import (
@@ -69,8 +69,11 @@ def pairs_section(changes: Changes, room: int) -> Section:
 
     def charts(index: int) -> Iterator[Block]:
         output = changes.outputs[index]
+        told = [one.said.link for one in stated_changes(changes, output) if output.moved_notably]
         for names in charted[index]:
-            plots = [*split_plots(changes, output, names), difference_plot(changes, output, names)]
+            # A finding has the split curves beside it already.
+            split = [] if pair_link(*names) in told else split_plots(changes, output, names)
+            plots = [*split, difference_plot(changes, output, names)]
             drawn = [plot for plot in plots if plot is not None]
             if drawn:
                 caption = text(Name(" × ".join(names)), ".")

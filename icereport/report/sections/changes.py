@@ -85,9 +85,9 @@ def findings_section(changes: Changes) -> Section:
     """Each notable change as a sentence, beside the small charts that show it."""
 
     def blocks(index: int) -> Iterator[Block]:
-        yield from notable(index)
-        for said in miss_sentences(changes, changes.outputs[index]):
-            yield Statement(said, name="missed")
+        misses = miss_sentences(changes, changes.outputs[index])
+        listed = [*notable(index), *(Statement(said, name="missed") for said in misses)]
+        yield from sorted(listed, key=lambda block: not isinstance(block, Statement))
 
     def notable(index: int) -> Iterator[Block]:
         output = changes.outputs[index]

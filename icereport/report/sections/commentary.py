@@ -15,6 +15,7 @@ from icereport.report.blocks import (
     Block,
     Detail,
     Outline,
+    Point,
     Remark,
     Section,
     Span,
@@ -68,8 +69,13 @@ def with_commentary(outline: Outline, commentary: Commentary) -> Outline:
     also = []
     for rule, paragraphs in commentary.on_rules.items():
         blocks = sections["checks"].blocks
-        # Beneath the results, and above the charts that a document adds.
-        place = sum(block.detail is not Detail.PAPER for block in blocks)
+        # Beneath the rule's first result, which is its worst.
+        said = [plain_text(one.text) if isinstance(one, Point) else "" for one in blocks]
+        place = 1 + next(
+            index
+            for index, words in enumerate(said)
+            if words.startswith((f"{rule}: ", f"{rule}. "))
+        )
         blocks.insert(place, Remark(_about(rule), paragraphs))
         also.append(linked(Name(rule), "#checks"))
     for name, paragraphs in commentary.on_features.items():
@@ -78,7 +84,7 @@ def with_commentary(outline: Outline, commentary: Commentary) -> Outline:
         also.append(linked(Name(name), feature_link(name)))
     own = []
     for number, (title, paragraphs) in enumerate(commentary.sections.items(), 1):
-        remark = Remark(text("The author’s words: ", Span(title)), paragraphs)
+        remark = Remark(text("The author, on ", Span(title)), paragraphs)
         own.append(Section(f"author-{number}", title, [remark]))
         also.append(linked(Span(title), f"#author-{number}"))
 
@@ -87,7 +93,7 @@ def with_commentary(outline: Outline, commentary: Commentary) -> Outline:
         opening.append(Remark(text("The author’s opinion"), commentary.opinion, detail=Detail.GIST))
     if also:
         listed = [span for link in also for span in text(", ", link)][1:]
-        opening.append(note("The author comments on ", listed, "."))
+        opening.append(note("The author also writes on ", listed, "."))
     # The author's sections follow what was found, and come before the reference material.
     ids = [section.id for section in outline.sections]
     place = ids.index("segments")

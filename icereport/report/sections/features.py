@@ -31,10 +31,11 @@ from icereport.report.charts.drawing import ROWS_DRAWN
 from icereport.report.charts.drawn import rows_to_draw
 from icereport.report.charts.feature import FeaturePlots, observed_plot
 from icereport.report.charts.plot import Plot
-from icereport.report.sections.findings import support_text
+from icereport.report.sections.findings import badge, support_text
 from icereport.report.words.features import feature_facts, feature_finding, feature_notes
 from icereport.report.words.findings import findings
 from icereport.report.words.sentence import Name, counted, feature_link, name_list
+from icereport.report.words.verdicts import verdict_of
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.feature import FeatureResult
 
@@ -107,9 +108,10 @@ def _on_paper(audit: Audit, room: int, commented: Collection[str]) -> list[Block
         result = audit.outputs[index]
         own = [name for name in result.with_curves if name in leading[index]]
         own = [name for name in own if name in charted[index]]
+        told = _in_findings(audit, result)
         for name in own:
             yield Subheading(name, [feature_link(name)])
-            yield from _feature(audit, result, result.with_curves[name])
+            yield from _feature(audit, result, result.with_curves[name], name in told)
         others = [name for name in charted[index] if name not in own]
         if others and own:
             yield Subheading("The other features")
@@ -121,59 +123,67 @@ def _on_paper(audit: Audit, room: int, commented: Collection[str]) -> list[Block
 
 
 def _with_something_to_say(audit: Audit, result: OutputResult) -> list[str]:
-    """The features that broke a rule, have an interaction that is a finding, or have gaps."""
+    """The features that broke a rule, are in a finding, have a confirmed interaction or gaps."""
     label = result.output.label
-    names = [
-        check.feature
-        for check in audit.checks
-        if check.status != "passed" and check.output in (label, None)
-    ]
-    links = {one.link for one in findings(result, audit) if one.kind == "interaction"}
-    for feature in result.features:
-        is_confirmed = feature.evidence is not None and feature.evidence.verdict == "confirmed"
-        if is_confirmed or feature_link(feature.name) in links:
-            names.append(feature.name)
+    broken = [one for one in audit.checks if one.status != "passed" and one.output in (label, None)]
+    names = [check.feature for check in broken] + _in_findings(audit, result)
+    names += [one.name for one in result.features if verdict_of(one, audit) == "confirmed"]
     names += [feature.name for feature in result.with_gaps]
-    return [
-        name for name in dict.fromkeys(names) if name is not None and name in result.with_curves
-    ]
+    return [name for name in names if name is not None and name in result.with_curves]
 
 
-def _feature(audit: Audit, result: OutputResult, feature: FeatureResult) -> Iterator[Block]:
+def _in_findings(audit: Audit, result: OutputResult) -> list[str]:
+    links = {one.link for one in findings(result, audit) if one.kind == "interaction"}
+    return [name for name in result.by_name if feature_link(name) in links]
+
+
+def _feature(
+    audit: Audit, result: OutputResult, feature: FeatureResult, in_full: bool
+) -> Iterator[Block]:
+    """A feature of the findings gets every view of its curves, and any other gets two."""
     finding = feature_finding(feature, result, audit)
-    yield paragraph(finding.statement, " ", support_text(finding))
+    is_noise = not in_full and finding.verdict in ("undecided", "contradicted")
+    if is_noise:
+        yield paragraph("The data does not confirm its interaction: ", badge(finding.verdict), ".")
+    elif not in_full:
+        yield paragraph(finding.statement, " ", support_text(finding))
+    # The findings have given the sentence of a feature in full, and its cautions.
     for said in feature_notes(feature, finding, audit):
-        yield caution(said)
+        if said not in finding.cautions or not (in_full or is_noise):
+            yield caution(said)
 
-    plots = feature_plots(audit, result, feature, drawn_rows(audit, feature), coloured=True)
+    plots = feature_plots(audit, result, feature, drawn_rows(audit, feature), coloured=not is_noise)
     rows = f"{len(plots.drawn):,} of {counted(len(feature.rows), 'computed row')}"
     caption = text(
         Name(feature.name),
         f": thin lines for {rows}, and a heavy one for the average of all. ",
         "Dashes are extrapolation.",
     )
-    figures = None if feature.has_gaps else facts(feature_facts(feature, result.output))
-    yield Figure(caption, list(_chosen_plots(plots)), facts=figures)
-
-
-def _chosen_plots(plots: FeaturePlots) -> Iterator[Plot]:
-    feature = plots.feature
-    yield plots.ice()
     # Parallel curves would all be one line, once centred.
-    if feature.scores.interacts:
-        yield plots.centred()
-        # Between two points, the slopes only repeat the centred curves.
-        if plots.has_slopes and len(feature.grid) > 2:
-            yield plots.derivative()
+    chosen = [plots.centred() if feature.scores.interacts and not feature.has_gaps else plots.ice()]
+    figures = None
+    if in_full:
+        chosen = [plots.ice(), *chosen, *_further_plots(plots)]
+        in_ranking = ("Score", "Verdict", "p-value", "Extrapolated")
+        listed = feature_facts(feature, result.output)
+        figures = facts(fact for fact in listed if fact[0] not in in_ranking)
+    observed = observed_plot(result, feature.name, audit)
+    if observed is not None:
+        chosen.append(replace(observed, strip=None))  # the first chart shows where the rows lie
+    yield Figure(caption, chosen, facts=figures)
+
+
+def _further_plots(plots: FeaturePlots) -> Iterator[Plot]:
+    feature = plots.feature
+    # Between two points, the slopes only repeat the centred curves.
+    if plots.has_slopes and len(feature.grid) > 2:
+        yield plots.derivative()
     if feature.subgroups:
         yield plots.groups(feature.subgroups, "Groups by rule")
     elif feature.clusters:
         yield plots.groups(feature.clusters, "Groups by shape")
     if feature.ale is not None and feature.ale.disagrees:
         yield plots.ale()
-    observed = observed_plot(plots.result, feature.name)
-    if observed is not None:
-        yield replace(observed, strip=None)  # the first chart shows where the rows lie
 
 
 def _grid(audit: Audit, result: OutputResult, names: list[str]) -> Figure:

@@ -144,7 +144,8 @@ def _table(
         ratios.cells[figures.reference_level].text += [Span(" (the highest)", "muted")]
         columns.append(ratios)
     for rule, shares in figures.breaches.items():
-        columns.append(_column(text("Breaks ", Name(rule)), shares))
+        if np.nansum(shares):  # a rule that no row breaks would be a column of zeros
+            columns.append(_column(text("Breaks ", Name(rule)), shares))
     columns.append(_marks_column(means))
     title = text("By ", Name(segment.name))
     if model:

@@ -388,7 +388,7 @@ def _effects_and_interactions(changes: Changes, output: OutputChanges) -> Iterat
         if interaction.partner is not None:
             size *= _INTERACTION_WEIGHT
         summary = say("{}.", interaction_summary(interaction))
-        full = interaction_finding(changes, interaction)
+        full = interaction_finding(changes, output, interaction)
         yield _Finding(_Rank.BY_SIZE, size, summary, full, subject=interaction)
 
 
@@ -419,7 +419,7 @@ def _rival_findings(changes: Changes, output: OutputChanges) -> list[StatedChang
         template = "Only in {} does every feature act alike on all the rows drawn."
         stated.append(StatedChange(say(template, name_list(additive_models), link="#features")))
     for interaction in output.interactions[:3]:
-        stated.append(StatedChange(interaction_finding(changes, interaction), interaction))
+        stated.append(StatedChange(interaction_finding(changes, output, interaction), interaction))
     if not stated:
         return [
             StatedChange(say("The models differ, though in no average curve.", link="#features"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icereport.report.words.amounts import Terms
+from icereport.report.words.amounts import Terms, unit
 from icereport.report.words.outcomes import from_to
 from icereport.report.words.sentence import Name, Sentence, feature_link, name_list, pair_link, say
 from icereport.report.words.verdicts import gain_text
@@ -75,21 +75,23 @@ def interaction_summary(change: InteractionChange) -> Sentence:
     return say(_PAIR_TEMPLATES[change.kind], Name(change.feature), Name(change.partner))
 
 
-def interaction_finding(changes: Changes, change: InteractionChange) -> Sentence:
+def interaction_finding(
+    changes: Changes, output: OutputChanges, change: InteractionChange
+) -> Sentence:
     """The summary, with the sizes that were measured and what the data says of the new one."""
     link = feature_link(change.feature)
-    measure = "spread"
+    size = f"its size (an SD, in {unit(output.results[-1].output)})"
     if change.partner is not None:
         link = pair_link(change.feature, change.partner)
-        measure = "strength"
 
     if change.old is not None and change.new is not None:
         course = from_to(changes, number_text(change.old), number_text(change.new))
-        sizes = say("its {} went {}", measure, course)
+        sizes = say("{} went {}", size, course)
     else:
         known, bounded = (-1, 0) if change.old is None else (0, -1)
         sizes = say(
-            "its strength is {} in {}; in {} it was not measured, but is known to be less",
+            "{} is {} in {}; in {} it was not measured, but is known to be less",
+            size,
             number_text(change.new or change.old or 0),
             model_name(changes, known),
             model_name(changes, bounded),
