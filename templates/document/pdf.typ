@@ -160,18 +160,17 @@
 
 // Tables
 
-#let cell-gap = 9pt
 #let cell-body(value) = if value.picture == none { spans(value.text) } else { picture(value.picture) }
 
 // The width below which some text would spill out of its column: that of its longest word.
 #let least-width(listed, bold: false) = calc.max(0pt, ..listed.map(span => span.text.split(regex("\\s")).map(word => {
   let piece = styled((..span, text: word))
   let width = measure(if bold { strong(piece) } else { piece }).width
-  if word.contains(breakable-word) { calc.min(width, 92pt) } else { width }
+  if word.contains(breakable-word) { calc.min(width, 10em.to-absolute()) } else { width }
 })).flatten())
 
 // The least width of a column, and the width at which nothing in it would wrap.
-#let column-widths(column, cells) = {
+#let column-widths(column, cells, cell-gap) = {
   let most = calc.max(..cells.map(value => measure(cell-body(value)).width))
   let least = if column.kind == "text" { least-width(cells.map(value => value.text).flatten().dedup()) } else { most }
   let least = calc.max(least, least-width(column.heading, bold: true))
@@ -180,7 +179,7 @@
 }
 
 // The indices of the columns in each of the tables that it takes to fit them. Each has the first.
-#let column-groups(widths) = {
+#let column-groups(widths, cell-gap) = {
   let groups = ((0,),)
   for index in range(1, widths.len()) {
     let needed = (..groups.last(), index).map(one => widths.at(one).least).sum()
@@ -190,23 +189,26 @@
   groups
 }
 
-#let data-table(one) = {
-  caption(one)
-  set text(size: small, number-width: "tabular")
+// Each size is that of the text and of the gap between columns. The last is used whatever happens.
+#let sized-table(one, sizes) = {
+  let (size, cell-gap) = sizes.first()
+  set text(size: size, number-width: "tabular")
   set par(leading: 0.45em)
   set table.cell(breakable: false)
   let middle = if one.columns.any(column => column.kind == "picture") { horizon } else { top }
   context {
-    let widths = one.columns.enumerate().map(((index, column)) => column-widths(column, one.rows.map(row => row.at(index))))
-    for group in column-groups(widths) {
+    let widths = one.columns.enumerate().map(((index, column)) => column-widths(column, one.rows.map(row => row.at(index)), cell-gap))
+    let groups = column-groups(widths, cell-gap)
+    if groups.len() > 1 and sizes.len() > 1 { return sized-table(one, sizes.slice(1)) }
+    for group in groups {
       let own = group.map(index => widths.at(index))
       let spare = text-width + cell-gap - own.map(width => width.least).sum()
       let wanted = own.map(width => width.most - width.least).sum()
       let share = if wanted > spare { calc.max(spare / wanted, 0) } else { 1 }
-      let sizes = own.map(width => width.least + share * (width.most - width.least))
-      sizes.first() -= cell-gap
+      let columns = own.map(width => width.least + share * (width.most - width.least))
+      columns.first() -= cell-gap
       block(above: 0pt, below: 9pt, breakable: one.rows.len() > 15, table(
-        columns: sizes,
+        columns: columns,
         align: (x, y) => (if one.columns.at(group.at(x)).kind == "number" { right } else { left }) + (if y == 0 { bottom } else { middle }),
         inset: (x, y) => (left: if x == 0 { 0pt } else { cell-gap }, right: 0pt, y: if middle == horizon and y > 0 { 2.5pt } else { 4pt }),
         stroke: (x, y) => (top: if y <= 1 { 0.6pt + ink } else { hairline }),
@@ -217,6 +219,8 @@
     }
   }
 }
+
+#let data-table(one) = caption(one) + sized-table(one, ((small, 9pt), (7.6pt, 5pt)))
 
 #let signatures(one) = block(breakable: false, table(
   columns: (0.9fr,) + (1fr,) * one.fields.len(),

@@ -193,7 +193,7 @@ def _grid(audit: Audit, result: OutputResult, names: list[str]) -> Figure:
         drawn = drawn_rows(audit, feature, _ROWS_IN_GRID)
         plot = feature_plots(audit, result, feature, drawn, coloured=False).centred()
         plot = replace(plot, title=name, caption="", legend=[], strip=None)
-        plots.append(without_axis_title(plot))
+        plots.append(without_axis_title(plot).with_values(secondAxis=None, right=14))
     caption = text(
         f"The change in the {result.output.quantity()} along each feature: thin lines for some "
         "rows, and a heavy one for the average of all. Dashes are extrapolation. Each chart has "

@@ -55,6 +55,10 @@ def findings_section(audit: Audit) -> Section:
         for finding in found[index]:
             is_gist = finding is found[index][0] or finding is _leading(found[index])
             detail = Detail.GIST if is_gist and index < _MOST_OUTPUTS_IN_GIST else Detail.SUMMARY
+            if not is_gist and finding.kind == "effect" and len(found) > 1:
+                detail = (
+                    Detail.SCREEN
+                )  # elsewhere every output is shown, and one effect each will do
             yield statement(finding, detail)
         yield from cycle_blocks(audit.outputs[index])
 

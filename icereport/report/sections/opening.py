@@ -38,8 +38,10 @@ def report_outline(audit: Audit, sections: list[Section], options: DocumentOptio
     """A report's sections, under their opening."""
     outputs = [result.output for result in audit.outputs]
 
-    def headlines(index: int) -> Iterator[Block]:
-        yield _headline(headline(audit.outputs[index], audit), index)
+    said = [headline(result, audit) for result in audit.outputs]
+    headlines: list[Block] = [_headline(said[0], 0)]
+    if len(set(said)) > 1:
+        headlines = per_output(outputs, lambda index: [_headline(said[index], index)])
 
     def figures(index: int) -> Iterator[Block]:
         result = audit.outputs[index]

@@ -26,6 +26,7 @@ from icereport.report.charts.plot import Plot
 from icereport.report.charts.series import with_scale
 from icereport.report.sections.features import left_out, with_room
 from icereport.report.sections.ranking import test_columns, verdict_column
+from icereport.report.words.amounts import unit
 from icereport.report.words.sentence import Name, aligned, pair_link, percent
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.output import Output
@@ -84,7 +85,7 @@ def _table(audit: Audit, result: OutputResult) -> Table:
     ]
     meaning = (
         "Strength is how far the two features’ joint effect typically is from the sum of their "
-        f"separate effects, in {result.output.quantity()}. H² is that interaction’s share of the "
+        f"separate effects, in {unit(result.output)}. H² is that interaction’s share of the "
         "pair’s variance."
     )
     return table(

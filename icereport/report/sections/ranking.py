@@ -22,6 +22,7 @@ from icereport.report.blocks import (
 )
 from icereport.report.charts.scatter import has_scatter, scatter_plot
 from icereport.report.sections.findings import badge
+from icereport.report.words.amounts import unit
 from icereport.report.words.findings import subhead
 from icereport.report.words.sentence import NOTHING, Name, aligned, feature_link, percent
 from icereport.report.words.verdicts import gain_text, p_text, verdict_of, was_tested
@@ -69,7 +70,6 @@ def ranking_section(audit: Audit) -> Section:
 def _columns(result: OutputResult, audit: Audit) -> list[TableColumn]:
     features = result.features
     order = audit.about.settings["rank_by"] if _interacts(result) else "importance"
-    quantity = result.output.quantity()
 
     def scores(name: str) -> list[float | None]:
         return [getattr(feature.scores, name) for feature in features]
@@ -102,7 +102,8 @@ def _columns(result: OutputResult, audit: Audit) -> list[TableColumn]:
         figures(
             "importance",
             "Importance",
-            f"How far the feature moves a typical row: the SD along its curve, in {quantity}.",
+            "How far the feature moves a typical row: the SD along its curve, "
+            f"in {unit(result.output)}.",
             aligned(scores("importance")),
         ),
         figures(

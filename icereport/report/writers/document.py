@@ -205,7 +205,10 @@ class _Sheets:
         return {"type": noun, "number": number, "anchor": anchor, "caption": self._text(caption)}
 
     def _table(self, table: Table) -> Iterator[Data]:
-        rows, small_print = table.rows, list(table.note)
+        rows = table.rows
+        # What an earlier table has explained is not said again.
+        small_print = [] if plain_text(table.note) in self._explained else list(table.note)
+        self._explained.add(plain_text(table.note))
         most = max(_MOST_LISTED // len(self._labels), _FEWEST_LISTED)
         if table.ranked and rows[most:]:
             omitted = f"the last {len(rows) - most:,} of {len(rows):,} features"
