@@ -55,7 +55,7 @@ def report_outline(audit: Audit, sections: list[Section], options: DocumentOptio
 
     opening = [
         *_alarms(audit, [alarm.text for alarm in audit.alarms]),
-        *per_output(outputs, headlines),
+        *headlines,
     ]
     if not audit.unreliable:
         opening.append(note(INTERACTION))
