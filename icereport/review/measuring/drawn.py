@@ -76,8 +76,8 @@ def drawn_measurement(
         return _breach(audit, result, found, feature, curves, recorder)
 
     breach = breach_in(curves)
-    near_breach = None
-    if breach is not None and rule in DIRECTIONS:
+    near_breach = breach if rule in DIRECTIONS else None
+    if near_breach is not None and feature.extrapolated.any():
         near_breach = breach_in(np.where(feature.extrapolated, np.nan, curves))
     found = replace(found, breach=breach, near_breach=near_breach)
     if breach is None:
