@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, product
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 from retraining_cases import (
@@ -36,6 +37,7 @@ from icereport.review.changes import changes_between
 from icereport.review.comparing import moved_pairs, values_of_rows
 from icereport.review.differences import with_differences
 from icereport.settings import Settings
+from icereport.stats import ranking
 from icereport.stats.audit import Draft, draft_audit
 from icereport.stats.pairs import PairRequest, find_pairs
 
@@ -45,7 +47,13 @@ _SETTINGS = Settings(rows=300, grid=20, held_out=True, smooth=False, jobs=1, pro
 
 def swept(model, held_out: Task, like: Draft | None = None) -> Draft:
     """A model's curves, outcomes and alarms. The rest of an audit has no bearing on `notable`."""
-    return draft_audit(bind_model(model, held_out.X, held_out.y, _SETTINGS), like=like)
+    bound = bind_model(model, held_out.X, held_out.y, _SETTINGS)
+    with (
+        patch.object(ranking, "_with_partners", lambda features, *_: features),
+        patch.object(ranking, "additive_share", lambda *_: None),
+        patch.object(ranking, "sweep_off_grid", lambda _: {}),
+    ):
+        return draft_audit(bound, like=like)
 
 
 def compared(*drafts: Draft) -> Comparison:

@@ -149,6 +149,7 @@ class RowsChange:
     same_model: bool  # false if that is not known
     comparable: bool  # the rows overlap enough to tell a change of model from a change of rows
     drifts: tuple[Drift, ...]  # the features that drifted far, the furthest first
+    chief_feature: str | None = None  # whose drift gives most of the rows' move of the mean
     # Two parts of the move in the mean prediction, on the curves' scale. The model's is None if it
     # is too small to tell from the rows', and both are if the rows are not comparable.
     by_rows: float | None = None

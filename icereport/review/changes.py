@@ -102,7 +102,7 @@ def _one_output(curves: ComparedCurves, measured: Differences) -> OutputChanges:
     is_unseen = not (
         measured.searched_rows or measured.rows_change or any(measured.curve_changes.values())
     )
-    overall = noise.notable_overall(measured.outcomes)
+    overall = noise.notable_overall(measured)
     return OutputChanges(
         results=tuple(results),
         features=tuple(features),

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from icereport.results.comparison import NoiseLevel, Overall
-from icereport.results.differences import AffectedGroup, Moves, OutcomeChange, PairMove
+from icereport.results.differences import AffectedGroup, Differences, Moves, OutcomeChange, PairMove
 from icereport.review.moves import MOST_PAIRS, ComparedCurves
 from icereport.review.periods import mean_allowance
 from icereport.review.strengths import spread_of
@@ -87,8 +87,10 @@ class Noise:
         limit = np.clip(_OVER_OTHER_MOVES * group.rest, *_GROUP_MOVES)
         return group.share <= _SMALL_GROUP and bool(group.size > limit)
 
-    def notable_overall(self, outcomes: OutcomeChange | None) -> tuple[Overall, ...]:
+    def notable_overall(self, measured: Differences) -> tuple[Overall, ...]:
         """The measures of the whole model that moved notably."""
+        outcomes = measured.outcomes
+        is_one_model = measured.rows_change is not None and measured.rows_change.same_model
         moves = self.moves
         rows = moves.rows
         if outcomes is None or outcomes.typical_move is None:  # then it is told from the curves
@@ -100,7 +102,7 @@ class Noise:
         is_notable: dict[Overall, bool] = {
             "mean": self._is_notable(moves.mean - allowance, mean_limit, moves.mean_p_value),
             "decisions": outcomes is not None and self._has_net_flips(outcomes, allowance),
-            "loss": outcomes is not None and self._has_other_loss(outcomes),
+            "loss": outcomes is not None and self._has_other_loss(outcomes, is_one_model),
             "sd": moves.sd - 2 * allowance > sd_limit,
             # How far rows move in a retrain depends wholly on the learner.
             "rows": bool(self._retrains) and moves.rows > self._limit(0, lambda one: one.rows),
@@ -119,13 +121,15 @@ class Noise:
             limit = float(np.clip(_OVER_ROW_MOVES * flipped, least, limit))
         return self.moves.decisions - allowance / 2 > limit  # a share's SD is at most a half
 
-    def _has_other_loss(self, outcomes: OutcomeChange) -> bool:
+    def _has_other_loss(self, outcomes: OutcomeChange, is_one_model: bool) -> bool:
         loss = outcomes.loss
         if loss is None or loss.interval is None or loss.interval[0] <= 0 <= loss.interval[1]:
             return False
         # On training rows the loss also moves with which of them each model happened to see.
         limit = _LARGE_LOSS if loss.held_out else _BEYOND_ANY_RETRAIN
-        if self._retrains:
+        if is_one_model and loss.held_out:  # nothing was retrained
+            limit = LEAST_MOVE
+        elif self._retrains:
             limit = max(self._from_retrains(lambda one: one.loss), LEAST_MOVE)
         return self.moves.loss > limit
 

@@ -69,16 +69,20 @@ def rows_change(
     comparable = has_every_curve and overlaps and old.output.scale == new.output.scale
     # A file or an object can stay the same while something that it calls does not.
     same_model = _is_one_model(audits[0], audits[-1]) and (curves_agree or not comparable)
-    if same_model or not comparable or old.additive_share is None or new.additive_share is None:
-        return RowsChange(same_model, comparable, large)
-
     by_rows = sum(drift.mean_move for drift in drifts)
+    chief = None
+    if by_rows:
+        largest = max(drifts, key=lambda drift: drift.mean_move / by_rows)
+        chief = largest.feature if largest.mean_move / by_rows > 1 / 2 else None
+    if same_model or not comparable or old.additive_share is None or new.additive_share is None:
+        return RowsChange(same_model, comparable, large, chief)
+
     rest = new.prediction_mean - old.prediction_mean - by_rows
     # The average curves leave out the interactions, whose mean may have moved with the rows too.
     sd = max(old.prediction_sd, new.prediction_sd)
     interactions = np.sqrt(max(0, 1 - min(old.additive_share, new.additive_share)))
     doubt = sd * (interactions * reach_of_rows(audits, old, new) + sampling_reach(audits))
-    return RowsChange(False, True, large, by_rows, rest if abs(rest) > doubt else None)
+    return RowsChange(False, True, large, chief, by_rows, rest if abs(rest) > doubt else None)
 
 
 def _is_one_model(first: Audit, last: Audit) -> bool:

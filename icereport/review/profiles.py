@@ -64,20 +64,27 @@ def sweep_of(audit: Audit, feature: FeatureResult, index: int) -> Sweep:
     return Sweep(value, _curve_of(feature, index), feature.extrapolated[index], other_curve)
 
 
+def profiles_by_model(
+    changes: Changes, output: OutputChanges, row: int | str
+) -> list[Profile | None]:
+    """
+    One row of the newest report, under each model.
+
+    An older model may lack it: a saved report has curves only for its sample, and in a report of
+    other rows it is another row that has this position.
+    """
+    older = zip(changes.audits[:-1], output.results[:-1], strict=True)
+    profiles = [
+        None if changes.rows_change else find_profile(audit, result, row) for audit, result in older
+    ]
+    return [*profiles, profile_of(changes.audits[-1], output.results[-1], row)]
+
+
 def aligned_profiles(
     changes: Changes, output: OutputChanges, row: int | str
 ) -> list[dict[str, Sweep]]:
-    """
-    For each of `output.features`, the row's curve by model name, on the models' common axis.
-
-    The newest model must have curves for the row. An older one may lack them: a saved report has
-    them only for its sample.
-    """
-    older = zip(changes.audits[:-1], output.results[:-1], strict=True)
-    profiles = [find_profile(audit, result, row) for audit, result in older]
-    if changes.rows_change is not None:  # then it is another row that has this position there
-        profiles = [None] * len(profiles)
-    profiles.append(profile_of(changes.audits[-1], output.results[-1], row))
+    """For each of `output.features`, the row's curve by model name, on the models' common axis."""
+    profiles = profiles_by_model(changes, output, row)
     by_feature = []
     for change in output.features:
         by_model = {}

@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from sklearn.linear_model import LinearRegression
 
 import icereport
+from icereport.review.profiles import aligned_profiles
 
 from simulations import noise, uniform
 
@@ -84,7 +85,7 @@ def test_one_model_in_two_periods_blames_the_rows(learner):
     comparison = icereport.compare(before, after)
     assert comparison.notable
     assert "The rows have shifted along a" in comparison.verdict
-    assert comparison.verdict.endswith("due to the rows.")
+    assert comparison.verdict.endswith("due to the rows, chiefly through a.")
 
     retrained = icereport.explain(learner.fit(APRIL, truth(APRIL)), DRIFTED, **QUICK)
     assert "due to the rows" not in icereport.compare(before, retrained).verdict
@@ -109,6 +110,15 @@ def test_a_curve_that_moves_with_its_partners_rows_is_not_blamed_on_the_model():
     before, after = (icereport.explain(crossed, table, **QUICK) for table in (MARCH, DRIFTED))
     assert np.ptp(after["b"].pdp) > 5 * np.ptp(before["b"].pdp)
     assert "model’s" not in icereport.compare(before, after).verdict.replace("of the model’s", "")
+
+
+def test_a_row_is_never_set_against_another_that_has_its_position():
+    before = icereport.explain(truth, MARCH, **QUICK, profiles=[5])
+    comparison = icereport.compare(before, lambda t: truth(t) + 3 * t.a * t.c, APRIL, profiles=[5])
+    changes = comparison.changes
+    sweeps = aligned_profiles(changes, changes.outputs[0], 5)
+    assert {name for by_model in sweeps for name in by_model} == {"new"}
+    assert "An interaction appeared" in comparison.to_html()
 
 
 def test_rows_that_hardly_overlap_cannot_tell(march):
@@ -146,7 +156,7 @@ def test_reports_of_two_formats_compare():
     today = icereport.explain(lambda t: t.a - t.b + t.c * t.d, uniform(500, "abcd", seed=2))
     comparison = icereport.compare(SAMPLES / "baseline_format_1.json", today)
     assert comparison.verdict.startswith("The effect of b changed direction")
-    assert "different rows" in comparison.verdict
+    assert "different rows" in comparison.to_html()
 
 
 def test_what_two_reports_cannot_use_is_refused(march):

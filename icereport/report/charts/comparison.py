@@ -16,7 +16,8 @@ from icereport.report.words.changes import Subject
 from icereport.report.words.feature_changes import model_name
 from icereport.results.comparison import Changes, FeatureChange, OutputChanges
 from icereport.results.feature import FeatureResult
-from icereport.review.profiles import aligned_profiles, find_profile
+from icereport.review.moves import ComparedCurves
+from icereport.review.profiles import aligned_profiles, profiles_by_model
 from icereport.review.strengths import interaction_difference, strength_of
 
 Names = tuple[str, str]
@@ -27,12 +28,13 @@ def split_plots(changes: Changes, output: OutputChanges, names: Names) -> list[P
     """
     One feature's curves averaged by the other's value, for the first model and for the last.
 
-    They share a vertical axis. Without row values, the models' two-way plots stand in.
+    They share a vertical axis. Unless the curves match row by row, two-way plots stand in.
     """
     predicted = output.results[-1].output
     by_name = {change.name: change for change in output.features}
     columns = changes.audits[-1].column_by_name
-    if not all(name in by_name and name in columns for name in names):
+    compared = ComparedCurves(changes.audits, output.results, not changes.rows_change)
+    if not compared.match_by_row or not all(name in by_name and name in columns for name in names):
         return _own_two_way_plots(changes, output, names)
 
     # Lines read best along a number, so a feature with levels is the one to split by.
@@ -133,14 +135,16 @@ def average_multiples(
 
 
 def centred_plot(changes: Changes, change: FeatureChange, quantity: str) -> Plot:
-    """The same rows' centred curves under each model, beneath the models' averages."""
+    """Some rows' centred curves under each model, beneath the models' averages."""
     models = _models(changes, change)
-    drawn = _drawn_rows(changes, models[-1][0], max(1, _DRAWN_IN_ALL // len(models)))
+    count = max(1, _DRAWN_IN_ALL // len(models))
+    # Reports of one sample draw the same rows.
+    drawn = [(curves, colour, _drawn_rows(changes, curves, count)) for curves, colour in models]
     rows = lines_of(
-        [curve for curves, _ in models for curve in curves.with_missing[drawn]],
+        [curve for curves, _, own in drawn for curve in curves.with_missing[own]],
         len(change.axis.grid),
-        [colour for _, colour in models for _ in drawn],
-        extrapolated=np.vstack([curves.extrapolated[drawn] for curves, _ in models]),
+        [colour for _, colour, own in drawn for _ in own],
+        extrapolated=np.vstack([curves.extrapolated[own] for curves, _, own in drawn]),
         noise=max(curves.noise for curves, _ in models),
     )
     return series_plot(
@@ -204,8 +208,7 @@ def worst_row_plot(changes: Changes, output: OutputChanges, name: str, row: int)
 def row_plots(changes: Changes, output: OutputChanges, row: int | str) -> list[Plot]:
     """For each feature, one row's curve under every model whose report has it."""
     predictions = {}
-    for name, audit, result in zip(changes.names, changes.audits, output.results, strict=True):
-        profile = find_profile(audit, result, row)
+    for name, profile in zip(changes.names, profiles_by_model(changes, output, row), strict=True):
         if profile is not None:
             predictions[name] = profile.prediction
     colours = dict(model_legend(changes))

@@ -19,7 +19,7 @@ from icereport.results.checks import CheckResult
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.output import Output
 from icereport.results.profiles import Profile
-from icereport.review.profiles import find_profile, profile_of
+from icereport.review.profiles import profile_of, profiles_by_model
 
 
 def comparison_data(changes: Changes) -> dict[str, Any]:
@@ -91,8 +91,7 @@ def shown_rows(changes: Changes, output: OutputChanges) -> list[int | str]:
 
 def _row(changes: Changes, output: OutputChanges, row: int | str) -> dict[str, Any]:
     result = output.results[-1]
-    models = zip(changes.audits, output.results, strict=True)
-    profiles = [find_profile(audit, own, row) for audit, own in models]
+    profiles = profiles_by_model(changes, output, row)
     plots = row_plots(changes, output, row)
     return {
         "key": str(row).removeprefix("row "),

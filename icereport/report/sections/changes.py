@@ -102,6 +102,8 @@ def findings_section(changes: Changes) -> Section:
                 detail = Detail.FULL  # without its chart, it would only repeat the headline
             plots = finding_plots(changes, output, stated.subject)
             yield Statement(stated.said, plots, detail=detail, name="finding")
+        if changes.rows_change is not None and changes.rows_change.same_model:
+            return
         yardstick = yardstick_phrase(changes, output)
         detail = Detail.FULL if index else Detail.SUMMARY
         yield note("Retraining noise is left out, judged by ", yardstick, ".", detail=detail)
@@ -123,7 +125,7 @@ def _outcomes(changes: Changes, output: OutputChanges, detail: Detail) -> Block:
     columns.append(text_column("Change" if len(changes.names) == 2 else "First to last", moves))
     notes = [loss_caution(output.outcomes)]
     if any(line.notable for line in lines):
-        notes.append("A change in bold is more than retraining noise.")
+        notes.append("A change in bold is notable.")
     title = "What each model does to the rows"
     return table(title, columns, " ".join(notes).strip(), detail=detail, name="outcomes")
 

@@ -112,15 +112,17 @@ def change_headline(changes: Changes, output: OutputChanges) -> Sentence:
 
 
 def alarms(changes: Changes) -> list[Sentence]:
-    """The last model's own alarms, and then one for each feature that has stopped acting."""
+    """The last model's own alarms, and then one on any features that have stopped acting."""
     said = [say("{}", alarm.text) for alarm in changes.audits[-1].alarms]
-    template = (
-        "{} no longer acts: it moved the predictions of {}, and moves next to none of {}. "
-        "Check that it reached training filled in, and in the same units."
-    )
-    for name in dict.fromkeys(name for output in changes.outputs for name in output.silenced):
-        models = (model_name(changes, place) for place in (0, -1))
-        said.append(say(template, Name(name), *models, link=feature_link(name)))
+    names = list(dict.fromkeys(name for output in changes.outputs for name in output.silenced))
+    if names:
+        verb, pronoun = ("acts", "it") if len(names) == 1 else ("act", "they")
+        template = (
+            f"{{}} no longer {verb}, though {pronoun} did in {{}}. "
+            f"Check that {pronoun} reached training filled in, and in the same units."
+        )
+        link = feature_link(names[0])
+        said.append(say(template, name_list(names), model_name(changes, 0), link=link))
     return said
 
 

@@ -48,7 +48,7 @@ def outcome_lines(output: OutputChanges) -> list[OutcomeLine]:
         lines.append(_loss_line(outcomes.loss, "loss" in output.overall))
     if outcomes.aucs:
         aucs = [f"{auc:.3f}" for auc in outcomes.aucs]
-        rise = round(outcomes.aucs[-1] - outcomes.aucs[0], 3)
+        rise = round(float(aucs[-1]) - float(aucs[0]), 3)
         lines.append(OutcomeLine("AUC", aucs, signed(rise), False))
     if outcomes.rank_correlation is not None:
         blanks = [""] * len(outcomes.means)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from icereport.report.words.outcomes import signed
-from icereport.report.words.sentence import Name, Sentence, feature_link, percent, say
+from icereport.report.words.sentence import Name, Sentence, feature_link, joined, percent, say
 from icereport.results.axis import Axis, rough_text
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.differences import Drift
@@ -15,27 +15,32 @@ def cause_sentence(changes: Changes, output: OutputChanges) -> Sentence:
     """Whether what moved is the model's doing or the rows', as far as that can be told."""
     rows = output.measured.rows_change
     assert rows is not None
+    mean_moved = bool({"mean", "decisions"} & set(output.overall))
+    chiefly = say("")
+    if mean_moved and rows.chief_feature is not None:
+        chiefly = say(", chiefly through {}", Name(rows.chief_feature))
     if rows.same_model:
-        return say("It is one model on different rows, so whatever moved is due to the rows.")
+        template = "It is one model on different rows, so whatever moved is due to the rows{}."
+        return say(template, chiefly)
     if not rows.comparable:
         return say(
             "The rows differ too much to tell a change of model from a change of rows; "
             "to tell, compare both models on one table."
         )
 
-    curves_moved = any(change.kind for change in output.features) or output.interactions
-    causes = []
-    if curves_moved:
-        causes.append("that cannot explain the changes in the curves, so they are the model’s")
-    if rows.by_rows is not None and {"mean", "decisions"} & set(output.overall):
-        mean = f"the mean {output.results[-1].output.quantity(unnamed=True)}"
+    said = [say("The reports are of different rows.")]
+    if any(change.kind for change in output.features) or output.interactions:
+        said.append(say("That cannot explain the changes in the curves, so they are the model’s."))
+    if mean_moved and rows.by_rows is not None:
+        mean = output.results[-1].output.quantity(unnamed=True)
         by_model = "any part of the model’s is too small to tell"
         if rows.by_model is not None:
             by_model = f"the model moved it by about {signed(rows.by_model)}"
-        causes.append(f"they moved {mean} by about {signed(rows.by_rows)}, and {by_model}")
-    if not causes:
-        causes.append("which model is better, and who is affected, cannot be told from them")
-    return say("The reports are of different rows; {}.", "; ".join(causes))
+        template = "The rows moved the mean {} by about {}{}; {}."
+        said.append(say(template, mean, signed(rows.by_rows), chiefly, by_model))
+    if len(said) == 1:
+        said.append(say("They cannot tell which model is better, or who is affected."))
+    return joined(said)
 
 
 def drift_sentence(output: OutputChanges, drift: Drift) -> Sentence:

@@ -162,7 +162,7 @@ FIELDS = {
     "DecisionChange": Fields(kept="threshold shares_above flipped_up flipped_down old_threshold"),
     "AffectedGroup": Fields(kept="row_count share means size rest", text="where"),
     "MissChange": Fields(kept="feature partner row_count mended", text="where"),
-    "RowsChange": Fields(kept="same_model comparable drifts by_rows by_model"),
+    "RowsChange": Fields(kept="same_model comparable drifts chief_feature by_rows by_model"),
     "Drift": Fields(kept="feature distance mean_move"),
 }
 
