@@ -17,7 +17,7 @@ from icereport.curves.bound import BoundModel
 from icereport.curves.progress import stage, tracking
 from icereport.errors import SettingsError
 from icereport.results.audit import Audit
-from icereport.results.comparison import Changes
+from icereport.results.comparison import REVISION, Changes
 from icereport.results.outcomes import OutcomeRows
 from icereport.results.output import Label
 from icereport.results.titles import has_default_title
@@ -91,6 +91,8 @@ def compare_models(
         values = values_of_rows(drafts)
         pairs = moved_pairs([first, drafts[-1].audit], same_rows, values)
         examiner = Examiner(bound[-1])
+        if tuple(names) == REVISION:
+            drafts[:-1] = [draft.as_baseline() for draft in drafts[:-1]]
         audits = [finish_audit(draft, pairs) for draft in drafts[:-1]]
         audits.append(finish_audit(drafts[-1], pairs, partial(measured_ahead, examiner=examiner)))
         if isinstance(old, Audit):

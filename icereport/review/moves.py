@@ -71,6 +71,10 @@ class ComparedCurves:
         """The most that the reports' samples differ in any mean over rows, in their SDs."""
         if not self.same_rows:
             return reach_of_rows(self.audits, self.results[0], self.results[-1])
+        if all(audit.has_row_values for audit in self.audits):
+            rows = [result.features[0].rows for result in self.results if result.features]
+            is_one_sample = all(np.array_equal(own, rows[0]) for own in rows)
+            return 0.0 if is_one_sample else sampling_reach(self.audits)
         samples = set()
         for about in (audit.about for audit in self.audits):
             is_whole = about.computed_rows == about.total_rows

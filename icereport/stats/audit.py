@@ -94,6 +94,15 @@ class Draft:
     request: _Request
     scored: _Scored
     predictions: Predictions
+    untested_reason: str | None = None  # why its interactions are not to be tested, as a sentence
+
+    def as_baseline(self) -> "Draft":
+        """For the model that is being replaced, whose pairs and verdicts no comparison shows."""
+        if self.request.bound.settings.rank_by == "gain":
+            return self
+        request = replace(self.request, pairs=replace(self.request.pairs, strongest=0))
+        reason = "A comparison tests only the new model; audit this one with `explain`."
+        return replace(self, request=request, untested_reason=reason)
 
 
 def run_audit(bound: BoundModel, completed: Completion | None = None) -> Audit:
@@ -235,7 +244,7 @@ def finish_audit(
     swept = scored.swept
     ranked = {output: ranking.features for output, ranking in scored.rankings.items()}
     is_wrong_target = any(alarm.kind == "target" for alarm in draft.audit.alarms)
-    objection = None
+    objection = draft.untested_reason
     if scored.unreliable:
         objection = "The model's curves cannot be trusted, so there is nothing firm to test."
     elif is_wrong_target:

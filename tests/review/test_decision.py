@@ -69,6 +69,17 @@ def test_a_failed_rule_is_in_the_headline():
     assert "max_loss_rise" in first_line(checked.report)
 
 
+def test_the_page_shows_a_failed_rule_whose_worst_row_has_no_curves():
+    def new(t):
+        return right(t) - 3 * t.a * (t.c > 0.97) * t.c
+
+    verdict = icereport.check(
+        icereport.compare(right, new, X, **QUICK | {"rows": 20}), increasing=["a"]
+    )
+    assert verdict.failures[0].row not in verdict.report.reports["new"]["a"].rows
+    assert "1 rule failed" in verdict.report.to_html()
+
+
 def test_rank_correlation_and_auc():
     bad = np.random.default_rng(1).random(len(X)) < expit(2 * X.a - X.b)
     models = [LogisticRegression().fit(X[names], bad) for names in (["a"], ["a", "b"])]

@@ -55,10 +55,15 @@ def _feature(changes: Changes, output: OutputChanges, name: str) -> dict[str, An
     worst_rows = {
         str(check.row): worst_row_plot(changes, output, name, check.row)
         for check in broken_rules(changes, output)
-        if check.feature == name and check.row is not None
+        if check.feature == name and check.row is not None and _is_drawn(output, check.row)
     }
     content = {"overlaid": plots, "gaps": gap_plots(changes, output, name), "worst": worst_rows}
     return {"name": name, "data": packed(content)}
+
+
+def _is_drawn(output: OutputChanges, row: int) -> bool:
+    """A rule looks at every row, and shows one that has no curves as its witness."""
+    return any(row in feature.rows for feature in output.results[-1].features[:1])
 
 
 def shown_pairs(changes: Changes, output: OutputChanges) -> list[Names]:
@@ -83,7 +88,8 @@ def _pair(changes: Changes, output: OutputChanges, names: Names) -> dict[str, An
 def shown_rows(changes: Changes, output: OutputChanges) -> list[int | str]:
     """The rows most affected, the worst under each broken rule, and the rows of interest."""
     rows: list[int | str] = [change.row for change in output.rows]
-    rows += [check.row for check in broken_rules(changes, output) if check.row is not None]
+    worst = [check.row for check in broken_rules(changes, output) if check.row is not None]
+    rows += [row for row in worst if _is_drawn(output, row)]
     for profile in output.results[-1].profiles:
         rows.append(profile.name if profile.row is None else profile.row)
     return list(dict.fromkeys(rows))
