@@ -32,6 +32,7 @@ from icereport.review.differences import (
 )
 from icereport.review.measuring.ahead import measured_ahead
 from icereport.review.measuring.examiner import Examiner
+from icereport.review.moves import has_own_curves
 from icereport.review.noise_level import Noise
 from icereport.review.profiles import widest_gaps
 from icereport.settings import Settings
@@ -187,7 +188,7 @@ def _with_retrains(
         draft = draft_audit(replace(bound, settings=quick), like=newest)
         audit = draft.audit
         values = values_of_rows([draft])
-        if not (same_rows and old.has_row_values):
+        if not (same_rows and has_own_curves(old)):
             audit = finish_audit(draft, moved_pairs([old, audit], same_rows, values))
         audits = with_differences([old, audit], same_rows, values)
         outputs = changes_between(("old", "retrain"), audits).outputs

@@ -71,7 +71,7 @@ class ComparedCurves:
         """The most that the reports' samples differ in any mean over rows, in their SDs."""
         if not self.same_rows:
             return reach_of_rows(self.audits, self.results[0], self.results[-1])
-        if all(audit.has_row_values for audit in self.audits):
+        if self._are_rows_own:
             rows = [result.features[0].rows for result in self.results if result.features]
             is_one_sample = all(np.array_equal(own, rows[0]) for own in rows)
             return 0.0 if is_one_sample else sampling_reach(self.audits)
@@ -95,7 +95,16 @@ class ComparedCurves:
     @property
     def match_by_row(self) -> bool:
         """Whether every model's curves are those of the same rows, in the same order."""
-        return not self.reach and all(audit.has_row_values for audit in self.audits)
+        return self._are_rows_own and not self.reach
+
+    @property
+    def _are_rows_own(self) -> bool:
+        return all(map(has_own_curves, self.audits))
+
+
+def has_own_curves(audit: Audit) -> bool:
+    """Whether each curve is a row's. It still is in an audit that is yet to be made private."""
+    return all(feature.summary is None for feature in audit.outputs[0].features)
 
 
 def moves_between(
