@@ -23,6 +23,8 @@ import icereport
 from icereport.curves.bound import bind_model
 from icereport.review.proofs import Prover
 
+from forms import five_forms
+
 QUICK = {"rows": 100, "grid": 12, "lineups": 0, "jobs": 1}
 BOOSTERS = {
     "LightGBM": lightgbm.LGBMRegressor(n_estimators=60, verbose=-1, n_jobs=1),
@@ -230,12 +232,35 @@ def test_a_term_for_a_table_marks_the_rows_of_its_region():
     assert X[miss.where].sum() == miss.rows
 
 
+def test_the_terms_for_a_bend_follow_it():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.uniform(-2, 1, (2000, 2)), columns=["a", "b"])
+    truth = X.b + 3 * np.abs(X.a + 0.5)
+    y = truth + random.normal(size=2000)
+    report = icereport.explain(LinearRegression().fit(X, y), X, y, refits=0, **QUICK)
+    exec(code_of(report, "term")[0], {"X": X})
+    assert LinearRegression().fit(X, y).score(X, truth) > 0.97
+
+
+def test_the_steps_are_in_every_form(priced, capsys):
+    report = priced[2]
+    for form, lines in five_forms(report, capsys).items():
+        said = "".join("".join(lines).split())
+        for code in report.next_steps["code"]:
+            assert "".join(code.split()) in said, form
+
+
 def test_the_suggested_rules_are_those_that_hold(priced):
     _, model, report = priced
+    without_target = icereport.explain(model, policies(300, 1), pairs=0, **QUICK)
+    assert tomllib.loads(code_of(without_target, "rules")[0])["tool"]["icereport"]["check"] == {
+        "increasing": ["x"],
+        "decreasing": ["driver age"],
+        "additive": without_target.ranking["feature"].to_list(),
+    }
+    # With the target, it knows that age and town ought to interact.
     rules = tomllib.loads(code_of(report, "rules")[0])["tool"]["icereport"]["check"]
-    assert model.params["Q('driver age')"] < 0
-    assert (rules["increasing"], rules["decreasing"]) == (["x"], ["driver age"])
-    assert set(rules["additive"]) == {"driver age", "x", "town"}
+    assert rules == {"increasing": ["x"], "additive": ["x"]}
     verdict = icereport.check(report, **rules)
     assert verdict.passed
     assert not code_of(verdict.report, "rules")

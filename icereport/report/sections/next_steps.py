@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from icereport.report.blocks import Block, Detail, Point, Section, Step, pointer, text
 from icereport.report.words.sentence import Name, Sentence, joined, name_list, say
@@ -133,7 +134,7 @@ def _term_steps(audit: Audit) -> Iterator[Step]:
         said = [_size_of_term(result, miss, several_outputs=len(audit.outputs) > 1)]
         code = _term_code(learner, result, miss)
         if code and _knots(miss):
-            said.append(say("The bend may be smooth, so the code lets the slope change too."))
+            said.append(say("That is as one step; the code also lets the slope change there."))
         title = say("Add a term for {}.", Name(miss.where))
         yield _step("term", title, said, code)
 
@@ -158,7 +159,7 @@ def _term_code(learner: Learner, result: OutputResult, miss: Miss) -> str:
         beyond = f"{column} {'-' if knot >= 0 else '+'} {abs(knot):.15g}"
         terms[f"{miss.feature} beyond {knot:.15g}"] = f"({beyond}) * ({column} > {knot:.15g})"
     if learner.kind == "formula":
-        return "\n".join(f"+ I({term})" for term in terms.values())
+        return " ".join(f"+ I({term})" for term in terms.values())
     return "\n".join(f"X[{_quoted(name)}] = {term}" for name, term in terms.items())
 
 
@@ -226,7 +227,12 @@ def _comparison_step(audit: Audit) -> Step:
 
 
 def _rules_step(audit: Audit) -> Iterator[Step]:
-    checked = {(check.rule, check.feature) for check in audit.checks}
+    left_out = {(check.rule, check.feature) for check in audit.checks}
+    # What the model does along a feature that it gets wrong is nothing to hold on to.
+    misses = [miss for result in audit.outputs if result.missed for miss in result.missed.misses]
+    for miss in misses:
+        rules = [rule for rule in _SUGGESTED_RULES if miss.partner or rule != "additive"]
+        left_out.update(product(rules, (side.name for side in miss.sides)))
     names = [feature.name for feature in audit.outputs[0].features]
 
     def holds(rule: str, name: str) -> bool:
@@ -236,7 +242,7 @@ def _rules_step(audit: Audit) -> Iterator[Step]:
     for rule in _SUGGESTED_RULES:
         # A feature that is unused keeps every other rule, so that one is enough.
         kept = [name for name in names if rule == "unused" or not holds("unused", name)]
-        kept = [name for name in kept if holds(rule, name) and (rule, name) not in checked]
+        kept = [name for name in kept if holds(rule, name) and (rule, name) not in left_out]
         if kept:
             lines += _wrapped(f"{rule} = [{', '.join(map(_quoted, kept[:_MOST_NAMES_A_RULE]))}]")
     if not lines:
