@@ -9,7 +9,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from icereport.curves.batched import changed_rows
 from icereport.curves.bound import BoundModel
-from icereport.data.conform import distinct_values
 from icereport.data.levels import are_numbers
 from icereport.models.estimators import Estimator
 from icereport.models.origins import InputOrigin, input_origins
@@ -80,8 +79,7 @@ def _booster_columns(
     bound: BoundModel, model: Estimator, origins: list[InputOrigin]
 ) -> tuple[BoosterColumn, ...]:
     positions = range(len(origins))
-    values = (lambda _: ()) if model.steps else partial(distinct_values, bound.table)
-    needs = model.fitted_requirements(positions, values)
+    needs = model.fitted_requirements(positions, lambda _: ())
     categorical = {at for at, need in needs.items() if need.kind == "level" and not need.ordered}
     in_order = list(positions)
     if categorical and model.learner_kind() == "histogram_boosting" and _counts_categories_first():
@@ -116,9 +114,9 @@ def _tried_trends(bound: BoundModel, model: Estimator, name: str) -> dict[int, i
     try:
         with silence_warnings:
             given = model.through_steps(bound.table.layout.build(rows))
-    except ValueError:  # a step refuses some value of the grid
+        steps = np.diff(as_floats(with_codes(given, lambda *_: None), np.float64), axis=0)
+    except (TypeError, ValueError):  # a step refuses some value of the grid, or a column is text
         return {}
-    steps = np.diff(as_floats(with_codes(given, lambda *_: None), np.float64), axis=0)
     never_falls, never_rises = np.all(steps >= 0, axis=0), np.all(steps <= 0, axis=0)
     trends = never_falls.astype(int) - never_rises
     return {at: int(trends[at]) for at in np.flatnonzero(never_falls | never_rises).tolist()}

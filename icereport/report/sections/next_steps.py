@@ -164,9 +164,13 @@ def _term_code(learner: Learner, result: OutputResult, miss: Miss) -> str:
 
 
 def _knots(miss: Miss) -> list[float]:
-    """The bounds of a miss along one number."""
+    """For a miss along one number: its bounds, and between two, where a curve would turn."""
     side, *others = miss.sides
-    return [] if others else [bound for bound in (side.low, side.high) if bound is not None]
+    if others:
+        return []
+    if side.low is not None and side.high is not None:
+        return [side.low, (side.low + side.high) / 2, side.high]
+    return [bound for bound in (side.low, side.high) if bound is not None]
 
 
 def _column_code(learner: Learner, name: str) -> str:
