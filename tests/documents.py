@@ -72,15 +72,22 @@ def open_pdf(content):
     return pdfplumber.open(io.BytesIO(content))
 
 
+def _box(char):
+    """A slanted character fills only the middle of the upright box around it."""
+    box = np.array([char[side] for side in ("x0", "top", "x1", "bottom")])
+    if min(np.abs(char["matrix"][:2])) < 1e-3:
+        return box
+    middle = np.tile((box[:2] + box[2:]) / 2, 2)
+    return middle + (box - middle) / 4
+
+
 def spilt_text(pdf, margin=45):
     """Each place where characters lie on each other or beyond the margin: page, problem, text."""
     found = []
     for number, page in enumerate(pdf.pages, 1):
         # A value in a chart is written twice in one place, first as its halo.
         chars = [char for char in page.dedupe_chars(tolerance=0.01).chars if char["text"].strip()]
-        left, top, right, bottom = np.array(
-            [[char[side] for side in ("x0", "top", "x1", "bottom")] for char in chars]
-        ).T
+        left, top, right, bottom = np.array([_box(char) for char in chars]).T
         wide = np.minimum.outer(right, right) - np.maximum.outer(left, left)
         high = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
         # Kerning and accents share a little of their boxes.

@@ -245,7 +245,7 @@ class Reader:
             rf"(.+) acts? alike on every row{SAMPLE}\.": self.alike,
             rf"Changing (.+) changes no prediction{SAMPLE}\.": self.unused,
             r"Read (\w+) with care: (\d+)% of.+": self.most_extrapolated,
-            r"(\w+) comes (second|third): on average, (.+)\.": self.next_strongest,
+            r"(\w+) has the (second|third) largest effect: on average, (.+)\.": self.next_strongest,
         }.items():
             if found := re.fullmatch(pattern, text):
                 self.claim = finding.claim

@@ -29,6 +29,7 @@ from icereport.results.pairs import Pair
 
 _USUAL_FINDINGS = 5  # notes fill the list up to this length
 _MOST_LEADING = 3
+_PLACES = ("", "second ", "third ")
 _MOST_INTERACTIONS = 3
 _SLIGHT_SCORE = 0.1
 _NEARLY_ADDITIVE = 1 - 4 * _SLIGHT_SCORE**2  # as a share of the variance
@@ -121,7 +122,7 @@ def noise_sentence(results: Sequence[OutputResult]) -> Sentence | None:
         )
     if unknown:
         template = "The data cannot tell the interactions in {} from noise."
-        return say(template, name_list(unknown), link="#ranking")
+        return say(template, name_list(unknown, most=3), link="#ranking")
     return None
 
 
@@ -375,13 +376,13 @@ def _kept(
 
 
 def _effects(result: OutputResult, told: list[FeatureResult]) -> Iterator[Finding]:
-    """The features of the highest `importance`. With no interaction to tell, they are the story."""
+    """The features of the highest `importance`. They take the places that interactions leave."""
     by_importance = sorted(result.features, key=lambda feature: -feature.scores.importance)
-    for place, feature in enumerate(by_importance[: 1 if told else _MOST_LEADING]):
+    for place, feature in enumerate(by_importance[: max(_MOST_LEADING - len(told), 1)]):
         if not feature.scores.importance or feature.scores.cancels or feature in told:
             continue
         effect, claim = average_effect(feature, result.output)
-        opening = say("{} comes {}", Name(feature.name), ("first", "second", "third")[place])
+        opening = say("{} has the {}largest effect", Name(feature.name), _PLACES[place])
         if place == 0:
             limits = "".join(f"{limit}, " for limit in _limits_of_most(result)).capitalize()
             opening = say("{}{} moves the prediction most", limits, Name(feature.name))

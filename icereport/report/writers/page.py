@@ -1,5 +1,6 @@
 """Writes the outline as the interactive page: the same blocks, with controls and a script."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
@@ -23,6 +24,9 @@ from icereport.report.page.comparison_data import comparison_data
 from icereport.report.page.report_data import report_data
 from icereport.report.page.rows import page_rows
 from icereport.results.comparison import Changes
+
+_LONG_WORD = re.compile(r"\w{24}")
+_BETWEEN_WORDS = re.compile(r"(?<=_)(?=[^_])|(?<=[a-z])(?=[A-Z])")
 
 
 def page(outline: Outline, site: SiteLinks | None = None) -> str:
@@ -54,6 +58,11 @@ def _runs(blocks: Iterable[Block]) -> list[tuple[str, list[Block]]]:
     return [(kind, list(run)) for kind, run in groupby(blocks, kind_of)]
 
 
+def _pieces(name: str) -> list[str]:
+    """A long name may wrap between the words that it is made of."""
+    return _BETWEEN_WORDS.split(name) if _LONG_WORD.search(name) else [name]
+
+
 def _ranked_tables(blocks: Iterable[Block]) -> Iterator[Table]:
     for block in blocks:
         if isinstance(block, ForOutput):
@@ -64,6 +73,7 @@ def _ranked_tables(blocks: Iterable[Block]) -> Iterator[Table]:
 
 _HELPERS: dict[str, Any] = {
     "runs": _runs,
+    "pieces": _pieces,
     "ranked_tables": lambda blocks: list(_ranked_tables(blocks)),
     "only_views": lambda blocks: all(isinstance(block, View) for block in blocks),
     "has_own_heading": lambda blocks: isinstance(blocks[0], View) and blocks[0].has_heading,
