@@ -12,7 +12,7 @@ inputs:
     description: The target column, for fit quality and the lineup quiz.
     default: ""
   baseline:
-    description: The old model's saved report (.json), or the old model. With one, the comment says what changed. It need not exist yet.
+    description: The old model, or its saved report (.json), or none. Default is the base branch's copy of `model`. It need not exist yet.
     default: ""
   config:
     description: TOML file with the settings and rules. Default is pyproject.toml.
@@ -20,6 +20,9 @@ inputs:
   check:
     description: Whether to apply the rules. With no rule configured, true fails the job.
     default: "true"
+  row-values:
+    description: Whether the comment, the artifacts and the log may show single rows, with their ids, values and predictions.
+    default: "false"
   comment:
     description: Whether to keep a comment on the pull request up to date. A fork's gets only the step summary.
     default: "true"
@@ -65,6 +68,8 @@ runs:
         DATA: ${{ inputs.data }}
         TARGET: ${{ inputs.target }}
         BASELINE: ${{ inputs.baseline }}
+        BASE_SHA: ${{ github.event.pull_request.base.sha }}
+        ROW_VALUES: ${{ inputs.row-values }}
         CONFIG: ${{ inputs.config }}
         CHECK: ${{ inputs.check }}
         NAME: ${{ inputs.name }}

@@ -6,45 +6,76 @@
 # macOS runners have bash 3.2, where `set -u` refuses an empty array. So no array here starts empty.
 set -euo pipefail
 
-folder="$RUNNER_TEMP/$NAME"
-report="$folder/report.json"
+folder="$RUNNER_TEMP/$NAME" # all that is in it is uploaded
+work="$RUNNER_TEMP/$NAME.work"
 summary="$folder/summary.md"
-changes="$RUNNER_TEMP/$NAME.changes.json"
-inputs=("$MODEL" "$DATA" ${TARGET:+--target "$TARGET"} ${CONFIG:+--config "$CONFIG"})
-files=(-o "$folder/report.html" -o "$summary")
-checking=("$report" -o "$folder/checked.json" "${files[@]}" ${CONFIG:+--config "$CONFIG"})
+built="$work/built.json"
+changes="$work/changes.json"
+checked="$work/checked.json"
+
+# The log is shared too, so every command gets the flag, and it overrules the configuration.
+options=(--no-row-values)
+if [ "$ROW_VALUES" = true ]; then options=(--row-values); fi
+options+=(${CONFIG:+--config "$CONFIG"})
+inputs=("$MODEL" "$DATA" ${TARGET:+--target "$TARGET"} "${options[@]}")
 status=0
 error=""
 note=""
+
+in_models_repository() {
+  git --literal-pathspecs -C "$(dirname "$MODEL")" "$@"
+}
+
+# Sets BASELINE to a copy of the model as the base branch has it.
+take_old_model() {
+  local file
+  file=$(basename "$MODEL")
+  if ! in_models_repository ls-files --error-unmatch -- "$file" &> /dev/null; then
+    note="Nothing was compared, since the model is not a file of the repository. Give a \`baseline\`."
+  elif ! in_models_repository cat-file -e "$BASE_SHA^{commit}" 2> /dev/null &&
+    ! in_models_repository fetch --quiet --depth 1 origin "$BASE_SHA"; then
+    note="Nothing was compared, since the base branch could not be fetched. Check out with \`fetch-depth: 0\`."
+    echo "::warning::$note"
+  else
+    BASELINE="$work/old/$file"
+    mkdir "$work/old"
+    if in_models_repository cat-file -e "$BASE_SHA:./$file" 2> /dev/null; then
+      in_models_repository archive "$BASE_SHA" -- "$file" | tar -x -C "$work/old" || touch "$BASELINE"
+    fi
+  fi
+}
 
 compare_with_baseline() {
   # A name with a colon is a function, such as models:old.
   if [ ! -e "$BASELINE" ] && [[ "$BASELINE" == *.json || "$BASELINE" != *:* ]]; then
     note="There is no baseline yet, so nothing was compared."
-    echo "::notice::icereport found no baseline at $BASELINE."
-    checking+=(--baseline "$BASELINE")
-  elif icereport compare "$BASELINE" "${inputs[@]}" --lineups 0 -o "$changes"; then
-    checking+=(--baseline "$changes")
-  else
-    # A pull request that changes the data cannot be compared, but is still audited and judged.
+    echo "::notice::$note"
+  elif ! icereport compare "$BASELINE" "${inputs[@]}" --lineups 0 -o "$changes"; then
     note="This model could not be compared with the baseline; the log says why."
     echo "::warning::$note"
-    checking+=(--baseline "$BASELINE")
   fi
 }
 
-# The report is judged, not the comparison, whose rows and grid are the baseline's.
 check_rules() {
-  icereport check "${checking[@]}" || status=$?
-  if [ -f "$folder/checked.json" ]; then mv "$folder/checked.json" "$report"; fi
+  if [ -f "$changes" ]; then
+    icereport check "$changes" --baseline "$changes" "${options[@]}" -o "$checked" || status=$?
+  else
+    icereport check "$built" ${BASELINE:+--baseline "$BASELINE"} "${options[@]}" -o "$checked" || status=$?
+  fi
   if [ "$status" -gt 1 ]; then
     error="The rules could not be judged; the log says why."
   fi
 }
 
-render_comparison() {
-  icereport render "$changes" --checks-from "$report" -o "$folder/changes.html" -o "$summary" > /dev/null ||
-    note="The comparison could not be shown in full; the log says why."
+# With a comparison, the summary is of that.
+render() {
+  if [ -f "$checked" ]; then options+=(--checks-from "$checked"); fi
+  icereport render "$built" "${options[@]}" -o "$folder/report.json" -o "$folder/report.html" -o "$summary" ||
+    note="The report could not be shown in full; the log says why."
+  if [ -f "$changes" ]; then
+    icereport render "$changes" "${options[@]}" -o "$folder/changes.html" -o "$summary" ||
+      note="The comparison could not be shown in full; the log says why."
+  fi
 }
 
 finish_summary() {
@@ -66,14 +97,20 @@ offer_page() {
   fi
 }
 
-mkdir -p "$folder"
-rm -f "$report" "$changes" "$folder/report.html" "$folder/changes.html"
+rm -rf "$work"
+mkdir -p "$folder" "$work"
+rm -f "$folder/report.json" "$folder/report.html" "$folder/changes.html"
 : > "$summary"
 
-if icereport build "${inputs[@]}" -o "$report" "${files[@]}"; then
+if icereport build "${inputs[@]}" -o "$built"; then
+  if [ "$BASELINE" = none ]; then
+    BASELINE=""
+  elif [ -z "$BASELINE" ] && [ -n "$BASE_SHA" ]; then
+    take_old_model
+  fi
   if [ -n "$BASELINE" ]; then compare_with_baseline; fi
   if [ "$CHECK" != false ]; then check_rules; fi
-  if [ -f "$changes" ]; then render_comparison; fi
+  render
 else
   status=2
   error="The audit of this commit failed; the log says why."

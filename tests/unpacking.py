@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import zlib
+from html import unescape
 
 import numpy as np
 
@@ -53,3 +54,32 @@ def numbers_in(value):
         items = value.values() if isinstance(value, dict) else value
         return np.concatenate([[], *map(numbers_in, items)])
     return np.array([value] if isinstance(value, float) else [])
+
+
+def stored_contents(value):
+    """Every text and every number in decoded JSON, its keys and its packed arrays too."""
+    texts, numbers, arrays = [], [], []
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            texts.append(item)
+        elif isinstance(item, list):
+            waiting += item
+        elif not isinstance(item, dict):
+            numbers.append(item)
+        elif {"dtype", "shape", "data"} <= item.keys():
+            array = np.frombuffer(zlib.decompress(base64.b64decode(item["data"])), item["dtype"])
+            if array.dtype.kind == "M":
+                texts += list(np.datetime_as_string(array, "auto"))
+            else:
+                arrays.append(array.astype(float))
+        else:
+            waiting += [*item, *item.values()]
+    return texts, np.concatenate([np.array(numbers, dtype=float), *arrays])
+
+
+def visible_text(html):
+    """All of a page but its scripts and styles, and the coordinates of its drawings."""
+    html = re.sub(r"<(script|style)\b.*?</\1>", "", html, flags=re.DOTALL)
+    return unescape(re.sub(r' (d|points|transform|data-plot)="[^"]*"', "", html))

@@ -1,5 +1,5 @@
 # Publishes the reports saved in audits/ with GitHub Pages.
-# A Pages site is usually PUBLIC, even from a private repository. Build the reports with --no-row-values.
+# The site holds no rows. Build the reports that you commit with --no-row-values, so that they hold none either.
 name: Publish audits
 
 on:

@@ -1,4 +1,4 @@
-# Audits the model on each pull request, against the report committed on the base branch.
+# Audits the model on each pull request, against the old model that the base branch has.
 name: Model audit
 
 # Never pull_request_target: loading a fork's model runs its code, and that event can write to your repository.
@@ -18,19 +18,14 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          persist-credentials: false
-      - uses: actions/checkout@v7
-        with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: base
+          fetch-depth: 0 # so that the old model is at hand
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - run: pip install -r requirements.txt && python train.py
+      - run: pip install -r requirements.txt
       - uses: OWNER/icereport@main # where you keep this repository; pin a commit
         with:
           model: model.joblib
           data: data/holdout.parquet
           target: default
-          baseline: base/audits/model.json

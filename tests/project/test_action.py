@@ -1,138 +1,66 @@
 """The action's own steps, run in a scratch git repository against a stand-in for GitHub's API."""
 
-import os
 import re
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import joblib
 import pytest
 import yaml
+from action_runner import ACTION, ROOT, Runner
 from github_stand_in import serving
 from sklearn.ensemble import GradientBoostingRegressor
 
 import icereport
 
 from simulations import noise, uniform
+from unpacking import page_data
 
-ROOT = Path(__file__).parents[2]
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
-EXPRESSION = re.compile(r"\$\{\{ (\S+).*?\}\}")
-
-
-class Runner:
-    """Runs the action's steps as GitHub would, but only records its uploads."""
-
-    def __init__(self, folder, github):
-        self.repository, self.temp = folder / "repository", folder / "temp"
-        for made in (self.repository, self.temp):
-            made.mkdir()
-        self.github = github
-        github.add("reader", "Looks good")
-        self.uploads_fail = False
-        self.artifacts = {}
-
-    def git(self, *arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-        subprocess.run(
-            ["git", *identity, *arguments], cwd=self.repository, check=True, capture_output=True
-        )
-
-    def commit_model(self, depth):
-        X = uniform(600, ["income", "age", "debt"]).round(3)
-        y = X.income + X.age + X.debt + 1.5 * X.income * X.age + noise(600, 0.1)
-        model = GradientBoostingRegressor(max_depth=depth, random_state=0).fit(X, y)
-        joblib.dump(model, self.repository / "my model.joblib")
-        if depth == 1:
-            self.git("init")
-            X.to_csv(self.repository / "data.csv", index=False)
-            icereport.explain(model, X).save(self.repository / "baseline.json")
-            (self.repository / "pyproject.toml").write_text(
-                '[tool.icereport.check]\nadditive = ["age"]'
-            )
-        self.git("add", ".")
-        self.git("commit", "-m", f"Depth {depth}")
-
-    def run(self, event="pull_request", head="us/models", **given):
-        """The exit status of the first step that fails, or 0."""
-        inputs = {name: one.get("default") for name, one in ACTION["inputs"].items()}
-        inputs |= {"model": "my model.joblib", "data": "data.csv", "baseline": "baseline.json"}
-        inputs |= {"install": "false", "token": "made-up"} | given
-        context = {f"inputs.{name}": value for name, value in inputs.items()}
-        context["github.event.pull_request.number"] = "7"
-        context["github.event.pull_request.head.repo.full_name"] = head
-        (self.temp / "summary").write_text("")
-
-        for step in ACTION["runs"]["steps"]:
-            if "if" in step and not context.get(step["if"].removesuffix(" != ''")):
-                continue
-            if "uses" in step:
-                status, outputs = self.upload(filled_in(step["with"], context))
-            else:
-                variables = self.environment(event) | filled_in(step["env"], context)
-                status, outputs = self.shell(step["run"], variables)
-            if status and not step.get("continue-on-error"):
-                return status
-            for name, value in outputs.items():
-                context[f"steps.{step.get('id')}.outputs.{name}"] = value
-        return 0
-
-    def shell(self, script, variables):
-        output = self.temp / "output"
-        output.write_text("")
-        done = subprocess.run(["bash", "-e", "-c", script], cwd=self.repository, env=variables)
-        return done.returncode, dict(line.split("=", 1) for line in output.read_text().splitlines())
-
-    def upload(self, options):
-        if self.uploads_fail:
-            return 1, {}
-        path = Path(options["path"])
-        if options.get("archive") == "False":
-            assert path.is_file()
-            assert path.name == options["name"]
-        self.artifacts[options["name"]] = path
-        return 0, {"artifact-url": f"https://example.org/{options['name']}"}
-
-    def environment(self, event):
-        inherited = os.environ | self.github.environment
-        return inherited | {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-            "GITHUB_ACTION_PATH": str(ROOT),
-            "GITHUB_EVENT_NAME": event,
-            "GITHUB_REPOSITORY": "us/models",
-            "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
-            "GITHUB_OUTPUT": str(self.temp / "output"),
-            "RUNNER_TEMP": str(self.temp),
-        }
-
-    @property
-    def summary(self):
-        return (self.temp / "summary").read_text(encoding="utf-8")
+CONFIG = """
+[tool.icereport]
+id_column = "customer"
+grid = 12
+rows = 100
+lineups = 0
+refits = 0
+[tool.icereport.check]
+additive = ["age"]
+"""
 
 
-def filled_in(values, context):
-    """As on GitHub, an output that was never set is empty."""
-    return {
-        name: EXPRESSION.sub(lambda found: context.get(found[1], ""), str(value))
-        for name, value in values.items()
-    }
+def commit_model(runner, depth):
+    X = uniform(600, ["income", "age", "debt"]).round(3)
+    y = X.income + X.age + X.debt + 1.5 * X.income * X.age + noise(600, 0.1)
+    model = GradientBoostingRegressor(max_depth=depth, random_state=0).fit(X, y)
+    joblib.dump(model, runner.repository / "my model.joblib")
+    if depth == 1:
+        ids = [f"Customer{number}x" for number in range(600)]
+        X.assign(customer=ids, y=y).to_csv(runner.repository / "data.csv", index=False)
+        icereport.explain(model, X).private().save(runner.repository / "baseline.json")
+        (runner.repository / "pyproject.toml").write_text(CONFIG)
+    runner.commit(f"Depth {depth}")
 
 
 @pytest.fixture
-def runner(tmp_path, need):
+def runner(tmp_path, need, run):
     need("git"), need("gh")
     with serving() as github:
-        made = Runner(tmp_path, github)
-        made.commit_model(depth=1)
+        made = Runner(tmp_path, github, run)
+        commit_model(made, depth=1)
+        made.merge()
         yield made
+
+
+def shared_text(runner):
+    files = [path.read_text("utf-8") for path in runner.artifacts["icereport"].iterdir()]
+    pages = [str(page_data(text)) for text in files if text.startswith("<!doctype")]
+    return "\n".join([*files, *pages, *runner.github.bodies, runner.log])
 
 
 def test_deeper_trees_fail_the_gate_and_one_comment_leads_with_the_pair(runner):
     assert runner.run() == 0
     assert "No change" in runner.github.bodies[1]
-    runner.commit_model(depth=3)
+    commit_model(runner, depth=3)
     assert runner.run() == 1
     theirs, ours = runner.github.bodies
     assert theirs == "Looks good"
@@ -158,6 +86,36 @@ def test_a_first_pull_request_has_its_comment_with_no_baseline_and_no_upload(run
     assert "The full report was not uploaded" in runner.github.bodies[1]
 
 
+def test_a_private_baseline_gives_a_private_comparison_with_nothing_configured(runner):
+    commit_model(runner, depth=3)
+    assert runner.run(baseline="baseline.json") == 1
+    assert (runner.artifacts["icereport"] / "changes.html").is_file()
+    assert "Customer" not in shared_text(runner)
+
+
+def test_rows_are_shared_only_when_the_action_itself_is_asked(runner):
+    config = CONFIG.replace("grid = 12", "grid = 12\nrow_values = true")
+    (runner.repository / "pyproject.toml").write_text(config)
+    commit_model(runner, depth=3)
+    assert runner.run() == 1
+    assert "Customer" not in shared_text(runner)
+    assert runner.run(**{"row-values": "true"}) == 1
+    assert "Customer" in runner.github.bodies[1]
+
+
+@pytest.mark.parametrize(
+    ("undoing", "said"),
+    [
+        (("rm", "--cached", "my model.joblib"), "the model is not a file of the repository"),
+        (("tag", "--delete", "base"), "the base branch could not be fetched"),
+    ],
+)
+def test_the_comment_says_why_there_is_no_old_model(runner, undoing, said):
+    runner.git(*undoing)
+    assert runner.run() == 0
+    assert f"Nothing was compared, since {said}" in runner.github.bodies[1]
+
+
 def test_the_manual_lists_every_input():
     manual = (ROOT / "docs" / "action.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `([\w-]+)` \|", manual, re.MULTILINE) == list(ACTION["inputs"])
@@ -165,16 +123,17 @@ def test_the_manual_lists_every_input():
 
 def test_the_gitlab_job_fails_on_a_broken_rule_and_keeps_its_pages(runner):
     job = yaml.safe_load((ROOT / "examples" / "gitlab-ci.yml").read_text())["model-audit"]
-    runner.git("tag", "base")
     runner.git("remote", "add", "origin", ".")
-    runner.commit_model(depth=3)
-    script = "\n".join(job["script"]).replace("audits/model.json", "baseline.json")
-    script = script.replace("model.joblib data/holdout.parquet --target default", "*.joblib *.csv")
-    variables = runner.environment("") | {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "base"}
-    assert runner.shell(script, variables)[0] == 1
+    commit_model(runner, depth=3)
+    variables = runner.environment("") | job["variables"]
+    variables |= {"MODEL": "my model.joblib", "DATA": "data.csv", "TARGET": "y"}
+    variables |= {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "base"}
+    assert runner.shell("\n".join(job["script"]), variables)[0] == 1
     [folder] = job["artifacts"]["paths"]
     pages = sorted(path.name for path in (runner.repository / folder).glob("*.html"))
     assert pages == ["changes.html", "report.html"]
+    runner.artifacts["icereport"] = runner.repository / folder
+    assert "Customer" not in shared_text(runner)
 
 
 @pytest.mark.parametrize(
@@ -188,12 +147,12 @@ def test_the_scripts_pass_shellcheck_and_use_nothing_that_bash_3_lacks(script, n
     assert not re.search(f"{may_be_empty_array}|{newer_syntax}", text)
 
 
-def test_a_fork_gets_the_summary_only_even_when_it_changes_the_data(runner):
+def test_a_fork_gets_the_summary_only_and_new_rows_are_no_obstacle(runner):
     data = runner.repository / "data.csv"
-    data.write_text(data.read_text() + "0,0,0\n")
+    data.write_text(data.read_text() + "0,0,0,Newcomer,0\n")
     assert runner.run(head="them/models") == 0
     assert "1 of 1 check passed" in runner.summary
-    assert "could not be compared" in runner.summary
+    assert "No change" in runner.summary
     assert runner.github.bodies == ["Looks good"]
 
 

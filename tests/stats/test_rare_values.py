@@ -3,10 +3,8 @@
 The search walks whatever the files hold, so it covers any field that is added to them.
 """
 
-import base64
 import json
 import re
-import zlib
 from functools import cache
 from html import unescape
 
@@ -23,7 +21,7 @@ from icereport.report.outline import outline_of
 from icereport.report.writers.terminal import print_outline
 
 from simulations import uniform
-from unpacking import page_data
+from unpacking import page_data, stored_contents, visible_text
 
 ROWS = 240
 NUMBER = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)?(?![\w.]?\w)")  # and not part of a hash
@@ -92,30 +90,6 @@ def secrets_of(table):
         else:
             words |= {str(value).removesuffix(" 00:00:00") for value in rare}
     return np.array(sorted(numbers)), words
-
-
-def stored_contents(value):
-    """Every text and every number in decoded JSON, its keys and its packed arrays too."""
-    if isinstance(value, dict) and {"dtype", "shape", "data"} <= set(value):
-        array = np.frombuffer(zlib.decompress(base64.b64decode(value["data"])), value["dtype"])
-        if array.dtype.kind == "M":
-            return list(np.datetime_as_string(array, "auto")), np.array([])
-        return [], array.astype(float)
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, list):
-        parts = [stored_contents(item) for item in value]
-        texts = [text for part, _ in parts for text in part]
-        return texts, np.concatenate([[], *(numbers for _, numbers in parts)])
-    if isinstance(value, str):
-        return [value], np.array([])
-    return [], np.array([] if value is None else [value], dtype=float)
-
-
-def visible_text(html):
-    """All of a page but its scripts and styles, and the coordinates of its drawings."""
-    html = re.sub(r"<(script|style)\b.*?</\1>", "", html, flags=re.DOTALL)
-    return unescape(re.sub(r' (d|points|transform|data-plot)="[^"]*"', "", html))
 
 
 def charts_of(document):
