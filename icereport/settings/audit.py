@@ -389,8 +389,8 @@ class Settings(Options):
     row_values: bool = option(
         default=True,
         check=switch,
-        meaning="Keep single rows' values, predictions and targets in the report. Turn it off "
-        "for a report that is to be shared widely.",
+        meaning="Keep single rows' values, predictions and targets in the report. Markdown "
+        "shows them only if this is given.",
         flag="switch",
     )
     title: str | None = option(

@@ -92,7 +92,7 @@ FIELDS = {
         "usable_rows groups_were_seen",
         text="untested_reason",
     ),
-    "Alarm": Fields(kept="kind text feature"),
+    "Alarm": Fields(kept="kind feature", text="text"),
     "Dependence": Fields(kept="kind groups features in_unread_column"),
     "FitBasis": Fields(kept="rows held_out", text="unmeasured_reason"),
     "Observed": Fields(rebuilt="positions labels means"),
