@@ -156,7 +156,7 @@ def test_a_feature_that_gives_the_target_away_is_named(how):
     if how == "missing unless it happened":
         later = np.where(BAD, rng.normal(size=len(X)), np.nan)
     elif how == "amounts":
-        learner, y, later = LGBMRegressor, PRICE, PRICE * rng.normal(1.2, 0.05, len(X))
+        learner, y, later = LGBMRegressor, PRICE, PRICE + rng.normal(0, 0.1 * PRICE.std(), len(X))
     rows = X.assign(later=later)
     assert named(learner(**LIGHT).fit(rows, y), rows, y) == [("leak", "later")]
 

@@ -21,10 +21,11 @@ _MOST_FEATURES = 10
 _MOST_BINS = 100
 _ROWS_A_BIN = 8
 
-# What a feature leaves unexplained: 1 less the R² of the ranks, or 1 less the AUC.
+# What a feature leaves unexplained: 1 less the R², or 1 less the AUC.
 _ALL_BUT_PERFECT = 0.002
 _NEARLY_PERFECT = 0.025
 _FAR_AHEAD = 5  # times less than the next feature leaves
+_MOST_LEFT_OF_RANKS = 0.15
 _LEAST_IMPORTANCE = 0.2  # of the most important feature's
 
 
@@ -72,9 +73,25 @@ def _bins(feature: Covariate) -> np.ndarray:
 
 
 def _unexplained(bins: np.ndarray, observed: np.ndarray, is_class: bool) -> float:
-    """For the output that the bins tell least about. The rows must be in random order."""
-    if not is_class:
-        observed = np.column_stack([Covariate(column).ranks for column in observed.T])
+    """For the output that the bins tell least about."""
+    if is_class:
+        aucs = auc_matrix((observed > 0.5).astype(float), _guesses(bins, observed))
+        return float(1 - np.diag(aucs).min())
+
+    def share_left(values: np.ndarray) -> float:
+        errors = values - _guesses(bins, values)
+        return float(np.max(np.mean(errors**2, axis=0) / values.var(axis=0)))
+
+    of_ranks = share_left(np.column_stack([Covariate(column).ranks for column in observed.T]))
+    # A little noise hides the order of a skewed target's many small values, and not their size.
+    # But size alone would do for a feature that tells only which few rows are huge.
+    if of_ranks > _MOST_LEFT_OF_RANKS:
+        return of_ranks
+    return min(of_ranks, share_left(observed / np.abs(observed).max(axis=0)))
+
+
+def _guesses(bins: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Each row's bin's mean in the other half of the rows, which must be in random order."""
     # Each bin's rows are dealt into two halves in turn, so that both halves have some of it.
     half = np.empty(len(bins), dtype=int)
     half[np.argsort(bins, kind="stable")] = np.arange(len(bins)) % 2
@@ -85,14 +102,12 @@ def _unexplained(bins: np.ndarray, observed: np.ndarray, is_class: bool) -> floa
         # A little of the overall mean serves a bin that the other half lacks.
         sums = np.bincount(2 * bins + half, values, size) + 1e-3 * values.mean()
         guesses[:, column] = (sums / (counts + 1e-3))[2 * bins + 1 - half]
-    if is_class:
-        return float(1 - np.diag(auc_matrix((observed > 0.5).astype(float), guesses)).min())
-    return float(np.max(np.mean((observed - guesses) ** 2, axis=0) / observed.var(axis=0)))
+    return guesses
 
 
 def _text(name: str, unexplained: float, is_class: bool) -> str:
     explained = np.floor(1000 * (1 - unexplained)) / 1000
-    how = f"explains {explained:.1%} of the variation in its order"
+    how = f"explains {explained:.1%} of its variation"
     if is_class:
         how = f"tells the classes apart with an AUC of {explained:.3f}"
     return (
