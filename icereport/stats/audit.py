@@ -130,7 +130,7 @@ def draft_audit(
     swept = scored.swept
     predictions = Predictions.of(bound)
     rows = predicted_rows(bound, swept.scale)
-    alarms = () if scored.unreliable else find_alarms(swept, predictions)
+    alarms = find_alarms(swept, predictions)
     audit = Audit(
         title=settings.title or default_title(bound.model.name, bound.table.target_names),
         description=settings.description,
