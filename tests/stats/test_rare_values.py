@@ -278,3 +278,25 @@ def test_hourly_times_in_a_zone_get_a_private_grid():
     report = icereport.explain(lambda t: t.when.dt.day * t.a, X, row_values=False)
     assert len(report["when"].grid) > 40
     assert not np.isin(report["when"].grid, times.tz_convert(None).to_numpy()).any()
+
+
+RANDOM = np.random.default_rng(0)
+ODD_COLUMNS = {
+    "seconds": pd.Timestamp("2024-01-01") + pd.to_timedelta(RANDOM.integers(0, 600, 120), unit="s"),
+    "durations": pd.to_timedelta(RANDOM.integers(0, 10**6, 120), unit="s"),
+    "latitudes": 47.5 + RANDOM.random(120) / 100,
+    "debts": -RANDOM.lognormal(3, 2, 120),
+    "one value": np.where(np.arange(120) < 2, 3.217, np.nan),
+}
+
+
+@pytest.mark.parametrize("name", ODD_COLUMNS)
+def test_an_odd_column_gets_a_private_grid_and_keeps_its_groups(name):
+    X = uniform(120, "a").assign(odd=ODD_COLUMNS[name])
+    middle = X.odd.median()
+    report = icereport.explain(lambda t: t.a * (t.odd >= middle), X, grid=12)
+    private = report.private()
+    assert not np.isin(private["odd"].grid, X.odd.to_numpy()).any()
+    assert len(private["odd"].grid) > len(report["odd"].grid) / 2
+    assert len(private["a"].subgroups) == len(report["a"].subgroups)
+    assert private.private().to_json() == private.to_json()

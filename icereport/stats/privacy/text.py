@@ -112,7 +112,7 @@ class Redactor:
             return WITHHELD  # it may be from any cell
         bounded = self._feature_bounded(before, after)
         if bounded is not None:
-            return _shareable_bound(written, position, bounded)
+            return _shareable_bound(written, bounded)
         if _digit_count(written) < _FEWEST_TELLING_DIGITS or _COUNTED.match(after):
             return written
         if before.endswith((" by ", " at most ")):  # one row's move can be its value of a partner
@@ -129,6 +129,8 @@ class Redactor:
         """The feature of a number that stands in a condition, as in "20 < age ≤ 40"."""
         sign_before = _SIGN_BEFORE.search(before)
         sign_after = _SIGN_AFTER.match(after)
+        if not (sign_before or sign_after):
+            return None
         names = []
         for name, known in self._features.items():
             is_before = sign_before and before[: sign_before.start()].endswith(name)
@@ -138,15 +140,17 @@ class Redactor:
         return self._features[max(names, key=len)] if names else None
 
 
-def _shareable_bound(written: str, position: float, known: KnownValues) -> str:
-    _, last_digit = _parsed(written)
-    # A bound that is finer than this was cut between rows that the audit did not keep.
-    # A private grid's steps may be ten times those that its own bounds were rounded to.
-    steps = (100 if known.axis.private else 10) * position / known.step_at(position)
-    is_round = abs(steps - round(steps)) < 1e-6
-    if known.is_common(position, last_digit / 2) and not known.is_rare(position):
-        return written
-    if is_round and not known.is_rare(position):
+def _shareable_bound(written: str, known: KnownValues) -> str:
+    """A condition's bound stays if it is a common value, or a round number that is no rare one."""
+    position, last_digit = _parsed(written)
+    if known.is_rare(position):
+        return _rounded(position, known)
+    # A finer bound than this may be the value of a row that the audit did not keep. A private
+    # grid's steps may be ten times those that its bounds were rounded to.
+    finest = known.step_at(position) / (100 if known.axis.private else 10)
+    slack = last_digit if _is_date(written) else finest * 1e-6  # a time is written to the second
+    is_round = abs(position - finest * round(position / finest)) <= slack
+    if is_round or known.is_common(position, last_digit / 2):
         return written
     return _rounded(position, known)
 
@@ -158,7 +162,7 @@ def _rounded(position: float, known: KnownValues) -> str:
         stand_in = round(position / step) * step
     if known.axis.grid.dtype.kind == "M":
         return f"about {known.axis.label(stand_in)}"
-    return f"about {number_text(stand_in, 12)}"
+    return f"about {number_text(stand_in, 15)}"
 
 
 def _is_date(written: str) -> bool:
