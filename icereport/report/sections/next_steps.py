@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from icereport.report.blocks import Block, Detail, Point, Section, Step, pointer, text
+from icereport.report.blocks import Block, Detail, Point, Section, Step, Text, pointer, text
 from icereport.report.words.sentence import Name, Sentence, joined, name_list, say
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import number_text
+from icereport.results.checks import overall
 from icereport.results.learner import BOOSTERS, Learner
 from icereport.results.missed import Miss, Side
 from icereport.review.constraints import NextConstraints, next_constraints
@@ -27,14 +28,24 @@ _SIZES = {"log": "Its relativity is", "logodds": "Its odds ratio is", "response"
 
 
 def next_steps_section(audit: Audit) -> Section:
-    """The steps, of which the first change to the model is also on the first screen."""
+    """The steps, and for the first screen the first thing to do."""
     steps = next_steps(audit)
-    points: list[Block] = []
-    if steps and steps[0].name != "rules":
-        said = text(steps[0].title, pointer("#next-steps", "See how"))
-        # Markdown and the terminal are short enough to need no pointer.
-        points = [Point("Next", said, detail=Detail.FULL, name="next")]
+    said = _first_thing(audit, steps)
+    # Markdown and the terminal are short enough to need no pointer.
+    points: list[Block] = [Point("Next", said, detail=Detail.FULL, name="next")] if said else []
     return Section("next-steps", "Next steps", list(steps), points)
+
+
+def _first_thing(audit: Audit, steps: list[Step]) -> Text:
+    """What is wrong comes before keeping what holds, even if there is no code to paste for it."""
+    if audit.unreliable or audit.alarms:
+        return text("Find the cause of what is flagged above, and audit again.")
+    if not steps or steps[0].name == "rules":
+        if overall(audit.checks) == "failed":
+            return text("Mend the model where a rule failed, or record an exception.")
+        if any(result.missed and result.missed.misses for result in audit.outputs):
+            return text("Refit so that the model can learn what it missed, and compare the two.")
+    return text(steps[0].title, pointer("#next-steps", "See how")) if steps else []
 
 
 def next_steps(audit: Audit) -> list[Step]:

@@ -91,7 +91,7 @@ def _columns(result: OutputResult, audit: Audit) -> list[TableColumn]:
             "picture",
             meaning="Each picture is on its own scale. Lines that part are an interaction.",
         ),
-        *_score_columns(features, orders=order == "cice_spread"),
+        *(_score_columns(features, order == "cice_spread") if _interacts(result) else []),
         *verdict_column(features, audit),
         text_column(
             "Partner",

@@ -77,7 +77,10 @@ def markdown(outline: Outline) -> str:
     shown = outline.showing(Detail.GIST, Detail.SUMMARY, Detail.MORE)
     parts = [_Part([f"## {plain(outline.title)}"]), *_parts(shown.flat_opening(), "", "")]
     for section in shown.sections:
-        parts += _parts(section.blocks, section.title, "")
+        own = list(_parts(section.blocks, section.title, ""))
+        if section is not shown.sections[0] and not all(part.folded for part in own):
+            parts.append(_Part([f"#### {plain(section.title)}"]))
+        parts += own
     parts += _parts(shown.summary, "", "")
     parts.sort(key=lambda part: bool(part.folded))
     return "\n\n".join([*_fitted(parts), f"<sub>{_text(outline.small_print)}</sub>"]) + "\n"
