@@ -14,7 +14,7 @@ DOCS = Path(__file__).parent
 SUMMER_AFTERNOON = 3714  # a row whose prediction is near the cut-off
 # Each picture's file, the address that opens its view, and the element that it shows.
 PICTURES = [
-    ("pictures/ranking.png", "#ranking", "#ranking .overview"),
+    ("pictures/ranking.png", "#ranking", "#ranking > .blocks"),
     ("pictures/curves.png", "#feature=hr", ".feature-view"),
     ("pictures/centred.png", "#feature=temp&view=cice", ".views .large"),
     ("pictures/slopes.png", "#feature=hr&view=dice", ".views .large"),

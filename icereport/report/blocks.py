@@ -205,7 +205,7 @@ class TableColumn:
 
 
 @dataclass
-class Table(Block):
+class TableBlock(Block):
     """A table, whose first column names its rows."""
 
     title: Text  # short, with no full stop
@@ -345,7 +345,7 @@ def _shown(blocks: Iterable[Block], details: Collection[Detail]) -> Iterator[Blo
             continue
         elif isinstance(block, Deferred):
             yield from _shown(block.make(), details)
-        elif isinstance(block, Table):
+        elif isinstance(block, TableBlock):
             if block.columns[0].cells:
                 columns = [column for column in block.columns if column.detail in details]
                 yield replace(block, columns=columns)
@@ -386,10 +386,10 @@ def facts(
 
 def table(
     title: TextLike, columns: Sequence[TableColumn], note: TextLike = "", **more: Any
-) -> Table:
+) -> TableBlock:
     """A table of these columns, but for those in which nothing is known."""
     known = [column for column in columns[1:] if any(map(_is_known, column.cells))]
-    return Table(text(title), [columns[0], *known], text(note), **more)
+    return TableBlock(text(title), [columns[0], *known], text(note), **more)
 
 
 def text_column(heading: TextLike, texts: Iterable[TextLike], **more: Any) -> TableColumn:

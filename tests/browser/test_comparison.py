@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 import icereport
 
 from browsing import lines_of, serious_violations, show_all
+from documents import open_pdf, spilt_text
 from simulations import uniform
 
 X = uniform(200, ["age", "debt", "rent"])
@@ -84,3 +85,25 @@ def test_curves_with_gaps_are_drawn_where_they_are_finite(visit, saved):
     part(page, "findings").get_by_role("link").first.click()
     expect(part(page, "gaps")).to_contain_text("In the new model, drawn only where it is finite")
     expect(lines_of(page, "gaps").first).to_be_attached()
+
+
+def test_a_printout_with_long_names_is_whole(visit, saved):
+    names = ["years_with_current_employer_at_application", "RequestedLoanAmountIncludingFees", "c"]
+    rows = X.set_axis(names, axis=1)
+    comparison = icereport.compare(
+        lambda t: t.sum(axis=1),
+        lambda t: t.sum(axis=1) + 3 * t[names[0]] * t[names[1]],
+        rows,
+        new(X),
+        grid=4,
+        rows=40,
+        held_out=True,
+    )
+    page = visit(saved(comparison), viewport={"width": 1600, "height": 700})
+    expect(part(page, "findings").locator("svg").first).to_be_attached()
+    with open_pdf(page.pdf(format="A4")) as pdf:
+        beyond = [one for one in spilt_text(pdf, margin=36) if one[1] == "beyond the margin"]
+        printed = " ".join(" ".join(sheet.extract_text().split()) for sheet in pdf.pages)
+    assert beyond == []
+    # The last columns of the two widest tables.
+    assert "interval)" in printed and "appeared" in printed.partition("Features")[2]

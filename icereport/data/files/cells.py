@@ -22,7 +22,7 @@ _OTHER_THOUSANDS_MARKS = " \u00a0\u202f'\u2019"
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class ColumnText:
     """A column's text as it was written, and cleaned in the ways that its readers need."""
 
     written: pl.Series
@@ -81,7 +81,7 @@ def null_words(column: pl.Series, words: tuple[str, ...]) -> pl.Series:
 
 
 def read_numbers(
-    cells: Cells, chosen: str | None, shown: Callable[[], str | None], usual: str | None
+    cells: ColumnText, chosen: str | None, shown: Callable[[], str | None], usual: str | None
 ) -> pl.Series:
     """A column as numbers, with null where a cell is not one.
 
@@ -107,7 +107,7 @@ def read_numbers(
     return with_point
 
 
-def shown_decimal(columns: Iterable[Cells]) -> str | None:
+def shown_decimal(columns: Iterable[ColumnText]) -> str | None:
     """The decimal mark that these columns of numbers show beyond doubt, if they agree on one."""
     shown = {_column_decimal(cells) for cells in columns} - {None}
     if len(shown) != 1:
@@ -115,7 +115,7 @@ def shown_decimal(columns: Iterable[Cells]) -> str | None:
     return shown.pop()
 
 
-def _column_decimal(cells: Cells) -> str | None:
+def _column_decimal(cells: ColumnText) -> str | None:
     """The decimal mark under which more of the column parses, if most of it does."""
     text = cells.with_point_or_comma
     if text.is_empty():

@@ -6,7 +6,7 @@ from datetime import timedelta, timezone, tzinfo
 
 import polars as pl
 
-from icereport.data.files.cells import Cells
+from icereport.data.files.cells import ColumnText
 from icereport.errors import SettingsError
 from icereport.settings.reading import Reading
 
@@ -42,7 +42,7 @@ class Dates:
     offset: tzinfo | None = None  # polars has no fixed offsets, so such values are held in UTC
 
 
-def read_dates(cells: Cells, reading: Reading, required: bool = False) -> Dates | None:
+def read_dates(cells: ColumnText, reading: Reading, required: bool = False) -> Dates | None:
     """A column as dates or times. None if it is mostly something else, unless `required`."""
     sample = cells.values.drop_nulls().head(_TRIED_CELLS)
     half = len(sample) / 2
@@ -91,7 +91,7 @@ def _from_day_numbers(text: pl.Series) -> pl.Series:
     return (seconds * 1_000_000).cast(pl.Datetime("us"))
 
 
-def _in_best_format(cells: Cells) -> pl.Series:
+def _in_best_format(cells: ColumnText) -> pl.Series:
     """The clock times, without offsets, in the format that reads the most cells."""
     text = cells.values.str.replace(_UTC_OFFSET, "$1")
     text = text.str.replace(r"(\d)(?:T|, )(\d+:)", "$1 $2")  # one space between day and time
@@ -128,7 +128,9 @@ def _in_day_format(text: pl.Series, day_format: str) -> pl.Series:
     return text.to_frame("text").select(pl.coalesce(attempts)).to_series().alias(text.name)
 
 
-def _with_offsets(cells: Cells, clock: pl.Series, offsets: pl.Series, zone: str | None) -> Dates:
+def _with_offsets(
+    cells: ColumnText, clock: pl.Series, offsets: pl.Series, zone: str | None
+) -> Dates:
     """Join clock times to their offsets from UTC. Offsets that vary need the user's `zone`."""
     lacks_offset = offsets.is_null() & clock.is_not_null()
     if lacks_offset.any():

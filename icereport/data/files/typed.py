@@ -14,7 +14,7 @@ import polars as pl
 
 from icereport.data.files.cells import (
     MISSING_WORDS,
-    Cells,
+    ColumnText,
     null_where,
     null_words,
     read_numbers,
@@ -44,7 +44,7 @@ def typed_table(
 ) -> Table:
     """Convert the rows read from a file to a table. `row_numbers` are their rows in the file."""
     texts = {
-        column.name: Cells(column, row_numbers, reading.missing)
+        column.name: ColumnText(column, row_numbers, reading.missing)
         for column in pool
         if column.dtype == pl.String
     }
@@ -76,7 +76,7 @@ def typed_table(
 class _Converter:
     """Converts the columns of one file, and records what the layout and the notes must know."""
 
-    texts: dict[str, Cells]
+    texts: dict[str, ColumnText]
     row_numbers: np.ndarray
     requirements: dict[str, Requirement]
     source: Source
@@ -91,7 +91,7 @@ class _Converter:
         """The column in its type. `declared` is the user's --column-type for it."""
         if column.dtype.is_numeric() and declared == "date":
             column = column.cast(pl.String)
-            self.texts[column.name] = Cells(column, self.row_numbers, self.reading.missing)
+            self.texts[column.name] = ColumnText(column, self.row_numbers, self.reading.missing)
         if column.dtype == pl.String:
             return self._convert_text(self.texts[column.name], declared)
         column = self._without_missing_codes(column)
@@ -127,7 +127,7 @@ class _Converter:
             "a number or a date."
         ]
 
-    def _convert_text(self, cells: Cells, declared: str | None) -> pl.Series:
+    def _convert_text(self, cells: ColumnText, declared: str | None) -> pl.Series:
         requirement = self.requirements.get(cells.name)
         kind = declared
         if kind is None and requirement is not None:
@@ -158,7 +158,7 @@ class _Converter:
             self.doubts[cells.name] = str(doubt)
             return self._words(cells)
 
-    def _inferred(self, cells: Cells, is_nominal: bool) -> pl.Series:
+    def _inferred(self, cells: ColumnText, is_nominal: bool) -> pl.Series:
         """Booleans, numbers, dates or words, whichever the cells show first."""
         if not cells.count:
             words = self._words(cells)
@@ -179,7 +179,7 @@ class _Converter:
                 return dates
         return self._words(cells)
 
-    def _numbers(self, cells: Cells, is_certain: bool) -> pl.Series:
+    def _numbers(self, cells: ColumnText, is_certain: bool) -> pl.Series:
         """Numbers or booleans. `is_certain` if the user or the model says that it is numeric."""
         booleans = _booleans(cells)
         if booleans is not None:
@@ -203,7 +203,7 @@ class _Converter:
             raise cells.error(failed, f"which is not a number; {remedy}")
         return self._without_missing_codes(numbers)
 
-    def _parse_numbers(self, cells: Cells) -> pl.Series:
+    def _parse_numbers(self, cells: ColumnText) -> pl.Series:
         return read_numbers(
             cells, self.reading.decimal, lambda: self._file_decimal, self.source.usual_decimal
         )
@@ -224,7 +224,7 @@ class _Converter:
             return column
         return null_where(column, column.cast(pl.Float64).is_in(codes))
 
-    def _dates(self, cells: Cells, required: bool = False) -> pl.Series | None:
+    def _dates(self, cells: ColumnText, required: bool = False) -> pl.Series | None:
         dates = read_dates(cells, self.reading, required)
         if dates is None:
             return None
@@ -236,12 +236,12 @@ class _Converter:
         self.written_dates[cells.name] = pairs.unique("date", keep="first", maintain_order=True)
         return dates.values
 
-    def _words(self, cells: Cells) -> pl.Series:
+    def _words(self, cells: ColumnText) -> pl.Series:
         if self.source.cells == "json":  # JSON has null for a missing value
             return cells.stripped
         return null_words(cells.stripped, MISSING_WORDS)
 
-    def _levels(self, cells: Cells, known: tuple[Any, ...]) -> pl.Series:
+    def _levels(self, cells: ColumnText, known: tuple[Any, ...]) -> pl.Series:
         """Text that spells one of the model's `known` levels is that level, even NA or 00501."""
         if are_numbers(known):
             return self._numbers(cells, is_certain=True)
@@ -263,7 +263,7 @@ class _Converter:
         return levels.zip_with(is_known, cells.values)
 
 
-def _booleans(cells: Cells) -> pl.Series | None:
+def _booleans(cells: ColumnText) -> pl.Series | None:
     """None unless every value is true or false, in any case."""
     # The first value rules out most columns at no cost.
     if not cells.count or cells.values.drop_nulls()[0].lower() not in ("true", "false"):
@@ -274,7 +274,7 @@ def _booleans(cells: Cells) -> pl.Series | None:
     return lower == "true"
 
 
-def _looks_numeric(cells: Cells) -> bool:
+def _looks_numeric(cells: ColumnText) -> bool:
     """A quick test on a sample of the cells, which spares parsing a column of words."""
     sample = cells.values.drop_nulls().gather_every(max(1, cells.count // _TRIED_CELLS))
     if sample.str.contains(_LOOKS_LIKE_A_NUMBER).sum() <= len(sample) / 2:

@@ -15,7 +15,7 @@ from icereport.report.blocks import (
     Span,
     Spark,
     Subheading,
-    Table,
+    TableBlock,
     TableColumn,
     View,
     linked,
@@ -153,7 +153,7 @@ def _detail(output: OutputChanges) -> Detail:
     return Detail.FULL if output.unchanged else Detail.MORE
 
 
-def _pairs_table(changes: Changes, output: OutputChanges) -> Table:
+def _pairs_table(changes: Changes, output: OutputChanges) -> TableBlock:
     pairs = output.changed_pairs
     tests = [change.evidence for change in pairs]
     columns = [
@@ -180,7 +180,7 @@ def _strength(measured: float | None) -> str:
     return "not measured" if measured is None else number_text(measured)
 
 
-def _features_table(changes: Changes, output: OutputChanges) -> Table:
+def _features_table(changes: Changes, output: OutputChanges) -> TableBlock:
     features = output.features
     seed = changes.audits[-1].about.settings["seed"]
 
@@ -252,7 +252,7 @@ def _curves(
         yield Figure(caption, small, 3, SMALL_HEIGHT, addresses=list(map(feature_link, others)))
 
 
-def _rows_table(changes: Changes, output: OutputChanges) -> Table:
+def _rows_table(changes: Changes, output: OutputChanges) -> TableBlock:
     predicted = output.results[-1].output
     rows = output.rows
     names = [linked(Name(row.id) if row.id else str(row.row), row_link(row)) for row in rows]

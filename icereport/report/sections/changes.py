@@ -9,7 +9,7 @@ from icereport.report.blocks import (
     Section,
     Span,
     Statement,
-    Table,
+    TableBlock,
     TableColumn,
     note,
     number_column,
@@ -130,7 +130,7 @@ def _outcomes(changes: Changes, output: OutputChanges, detail: Detail) -> Block:
     return table(title, columns, " ".join(notes).strip(), detail=detail, name="outcomes")
 
 
-def _groups(changes: Changes, output: OutputChanges, detail: Detail) -> Table:
+def _groups(changes: Changes, output: OutputChanges, detail: Detail) -> TableBlock:
     groups = output.measured.groups
     predicted = output.results[-1].output
     columns = [
@@ -146,7 +146,7 @@ def _groups(changes: Changes, output: OutputChanges, detail: Detail) -> Table:
     return table("Groups that moved most", columns, said, detail=detail, name="affected")
 
 
-def _levels(changes: Changes, output: OutputChanges, is_leading: bool) -> Table:
+def _levels(changes: Changes, output: OutputChanges, is_leading: bool) -> TableBlock:
     levels = list(level_changes(changes, output))
     predicted = output.results[-1].output
     columns = [
@@ -181,7 +181,7 @@ def _mean_columns(
     ]
 
 
-def _parameters(changes: Changes) -> Table:
+def _parameters(changes: Changes) -> TableBlock:
     """The kind of model, if that differs, or else the parameters that do."""
     differing = changes.parameter_changes
     kinds = [audit.about.model for audit in changes.audits]

@@ -9,7 +9,7 @@ from icereport.report.blocks import (
     Detail,
     Figure,
     Section,
-    Table,
+    TableBlock,
     Text,
     View,
     linked,
@@ -74,7 +74,7 @@ def pair_name(feature: str, partner: str) -> Text:
     return linked(Name(f"{feature} × {partner}"), pair_link(feature, partner))
 
 
-def _table(audit: Audit, result: OutputResult) -> Table:
+def _table(audit: Audit, result: OutputResult) -> TableBlock:
     pairs = result.pairs
     columns = [
         text_column("Pair", [pair_name(*pair.names) for pair in pairs]),

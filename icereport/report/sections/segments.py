@@ -11,7 +11,7 @@ from icereport.report.blocks import (
     Marks,
     Section,
     Span,
-    Table,
+    TableBlock,
     TableColumn,
     TextLike,
     note,
@@ -125,7 +125,7 @@ def _key(audit: Audit) -> str:
 
 def _table(
     audit: Audit, result: OutputResult, segment: Segment, model: str, detail: Detail
-) -> Table:
+) -> TableBlock:
     figures = result.segments[segment.name]
     means = figures.means
     columns = [

@@ -26,7 +26,7 @@ from icereport.report.blocks import (
     Statement,
     Step,
     Subheading,
-    Table,
+    TableBlock,
     Text,
     plain_text,
     pointer,
@@ -136,7 +136,7 @@ class _Sheets:
                 if block.title:
                     yield self._paragraph(text(block.title), "label")
                 yield self._facts(block)
-            case Table():
+            case TableBlock():
                 yield from self._table(block)
             case Figure():
                 yield self._figure(block)
@@ -204,7 +204,7 @@ class _Sheets:
         number = f"{noun} {count}"
         return {"type": noun, "number": number, "anchor": anchor, "caption": self._text(caption)}
 
-    def _table(self, table: Table) -> Iterator[Data]:
+    def _table(self, table: TableBlock) -> Iterator[Data]:
         rows = table.rows
         # What an earlier table has explained is not said again.
         small_print = [] if plain_text(table.note) in self._explained else list(table.note)

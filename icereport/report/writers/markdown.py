@@ -25,7 +25,7 @@ from icereport.report.blocks import (
     Statement,
     Step,
     Subheading,
-    Table,
+    TableBlock,
     Text,
     plain_text,
     text,
@@ -118,7 +118,7 @@ def _parts(blocks: Iterable[Block], section: str, suffix: str) -> Iterator[_Part
                 if not all(part.folded for part in inner):
                     yield _Part([f"**For {plain(block.title)}**"])
                 yield from inner
-            elif isinstance(block, Table):
+            elif isinstance(block, TableBlock):
                 yield from _table(block, suffix)
             else:
                 lines += _lines(block, number)
@@ -158,7 +158,7 @@ def _lines(block: Block, number: int) -> list[str]:
     return []
 
 
-def _table(table: Table, suffix: str) -> Iterator[_Part]:
+def _table(table: TableBlock, suffix: str) -> Iterator[_Part]:
     header = [
         _row(_text(column.heading) for column in table.columns),
         _row("--:" if column.kind == "number" else ":--" for column in table.columns),

@@ -11,7 +11,7 @@ from icereport.report.blocks import (
     ForOutput,
     Outline,
     Paragraph,
-    Table,
+    TableBlock,
     View,
     plain_text,
     pointer,
@@ -63,11 +63,11 @@ def _pieces(name: str) -> list[str]:
     return _BETWEEN_WORDS.split(name) if _LONG_WORD.search(name) else [name]
 
 
-def _ranked_tables(blocks: Iterable[Block]) -> Iterator[Table]:
+def _ranked_tables(blocks: Iterable[Block]) -> Iterator[TableBlock]:
     for block in blocks:
         if isinstance(block, ForOutput):
             yield from _ranked_tables(block.blocks)
-        elif isinstance(block, Table) and block.ranked:
+        elif isinstance(block, TableBlock) and block.ranked:
             yield block
 
 

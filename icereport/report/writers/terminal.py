@@ -18,7 +18,7 @@ from icereport.report.blocks import (
     Statement,
     Step,
     Subheading,
-    Table,
+    TableBlock,
     Text,
     plain_text,
     text,
@@ -65,13 +65,13 @@ def print_blocks(blocks: Iterable[Block]) -> None:
             case Facts():
                 for name, value in block.entries:
                     _print(console, text(f"{name}: ", value))
-            case Table():
+            case TableBlock():
                 console.print("", _table(block))
                 _print(console, block.note, "dim")
                 console.print()
 
 
-def _table(table: Table) -> rich.table.Table:
+def _table(table: TableBlock) -> rich.table.Table:
     columns = [column for column in table.columns if column.kind != "picture"]
     made = rich.table.Table(box=None, pad_edge=False)
     for column in columns:

@@ -51,7 +51,7 @@ _TRANSFORMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class _Scored:
+class _UsableRows:
     """The rows that have a target, a prediction and some weight."""
 
     observed: np.ndarray  # (rows, outputs)
@@ -72,7 +72,7 @@ def target_alarm(predictions: Predictions, is_class: bool, suspects: Sequence[st
     rows = np.flatnonzero(np.isfinite(both).all(axis=1) & (predictions.weights > 0))
     if len(rows) < _FEWEST_ROWS:
         return None
-    scored = _Scored(
+    scored = _UsableRows(
         observed=predictions.observed[rows],
         predicted=predictions.expected[rows],
         units=predictions.exposures[rows, None],
@@ -113,7 +113,7 @@ def _is_clearly_positive(values: np.ndarray, shares: np.ndarray) -> bool:
     return bool(mean > _STANDARD_ERRORS * np.linalg.norm(shares * (values - mean)))
 
 
-def _fault_in_classes(scored: _Scored) -> str | None:
+def _fault_in_classes(scored: _UsableRows) -> str | None:
     """
     Classes are judged by how the model orders the rows.
 
@@ -151,7 +151,7 @@ def _fault_in_classes(scored: _Scored) -> str | None:
     return None
 
 
-def _fault_in_numbers(scored: _Scored, loss: Loss) -> str | None:
+def _fault_in_numbers(scored: _UsableRows, loss: Loss) -> str | None:
     """The fault in the first output that has one."""
     quantiles = _predicted_quantiles(loss, scored.observed.shape[1])
     losses = loss.of(scored.observed, scored.predicted)
@@ -186,7 +186,7 @@ def _predicted_quantiles(loss: Loss, outputs: int) -> list[float | None]:
     return [None if isinstance(loss, Deviance) else 0.5] * outputs
 
 
-def _best_constants(scored: _Scored, quantiles: list[float | None]) -> np.ndarray:
+def _best_constants(scored: _UsableRows, quantiles: list[float | None]) -> np.ndarray:
     """(rows, outputs) the predictions of a model that has the exposure but no features."""
     rates = scored.observed / scored.units
     weights = scored.shares * scored.units[:, 0]

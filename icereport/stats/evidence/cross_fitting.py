@@ -25,7 +25,7 @@ from icereport.models.scales import Scale
 from icereport.results.evidence import Testing
 from icereport.settings import Settings
 from icereport.stats.evidence.drawing import Drawing, Grids, Unseen, UsableRows, choose_rows, draw
-from icereport.stats.refitting import CannotRefit, Learner, RefitRunner, learner_and_target
+from icereport.stats.refitting import CannotRefit, RefitRunner, Refitter, learner_and_target
 from icereport.stats.refitting.folds import predict_held_out, with_seen_values
 
 Answer = TypeVar("Answer")
@@ -44,7 +44,7 @@ _COMMON_ROWS = 50  # on which refits are told apart
 class Fold:
     """All that a worker needs for one refit."""
 
-    learner: Learner
+    learner: Refitter
     seen: pl.DataFrame
     y: np.ndarray  # (seen rows, columns)
     weights: np.ndarray | None  # (seen rows)
@@ -199,7 +199,7 @@ class CrossFit:
 
 def _learner_and_response(
     bound: BoundModel, target: Target, usable: UsableRows, most_rows: int, index: int
-) -> tuple[Learner, np.ndarray]:
+) -> tuple[Refitter, np.ndarray]:
     """The learner of one refit, and the (table rows, columns) response that it is fitted to."""
     # With one seed for all, a network's refits would agree more than its retrains do.
     settings = replace(bound.settings, seed=(bound.settings.seed + index) % _SEEDS)
@@ -267,7 +267,7 @@ def _seen_rows(
     usable: UsableRows,
     may_be_seen: np.ndarray,
     most_rows: int,
-    learner: Learner,
+    learner: Refitter,
     target: Target,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray | None]:

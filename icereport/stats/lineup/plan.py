@@ -13,7 +13,7 @@ from icereport.data.table import Grouping, Table
 from icereport.models.response_types.families import Family, class_codes
 from icereport.models.response_types.target import Target
 from icereport.settings import Settings
-from icereport.stats.refitting import CannotRefit, Learner, learner_and_target, require_variety
+from icereport.stats.refitting import CannotRefit, Refitter, learner_and_target, require_variety
 from icereport.stats.splines import AdditiveTerm, Covariate, explained_share, smooth_term
 from icereport.stats.target import CannotScore, regression_target
 
@@ -70,7 +70,7 @@ class Candidates:
         return np.sort(shuffled[needed_first[:count]])
 
 
-def find_candidates(bound: BoundModel, learner: Learner, target: Target) -> Candidates:
+def find_candidates(bound: BoundModel, learner: Refitter, target: Target) -> Candidates:
     """The usable rows of the table, and how many to take. Raises `CannotRefit`."""
     target, weights = _as_the_model_predicts_it(bound, target)
     rng = np.random.default_rng([bound.settings.seed, _SAMPLE_STREAM])
@@ -136,7 +136,7 @@ def _rare_events(target: Target, rows: np.ndarray) -> np.ndarray | None:
     return is_event
 
 
-def _most_multiple(learner: Learner, columns: int) -> int:
+def _most_multiple(learner: Refitter, columns: int) -> int:
     if not learner.bins_values:
         return _MOST_MULTIPLE
     return int(np.clip(_BINNED_VALUES // columns, _MOST_MULTIPLE, _MOST_BINNED_MULTIPLE))
@@ -152,7 +152,7 @@ def _first_of_each(values: np.ndarray, count: int) -> np.ndarray:
 class Plan:
     """One feature's lineup: every refit sees the same m rows, and n of them are drawn."""
 
-    learner: Learner
+    learner: Refitter
     rows: pl.DataFrame  # (m)
     y: np.ndarray  # (m, columns)
     weights: np.ndarray | None  # (m)
@@ -187,7 +187,7 @@ class Plan:
         return [own, *map(_other_term, self.others)]
 
 
-def lineup_learner(bound: BoundModel) -> tuple[Learner, Candidates]:
+def lineup_learner(bound: BoundModel) -> tuple[Refitter, Candidates]:
     """What all of a model's lineups refit, and to what. Raises `CannotRefit`."""
     if bound.scale.kind.no_lineup_reason is not None:
         raise CannotRefit(bound.scale.kind.no_lineup_reason)
@@ -199,7 +199,7 @@ def lineup_learner(bound: BoundModel) -> tuple[Learner, Candidates]:
     return replace(learner, family=candidates.target.family), candidates
 
 
-def plan_for(bound: BoundModel, name: str, learner: Learner, candidates: Candidates) -> Plan:
+def plan_for(bound: BoundModel, name: str, learner: Refitter, candidates: Candidates) -> Plan:
     """The plan for the lineup of feature `name`. Raises `CannotRefit` if it can have none."""
     _require_something_to_test(bound.catalogue, name)
     feature = bound.catalogue.features[name].without_missing()

@@ -5,14 +5,14 @@ The target's family of distributions comes from its kind of output, in `inputs/k
 """
 
 from icereport.stats.refitting.folds import assign_folds, out_of_fold_eta, refit_without_fold
-from icereport.stats.refitting.learners import Learner, learner_and_target
+from icereport.stats.refitting.learners import Refitter, learner_and_target
 from icereport.stats.refitting.running import RefitRunner
 from icereport.stats.refitting.target import CannotRefit, require_variety
 
 __all__ = [
     "CannotRefit",
-    "Learner",
     "RefitRunner",
+    "Refitter",
     "assign_folds",
     "learner_and_target",
     "out_of_fold_eta",

@@ -8,7 +8,7 @@ from icereport.curves.workers import stop_if_abandoned
 from icereport.errors import ModelError
 from icereport.maths.grids import nearest
 from icereport.models.predictor import Predictor
-from icereport.stats.refitting.learners import Learner
+from icereport.stats.refitting.learners import Refitter
 
 _MISSING = np.finfo(float).min  # a number for "missing", so that it can be sorted and compared
 
@@ -34,7 +34,7 @@ def assign_folds(
 
 
 def refit_without_fold(
-    learner: Learner,
+    learner: Refitter,
     rows: pl.DataFrame,
     y: np.ndarray,
     weights: np.ndarray | None,
@@ -48,7 +48,7 @@ def refit_without_fold(
 
 
 def out_of_fold_eta(
-    learner: Learner,
+    learner: Refitter,
     rows: pl.DataFrame,
     y: np.ndarray,
     weights: np.ndarray | None,

@@ -35,7 +35,7 @@ _STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Learner(Recipe):
+class Refitter(Recipe):
     """A recipe, and the form of the target that it is fitted to."""
 
     family: Family
@@ -69,7 +69,7 @@ class Learner(Recipe):
 
 def learner_and_target(
     bound: BoundModel, most_rows: int, purpose: str, refits: int = 0
-) -> tuple[Learner, Target]:
+) -> tuple[Refitter, Target]:
     """
     The learner to refit, and the table's target read for it. Raises `CannotRefit`.
 
@@ -90,10 +90,10 @@ def learner_and_target(
     refuses_negatives = bound.scale.kind.refuses_negatives or recipe.refuses_negatives
     if refuses_negatives and not (target.values < 0).any():
         target = replace(target, family=target.family.kept_nonnegative())
-    return Learner(**vars(recipe), family=target.family, classes=target.classes), target
+    return Refitter(**vars(recipe), family=target.family, classes=target.classes), target
 
 
-def _stand_in(bound: BoundModel, target: Target, most_rows: int, reason: str) -> Learner:
+def _stand_in(bound: BoundModel, target: Target, most_rows: int, reason: str) -> Refitter:
     if target.classes:
         loss = "log_loss"
     elif target.family.is_nonnegative:
@@ -102,7 +102,7 @@ def _stand_in(bound: BoundModel, target: Target, most_rows: int, reason: str) ->
         loss = "squared_error"
     outputs = target.values.shape[1]
     recipe = stand_in(bound.table.frame, loss, outputs, most_rows, bound.settings.seed, reason)
-    return Learner(**vars(recipe), family=target.family, classes=tuple(range(len(target.classes))))
+    return Refitter(**vars(recipe), family=target.family, classes=tuple(range(len(target.classes))))
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:
@@ -154,7 +154,7 @@ def _difference(bound: BoundModel, target: Target, rows: np.ndarray, refits: int
     """How a refit to some rows of the table differs from the model, as a clause."""
     settings = replace(bound.settings, lighten=True)
     recipe = recipe_of(bound.model, bound.table, settings, len(rows), refits)
-    learner = Learner(**vars(recipe), family=target.family, classes=target.classes)
+    learner = Refitter(**vars(recipe), family=target.family, classes=target.classes)
     frame = bound.table.frame[rows]
     y = target.values[rows]
     weights = None if bound.table.weights is None else bound.table.weights[rows]
