@@ -21,8 +21,6 @@ Whatever has neither is undecided.
     witnesses   the search for rows that break a rule
 """
 
-from icereport.review.proofs.declared import DeclaredRules
-from icereport.review.proofs.prover import PROVABLE_RULES, Proof, Prover
-from icereport.review.proofs.witnesses import Counterexample
+from icereport.review.proofs.prover import Proof, Prover
 
-__all__ = ["PROVABLE_RULES", "Counterexample", "DeclaredRules", "Proof", "Prover"]
+__all__ = ["Proof", "Prover"]

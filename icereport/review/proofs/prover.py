@@ -35,7 +35,7 @@ from icereport.review.proofs.witnesses import (
 # The rules that forbid a fall (1) or a rise (-1), along a feature or when it is blanked.
 _DIRECTIONS = {"increasing": 1, "decreasing": -1}
 _BLANKS = {"no_fall_if_missing": 1, "no_rise_if_missing": -1}
-PROVABLE_RULES = (*_DIRECTIONS, *_BLANKS, "unused", "additive", "forbidden_pairs")
+_PROVABLE_RULES = (*_DIRECTIONS, *_BLANKS, "unused", "additive", "forbidden_pairs")
 
 _FIRST_ROWS = 200  # real rows that are tried before the trees are searched
 _MOST_VALUES = 256  # that are tried in each of many rows
@@ -82,7 +82,7 @@ class Prover:
         self, rule: str, names: Sequence[str], output: Output | None, tolerance: float = 0.0
     ) -> Proof:
         """
-        Decide one of `PROVABLE_RULES` for a feature, or for the two features of a forbidden pair.
+        Decide a rule for a feature, or for the two features of a forbidden pair.
 
         `output` is one of the bound model's, and is judged on the report's scale. None stands for
         all the model's raw predictions, such as each class's margin, which is what its declared
@@ -212,7 +212,7 @@ class Prover:
         }
 
     def _subjects(self, rule: str, names: Sequence[str]) -> list[FeatureValues]:
-        if rule not in PROVABLE_RULES or len(names) != (2 if rule == "forbidden_pairs" else 1):
+        if rule not in _PROVABLE_RULES or len(names) != (2 if rule == "forbidden_pairs" else 1):
             raise ValueError(f"There is no proof of {rule!r} for {len(names)} features.")
         features = [self._feature(name) for name in names]
         if rule in _DIRECTIONS and not features[0].is_ordered:
