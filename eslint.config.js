@@ -3,9 +3,8 @@ import globals from "globals";
 
 // Every new script is linted. Take one of these off the list when it is rewritten.
 const UNLINTED = [
-  "address", "colours", "comparison", "dom", "feature", "feature-controls", "feature-plots", "lineup",
-  "memory", "multiples", "numbers", "outputs", "pairs", "pointing", "profile", "ranking", "row-choice",
-  "rows", "site", "state", "unpack",
+  "address", "comparison", "dom", "lineup", "multiples", "numbers", "pairs", "pointing", "ranking", "site",
+  "state", "unpack",
 ];
 
 export default [

@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from icereport.report.charts.colours import palette
+
 
 class Picture:
     """One chart, drawn by Vega in a browser or by vl-convert."""
@@ -60,6 +62,13 @@ class Picture:
     def groups(self, pattern):
         groups = self.root.findall(".//{*}g")
         return [group for group in groups if re.search(pattern, group.get("class", ""))]
+
+
+def line_colour(text):
+    """The colour of the line that a label belongs to. The label may be a darker shade of it."""
+    colours = palette()
+    of_text = {colours[name]: colours[name[:-5]] for name in colours if name.endswith("-text")}
+    return of_text.get(text.get("fill"), text.get("fill"))
 
 
 def number_in(label):

@@ -84,6 +84,7 @@ class ReportCharts:
             own=self.audit.column_by_name.get(found.name),
             colour=colour,
             threshold=self.audit.threshold,
+            axes=self.audit.axes,
         )
         kinds = [kind]
         if kind == "all":
@@ -116,7 +117,7 @@ class ReportCharts:
 
         for pair in self._result.pairs:
             if set(pair.names) == {feature, partner}:
-                plot = pairs.pair_plot(pair, self._result.output.quantity(), interaction_only)
+                plot = pairs.pair_plot(pair, self._result.output, self.audit.axes, interaction_only)
                 return chart_of([plot], width=420)
         raise UnknownNameError(
             f"That pair was not measured; build the report with pairs=[({feature!r}, {partner!r})]."

@@ -109,6 +109,16 @@ def positions_in(feature: Feature, table: Table, frame: pl.DataFrame) -> np.ndar
     return np.where(np.isnan(rows).any(axis=1), np.nan, positions)
 
 
+def left_out_levels(table: Table, frame: pl.DataFrame, column: Column) -> dict[int, str]:
+    """By row of `frame`, its level if the grid lacks it. `column` holds these rows' positions."""
+    levels = table.layout.levels.get(column.name)
+    if levels is None:
+        return {}
+    codes = codes_of(frame.get_column(column.name))
+    rows = np.flatnonzero(column.values == OTHER_LEVEL).tolist()
+    return {row: levels.labels[codes[row]] for row in rows}
+
+
 def _numbers(column: pl.Series) -> np.ndarray:
     return column.to_physical().cast(pl.Float64).to_numpy()
 

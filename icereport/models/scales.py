@@ -53,12 +53,12 @@ class Scale:
         power_of_ten = 10 ** np.floor(np.log10(max(smallest, 1e-300) / 2))
         return replace(self, floor=min(_HIGHEST_FLOOR, power_of_ten))
 
-    def clipped_share(self, raw: np.ndarray) -> float:
-        """The share of predictions in which some probability is clipped."""
+    def clipped_share(self, raw: np.ndarray, column: int) -> float:
+        """The share of predictions in which the probability of the output `column` is clipped."""
         if not self.clips:
             return 0.0
-        is_clipped = ((raw <= 0) | (raw >= 1)).any(axis=-1)
-        return float(is_clipped.mean())
+        chances = self.kind.to_scale(raw, "response", self.floor)[..., column]
+        return float(((chances <= 0) | (chances >= 1)).mean())
 
     def noise(self, values: np.ndarray) -> float:
         """The size of rounding error in one output's values on this scale."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from icereport.results.alarms import Alarm
-from icereport.results.axis import Column
+from icereport.results.axis import Axis, Column
 from icereport.results.checks import BlankFlips, CheckResult, Measurement
 from icereport.results.differences import Differences, Moves
 from icereport.results.evidence import Dependence, FitBasis, Testing
@@ -50,6 +50,10 @@ class OutputResult:
     pairs: tuple[Pair, ...] = ()
     pair_estimates: tuple[PairEstimate, ...] = ()
     profiles: tuple[Profile, ...] = ()
+    # Of the rows with the highest and lowest predictions, those that are not among the computed.
+    extremes: tuple[Profile, ...] = ()
+    # By feature, (n, 2, 2): `Sweep.crossings` for each computed row. Empty without a threshold.
+    crossings: dict[str, np.ndarray] = field(default_factory=dict)
     lineups: dict[str, Lineup] = field(default_factory=dict)
     additive_scale: AdditiveScale | None = None  # on which every interaction here vanishes
     # Features whose curves are finite only in part. They count as `unswept`: none can be judged.
@@ -209,6 +213,12 @@ class Audit:
     def column_by_name(self) -> dict[str, Column]:
         """The rows' values, by feature name."""
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """The axis of every feature that has curves or row values, by name."""
+        drawn = {name: feature.axis for name, feature in self.outputs[0].with_curves.items()}
+        return {column.name: column.axis for column in self.columns} | drawn
 
 
 def name_hash(name: str) -> str:

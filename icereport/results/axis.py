@@ -1,6 +1,6 @@
 """A feature's grid and where the data lies along it, and how its values are written as text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -94,6 +94,11 @@ class Axis:
             return day
         return f"{day} {time.removesuffix(':00')}"
 
+    @property
+    def label_digits(self) -> int:
+        """The significant digits that `label` gives a number."""
+        return min(_USUAL_DIGITS + self._shared_digits, _MOST_DIGITS)
+
     @cached_property
     def _shared_digits(self) -> int:
         """Leading digits that the whole grid shares, as in latitudes from 47.5 to 47.7."""
@@ -110,6 +115,7 @@ class Column:
 
     axis: Axis
     values: np.ndarray  # (n) positions on the axis; NaN where the value is missing
+    left_out: dict[int, str] = field(default_factory=dict)  # by row, a level that the grid lacks
 
     @property
     def name(self) -> str:

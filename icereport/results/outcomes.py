@@ -13,6 +13,9 @@ import numpy as np
 from icereport.maths import moments
 from icereport.results.output import Label
 
+# How many rows at each end of an output's predictions get curves. Many outputs share the second.
+_MOST_EXTREMES, _EXTREMES_IN_ALL = 10, 50
+
 
 @dataclass(frozen=True)
 class LossRecord:
@@ -72,6 +75,15 @@ class OutcomeRows:
         if self.scaled is None:
             return self.predicted
         return self.scaled
+
+    def extremes(self, column: int) -> tuple[list[int], list[int]]:
+        """The positions in X of one output's highest predictions, and of its lowest."""
+        values = self.on_scale[:, column]
+        finite = np.flatnonzero(np.isfinite(values))
+        count = max(1, min(_MOST_EXTREMES, _EXTREMES_IN_ALL // self.predicted.shape[1]))
+        highest = finite[np.argsort(-values[finite], kind="stable")[:count]]
+        lowest = finite[np.argsort(values[finite], kind="stable")[:count]]
+        return self.positions[highest].tolist(), self.positions[lowest].tolist()
 
     def of_outputs(self, columns: list[int]) -> "OutcomeRows":
         """Only these of the K outputs."""

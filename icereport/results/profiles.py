@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from icereport.results.axis import Axis
+
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
@@ -13,6 +15,14 @@ class Sweep:
     curve: np.ndarray  # (G), then the "missing" position if the feature has one
     extrapolated: np.ndarray  # (G) booleans
     other_curve: np.ndarray | None = None  # `curve` on the features' other scale, if there is one
+    left_out: str = ""  # the row's own level, if the grid lacks it
+    # (2, 2) below the row's own value and above it: the nearest position at which it crosses the
+    # threshold, and the response there. NaN if there is none, and None if it was not looked for.
+    crossings: np.ndarray | None = None
+
+    def own_text(self, axis: Axis) -> str:
+        """The row's own value."""
+        return self.left_out or axis.label(float(self.value))
 
     @property
     def effect(self) -> float:

@@ -1,16 +1,18 @@
 """
 Finds, for one row, the smallest change to each feature that takes it across the `threshold`.
 
-Only grid points near the data count. This describes the model; it is not advice to anyone.
+Only values near the data count. This describes the model; it is not advice to anyone.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Axis
-from icereport.results.profiles import Profile
+from icereport.results.profiles import Profile, Sweep
+from icereport.stats.crossings import nearest_points
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,9 @@ class Crossing:
     """A value of one feature at which the row's response is on the other side of the threshold."""
 
     feature: str
-    point: int  # on the feature's grid
-    value: str  # that point's label
+    value: str
     relation: str  # "≤" or "≥" if every grid value further out crosses too, else "="
-    response: float  # at that point
+    response: float  # at that value
     # The share of rows whose value lies between the row's own and this one. None if there is no
     # order to go by: for levels, and for a row whose own value is missing.
     distance: float | None
@@ -42,28 +43,45 @@ def crossings(audit: Audit, result: OutputResult, profile: Profile) -> list[Cros
         axis = result.with_curves[name].axis
         responses = curve[: len(axis.grid)]
         crosses = np.isfinite(responses) & ((responses >= threshold) != (own_response >= threshold))
-        if (crosses & ~sweep.extrapolated).any():
-            found.append(_nearest(axis, float(sweep.value), responses, crosses, sweep.extrapolated))
-    return sorted(found, key=lambda one: (one.distance is None, one.distance or 0))
+        if axis.nominal or np.isnan(sweep.value):
+            nearest = _commonest(axis, responses, crosses & ~sweep.extrapolated)
+        else:
+            nearest = min(_either_side(axis, sweep, responses, crosses), key=_size, default=None)
+        if nearest is not None:
+            found.append(nearest)
+    return sorted(found, key=_size)
 
 
-def _nearest(
-    axis: Axis, own: float, responses: np.ndarray, crosses: np.ndarray, extrapolated: np.ndarray
-) -> Crossing:
-    candidates = np.flatnonzero(crosses & ~extrapolated)
-    if axis.nominal or np.isnan(own):
-        point = int(candidates[axis.shares[candidates].argmax()])  # the commonest
-        return Crossing(axis.name, point, axis.labels[point], "=", float(responses[point]), None)
+def _size(crossing: Crossing) -> float:
+    return np.inf if crossing.distance is None else crossing.distance
 
-    ranks = np.cumsum(axis.shares) - axis.shares / 2
-    distances = np.abs(ranks - np.interp(own, axis.positions, ranks))
-    point = int(candidates[distances[candidates].argmin()])
-    relation = "="
-    if axis.positions[point] < own and point > 0 and crosses[:point].all():
-        relation = "≤"
-    if axis.positions[point] > own and point < len(crosses) - 1 and crosses[point:].all():
-        relation = "≥"
-    response = float(responses[point])
-    return Crossing(
-        axis.name, point, axis.labels[point], relation, response, float(distances[point])
+
+def _commonest(axis: Axis, responses: np.ndarray, usable: np.ndarray) -> Crossing | None:
+    if not usable.any():
+        return None
+    point = int(np.where(usable, axis.shares, -1).argmax())
+    return Crossing(axis.name, axis.labels[point], "=", float(responses[point]), None)
+
+
+def _either_side(
+    axis: Axis, sweep: Sweep, responses: np.ndarray, crosses: np.ndarray
+) -> Iterator[Crossing]:
+    """The nearest value that crosses below the row's own, and the nearest above."""
+    own = float(sweep.value)
+    [points] = nearest_points(
+        axis.positions, np.array([own]), (crosses & ~sweep.extrapolated)[None]
     )
+    ranks = np.cumsum(axis.shares) - axis.shares / 2
+    for side, point in enumerate(points.tolist()):
+        if point < 0:
+            continue
+        position, response = axis.positions[point], responses[point]
+        # A report of an earlier format knows only the grid.
+        if sweep.crossings is not None and np.isfinite(sweep.crossings[side]).all():
+            position, response = sweep.crossings[side]
+        value = axis.labels[point] if position == axis.positions[point] else axis.label(position)
+
+        further_out = axis.positions > position if side else axis.positions < position
+        relation = "≤≥"[side] if further_out.any() and crosses[further_out].all() else "="
+        start, end = np.interp([own, position], axis.positions, ranks)
+        yield Crossing(axis.name, value, relation, float(response), float(abs(end - start)))

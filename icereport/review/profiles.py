@@ -36,7 +36,7 @@ def profile_of(audit: Audit, result: OutputResult, row: int | str) -> Profile:
 def find_profile(audit: Audit, result: OutputResult, row: int | str) -> Profile | None:
     """Like `profile_of`, but None if the report has no curves for the row."""
     name = _profile_name(row)
-    for profile in result.profiles:
+    for profile in (*result.profiles, *result.extremes):
         if row == profile.row or name == profile.name:
             return profile
 
@@ -46,7 +46,7 @@ def find_profile(audit: Audit, result: OutputResult, row: int | str) -> Profile 
     if result.predictions is None or row not in computed_rows:
         return None
     index = computed_rows.index(row)
-    sweeps = {feature.name: sweep_of(audit, feature, index) for feature in result.features}
+    sweeps = {feature.name: _sweep_of(audit, result, feature, index) for feature in result.features}
     prediction = float(result.predictions[index])
     other_prediction = None
     if result.other_predictions is not None:
@@ -55,13 +55,21 @@ def find_profile(audit: Audit, result: OutputResult, row: int | str) -> Profile 
     return Profile(audit.row_name(index), prediction, sweeps, position, other_prediction)
 
 
-def sweep_of(audit: Audit, feature: FeatureResult, index: int) -> Sweep:
+def _sweep_of(audit: Audit, result: OutputResult, feature: FeatureResult, index: int) -> Sweep:
     """The curve along one feature of the computed row at `index`."""
     other_curve = None
     if feature.other_scale is not None:
         other_curve = _curve_of(feature.other_scale, index)
-    value = np.array(audit.column_by_name[feature.name].values[index])
-    return Sweep(value, _curve_of(feature, index), feature.extrapolated[index], other_curve)
+    column = audit.column_by_name[feature.name]
+    crossings = result.crossings.get(feature.name)
+    return Sweep(
+        np.array(column.values[index]),
+        _curve_of(feature, index),
+        feature.extrapolated[index],
+        other_curve,
+        left_out=column.left_out.get(index, ""),
+        crossings=None if crossings is None else crossings[index],
+    )
 
 
 def profiles_by_model(
@@ -112,7 +120,9 @@ def _on_common_axis(profile: Profile, result: OutputResult, aligned: FeatureResu
         value = levels.index(value) if value in levels else OTHER_LEVEL
 
     curve = at_places(sweep.curve, places, aligned.missing is not None)
-    return Sweep(np.array(float(value)), curve, sweep.extrapolated[places.round().astype(int)])
+    extrapolated = sweep.extrapolated[places.round().astype(int)]
+    own_level = sweep.own_text(own_axis) if aligned.axis.nominal and value == OTHER_LEVEL else ""
+    return Sweep(np.array(float(value)), curve, extrapolated, left_out=own_level)
 
 
 def _curve_of(curves: Curves, index: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from icereport.curves.bound import BoundModel
+from icereport.curves.features import Feature, left_out_levels
 from icereport.curves.progress import stage, tracking
 from icereport.curves.reliability import reasons_to_distrust
 from icereport.curves.swept import SweptCurves, sweep_features
@@ -39,7 +40,13 @@ from icereport.stats.pairs import (
     unplotted_pair_notes,
 )
 from icereport.stats.privacy import private_audit
-from icereport.stats.profiles import RowsOfInterest, profiles, rows_of_interest
+from icereport.stats.profiles import (
+    RowsOfInterest,
+    extreme_rows,
+    profiles,
+    rows_of_interest,
+    sample_crossings,
+)
 from icereport.stats.provenance import about, common_points, rare_levels
 from icereport.stats.ranking import Ranking, rank_features
 from icereport.stats.segments import (
@@ -81,7 +88,9 @@ class _Scored:
     unreliable: tuple[str, ...]  # reasons to distrust them all
     is_outlier: np.ndarray  # (n) rows whose predictions are far from the rest
     marks: Marks  # extrapolation, for the sampled rows
-    profile_marks: Marks  # and for the rows of interest
+    profile_marks: Marks  # for the rows of interest
+    extremes: RowsOfInterest  # those with the highest and lowest predictions
+    extreme_marks: Marks
     columns: dict[str, Column]  # the sampled rows' values
     rankings: dict[Output, Ranking]
 
@@ -192,26 +201,47 @@ def _score_curves(request: _Request, like: Draft | None) -> _Scored:
     is_outlier = _outliers(swept)
     if is_outlier.any():
         swept = replace(swept, bound=_without_weight(bound, bound.sample[is_outlier]))
+    extremes = extreme_rows(bound, predicted_rows(bound, swept.scale))
     with stage("Extrapolation"):
-        marks, profile_marks = _marks(request, swept.names, like)
+        marks, profile_marks, extreme_marks = _marks(request, extremes, swept.names, like)
     features = bound.catalogue.features
-    columns = {name: feature.column(bound.sample) for name, feature in features.items()}
+    columns = {name: _sampled_column(bound, feature) for name, feature in features.items()}
     with stage("Scores"):
         rankings = rank_features(swept, columns, marks, is_outlier)
-    return _Scored(swept, unreliable, is_outlier, marks, profile_marks, columns, rankings)
+    return _Scored(
+        swept,
+        unreliable,
+        is_outlier,
+        marks,
+        profile_marks,
+        extremes,
+        extreme_marks,
+        columns,
+        rankings,
+    )
 
 
-def _marks(request: _Request, names: list[str], like: Draft | None) -> tuple[Marks, Marks]:
-    """The extrapolation marks of the sampled rows, and of the rows of interest."""
+def _sampled_column(bound: BoundModel, feature: Feature) -> Column:
+    column = feature.column(bound.sample)
+    return replace(column, left_out=left_out_levels(bound.table, bound.rows, column))
+
+
+def _marks(
+    request: _Request, extremes: RowsOfInterest, names: list[str], like: Draft | None
+) -> list[Marks]:
+    """The extrapolation marks of the sampled rows, of the rows of interest and of the extremes."""
     bound = request.bound
     profiled = request.profiled_rows
+
+    def marked(sample: np.ndarray, *extra: RowsOfInterest) -> list[Marks]:
+        features, positions = bound.catalogue.features, [rows.positions for rows in extra]
+        return extrapolation_marks(bound.table, features, names, sample, positions, bound.settings)
+
     is_marked = like is not None and like.scored.swept.names == names
     if like is not None and is_marked and profiled.names in ([], like.request.profiled_rows.names):
-        return like.scored.marks, like.scored.profile_marks
-    features = bound.catalogue.features
-    return extrapolation_marks(
-        bound.table, features, names, bound.sample, profiled.positions, bound.settings
-    )
+        of_extremes = marked(bound.sample[:0], extremes)[1] if extremes.names else {}
+        return [like.scored.marks, like.scored.profile_marks, of_extremes]
+    return marked(bound.sample, profiled, extremes)
 
 
 def _ranked_result(scored: _Scored, output: Output) -> OutputResult:
@@ -261,6 +291,7 @@ def finish_audit(
         segments = sampled_segments(levels, bound.sample, weights, scored.columns, settings.seed)
         missed = {} if is_wrong_target or scored.unreliable else find_missed(bound, predictions)
         row_profiles = profiles(swept, request.profiled_rows, scored.profile_marks)
+        extremes = profiles(swept, scored.extremes, scored.extreme_marks)
 
     plotted = {output: found.plotted for output, found in pairs.items()}
     extra = {output: _extra_pairs(found, request.pairs) for output, found in plotted.items()}
@@ -294,6 +325,8 @@ def finish_audit(
                 for name, found in levels.items()
             },
             profiles=row_profiles[output],
+            extremes=extremes[output],
+            crossings=sample_crossings(swept, ranking.features, column),
             lineups=lineups[output],
             missed=missed.get(output),
         )

@@ -6,6 +6,7 @@ values that a group has rule out some grid points. A point is marked when most t
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import chdtrc
@@ -63,29 +64,30 @@ def extrapolation_marks(
     features: dict[str, Feature],
     names: list[str],
     sample: np.ndarray,
-    extra_rows: dict[str, np.ndarray],
+    extra_rows: list[dict[str, np.ndarray]],
     settings: Settings,
-) -> tuple[Marks, Marks]:
+) -> list[Marks]:
     """
-    The marks along the features `names`: for the sampled rows, and for some extra rows.
+    The marks along the features `names`: for the sampled rows, then for each set of extra rows.
 
-    `extra_rows` holds those rows' positions on the axis of each of `features`. The marks describe
+    A set holds its rows' positions on the axis of each of `features`. The marks describe
     groups of rows; `unmark_own_value` fits them to single rows.
     """
     fitted_rows = table.sample(_FITTED_ROWS, settings.seed)
     fitted = {name: feature.column(fitted_rows) for name, feature in features.items()}
     to_mark = {
-        name: np.append(feature.positions[sample], extra_rows[name])
+        name: np.concatenate([feature.positions[sample], *(rows[name] for rows in extra_rows)])
         for name, feature in features.items()
     }
     similar_rows = SimilarRows(fitted, to_mark, settings.seed)
     marked = [features[name] for name in names]
     found = run_tasks(_feature_marks, similar_rows, marked, settings, style="threads")
 
-    count = len(sample)
-    of_sample = {name: marks[:count] for name, marks in zip(names, found, strict=True)}
-    of_extra_rows = {name: marks[count:] for name, marks in zip(names, found, strict=True)}
-    return of_sample, of_extra_rows
+    counts = [len(sample), *(len(next(iter(rows.values()), ())) for rows in extra_rows)]
+    return [
+        {name: marks[start:end] for name, marks in zip(names, found, strict=True)}
+        for start, end in pairwise(np.cumsum([0, *counts]))
+    ]
 
 
 def unmark_own_value(marks: np.ndarray, own: Column) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Computes what-if curves for the rows of interest, which may be in the table or new."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from icereport.curves.batched import predict_rows
 from icereport.curves.bound import BoundModel
-from icereport.curves.features import positions_in
+from icereport.curves.features import left_out_levels, positions_in
 from icereport.curves.sweeper import Sweeper
 from icereport.curves.swept import SweptCurves
 from icereport.data.new_rows import encode_rows
@@ -19,9 +19,12 @@ from icereport.errors import LimitError, ModelError, SettingsError, unknown_name
 from icereport.models.predictor import Predictor
 from icereport.models.scales import Scale, other_scale
 from icereport.results.axis import Column
+from icereport.results.feature import FeatureResult
+from icereport.results.outcomes import OutcomeRows
 from icereport.results.output import Output
 from icereport.results.profiles import Profile, Sweep
 from icereport.settings.limits import MOST_PROFILES
+from icereport.stats.crossings import RowCurves, where_crossed
 from icereport.stats.extrapolation import unmark_own_value
 
 _MOST_IDS_SUGGESTED = 5000  # searching more for a misspelling is slow
@@ -35,6 +38,7 @@ class RowsOfInterest:
     frame: pl.DataFrame
     sweeper: Sweeper  # new rows may bring new levels, and so need their own
     positions: dict[str, np.ndarray]  # (m) on each feature's axis
+    table: Table  # likewise
     notes: tuple[str, ...] = ()
     rows_in_x: tuple[int | None, ...] = ()  # None for a new row
     asked_count: int = 0  # the rest were added by a comparison
@@ -49,7 +53,7 @@ def rows_of_interest(bound: BoundModel, also_rows: Sequence[int] = ()) -> RowsOf
     row_positions = _as_row_positions(wanted, table)
     if row_positions == [] and not also_rows:
         no_positions = {name: np.empty(0) for name in features}
-        return RowsOfInterest([], table.frame.clear(), sweeper, no_positions)
+        return RowsOfInterest([], table.frame.clear(), sweeper, no_positions, table)
 
     if row_positions is not None:
         indices = _indices_in(table, row_positions)
@@ -72,7 +76,17 @@ def rows_of_interest(bound: BoundModel, also_rows: Sequence[int] = ()) -> RowsOf
         frame = pl.concat([frame, table.frame[indices]], how="vertical_relaxed")
     positions = {name: positions_in(feature, table, frame) for name, feature in features.items()}
     rows_in_x = (*asked, *added)
-    return RowsOfInterest(names, frame, sweeper, positions, table.notes, rows_in_x, len(asked))
+    return RowsOfInterest(
+        names, frame, sweeper, positions, table, table.notes, rows_in_x, len(asked)
+    )
+
+
+def extreme_rows(bound: BoundModel, predicted: OutcomeRows) -> RowsOfInterest:
+    """The rows with the highest and lowest predictions, but for those in the sample."""
+    ends = [end for column in range(len(bound.outputs)) for end in predicted.extremes(column)]
+    outside = np.setdiff1d(np.concatenate(ends), bound.table.positions[bound.sample]).astype(int)
+    unasked = replace(bound, settings=replace(bound.settings, profiles=None))
+    return rows_of_interest(unasked, outside.tolist())
 
 
 def profiles(
@@ -91,13 +105,21 @@ def profiles(
     curves = {}
     other_curves = {}
     extrapolated = {}
-    for feature, answer in zip(features, rows.sweeper.sweep(rows.frame, grids), strict=True):
+    left_out = {}
+    raw_curves = []
+    for feature, answer in zip(
+        features, rows.sweeper.aside().sweep(rows.frame, grids), strict=True
+    ):
         if isinstance(answer, ModelError):
-            raise answer
+            if rows.asked_count:
+                raise answer
+            return dict.fromkeys(bound.outputs, ())  # rows that no one asked for stop no audit
         own_values = Column(feature.axis, rows.positions[feature.name])
+        left_out[feature.name] = left_out_levels(rows.table, rows.frame, own_values)
         curves[feature.name] = swept.scale.apply(answer)
         other_curves[feature.name] = _if_finite_on(other, answer)
         extrapolated[feature.name] = unmark_own_value(marks[feature.name], own_values)
+        raw_curves.append(RowCurves(feature, own_values.values, answer, extrapolated[feature.name]))
     is_finite = np.isfinite(predictions).all(axis=1)
     for values in curves.values():
         is_finite &= np.isfinite(values).all(axis=(1, 2))
@@ -107,6 +129,11 @@ def profiles(
         )
 
     other_predictions = _if_finite_on(other, raw_predictions)
+    asked = (rows.sweeper.predictor, rows.frame, raw_predictions, raw_curves, swept.scale)
+    crossings = {
+        column: where_crossed(*asked, column, bound.settings.threshold)
+        for column in bound.outputs.values()
+    }
 
     def profile(row: int, column: int) -> Profile:
         sweeps = {
@@ -115,6 +142,8 @@ def profiles(
                 curve=values[row, :, column].copy(),
                 extrapolated=extrapolated[name][row],
                 other_curve=_of_row(other_curves[name], row, column),
+                left_out=left_out[name].get(row, ""),
+                crossings=crossings[column][name][row] if name in crossings[column] else None,
             )
             for name, values in curves.items()
         }
@@ -133,6 +162,20 @@ def profiles(
         output: tuple(profile(row, column) for row in np.flatnonzero(is_finite).tolist())
         for output, column in bound.outputs.items()
     }
+
+
+def sample_crossings(
+    swept: SweptCurves, features: Sequence[FeatureResult], column: int
+) -> dict[str, np.ndarray]:
+    """Where the sampled rows cross the threshold, for the output that these features are of."""
+    bound = swept.bound
+    curves = []
+    for found in features:
+        feature = bound.catalogue.features[found.name]
+        own = feature.positions[bound.sample]
+        curves.append(RowCurves(feature, own, swept.raw[found.name], found.extrapolated))
+    asked = (bound.sweeper.predictor, bound.rows, bound.raw_predictions, curves, swept.scale)
+    return where_crossed(*asked, column, bound.settings.threshold)
 
 
 def _if_finite_on(scale: Scale | None, raw: np.ndarray) -> np.ndarray | None:

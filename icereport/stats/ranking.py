@@ -161,7 +161,7 @@ def _scored_feature(swept: SweptCurves, sample: _Sample, name: str) -> dict[Outp
             shape=describe_average(curves),
             ale=accumulated_local_effects(curves, own_values.values),
             other_scale=_if_finite(on_other_scale.get(output)),
-            clipped_share=swept.scale.clipped_share(swept.raw[name]),
+            clipped_share=swept.scale.clipped_share(swept.raw[name], column),
         )
     return results
 

@@ -46,8 +46,8 @@ export function sectionOf(node) {
   return node.closest("section")?.id ?? state.section;
 }
 
-// Tells the reader whenever a choice is not among `known()`. `noun` says what it should have named.
-export function expectKnown(key, noun, known, advice = "") {
+// Tells the reader whenever a choice names nothing. `noun` says what it should have named.
+export function expectKnown(key, noun, isKnown, advice = "") {
   const notice = element("p", "notice");
   notice.setAttribute("role", "alert");
   notice.hidden = true;
@@ -55,7 +55,7 @@ export function expectKnown(key, noun, known, advice = "") {
   const notices = bar.querySelector(".notices") ?? bar.appendChild(element("div", "notices"));
   notices.append(notice);
   watch([key, "output"], () => {
-    notice.hidden = state[key] === "" || known().includes(state[key]);
+    notice.hidden = state[key] === "" || isKnown(state[key]);
     notice.textContent = notice.hidden ? "" : `This page has no ${noun} “${state[key]}”. ${advice}`;
   });
 }

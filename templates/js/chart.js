@@ -4,6 +4,7 @@
 // sheet gives it its size, unless its marks were placed for a height of their own.
 import { follow } from "./address.js";
 import { byId, watchVisibility } from "./dom.js";
+import { markSeen } from "./memory.js";
 import { page } from "./unpack.js";
 
 // `ast` draws without eval, which the page's security policy forbids.
@@ -17,6 +18,8 @@ const VEGA_OPTIONS = {
 };
 const AXIS_ROOM = 22; // pixels within the chart's height; labels that are turned hang below it
 const NO_TICKS = { values: [], labels: [], angle: 0, room: 6, quoted: [], shifts: [] };
+
+const GLANCE_MS = 500; // scrolling past a chart is not a look, but pausing on it is
 
 const topPadding = ({ kind }) => (kind === "spark" ? 2 : 8);
 
@@ -39,7 +42,11 @@ export class Chart {
       this.isNear = isNear;
       this.drawIfDue();
     });
-    this.observers = [resizing, scrolling];
+    const looking = watchVisibility(container, "0px", (isInSight) => {
+      this.isInSight = isInSight;
+      this.noticeLook();
+    });
+    this.observers = [resizing, scrolling, looking];
     charts.add(this);
   }
 
@@ -47,6 +54,7 @@ export class Chart {
     this.plot = plot;
     this.label = label;
     this.drawnSize = null;
+    this.litRow = plot.values.lit ?? this.litRow;
     const beneath = plot.layout.ticks[0].values.length ? AXIS_ROOM : NO_TICKS.room;
     this.container.style.height = plot.height ? `${topPadding(plot) + plot.height + beneath}px` : "";
     this.container.setAttribute("aria-busy", "true");
@@ -84,8 +92,18 @@ export class Chart {
       if (item?.datum?.link) follow(item.datum.link, this.container);
     });
     if (frame.plot === this.plot) this.container.removeAttribute("aria-busy");
+    this.drawnShows = frame.plot.shows;
+    this.noticeLook();
     // A pause lets the browser paint this chart, and answer the reader, before it draws the next.
     if (!isPrinting) await pause();
+  }
+
+  // Someone who has seen a feature's curves, in any chart or on paper, cannot take its quiz blind.
+  noticeLook() {
+    const names = this.drawnShows ?? [];
+    clearTimeout(this.glance);
+    if (isPrinting) markSeen(names);
+    else if (this.isInSight) this.glance = setTimeout(() => markSeen(names), GLANCE_MS);
   }
 
   // Highlights the record whose `row` is this, or none for -1. It is far quicker than drawing again.
@@ -108,6 +126,7 @@ export class Chart {
 
   remove() {
     for (const observer of this.observers) observer.disconnect();
+    clearTimeout(this.glance);
     this.plot = null;
     this.frame = null;
     inTurn(() => this.embedded?.finalize());
@@ -162,7 +181,10 @@ addEventListener("beforeprint", () => {
   endPause(); // no timer fires before the browser prints
   document.documentElement.classList.add("printing");
   byId("print-note").hidden = false;
-  for (const chart of charts) chart.drawIfDue({ force: true });
+  for (const chart of charts) {
+    chart.drawIfDue({ force: true });
+    if (chart.container.clientWidth) chart.noticeLook();
+  }
 });
 addEventListener("afterprint", () => {
   isPrinting = false;

@@ -5,6 +5,7 @@ import { Figure, startFixedFigures } from "./figure.js";
 import { startMultiples } from "./multiples.js";
 import { currentFeature, currentOutput, startOutputs } from "./outputs.js";
 import { startRanking } from "./ranking.js";
+import { indexIn, withKeys } from "./rows.js";
 import { latestOnly, state, watch } from "./state.js";
 import { page, unpack } from "./unpack.js";
 
@@ -23,7 +24,8 @@ function startCurves() {
     centred.show(plots.overlaid[1]);
 
     // A row that broke a rule on this feature has a plot of its own, in which it is the first line.
-    worst.show(Object.hasOwn(plots.worst, state.row) ? plots.worst[state.row] : null);
+    const { rows } = currentOutput();
+    worst.show(plots.worst[rows[indexIn(rows, state.row)]?.position]);
     worst.main.light(0);
 
     for (const figure of gapFigures) figure.remove();
@@ -63,7 +65,7 @@ function startPairChanges() {
   }
 
   bindControl(byId("pair"), "pair");
-  expectKnown("pair", "changed pair", () => currentOutput().pairs.flatMap(namesOf));
+  expectKnown("pair", "changed pair", (key) => currentOutput().pairs.flatMap(namesOf).includes(key));
   watch(["output", "pair"], latestOnly(() => chosenPair() && unpack(chosenPair().data), show));
 }
 
@@ -71,8 +73,8 @@ function startRows() {
   const showMultiples = startMultiples();
 
   async function load() {
-    const { rows } = currentOutput();
-    const row = rows.find(({ key }) => key === state.row) ?? rows[0];
+    const rows = withKeys(currentOutput().rows);
+    const row = rows[indexIn(rows, state.row)] ?? rows[0];
     return { row, plots: row && (await unpack(row.data)) };
   }
 
@@ -80,7 +82,7 @@ function startRows() {
     const { rows, quantity } = currentOutput();
     byId("rows").hidden = !row;
     if (!row) return;
-    setOptions(byId("profile-row"), rows.map(({ key, name }) => [key, name]), row.key);
+    setOptions(byId("profile-row"), withKeys(rows).map(({ key, name }) => [key, name]), row.key);
     const legend = page.legend.map((entry, model) => [...entry, row.details[model]]);
     for (const { label } of plots[0]?.data.cutOff ?? []) legend.push([label, "fail"]);
     fillLegend(byId("profile-legend"), "", legend);
@@ -89,7 +91,7 @@ function startRows() {
   }
 
   bindControl(byId("profile-row"), "row");
-  expectKnown("row", "row", () => currentOutput().rows.map(({ key }) => key));
+  expectKnown("row", "row", (text) => indexIn(currentOutput().rows, text) >= 0);
   watch(["output", "row"], latestOnly(load, show));
 }
 

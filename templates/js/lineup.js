@@ -32,7 +32,7 @@ export function startLineups() {
   for (const [index, tab] of tabs.entries()) {
     tab.addEventListener("click", () => choose({ quiz: names[index], section: sectionOf(tab) }));
   }
-  expectKnown("quiz", "lineup for", () => names);
+  expectKnown("quiz", "lineup for", (name) => names.includes(name));
   watch(["quiz"], show);
   watch(["section"], () => {
     document.documentElement.classList.toggle("alone", state.section === "lineup");

@@ -1,6 +1,6 @@
-// The switch between a model's classes or outputs.
-import { bindControl, expectKnown } from "./address.js";
-import { byId } from "./dom.js";
+// The class or output in view, its feature and its scale.
+import { choose, expectKnown, sectionOf } from "./address.js";
+import { byId, capitalised } from "./dom.js";
 import { state, watch } from "./state.js";
 import { page } from "./unpack.js";
 
@@ -14,16 +14,27 @@ export function currentFeature() {
   return features.find(({ name }) => name === state.feature) ?? features[0];
 }
 
+// The index of the scale that the reader chose: 0 for the report's own, 1 for the other, or -1.
+export const chosenScale = () => currentOutput().scales.findIndex(({ word }) => word === state.scale);
+
+// The options of a menu of scales.
+export const scaleOptions = () => currentOutput().scales.map(({ word }) => [word, capitalised(word)]);
+
 export function startOutputs() {
   const labels = page.outputs.map(({ label }) => label);
-  const names = () => currentOutput().features.map(({ name }) => name);
-  expectKnown("output", "class or output", () => labels, "It shows the first.");
-  expectKnown("feature", "curves for a feature", names, "It shows the first feature.");
+  const isFeature = (wanted) => currentOutput().features.some(({ name }) => name === wanted);
+  expectKnown("output", "class or output", (label) => labels.includes(label), "It shows the first.");
+  expectKnown("feature", "curves for a feature", isFeature, "It shows the first feature.");
   if (labels.length === 1) return;
 
   const parts = document.querySelectorAll("[data-output]");
   for (const part of parts) nameOutputInLinks(part, labels[part.dataset.output]);
-  bindControl(byId("output"), "output");
+  byId("output").addEventListener("change", ({ target }) => {
+    // Each output has its own leading feature, so the one in view is named, to keep it there.
+    const { anchor, colour } = state;
+    const kept = { feature: currentFeature()?.name ?? "", anchor, colour };
+    choose({ ...kept, output: target.value, section: sectionOf(target) });
+  });
   watch(["output"], () => {
     const index = page.outputs.indexOf(currentOutput());
     byId("output").selectedIndex = index;

@@ -2,7 +2,6 @@
 import { bindControl, expectKnown } from "./address.js";
 import { byId, element, fillFacts, indexOfLeast, paint, setOptions, showVerdict } from "./dom.js";
 import { Figure } from "./figure.js";
-import { markWhenSeen } from "./memory.js";
 import { predictionText } from "./numbers.js";
 import { currentOutput } from "./outputs.js";
 import { latestOnly, state, watch } from "./state.js";
@@ -46,6 +45,7 @@ export function startPairs() {
   function read(chosen) {
     cell = chosen;
     byId("pair-readout").textContent = cellText(shown, cell);
+    byId("pair-readout").classList.toggle("active", Boolean(cell));
     figure.main.light(litIndex(shown, cell));
   }
 
@@ -66,8 +66,7 @@ export function startPairs() {
 
   bindControl(byId("pair"), "pair");
   bindControl(byId("interaction-only"), "interaction");
-  expectKnown("pair", "plot of the pair", () => currentOutput().pairs.flatMap(keysOf));
-  markWhenSeen(area, () => currentPair()?.names ?? []);
+  expectKnown("pair", "plot of the pair", (key) => currentOutput().pairs.flatMap(keysOf).includes(key));
   const load = () => currentPair() && unpack(currentPair().data);
   watch(["output", "pair", "interaction"], latestOnly(load, show));
 }
@@ -104,13 +103,17 @@ function moved({ plot, labels }, cell, [across, up]) {
   return cell.map((index, side) => clamp(index + move[side], labels[side].length));
 }
 
-function cellText({ plot, names, labels, values, counts }, cell) {
+function cellText({ plot, names, labels, values, probabilities, counts }, cell) {
   if (!cell) return "Point at the chart, tap it, or use the arrow keys, to read a value.";
   const place = cell.map((index, side) => `${names[side]} = ${labels[side][index]}`).join(", ");
   const [first, second] = cell;
   let count = counts[first][second];
   if (count === 0 && !page.rows) count = "under 5";
-  return `${place}: ${predictionText(values[first][second], plot.values)}. Rows here: ${count}.`;
+  let value = predictionText(values[first][second], plot.values);
+  if (probabilities) {
+    value = `${predictionText(probabilities[first][second], { percent: true })} (log-odds ${value})`;
+  }
+  return `${place}: ${value}. Rows here: ${count}.`;
 }
 
 const clamp = (index, length) => Math.max(0, Math.min(index, length - 1));

@@ -1,15 +1,15 @@
-// One row's curves along every feature, as small multiples, and what would take it past a cut-off.
-import { bindControl } from "./address.js";
-import { byId, element, fillLegend, link, sentence, watchVisibility } from "./dom.js";
-import { setScaleOptions } from "./feature-controls.js";
-import { markWhenSeen } from "./memory.js";
+// The section "One row": finding a row, its curves along every feature as small multiples, and what
+// would take it past a cut-off.
+import { bindControl, choose } from "./address.js";
+import { byId, element, fillLegend, link, sentence, setOptions, showControl, watchVisibility } from "./dom.js";
 import { extentOf, startMultiples } from "./multiples.js";
 import { predictionText } from "./numbers.js";
-import { currentOutput } from "./outputs.js";
-import { profiledRow, profileScaleIndex, startRowChoice } from "./row-choice.js";
+import { chosenScale, currentOutput, scaleOptions } from "./outputs.js";
 import { drawnRows, rowIndex } from "./rows.js";
 import { latestOnly, state, watch } from "./state.js";
 import { page, unpack } from "./unpack.js";
+
+const MOST_LISTED = 8; // of the rows that match a search
 
 export function startProfile() {
   let shown = null;
@@ -44,8 +44,16 @@ export function startProfile() {
   // Ordering the charts needs every feature unpacked, so that waits until the section is near.
   const draw = latestOnly(load, show);
   function update() {
-    setScaleOptions(byId("profile-scale"), profileScaleIndex());
+    const scales = scaleOptions();
+    setOptions(byId("profile-scale"), scales, scales[profileScaleIndex()][0]);
+    showControl(byId("profile-scale"), scales.length > 1);
     byId("profile-other").disabled = isOverlaid();
+    // Another row's risk must not stand where that of a row which is not here was asked for.
+    const isAbsent = profiledRow() < 0;
+    byId("profile-absent").textContent = isAbsent ? `This page has no curves for “${state.row}”.` : "";
+    byId("profile-absent").hidden = !isAbsent;
+    byId("profile-found").hidden = isAbsent;
+    if (isAbsent) return;
     // Charts that are already there must not be left to show an earlier choice, on paper either.
     isDue = !isNear && !shown;
     if (!isDue) draw();
@@ -58,7 +66,6 @@ export function startProfile() {
   startRowChoice();
   bindControl(byId("profile-scale"), "scale");
   if (byId("all-outputs")) bindControl(byId("all-outputs"), "overlay");
-  markWhenSeen(byId("profile-panels"), () => currentOutput().features.map(({ name }) => name));
   watch(["output", "row", "other", "overlay", "scale"], update);
 }
 
@@ -133,4 +140,97 @@ function showDecision(decision, { name, key }) {
   byId("decision-some").hidden = !items.length;
   byId("decision-none").hidden = items.length > 0;
   byId("decision-note").textContent = page.notAdvice;
+}
+
+// Choosing the row
+
+// The index of the chosen row, which may be -1. With no choice, it is the first row of interest.
+function profiledRow() {
+  if (state.row) return rowIndex(state.row);
+  return Math.max(0, drawnRows.findIndex((row) => row.ofInterest));
+}
+
+// One row is read in plain numbers, such as probabilities, unless the reader chooses a scale.
+function profileScaleIndex() {
+  if (chosenScale() >= 0) return chosenScale();
+  return Math.max(0, currentOutput().scales.findIndex((scale) => scale.isResponse));
+}
+
+function startRowChoice() {
+  bindControl(byId("profile-row"), "row");
+  bindControl(byId("profile-other"), "other");
+  bindControl(byId("profile-order"), "order");
+  bindControl(byId("profile-find"), "find");
+  byId("profile-find").addEventListener("keydown", ({ key, target }) => {
+    if (key === "Enter") openTypedRow(target.value.trim());
+  });
+  watch(["output", "scale", "row", "other", "order", "find"], offerRows);
+  watch(["output", "scale"], listExtremes);
+}
+
+// Only a whole id will do: "C-12" must not open C-123 just because C-12 is not on the page.
+function openTypedRow(text) {
+  if (text) choose({ row: exactRow(text)?.key ?? text, section: "profile" });
+}
+
+function exactRow(text) {
+  return drawnRows[rowIndex(text)] ?? drawnRows.find(({ name }) => name.toLowerCase() === text.toLowerCase());
+}
+
+function offerRows() {
+  const wanted = state.find.trim();
+  const rows = orderedRows();
+  const matching = rows.filter(({ name }) => name.toLowerCase().includes(wanted.toLowerCase()));
+  const chosenKey = drawnRows[profiledRow()]?.key ?? "";
+  const offered = rows.filter((row) => row.key === chosenKey || matching.includes(row)).map(optionOf);
+  setOptions(byId("profile-row"), chosenKey ? offered : [["", "No row"], ...offered], chosenKey);
+  const otherKey = drawnRows[rowIndex(state.other)]?.key ?? "";
+  setOptions(byId("profile-other"), [["", "No other row"], ...rows.map(optionOf)], otherKey);
+  showMatches(wanted, matching);
+}
+
+function predictedRows() {
+  const { predictions, scales } = currentOutput();
+  const scale = profileScaleIndex();
+  return drawnRows.map((row, index) => {
+    const prediction = predictions[scale]?.[index];
+    const text = Number.isFinite(prediction) ? predictionText(prediction, scales[scale]) : "";
+    return { ...row, size: predictions[0][index], text };
+  });
+}
+
+function orderedRows() {
+  const rows = predictedRows();
+  if (state.order === "highest") return rows.sort((one, other) => other.size - one.size);
+  if (state.order === "lowest") return rows.sort((one, other) => one.size - other.size);
+  return rows.sort((one, other) => other.ofInterest - one.ofInterest);
+}
+
+function optionOf({ key, name, ofInterest, text }) {
+  return [key, [name, text, ofInterest && "of interest"].filter(Boolean).join(" · ")];
+}
+
+const rowLink = ({ key, name }, ...more) => link(`#profile&row=${encodeURIComponent(key)}`, name, ...more);
+
+// Lists the first few rows that match the search as links, and says if none is the very one.
+function showMatches(wanted, matching) {
+  const status = byId("profile-matches");
+  status.replaceChildren();
+  if (!wanted) return;
+  const exact = exactRow(wanted);
+  const found = [...(exact ? [exact] : []), ...matching.filter(({ key }) => key !== exact?.key)];
+  const links = found.slice(0, MOST_LISTED).flatMap((row) => [" ", rowLink(row)]);
+  if (!exact) status.append(`No row on this page is exactly “${wanted}”. `);
+  if (found.length) status.append(`${found.length} found:`, ...links);
+}
+
+function listExtremes() {
+  const rows = predictedRows();
+  const items = currentOutput().extremes.flatMap((indices, end) => {
+    const links = indices.map((index) => {
+      return rowLink(rows[index], " ", element("span", "detail", rows[index].text));
+    });
+    return [element("dt", "", end ? "Lowest" : "Highest"), element("dd", "", ...links)];
+  });
+  byId("profile-extremes").replaceChildren(...items);
 }

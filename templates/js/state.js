@@ -11,7 +11,7 @@ export const DEFAULTS = {
   colour: "",
   split: false,
   anchor: "",
-  spacing: "value",
+  spacing: "",
   limits: "free",
   hide: false,
   ale: false,

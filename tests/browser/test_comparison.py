@@ -1,5 +1,7 @@
 """A comparison's page leads from each finding, failed rule and row to its evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -68,6 +70,9 @@ def test_a_failed_rule_leads_to_its_worst_row_lit(visit, path, verdict):
 
 def test_an_affected_row_opens_though_a_saved_baseline_has_no_curves_for_it(visit, saved):
     baseline = icereport.explain(old, X, grid=6, rows=20)
+    # The baseline has curves for its extremes too, which are the rows that moved most here.
+    outputs = tuple(replace(result, extremes=()) for result in baseline.audit.outputs)
+    baseline = icereport.Report(replace(baseline.audit, outputs=outputs))
     comparison = icereport.compare(baseline, new, X, profiles=[5])
     row = next(row for row in comparison.rows["row"] if row not in baseline["age"].rows)
     page = visit(saved(comparison))

@@ -3,10 +3,11 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from scipy.special import expit
 
 import icereport
 
-from browsing import area_of, eventually, lines_of, picture_of
+from browsing import area_of, eventually, lines_of, picture_of, show_all
 from chart_reading import number_in
 from simulations import ODD_NAMES, odd_model, odd_table, uniform
 
@@ -138,7 +139,7 @@ def test_arrow_keys_step_through_the_rows(page, table):
 
 def test_the_class_and_the_scale_can_be_switched(visit, saved, classes):
     page = visit(saved(classes), "#feature=age&output=2&row=3")
-    expect(page.locator("#ice-figure figcaption")).to_contain_text("centred log-odds of class 2")
+    expect(page.locator("#cice-figure figcaption")).to_contain_text("centred log-odds of class 2")
     page.select_option("#output", label="7")
     page.select_option("#scale", label="Probability")
     expect(page.locator("#ice-figure figcaption")).to_contain_text("probability of class 7")
@@ -171,13 +172,15 @@ def test_odd_names_draw_and_dates_keep_their_own_zone(visit, saved):
     assert page.locator("img").count() == 0
 
 
-def test_a_report_without_row_values_draws_a_band_and_no_dots(visit, saved, table):
+def test_a_private_report_shows_its_groups_and_says_nothing_of_single_rows(visit, saved, table):
     report = icereport.explain(lambda t: t.age * t.income, table, row_values=False, grid=8)
     page = visit(saved(report), "#feature=age")
-    expect(lines_of(page, "ice", "bands")).to_have_count(1)
-    expect(lines_of(page, "cice").first).to_be_attached()
-    assert lines_of(page, "cice", "dots").count() == 0
-    assert page.locator("#profile").count() == 0
+    picture = picture_of(page, "ice")
+    assert len({path.get("stroke") for path in picture.marks("solid")}) == 2
+    assert len(picture.marks("texts")) == 2
+    assert not picture.marks("bands") and not picture.marks("dots")
+    expect(page.locator("#ice-figure figcaption")).to_contain_text("mean of five or more rows")
+    assert page.locator("#profile, #readout, #row").count() == 0
 
 
 def test_curves_with_gaps_are_drawn_and_the_page_says_where_they_are_not(visit, saved):
@@ -203,3 +206,50 @@ def test_a_wild_row_of_interest_leaves_the_axis_to_the_rest(visit, saved):
     assert max(abs(number_in(label)) for label, _ in picture.ticks("end")) <= 5
     own = X.drop(7).assign(a=lambda t: t.a.clip(*report["a"].grid[[0, -1]]))
     np.testing.assert_allclose(picture.dots("dots")[:, 1], 4 * own.a * own.b + own.c, atol=0.1)
+
+
+def test_after_the_click_the_curves_show_the_findings_move_in_its_units_and_colours(visit, saved):
+    X = uniform(300, "x").assign(plan=["no", "no", "yes"] * 100)
+
+    class Model:
+        classes_ = np.array([0, 1])
+
+        def predict_proba(self, t):
+            chance = expit(np.where(t.plan == "yes", 2, -1) * t.x - 1)
+            return np.column_stack([1 - chance, chance])
+
+    page = visit(saved(icereport.explain(Model(), X, grid=8, features=["x"])))
+    finding = page.locator('[data-test="finding"]').first
+
+    def quoted(picture):
+        values = sorted((text.text, text.get("fill")) for text in picture.marks("texts"))
+        return values, picture.dots("points")[:, 1]
+
+    values, heights = quoted(picture_of(page, finding.locator(".chart.main")))
+    assert len(values) == 4
+    assert all(value in finding.inner_text() for value, _ in values)
+    finding.get_by_role("link").click()
+    curves = picture_of(page, "ice")
+    assert quoted(curves)[0] == values
+    np.testing.assert_allclose(quoted(curves)[1], heights, atol=0.01)
+    for line, path in zip(curves.lines("solid"), curves.marks("solid"), strict=True):
+        assert (line[-1, 1] > line[0, 1]) == (path.get("stroke") == "var(--level-1)")
+    expect(page.locator("#cice-figure figcaption")).to_contain_text("in log-odds")
+
+
+def test_switching_class_keeps_the_feature_in_view(visit, saved, classes):
+    leaders = {label: classes.select(label).ranking["feature"][0] for label in (0, 2, 7)}
+    other = next(label for label, name in leaders.items() if name != leaders[0])
+    page = visit(saved(classes), "#curves")
+    expect(page.locator("#feature-name")).to_have_text(leaders[0])
+    page.select_option("#output", str(other))
+    expect(page.locator("#ice-figure figcaption")).to_contain_text(f"class {other}")
+    expect(page.locator("#feature-name")).to_have_text(leaders[0])
+
+
+def test_a_feature_named_constructor_is_drawn(visit, saved):
+    X = uniform(60, ["constructor", "b"])
+    report = icereport.explain(lambda t: t["constructor"] * t.b, X, grid=4)
+    page = visit(saved(report), "#feature=constructor")
+    assert_drawn(page, "ice", "average", report["constructor"].pdp)
+    show_all(page)

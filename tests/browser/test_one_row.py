@@ -1,7 +1,10 @@
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
+
+import icereport
 
 from browsing import picture_of
 from chart_reading import number_in
@@ -33,7 +36,7 @@ def test_see_all_its_features_opens_that_row_and_not_the_row_of_interest(visit, 
 def test_rows_are_found_by_id_and_sorted_by_prediction(visit, saved, loans):
     model, X, report = loans
     page = visit(saved(report), "#profile")
-    expect(page.locator("#profile")).to_contain_text("200 of 400 rows")
+    expect(page.locator("#profile")).to_contain_text(re.compile(r"2\d\d of 400 rows"))
     page.select_option("#profile-order", "highest")
     options = [
         text.split(" · ") for text in page.locator("#profile-row option").all_text_contents()
@@ -54,8 +57,8 @@ def test_rows_are_found_by_id_and_sorted_by_prediction(visit, saved, loans):
 def test_the_cut_off_the_readout_and_the_smallest_changes_agree_with_the_model(visit, saved, loans):
     model, X, report = loans
     page = visit(saved(report), "#profile&order=lowest")
-    row = int(page.locator("#profile-row option").nth(70).get_attribute("value"))
-    page.select_option("#profile-row", str(row))
+    row = int(page.locator("#profile-row option").nth(70).get_attribute("value")[2:])
+    page.select_option("#profile-row", f"C-{row:04}")
     decision = page.locator('[data-test="decision"]')
     expect(decision).to_contain_text(
         re.compile(rf"C-{row:04}, the model gives .* below the cut-off of 40%")
@@ -68,7 +71,7 @@ def test_the_cut_off_the_readout_and_the_smallest_changes_agree_with_the_model(v
     changes = decision.locator("li").all_text_contents()
     assert changes
     for name, _, label, _, gives in map(str.split, changes):
-        value = report[name].grid[report[name].axis.labels.index(label)]
+        value = number_in(label)
         assert probability() < 0.4 <= probability(**{name: value})
         assert abs(number_in(gives) - probability(**{name: value})) <= 0.005
 
@@ -90,3 +93,41 @@ def test_all_classes_of_one_row_overlay(visit, saved, classes):
     probabilities = picture_of(page, panel(page, "age")).dots("dots")[:, 1]
     assert len(probabilities) == 3
     assert abs(probabilities.sum() - 1) < 0.03
+
+
+@pytest.mark.parametrize("ids", [[f"C {400 - n}" for n in range(400)], range(400, 0, -1)])
+def test_an_id_opens_its_row_by_address_and_by_enter_and_never_another(visit, saved, loans, ids):
+    model, X, _ = loans
+    ids = list(map(str, ids))
+    settings = {"grid": 4, "id_column": "case", "threshold": 0.4, "rows": 30, "pairs": 0}
+    report = icereport.explain(model, X.assign(case=ids), **settings)
+    risks = model.predict_proba(X)[:, 1]
+    first, second = report["amount"].rows[:2]
+    page = visit(saved(report), f"#profile&row={ids[first]}")
+    legend = page.locator("#profile-legend li").first
+    expect(legend).to_have_text(f"{ids[first]} · probability {risks[first]:.1%}")
+
+    def enter(text):
+        page.fill("#profile-find", text)
+        page.keyboard.press("Enter")
+
+    enter(ids[second].lower())
+    expect(legend).to_have_text(f"{ids[second]} · probability {risks[second]:.1%}")
+    listed = {text.split(" · ")[0] for text in page.locator("#row option").all_text_contents()}
+    # As a number, this id is the position of a row that is on the page.
+    sampled = report["amount"].rows[1:]
+    absent = next(ids[400 - row] for row in sampled if ids[400 - row] not in listed)
+    enter(absent)
+    expect(page.locator("#profile-absent")).to_contain_text(absent)
+    expect(page.locator("#decision")).to_be_hidden()
+
+    highest, lowest = page.locator("#profile-extremes dd").all()
+    for shown, expected in [(highest, np.sort(risks)[:-11:-1]), (lowest, np.sort(risks)[:10])]:
+        assert shown.locator(".detail").all_text_contents() == [f"{one:.1%}" for one in expected]
+    highest.locator("a").first.click()
+    expect(legend).to_contain_text(f"probability {risks.max():.1%}")
+    expect(page.locator("#decision")).to_be_visible()
+    page.locator("#curves").scroll_into_view_if_needed()
+    picture = picture_of(page, "ice")
+    assert picture.marks("litDot")
+    assert len(picture.marks("dots")) <= 31  # the other extremes are not drawn with the sample

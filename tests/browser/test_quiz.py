@@ -3,10 +3,14 @@ from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
+from sklearn.tree import DecisionTreeRegressor
 
+import icereport
 from icereport.api.report import Report
 
-from browsing import area_of, eventually, serious_violations
+from browsing import area_of, eventually, picture_of, serious_violations
+
+STORED = "Object.values(localStorage).join()"
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +50,29 @@ def test_the_quiz_stands_alone_and_gives_nothing_away(visit, path):
     assert '"answer"' not in re.sub(
         'data-slot="answer"|"answer"\\)', "", path.read_text(encoding="utf-8")
     )
+
+
+def test_nothing_but_the_quiz_is_laid_out_from_the_first_frame(visit, path, tmp_path):
+    # Without its last script, the page stays as it is first painted.
+    early = tmp_path / "early.html"
+    html = path.read_text(encoding="utf-8")
+    early.write_text(html[: html.index('<script type="application/json"')], encoding="utf-8")
+    page = visit(early, "#lineup")
+    assert page.locator("main > :visible").evaluate_all("all => all.map(one => one.id)") == ["quiz"]
+
+
+def test_a_findings_chart_counts_as_a_look_at_its_partner_too(visit, saved, table):
+    X = table[["age", "size"]]
+    y = X.age * X["size"]
+    settings = {"grid": 5, "lineups": ["age"], "lineup_panels": 2, "refits": 0, "jobs": 1}
+    report = icereport.explain(DecisionTreeRegressor(max_depth=4).fit(X, y), X, y, **settings)
+    page = visit(saved(report), "#findings", viewport={"width": 390, "height": 330})
+    picture_of(page, page.locator('[data-test="finding"] .chart.main').first)
+
+    def were_seen():
+        assert {'"age"', '"size"'} <= set(re.findall(r'"\w+"', page.evaluate(STORED)))
+
+    eventually(were_seen)
 
 
 def test_a_right_answer_by_touch(visit, path, classes):
@@ -98,7 +125,7 @@ def test_a_lucky_hit_is_not_called_evidence_and_a_lighter_learner_is_named(visit
     expect(verdict.locator("p:visible")).to_contain_text("not evidence of an interaction. Its")
 
 
-@pytest.mark.parametrize("look", ["#feature=age", "#pair=age*size", "#profile"])
+@pytest.mark.parametrize("look", ["#feature=age", "#pair=age*size", "#profile", "#ranking"])
 def test_a_hit_after_any_look_at_the_feature_is_not_blind_even_in_a_new_tab(
     look, visit, path, classes
 ):
@@ -109,7 +136,7 @@ def test_a_hit_after_any_look_at_the_feature_is_not_blind_even_in_a_new_tab(
         area_of(page, "pair").scroll_into_view_if_needed()
 
     def was_seen():
-        assert '"age"' in page.evaluate("Object.values(localStorage).join()")
+        assert '"age"' in page.evaluate(STORED)
 
     eventually(was_seen)
     tab = page.context.new_page()

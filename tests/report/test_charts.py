@@ -9,8 +9,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 import icereport
-from icereport.report.charts.axes import fit_ticks, lay_out
+from icereport.report.charts.axes import AxisLayout, fit_ticks, lay_out, lay_out_for
+from icereport.report.charts.claims import claim_plot
+from icereport.report.charts.colours import as_column, colouring, segment_columns
 from icereport.report.charts.definitions import page_specs
+from icereport.report.charts.feature import FeaturePlots
+from icereport.report.charts.pairs import colour_scale, pair_plot
+from icereport.report.words.features import feature_finding
 
 from simulations import ODD_NAMES, odd_model, odd_table, uniform
 from unpacking import page_data
@@ -132,5 +137,63 @@ def test_twenty_features_fit_in_two_and_a_half_megabytes():
     )
     html = icereport.explain(model, X).to_html()
     assert len(html.encode()) <= 2_500_000
-    assert page_data(html)["drawn"] == 200
+    assert page_data(html)["drawn"] >= 200  # with the highest and lowest predictions
     assert "https://" not in json.dumps(page_data(html)["outputs"])
+
+
+@pytest.mark.parametrize("name", ["constructor", "toString", "__proto__"])
+def test_a_name_that_javascript_objects_have_is_drawn_as_feature_partner_and_level(name):
+    X = uniform(60, [name, "b"]).assign(kind=[name, "other"] * 30)
+    report = icereport.explain(lambda t: t[name] * (t.b + (t.kind == name)), X, grid=4)
+    charts = [report.chart(name), report.chart("b"), report.chart("kind", colour_by="kind")]
+    for chart in [*charts, report.profile_chart(0), report.pair_chart(name, "b")]:
+        assert f">{name}<" in drawn(chart)
+
+
+def test_a_level_has_one_colour_in_every_chart():
+    rng = np.random.default_rng(0)
+    X = uniform(600, "x").assign(job=rng.choice(["u", "v", "w"], 600, p=[0.6, 0.3, 0.1]))
+    report = icereport.explain(
+        lambda t: t.x * t.job.map({"u": 1, "v": 1.5, "w": 9}), X, grid=5, segments=["job"]
+    )
+    audit, result, feature = report.audit, report.audit.outputs[0], report["x"]
+    plots = FeaturePlots(feature, result, feature, np.arange(9), axes=audit.axes)
+    expected = dict(colouring(audit.column_by_name["job"]).legend)["w"]
+    for plot in (
+        claim_plot(feature_finding(feature, result, audit).claim, audit.axes),
+        pair_plot(result.pairs[0], result.output, audit.axes),
+        plots.groups(feature.subgroups, ""),
+        plots.by(segment_columns(audit)[0]),
+    ):
+        series = plot.lines["series"]
+        assert series.details[np.ptp(series.curves, axis=1).argmax()]["colour"] == expected
+        assert len({line["colour"] for line in series.details}) == len(series.details)
+
+
+def test_classes_of_whole_numbers_name_the_numbers_that_they_hold():
+    values = np.repeat([0.0, 1, 2, 3, 4, 5, 9], [25, 20, 10, 10, 20, 10, 5])
+    found = colouring(as_column("calls", values))
+    held = {label: set(values[found.codes == code]) for code, (label, _) in enumerate(found.legend)}
+    assert held == {"0": {0}, "1": {1}, "2 to 3": {2, 3}, "4": {4}, "> 4": {5, 9}}
+
+
+def test_no_class_of_a_heat_map_runs_from_a_number_to_itself():
+    scale = colour_scale(np.array([1.9999, 4.5, 7.0001]), around_zero=False)
+    assert [label for label, _ in scale.legend] == [f"{low} to {low + 1}" for low in range(2, 7)]
+    assert scale.colour_of(1.9999) == scale.colour_of(2.5)
+
+
+def test_a_far_value_crowds_a_curve_that_levels_off_but_not_a_straight_one():
+    X = uniform(200, "a").assign(a=np.append(np.linspace(0, 10, 199), 5000))
+    for model, is_spread_out in [(lambda t: t.a.clip(0, 10), True), (lambda t: t.a, False)]:
+        curves = icereport.ice(model, X, grid_range=(0, 1))["a"]
+        layout = lay_out_for(curves.axis, curves.ice)
+        assert (layout.x[-2] > 0.8) == is_spread_out == ("quantile" in layout.title)
+
+
+def test_levels_wrap_before_they_turn_or_are_cut():
+    levels = ["self employed", "retired or unemployed", "civil_servant_grade"]
+    layout = AxisLayout([], [1 / 6, 1 / 2, 5 / 6], levels, nominal=True)
+    ticks = fit_ticks(layout, width=270)
+    assert ticks.angle == 0
+    assert ticks.labels == ["self employed", "retired or\nunemployed", "civil_\nservant_grade"]

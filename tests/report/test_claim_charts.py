@@ -13,7 +13,7 @@ from icereport.report.charts.drawing import pictures, svg_of
 from icereport.report.charts.feature import observed_plot
 from icereport.report.words.features import feature_finding
 
-from chart_reading import Picture
+from chart_reading import Picture, line_colour
 from simulations import noise, odd_model, odd_table, uniform
 
 
@@ -22,11 +22,11 @@ def finding_on(report, name):
 
 
 def drawn(claim):
-    return Picture(svg_of(claim_plot(claim), 230, 132), is_log=claim.unit == "ratio")
+    return Picture(svg_of(claim_plot(claim, {}), 230, 132), is_log=claim.unit == "ratio")
 
 
 def texts_in(picture, layer, colour=None):
-    return [one.text for one in picture.marks(layer) if colour in (None, one.get("fill"))]
+    return [one.text for one in picture.marks(layer) if colour in (None, line_colour(one))]
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ class Classifier:
 def test_each_line_is_its_groups_curve(table, model, scale, curve, written):
     finding = finding_on(icereport.explain(model, table, scale=scale, pairs=0), "x")
     picture = drawn(finding.claim)
-    colours = {label.text: label.get("fill") for label in picture.marks("labels")}
+    colours = {label.text: line_colour(label) for label in picture.marks("labels")}
     assert set(colours) == {"kind = u", "kind = v"}
     strokes = [path.get("stroke") for path in picture.marks("series")]
     lines = dict(zip(strokes, picture.lines("series"), strict=True))
@@ -94,7 +94,7 @@ def test_a_sentence_names_the_largest_move_that_its_chart_draws(seed):
     finding = finding_on(icereport.explain(model, X, grid=30, pairs=0, jobs=1), "x")
     picture = drawn(finding.claim)
     strokes = [path.get("stroke") for path in picture.marks("series")]
-    colours = {label.text: label.get("fill") for label in picture.marks("labels")}
+    colours = {label.text: line_colour(label) for label in picture.marks("labels")}
     said = str(finding.statement)
     for label, colour in colours.items():
         across, y = picture.lines("series")[strokes.index(colour)].T
@@ -180,7 +180,7 @@ def test_names_stay_text_and_nothing_needs_a_style():
     claims = [finding_on(report, name).claim for name in report]
     assert sum(claim is not None for claim in claims) >= 3
     for claim in filter(None, claims):
-        [picture] = pictures([(claim_plot(claim), 330, 0)])
+        [picture] = pictures([(claim_plot(claim, {}), 330, 0)])
         elements = list(ElementTree.fromstring(picture.svg).iter())
         assert any((element.text or "").startswith(claim.feature) for element in elements)
         tags = {element.tag.rpartition("}")[2] for element in elements}

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import icereport
 from icereport.report.charts.colours import palette
 
-from chart_reading import Picture, number_in
+from chart_reading import Picture, line_colour, number_in
 from simulations import empty_quadrant, uniform
 
 
@@ -103,14 +103,14 @@ def test_a_pair_with_levels_is_a_labelled_line_for_each_level(report):
                 slopes[path.get("stroke")] = np.polyfit(
                     picture.values_across(line[:, 0]), line[:, 1], 1
                 )[0]
-    by_label = {label.text: slopes[label.get("fill")] for label in picture.marks("labels")}
+    by_label = {label.text: slopes[line_colour(label)] for label in picture.marks("labels")}
     assert by_label == pytest.approx({"kind = u": 10, "kind = v": 9}, abs=0.1)
 
 
 def test_a_segment_groups_and_colours_the_curves(report, X):
     picture = drawn(report.chart("c", "segments"))
     rises = [line[-1, 1] for line in picture.lines("series")]
-    assert_close(rises, np.ptp(report["c"].grid) * np.array([10, 9]), [0, 20])
+    assert_close(rises, np.ptp(report["c"].grid) * np.array([9, 10]), [0, 20])  # commonest first
     assert {"u (50 rows)", "v (100 rows)"} <= set(picture.texts)
     with pytest.raises(icereport.SettingsError, match="`segments`"):
         icereport.explain(model, X, grid=3, rows=10).chart("c", "segments")

@@ -210,7 +210,7 @@ def test_an_interaction_through_a_blank_is_found_and_drawn():
     X = uniform(100, "ab").assign(a=lambda t: t.a.mask(t.index < 3))
     checked = icereport.check(explain(lambda t: t.a.isna() * t.b, X), additive="a").report
     [result] = checked.checks
-    plot = witness_plot(result.record, checked.audit.outputs[0].output)
+    plot = witness_plot(result.record, checked.audit.outputs[0].output, {})
     assert plot.layout.labels[-1] == "missing"
     assert plot.lines["series"].curves.tolist() == [
         [0, result.witness.b[0]],
@@ -235,7 +235,7 @@ def test_a_witness_is_drawn_and_a_broken_pair_leads_to_its_plot():
     checked = icereport.check(report, increasing="a", forbidden_pairs="a:scheme").report
     assert 'href="#pair=' in checked.to_html().split('id="checks"')[1].split("</section>")[0]
     fall = checked.checks[0]
-    plot = witness_plot(fall.record, checked.audit.outputs[0].output)
+    plot = witness_plot(fall.record, checked.audit.outputs[0].output, {})
     heights = [point["y"] for point in plot.data["points"]]
     assert heights == pytest.approx(list(reversed_in_a_scheme(fall.witness)))
     [curve] = plot.lines["series"].curves

@@ -94,7 +94,7 @@ def test_no_rows_value_is_in_the_files(reports, case):
     assert "Hermitage" not in all_text(reports[1])
     data = page_data(reports[1].to_html())
     [output] = data["outputs"]
-    assert (data["rows"], data["columns"], output["predictions"], output["profiles"]) == (
+    assert (data["rows"], data["columns"], output["predictions"], output["extremes"]) == (
         None,
         [],
         [],

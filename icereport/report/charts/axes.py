@@ -15,6 +15,7 @@ _MISSING_AT = 0.95
 _END_BESIDE_MISSING = 0.84
 _MARGIN = 0.02
 _MOST_TICKS = 6
+_CORNER = 0.2  # of an axis
 _SECONDS_A_DAY = 86_400
 _TIME_STEPS = (  # days a step, pandas frequency, format
     *((seconds / _SECONDS_A_DAY, f"{seconds}s", "%H:%M:%S") for seconds in (1, 5, 15)),
@@ -52,8 +53,9 @@ def lay_out(axis: Axis, has_missing: bool, by_quantile: bool = False) -> AxisLay
         x = (np.arange(count) + 0.5) / count * end
         ticks, labels = x, axis.labels
     elif by_quantile:
-        # The small addition keeps points that no row is near from falling on one another.
-        quantiles = np.cumsum(axis.shares + 1e-4) - axis.shares / 2
+        # Points that no row is near must not fall on one another, nor one value take all the room.
+        shares = np.clip(axis.shares, 0.25 / count, 4 / count)
+        quantiles = np.cumsum(shares) - shares / 2
         x = np.interp(quantiles, quantiles[[0, -1]], [margin, end - margin])
         ticks, labels = _quantile_ticks(axis, x)
         title += ", spaced by quantile"
@@ -76,6 +78,28 @@ def lay_out(axis: Axis, has_missing: bool, by_quantile: bool = False) -> AxisLay
         nominal=axis.nominal,
         bars=[_rounded(bar) for bar in bars],
     )
+
+
+def lay_out_for(axis: Axis, curves: np.ndarray) -> AxisLayout:
+    """The spacing that suits some (n, G) curves, which may have a "missing" position too."""
+    return lay_out(axis, curves.shape[1] > len(axis.grid), is_crowded(axis, curves))
+
+
+def is_crowded(axis: Axis, curves: np.ndarray) -> bool:
+    """
+    Whether a few far values would crowd the grid, and the curves' moves, into a corner.
+
+    A straight line is not crowded however far it runs, and spacing it by quantile would bend it.
+    """
+    points = axis.positions
+    if axis.nominal or len(points) <= _MOST_TICKS:
+        return False
+    steps = int(0.85 * (len(points) - 1))
+    widths = points[steps:] - points[:-steps]
+    first = int(widths.argmin())
+    moves = np.nansum(np.abs(np.diff(curves[:, : len(points)])), axis=0)
+    is_narrow = widths[first] < _CORNER * np.ptp(points)
+    return bool(is_narrow and moves[first : first + steps].sum() > moves.sum() / 2)
 
 
 def axis_title(axis: Axis) -> str:
@@ -198,6 +222,7 @@ def _rounded(bar: Bar) -> Bar:
 _CHARACTER_WIDTH = 6.4  # pixels
 _LINE_HEIGHT = 11
 _MOST_CHARACTERS = 18
+_LONGEST_TURNED = 150  # pixels, of a line of a label that is turned on its side
 # Up to where a line may break. A comparison stays with its value, as in "age", "> 40".
 _WORD = re.compile(r"(?:[<>≤≥=≠] )?(?:[^ _/.]|\.(?=\d))+[ _/.]*|[ _/.]+")
 
@@ -218,16 +243,18 @@ NO_TICKS = Ticks([], [], angle=0, room=6, quoted=[], shifts=[])
 
 
 def fit_ticks(layout: AxisLayout, width: float) -> Ticks:
-    """Levels turn on their side when they do not fit in `width` pixels. Numbers are thinned."""
+    """Levels wrap, or else turn on their side, to fit in `width` pixels. Numbers are thinned."""
     if not layout.ticks:
         return NO_TICKS
-    labels = shortened(layout.labels) if layout.nominal else layout.labels
     pixels = np.array(layout.ticks) * width
-    angle = _angle(pixels, labels) if layout.nominal else 0
+    labels, angle = layout.labels, 0
+    if layout.nominal:
+        labels, angle = _level_labels(labels, pixels, width)
+    more_lines = np.array([label.count("\n") for label in labels])
 
     if angle == 0:
-        widths = [text_width([label]) + 8 for label in labels]
-        room = 22.0
+        widths = [text_width([label]) + (4 if layout.nominal else 8) for label in labels]
+        room = 22.0 + 12 * more_lines.max()
     else:
         sine = abs(np.sin(np.radians(angle)))
         widths = [0.9 * _LINE_HEIGHT / sine] * len(labels)
@@ -236,10 +263,12 @@ def fit_ticks(layout: AxisLayout, width: float) -> Ticks:
     # Quoted ticks are all kept, so their labels move apart where they would overlap.
     quoted, sizes = layout.quoted, np.array(widths)
     centres = pixels.copy()
-    centres[quoted] = spread_apart(pixels[quoted], sizes[quoted] + 2, np.inf)
+    centres[quoted] = spread_apart(pixels[quoted], sizes[quoted], np.inf)
     centres[quoted] -= (centres - pixels)[quoted].sum() / max(len(quoted), 1)
 
     kept = _thinned(centres, sizes, quoted)
+    if angle:
+        centres -= 6 * more_lines  # a turned label's lines stand side by side
     shifts = [round(centres[index] - pixels[index]) for index in kept]
     return Ticks(
         [layout.ticks[index] for index in kept],
@@ -295,7 +324,7 @@ def breaks_a_word(text: str, pixels: float) -> bool:
 
 def text_width(labels: Sequence[str]) -> float:
     """About how many pixels the longest label takes."""
-    return _CHARACTER_WIDTH * max(map(_columns, labels), default=0)
+    return _CHARACTER_WIDTH * max(map(_columns, "\n".join(labels).split("\n")))
 
 
 def shortened(labels: Sequence[str], most: int = _MOST_CHARACTERS) -> list[str]:
@@ -324,11 +353,17 @@ def _columns(label: str) -> int:
     return len(label) + sum(east_asian_width(character) in "WF" for character in label)
 
 
-def _angle(pixels: np.ndarray, labels: Sequence[str]) -> int:
-    gap = np.diff(pixels).min(initial=np.inf)
-    if text_width(labels) + 8 <= gap:
-        return 0
+def _level_labels(labels: list[str], pixels: np.ndarray, width: float) -> tuple[list[str], int]:
+    """The labels with their line breaks, and their angle. They are cut only as a last resort."""
+    gap = np.diff(pixels).min(initial=width)
+    upright = [wrapped(label, gap - 4) for label in labels]
+    if max(map(len, upright)) <= 3 and not any(breaks_a_word(one, gap - 4) for one in labels):
+        return ["\n".join(lines) for lines in upright], 0
+
+    if max(map(len, labels)) > _MOST_CHARACTERS:
+        turned = [wrapped(label, _LONGEST_TURNED) for label in labels]
+        if max(map(len, turned)) * (_LINE_HEIGHT + 2) <= gap:
+            return ["\n".join(lines) for lines in turned], -90
+    labels = shortened(labels)
     first_overhangs = 0.7 * text_width(labels[:1]) > pixels[0] + 44
-    if gap < 20 or first_overhangs:
-        return -90
-    return -45
+    return labels, -90 if gap < 20 or first_overhangs else -45

@@ -1,37 +1,39 @@
-"""Makes the small plot beside a finding, which shows just what its sentence claims."""
+"""Draws what a sentence claims: in a small plot of its own, or marked on the rows' curves."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from icereport.report.charts.axes import AxisLayout, lay_out, round_steps, step_labels
+from icereport.report.charts.axes import AxisLayout, lay_out_for, round_steps, step_labels
+from icereport.report.charts.colours import named_in, rule_colours
 from icereport.report.charts.plot import Plot, Record, given_axis, lines_of, text_at
 from icereport.report.charts.series import with_end_labels
 from icereport.report.words.amounts import probability_texts, ratio_text
 from icereport.report.words.claims import Claim, Line
-from icereport.results.axis import number_text
+from icereport.results.axis import Axis, number_text
+from icereport.results.feature import FeatureResult, Group
 
 _HEIGHT = 120  # pixels
 _VALUE_ROOM = 18  # above and below the lines, for the values that are written there
 _NEAR = 0.2  # of the width: two values that are this close would run together if centred
 _MOST_LEVELS = 12  # such as the months
-_COLOURS = ("level-0", "level-5")  # dark enough for text
 
 
-def claim_plot(claim: Claim) -> Plot:
+def claim_plot(claim: Claim, axes: Mapping[str, Axis]) -> Plot:
     """The sentence's lines in its own unit, with the values that it quotes."""
     claim = _without_crowded_levels(claim)
     layout = _layout(claim)
     curves = [_heights(claim, _with_missing(line)) for line in claim.lines]
-    colours = _COLOURS[: len(claim.lines)]
+    labels = [line.label for line in claim.lines]
+    colours = rule_colours(labels, axes)
     extrapolated = [line.extrapolated for line in claim.lines]
     series = lines_of(curves, len(claim.axis.grid), colours, extrapolated=extrapolated)
 
-    data: dict[str, list[Record]] = {"points": [], "texts": [], "rules": []}
-    for line, colour in zip(claim.lines, colours, strict=True):
-        data["points"] += _dots(claim, line, layout, colour)
-        data["texts"] += _written_values(claim, line, layout, colour)
+    data = quoted_marks(claim, layout, curves, colours)
+    data["rules"] = []
+    for line in claim.lines:
         if line.missing is not None and line.present is not None:
             # "Missing" is set against the mean over the other values.
             y = float(_heights(claim, np.array(line.present)))
@@ -53,9 +55,28 @@ def claim_plot(claim: Claim) -> Plot:
         _vertical_axis(claim),
         caption=claim.caption,
         height=_HEIGHT,
-        shows=(claim.feature,),
+        shows=(claim.feature, *named_in(labels, axes)),
     )
-    return with_end_labels(plot, [line.label for line in claim.lines], _HEIGHT)
+    return with_end_labels(plot, labels, _HEIGHT)
+
+
+def quoted_marks(
+    claim: Claim, layout: AxisLayout, curves: Sequence[np.ndarray], colours: Sequence[str]
+) -> dict[str, list[Record]]:
+    """The sentence's points and values, on a chart where its lines are these `curves`."""
+    data: dict[str, list[Record]] = {"points": [], "texts": []}
+    for line, curve, colour in zip(claim.lines, curves, colours, strict=True):
+        heights = curve.tolist()
+        data["points"] += _dots(line, heights, colour)
+        data["texts"] += _written_values(claim, line, layout, heights, colour)
+    return data
+
+
+def claimed_groups(claim: Claim, feature: FeatureResult) -> list[Group]:
+    """The group that each of a claim's lines is the average of. None, if it is about all rows."""
+    if len(claim.lines) == 1:
+        return []
+    return sorted(feature.contrast, key=lambda group: group.rule != claim.lines[0].label)
 
 
 def _without_crowded_levels(claim: Claim) -> Claim:
@@ -97,7 +118,7 @@ def _heights(claim: Claim, values: np.ndarray) -> np.ndarray:
 def _layout(claim: Claim) -> AxisLayout:
     """The feature's axis, with a tick at each value that the sentence names."""
     axis = claim.axis
-    layout = lay_out(axis, has_missing=any(line.missing is not None for line in claim.lines))
+    layout = lay_out_for(axis, np.array([_with_missing(line) for line in claim.lines]))
     points = sorted({int(point) for line in claim.lines for point in line.marks})
     named = [axis.labels[point] for point in points]
     if not axis.nominal:
@@ -150,29 +171,29 @@ def _round_values(claim: Claim, low: float, high: float) -> tuple[np.ndarray, li
     return values, step_labels(values)
 
 
-def _dots(claim: Claim, line: Line, layout: AxisLayout, colour: str) -> list[Record]:
+def _dots(line: Line, heights: list[float], colour: str) -> list[Record]:
     """A dot at each point that the sentence quotes. It is hollow where the data is lacking."""
-    points = list(line.marks)
+    points = [int(point) for point in line.marks]
     if line.missing is not None:
         points.append(len(line.values))
-    heights = _heights(claim, _with_missing(line)).tolist()
     is_hollow = [*line.extrapolated.tolist(), False]
     return [
-        {"x": layout.x[point], "y": heights[point], "hollow": is_hollow[point], "colour": colour}
+        {"place": point, "y": heights[point], "hollow": is_hollow[point], "colour": colour}
         for point in points
     ]
 
 
-def _written_values(claim: Claim, line: Line, layout: AxisLayout, colour: str) -> list[Record]:
-    heights = _heights(claim, _with_missing(line)).tolist()
-    texts = {point: text for point, text in _value_texts(claim, line).items() if text}
+def _written_values(
+    claim: Claim, line: Line, layout: AxisLayout, heights: list[float], colour: str
+) -> list[Record]:
+    texts = {int(point): text for point, text in _value_texts(claim, line).items() if text}
     across = [layout.x[point] for point in texts]
     records = []
     for point, text in texts.items():
         x = layout.x[point]
         align, dx = _alignment(x, across)
         dy = -11 if _has_room_above(claim, line, point) else 12
-        records.append(text_at(x, heights[point], [text], colour, align, dx, dy))
+        records.append(text_at(x, heights[point], [text], colour, align, dx, dy) | {"place": point})
     return records
 
 

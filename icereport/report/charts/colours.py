@@ -1,9 +1,10 @@
 """The palette, and the colours that a column gives to rows and to groups of rows."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ class Colouring:
 
     codes: np.ndarray  # (n) each row's index in the legend
     legend: list[LegendEntry]
+    title: str  # of the legend
+    shows: tuple[str, ...]  # the features that the classes are made by
 
     def colours_of(self, rows: np.ndarray) -> list[str]:
         """The names of the colours of the rows at these indices."""
@@ -53,7 +56,10 @@ def colouring(column: Column, at_median: bool = False) -> Colouring:
     else:
         codes, labels = _by_quantile(column, present, class_count)
 
-    if column.axis.nominal or len(labels) <= 2:
+    own = colours_of_levels(column.axis)
+    if set(labels) <= set(own):
+        colours = [own[label] for label in labels]
+    elif len(labels) <= 2:
         colours = level_colours(len(labels))
     else:
         colours = _shades(len(labels))
@@ -65,7 +71,60 @@ def colouring(column: Column, at_median: bool = False) -> Colouring:
         if rows.any():
             codes = np.where(rows, len(legend), codes)
             legend.append(entry)
-    return Colouring(codes, legend)
+    return Colouring(codes, legend, column.name, (column.name,))
+
+
+def group_colouring(
+    groups: Sequence[Group], labels: Sequence[str], axes: Mapping[str, Axis]
+) -> Colouring | None:
+    """Rows in the colours of their groups. None if the report does not say who is in which."""
+    members = [group.members for group in groups if group.members is not None]
+    if not members or len(members) < len(groups):
+        return None
+    rules = [group.rule for group in groups]
+    legend = list(zip(labels, rule_colours(rules, axes), strict=True))
+    codes = np.where(np.any(members, axis=0), np.argmax(members, axis=0), len(legend))
+    if (codes == len(legend)).any():
+        legend.append(("the rest", "other"))
+    return Colouring(codes, legend, "", named_in(rules, axes))
+
+
+def colours_of_levels(axis: Axis) -> dict[str, str]:
+    """
+    The one colour that each level has in every chart, by its label. Two numbers count as levels.
+
+    Of more levels than there are colours, the rarest are grey. An amount has no levels.
+    """
+    if not axis.nominal and len(axis.grid) > 2:
+        return {}
+    labels = [axis.label(position) for position in axis.positions]
+    commonest = np.argsort(-axis.shares, kind="stable")[:LEVEL_COLOURS]
+    if len(labels) <= LEVEL_COLOURS:
+        commonest.sort()
+    coloured = zip(commonest, level_colours(len(commonest)), strict=True)
+    return dict.fromkeys(labels, "other") | {labels[index]: colour for index, colour in coloured}
+
+
+def rule_colours(rules: Sequence[str], axes: Mapping[str, Axis]) -> list[str]:
+    """Distinct colours for groups. One that is a single level, as in "job = fixed", has its own."""
+    of_levels = {
+        f"{name} = {label}": colour
+        for name in named_in(rules, axes)
+        for label, colour in colours_of_levels(axes[name]).items()
+    }
+    chosen: dict[int, str] = {}
+    for index, rule in enumerate(rules):
+        colour = of_levels.get(rule.removesuffix(" (or missing)"))
+        if colour is not None and colour not in chosen.values():
+            chosen[index] = colour
+    spare = cycle(one for one in level_colours(LEVEL_COLOURS + 1) if one not in chosen.values())
+    return [chosen.get(index) or next(spare) for index in range(len(rules))]
+
+
+def named_in(rules: Sequence[str], axes: Mapping[str, Axis]) -> tuple[str, ...]:
+    """The features that some groups' rules speak of."""
+    text = f" {' '.join(rules)} "
+    return tuple(name for name in axes if f" {name} " in text)
 
 
 def level_colours(count: int) -> list[str]:
@@ -85,6 +144,9 @@ def segment_columns(audit: Audit) -> list[Column]:
     columns = []
     for segment in audit.segments:
         if segment.codes is None:
+            continue
+        if segment.name in audit.column_by_name and audit.axes[segment.name].nominal:
+            columns.append(audit.column_by_name[segment.name])  # so its levels keep their colours
             continue
         count = len(segment.levels)
         shares = np.bincount(segment.codes, minlength=count) / len(segment.codes)
@@ -126,6 +188,8 @@ def colour_column(
 def _by_value(column: Column, present: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """A class for each of the commonest values. Other rows get the code after the last."""
     distinct, counts = np.unique(present, return_counts=True)
+    if column.axis.nominal:
+        counts = column.axis.shares[distinct.astype(int)]  # by which levels got their colours
     commonest = np.argsort(-counts, kind="stable")[:_MOST_COLOURED_LEVELS]
     shown = np.sort(distinct[commonest])
     is_shown = np.isin(column.values, shown)
@@ -140,7 +204,7 @@ def _by_quantile(column: Column, present: np.ndarray, count: int) -> tuple[np.nd
     if not len(cuts):
         # Most rows have the largest value, so set those apart from the rest.
         cuts = distinct[-2:-1]
-    return np.searchsorted(cuts, column.values), _range_labels(column.axis, cuts)
+    return np.searchsorted(cuts, column.values), _range_labels(column.axis, cuts, distinct)
 
 
 def _shades(count: int) -> list[str]:
@@ -148,12 +212,17 @@ def _shades(count: int) -> list[str]:
     return [f"shade-{step}" for step in steps]
 
 
-def _range_labels(axis: Axis, cuts: np.ndarray) -> list[str]:
+def _range_labels(axis: Axis, cuts: np.ndarray, distinct: np.ndarray) -> list[str]:
+    """Each class holds its upper cut and not its lower. For whole numbers, the labels say so."""
+    is_whole = bool((distinct % 1 == 0).all())
     texts = [axis.label(cut, 3) for cut in cuts]
-    if len(set(texts)) < len(texts) or axis.kind == "integer":
+    if len(set(texts)) < len(texts) or is_whole:
         texts = [axis.label(cut) for cut in cuts]
-    between = [f"{low} to {high}" for low, high in pairwise(texts)]
-    return [f"≤ {texts[0]}", *between, f"> {texts[-1]}"]
+    lows = [axis.label(cut + 1) for cut in cuts] if is_whole else texts
+    ends = zip(lows, texts[1:], strict=False)
+    between = [high if low == high else f"{low} to {high}" for low, high in ends]
+    first = texts[0] if cuts[0] == distinct[0] else f"≤ {texts[0]}"
+    return [first, *between, f"> {texts[-1]}"]
 
 
 def groups_by(feature: FeatureResult, column: Column) -> list[tuple[Group, str]]:

@@ -5,13 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from icereport.report.charts.axes import AxisLayout, lay_out
+from icereport.report.charts.axes import AxisLayout, is_crowded, lay_out
 from icereport.report.charts.colours import Colouring, LegendEntry, colouring, level_colours
 from icereport.report.charts.drawn import rows_to_draw
 from icereport.report.charts.feature import FeaturePlots
 from icereport.report.charts.pairs import pair_plot, two_way_plot
 from icereport.report.charts.plot import Lines, Plot, extent_of, lines_of
-from icereport.report.charts.series import in_order_of_effect, series_plot, sweeps_plot, with_scale
+from icereport.report.charts.series import (
+    in_order_of_effect,
+    in_plain_numbers,
+    series_plot,
+    sweeps_plot,
+    with_scale,
+)
 from icereport.report.words.changes import Subject
 from icereport.report.words.feature_changes import model_name
 from icereport.results.comparison import Changes, FeatureChange, OutputChanges
@@ -46,7 +52,7 @@ def split_plots(changes: Changes, output: OutputChanges, names: Names) -> list[P
         curves = change.curves[place]
         if curves is not None:
             plot = _group_averages(change, curves, groups, predicted.quantity())
-            plot = with_scale(plot, predicted, predicted.scale)
+            plot = in_plain_numbers(plot, predicted, predicted.scale)
             plots.append(replace(plot, title=_title(changes, place), legend_title=partner))
     shared = extent_of(*(plot.values["extent"] for plot in plots), [])
     return [plot.with_values(alsoCover=shared) for plot in plots]
@@ -58,9 +64,11 @@ def difference_plot(changes: Changes, output: OutputChanges, names: Names) -> Pl
     difference = interaction_difference(old, new)
     if difference is None:
         return None
-    quantity = output.results[-1].output.quantity()
-    caption = f"interaction in {quantity}, {changes.names[-1]} less {changes.names[0]}"
-    plot = two_way_plot(difference, difference.interaction, caption, around_zero=True)
+    predicted, axes = output.results[-1].output, changes.audits[-1].axes
+    caption = f"interaction in {predicted.quantity()}, {changes.names[-1]} less {changes.names[0]}"
+    plot = two_way_plot(
+        difference, difference.interaction, caption, predicted, axes, around_zero=True
+    )
     return replace(plot, title="Two-way difference")
 
 
@@ -80,7 +88,7 @@ def _group_averages(
         legend = [("the same for every value", "ink")]
     colours = [colour for _, colour in legend]
     return series_plot(
-        lay_out(change.axis, curves.missing is not None),
+        _layout(change),
         lines_of(means, len(curves.grid), colours, noise=curves.noise),
         anchor=0,
         caption=f"change in {quantity} from {change.name} = {change.axis.labels[0]}",
@@ -94,7 +102,7 @@ def _own_two_way_plots(changes: Changes, output: OutputChanges, names: Names) ->
         result = output.results[place]
         pair = strength_of(result, names).plot
         if pair is not None:
-            plot = pair_plot(pair, result.output.quantity(), interaction_only=True)
+            plot = pair_plot(pair, result.output, changes.audits[-1].axes, interaction_only=True)
             plots.append(replace(plot, title=_title(changes, place)))
     return plots
 
@@ -162,7 +170,7 @@ def overlaid_plots(changes: Changes, output: OutputChanges, change: FeatureChang
     """A feature's average curves and its centred curves, with percent signs where they apply."""
     predicted = output.results[-1].output
     plots = [make(changes, change, predicted.quantity()) for make in (averages_plot, centred_plot)]
-    return [with_scale(plot, predicted, predicted.scale) for plot in plots]
+    return [in_plain_numbers(plot, predicted, predicted.scale) for plot in plots]
 
 
 def finding_plots(changes: Changes, output: OutputChanges, subject: Subject) -> list[Plot]:
@@ -252,4 +260,5 @@ def _averages(changes: Changes, change: FeatureChange) -> Lines:
 
 def _layout(change: FeatureChange) -> AxisLayout:
     has_missing = any(curves.missing is not None for curves in change.curves if curves)
-    return lay_out(change.axis, has_missing)
+    averages = np.array([curves.pdp for curves in change.curves if curves])
+    return lay_out(change.axis, has_missing, is_crowded(change.axis, averages))

@@ -16,6 +16,7 @@ from icereport.report.charts.layers import (
     colour,
     curves,
     expr,
+    heavy,
     layered,
     line,
     many_lines,
@@ -47,11 +48,12 @@ def page_specs() -> dict[str, Spec]:
 
 
 def _curves() -> Spec:
-    """Many rows' thin curves, with their average and one row highlighted."""
+    """Many rows' thin curves, with their average, a sentence's groups and one row highlighted."""
     average = stretch_points(curves("average"), "solid")
     ale = stretch_points(curves("ale", only_if="plot.showAle"), "solid")
+    groups = [stretch_points(curves("series"), part) for part in ("solid", "dashed")]
     level_averages = curves("average", only_if="plot.nominal")
-    halo = {"stroke": colour("paper"), "strokeWidth": 5.5, "opacity": 0.85}
+    halo = {"stroke": colour("paper"), "strokeWidth": heavy(6), "opacity": 0.85}
     return _with_second_axis(
         *layers.fitted_axes(tick_count=5),
         layers.shading(),
@@ -62,9 +64,15 @@ def _curves() -> Spec:
         line("halo", average, **halo),
         line("aleHalo", ale, **halo),
         line("ale", ale, strokeWidth=2.2, strokeDash=[5, 3]),
-        line("average", average, strokeWidth=2.2),
+        line("average", average, strokeWidth=heavy(2.2)),
         layers.point_dots("levelAverages", level_averages, "solid", size=70, opacity=1),
+        line("seriesHalo", groups[0], **halo),
+        line("seriesDashedHalo", groups[1], **halo),
+        line("seriesDashed", groups[1], strokeWidth=heavy(3), strokeDash=[6, 3]),
+        line("series", groups[0], strokeWidth=heavy(3.2)),
         *layers.cut_off(),
+        layers.points(),
+        *layers.texts(halo=True, fontWeight="bold"),
         *_highlighted_row(),
     )
 
@@ -103,7 +111,7 @@ def _lines() -> Spec:
     dodged = layers.dodged(curves("series"))
     levels = dodged.where(as_dots)
     level_dot = {"size": 26, "strokeWidth": 1, "opacity": 0.85}
-    return layered(
+    return _with_second_axis(
         *layers.fitted_axes(tick_count=4),
         layers.shading(),
         layers.bands(),
@@ -114,7 +122,7 @@ def _lines() -> Spec:
         layers.intervals(),
         layers.covered_lines(solid),
         line("seriesDashed", dashed, strokeWidth=1.6, strokeDash=[3, 4], opacity=0.7),
-        line("series", solid, strokeWidth=2.2),
+        line("series", solid, strokeWidth=heavy(2.2)),
         layers.point_dots("levels", levels, "solid", **level_dot),
         layers.point_dots("hollowLevels", levels, "dashed", **level_dot),
         layers.own_dots("dots", dodged, size=95, strokeWidth=1, opacity=0.85),

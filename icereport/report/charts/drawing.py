@@ -63,7 +63,9 @@ def for_paper(plot: Plot) -> Plot:
     parts = [plot.caption]
     if plot.values.get("labelCutOff", True):
         parts += [f"red dashes: {record['label']}" for record in plot.data.get("cutOff", [])]
-    if plot.data.get("shading") and plot.kind == "curves":
+    if "series" in plot.lines and plot.kind == "curves":
+        parts.append("heavy lines in colour: the groups’ averages")
+    if plot.strip is not None and plot.strip.data.get("shading"):
         parts.append("shaded: where the slopes differ most")
     if plot.strip is not None:
         parts.append(f"below: {plot.strip.caption.replace('Where', 'where')}")

@@ -1,26 +1,43 @@
 """Makes the plots of one feature: its curves, their slopes and groups, and what happened."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from icereport.report.charts.axes import AxisLayout, lay_out, places, round_steps
-from icereport.report.charts.colours import colouring, groups_by, level_colours
+from icereport.report.charts.axes import (
+    AxisLayout,
+    is_crowded,
+    lay_out,
+    lay_out_for,
+    places,
+    round_steps,
+)
+from icereport.report.charts.claims import claimed_groups, quoted_marks
+from icereport.report.charts.colours import (
+    Colouring,
+    colouring,
+    group_colouring,
+    groups_by,
+    named_in,
+    rule_colours,
+)
 from icereport.report.charts.plot import Lines, Plot, Record, band, centred, extent_of, lines_of
 from icereport.report.charts.series import (
-    ROOM_FOR_SECOND_AXIS,
+    in_plain_numbers,
     is_probability,
     second_axis,
     series_plot,
     with_scale,
+    with_second_axis,
 )
+from icereport.report.words.claims import Claim
 from icereport.report.words.outcomes import mean_quantity
 from icereport.report.words.sentence import counted
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.axis import Column, number_text
+from icereport.results.axis import Axis, Column, number_text
 from icereport.results.curves import Curves
 from icereport.results.feature import FeatureResult, Group
 from icereport.results.profiles import Sweep
@@ -39,12 +56,15 @@ class FeaturePlots:
     own: Column | None = None  # the rows' values of the feature, for the dots
     colour: Column | None = None
     extra: Sequence[Sweep | None] = ()  # rows from outside the sample; None if one has no curve
+    unasked: int = 0  # the last so many of those are drawn only when the reader picks one
     threshold: float | None = None  # a decision's cut-off on the response
+    claim: Claim | None = None  # what the feature's sentence says
+    axes: Mapping[str, Axis] = field(default_factory=dict)  # by which levels have their colours
 
     @cached_property
     def layout(self) -> AxisLayout:
-        """The horizontal axis, spaced by value."""
-        return lay_out(self.feature.axis, self.feature.missing is not None)
+        """The horizontal axis, which all of a feature's plots share."""
+        return lay_out_for(self.feature.axis, self.feature.with_missing)
 
     @property
     def quantity(self) -> str:
@@ -61,23 +81,49 @@ class FeaturePlots:
         """The grid point that curves are centred on: the first of those with the fewest gaps."""
         return int(np.isnan(self.feature.ice).sum(axis=0).argmin())
 
-    def ice(self) -> Plot:
-        """Each row's curve. Without row values, a band stands in for the curves' levels."""
-        summary = self.curves.summary
-        if summary is None:
-            plot = self._curves_plot(self._levels, "ICE", self.quantity)
-            extent = self._extent(self._levels)
-        else:
-            averages = {name: lines for name, lines in self._levels.items() if name != "rows"}
-            caption = f"{self.quantity}: the average, and the middle 80% of rows"
-            plot = self._curves_plot(averages, "ICE", caption)
-            low, high = summary.deciles
-            plot = replace(plot, data={"bands": [band(low, high, "accent")]})
-            extent = extent_of(self._extent(averages), summary.deciles)
+    @cached_property
+    def colouring(self) -> Colouring | None:
+        """The rows' colours: by the column `colour`, or else by the groups of the `claim`."""
+        if self.colour is not None:
+            return colouring(self.colour)
+        if self.claim is None:
+            return None
+        groups = claimed_groups(self.claim, self.feature)
+        labels = [line.label for line in self.claim.lines]
+        return group_colouring(groups, labels, self.axes)
 
+    def on_scale(self, scale: str) -> "FeaturePlots":
+        """The same plots on the feature's other scale, if that is the one named."""
+        other = self.feature.other_scale
+        return replace(self, curves=other if other and other.scale == scale else self.feature)
+
+    def ice(self) -> Plot:
+        """Each row's curve, with what the `claim` says marked on it, if that is on this scale."""
+        lines, data, caption = dict(self._levels), {}, self.quantity
+        summary = self.curves.summary
+        heights = []
+        if summary is not None and not summary.pooled:
+            # A private report of an earlier format kept the curves' shapes, but not their levels.
+            del lines["rows"]
+            caption += ": the average, and the middle 80% of rows"
+            data["bands"] = [band(summary.deciles[0], summary.deciles[1], "other")]
+            heights.append(summary.deciles)
+        if self.claim is not None and self.claim.scale == self.curves.scale:
+            series = self._claimed_lines(self.claim)
+            colours = [details["colour"] for details in series.details]
+            data |= quoted_marks(self.claim, self.layout, list(series.curves), colours)
+            if len(colours) > 1:
+                lines["series"] = series
+
+        plot = replace(self._curves_plot(lines, "ICE", caption), data=data)
+        if "series" in lines and self.claim is not None:
+            labels = [line.label for line in self.claim.lines]
+            plot = replace(plot, legend=plot.legend or list(zip(labels, colours, strict=True)))
+            plot = plot.with_values(lineOpacity=round(0.7 * plot.values["lineOpacity"], 2))
+        plot = plot.with_values(extent=extent_of(self._extent(lines), *heights))
         output, scale = self.result.output, self.curves.scale
-        plot = with_scale(plot.with_values(extent=extent), output, scale, self.threshold)
-        return _with_second_axis(plot, second_axis(output, scale, of_changes=False))
+        plot = with_scale(plot, output, scale, self.threshold)
+        return with_second_axis(plot, second_axis(output, scale, of_changes=False))
 
     def centred(self, anchor: float | None = None, anchor_label: str | None = None) -> Plot:
         """The curves, each moved so that it is zero at the place `anchor`."""
@@ -95,7 +141,7 @@ class FeaturePlots:
         if axis is None and whole and not plot.values["percent"]:
             axis = ("share", f"as a share of {owner} range")
             plot = plot.with_values(range=whole)
-        return _with_second_axis(plot, axis)
+        return with_second_axis(plot, axis)
 
     def derivative(self) -> Plot:
         """Each row's slope, over a strip that shows how much the slopes differ."""
@@ -130,7 +176,9 @@ class FeaturePlots:
         series = lines_of([self.feature.pdp, self.feature.ale.values], self._grid_size, colours)
         legend = list(zip(["average curve", "ALE"], colours, strict=True))
         title = "Accumulated local effects"
-        return series_plot(self.layout, series, title=title, caption=self.quantity, legend=legend)
+        plot = series_plot(self.layout, series, title=title, caption=self.quantity, legend=legend)
+        plot = replace(plot, shows=(self.feature.name,))
+        return in_plain_numbers(plot, self.result.output, self.feature.scale)
 
     def groups(
         self,
@@ -143,7 +191,8 @@ class FeaturePlots:
         """The average curve of each group, centred at `anchor`, and dashed far from the data."""
         if anchor is None:
             anchor = self.usual_anchor
-        colours = colours or level_colours(len(groups))
+        rules = [group.rule for group in groups]
+        colours = colours or rule_colours(rules, self.axes)
         shown: Curves = self.feature
         means = [group.mean for group in groups]
         other_means = [group.other_mean for group in groups if group.other_mean is not None]
@@ -158,21 +207,37 @@ class FeaturePlots:
             labels.append(f"{group.rule} ({details})")
         extrapolated = [~group.near_data for group in groups]
         plot = series_plot(
-            lay_out(self.feature.axis, has_missing=False),
+            lay_out_for(self.feature.axis, self.feature.ice),
             lines_of(means, self._grid_size, colours, extrapolated=extrapolated, noise=shown.noise),
             anchor=anchor,
             title=title,
             caption=f"mean {self._change_text(shown.scale, anchor, anchor_label)}",
             legend=list(zip(labels, colours, strict=True)),
         )
-        return with_scale(plot, self.result.output, shown.scale)
+        plot = replace(plot, shows=(self.feature.name, *named_in(rules, self.axes)))
+        return in_plain_numbers(plot, self.result.output, shown.scale)
 
     def by(
         self, column: Column, anchor: float | None = None, anchor_label: str | None = None
     ) -> Plot:
         """The average curve of each of a column's levels, in the colours that it gives the rows."""
         groups, colours = zip(*groups_by(self.feature, column), strict=True)
-        return self.groups(groups, f"Groups by {column.name}", anchor, anchor_label, colours)
+        plot = self.groups(groups, f"Groups by {column.name}", anchor, anchor_label, colours)
+        return replace(plot, shows=(self.feature.name, column.name))
+
+    def _claimed_lines(self, claim: Claim) -> Lines:
+        """The average curves that a claim speaks of, on this scale."""
+        groups = claimed_groups(claim, self.feature)
+        if not groups:
+            return self._levels["average"]
+        on_own_scale = self.curves is self.feature
+        means = [
+            one.mean if on_own_scale or one.other_mean is None else one.other_mean for one in groups
+        ]
+        colours = rule_colours([group.rule for group in groups], self.axes)
+        extrapolated = [line.extrapolated for line in claim.lines]
+        noise = self.curves.noise
+        return lines_of(means, self._grid_size, colours, extrapolated=extrapolated, noise=noise)
 
     @property
     def _grid_size(self) -> int:
@@ -234,8 +299,8 @@ class FeaturePlots:
 
     def _row_lines(self, curves: np.ndarray, noise: float) -> Lines:
         colours: str | list[str] = "curve"
-        if self.colour is not None:
-            colours = colouring(self.colour).colours_of(self.drawn) + ["other"] * len(self.extra)
+        if self.colouring is not None:
+            colours = self.colouring.colours_of(self.drawn) + ["other"] * len(self.extra)
         own = None
         if self.own is not None:
             own = places(self.feature.axis, self.own.values[self.drawn])
@@ -257,10 +322,11 @@ class FeaturePlots:
 
     @cached_property
     def _far_extra_rows(self) -> list[int]:
-        """The sample has no wild rows, but a row of interest can be one."""
+        """The sample has no outliers, but a row of interest can be one."""
         low, high = extent_of(self.curves.with_missing[self.drawn])
         reach = _FAR * ((high - low) or abs(high) or np.inf)
         is_far = (self._extra_curves < low - reach) | (self._extra_curves > high + reach)
+        is_far[len(is_far) - self.unasked :] = True
         return np.flatnonzero(is_far.any(axis=1)).tolist()
 
     def _curves_plot(self, lines: dict[str, Lines], title: str, caption: str) -> Plot:
@@ -273,10 +339,11 @@ class FeaturePlots:
             title=title,
             caption=caption,
             strip=self._distribution,
+            shows=(self.feature.name,),
         )
-        if self.colour is None:
+        if self.colouring is None:
             return plot
-        return replace(plot, legend=colouring(self.colour).legend, legend_title=self.colour.name)
+        return replace(plot, legend=self.colouring.legend, legend_title=self.colouring.title)
 
     def _extent(self, lines: dict[str, Lines], anchor: float | None = None) -> list[float]:
         heights = [one.drawn_curves for one in lines.values()]
@@ -317,14 +384,6 @@ def distribution_strip(layout: AxisLayout) -> Plot:
     return Plot("strip", layout, data={"bars": bars}, values=values, caption="Where the rows lie")
 
 
-def _with_second_axis(plot: Plot, axis: tuple[str, str] | None) -> Plot:
-    if axis is None:
-        return plot
-    key, words = axis
-    plot = replace(plot, caption=f"{plot.caption}; right: {words}")
-    return plot.with_values(secondAxis=key, right=ROOM_FOR_SECOND_AXIS)
-
-
 def _top_tick(top: float) -> float:
     """A round number not far below `top`."""
     if not top:
@@ -356,7 +415,7 @@ def observed_plot(result: OutputResult, name: str, audit: Audit | None = None) -
 
     # The axis is that of the feature's other charts, with a point for each bin.
     has_missing = bool(np.isnan(observed.positions[-1]))
-    whole = lay_out(axis, has_missing)
+    whole = lay_out(axis, has_missing, is_crowded(axis, result.with_curves[name].ice))
     x = np.interp(places(axis, observed.positions), np.arange(len(whole.x)), whole.x)
     layout = replace(whole, x=x.round(5).tolist())
 

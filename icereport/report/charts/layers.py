@@ -24,6 +24,8 @@ _COMPUTED_PARAMETERS = {
     "plot_margin": "plot.yTicks ? 0 : span(plot_extent) > 1e-10 * plot_size "
     "? 0.04 * span(plot_extent) : (0.1 * plot_size || 1)",
     "plot_domain": "[plot_extent[0] - plot_margin, plot_extent[1] + plot_margin]",
+    # Heavy lines get thinner where they zigzag between many levels, or they would make a blob.
+    "plot_weight": "plot.nominal ? clamp(plot.width / length(plot.x) / 22, 0.4, 1) : 1",
 }
 
 # The first of these conditions that holds gives the label of a tick on a fitted axis.
@@ -84,6 +86,10 @@ class Records:
         """With `paint`, the value of the colour that each one names."""
         return self.calculate(paint="palette[datum.colour]")
 
+    def inked(self) -> "Records":
+        """The same for text, which needs a darker shade of the lighter colours."""
+        return self.calculate(paint="palette[datum.colour + '-text'] || palette[datum.colour]")
+
     def draw(self, name: str, mark: str, encoding: Spec, **style: Any) -> Spec:
         """A layer of marks. In the SVG, they have a class that starts `plot_<name>Layer`."""
         return {
@@ -108,6 +114,11 @@ def once() -> Records:
 def expr(expression: str) -> Spec:
     """A property that Vega works out as it draws."""
     return {"expr": expression}
+
+
+def heavy(pixels: float) -> Spec:
+    """The width of a heavy line."""
+    return expr(f"{pixels} * plot_weight")
 
 
 def colour(name: str) -> Spec:
@@ -151,6 +162,7 @@ def config() -> Spec:
         "labelColor": colour("muted"),
         "labelFontSize": 11,
         "labelLimit": 0,
+        "labelLineHeight": 12,
         "labelPadding": 5,
         "labelOverlap": False,
         "title": None,
@@ -220,7 +232,7 @@ def _axes(vertical: Spec) -> list[Spec]:
 def _labelled_axis(values: str, labels: str) -> Spec:
     return {
         "values": expr(values),
-        "labelExpr": f"{labels}[indexof({values}, datum.value)]",
+        "labelExpr": f"split({labels}[indexof({values}, datum.value)], '\\n')",
         "tickCount": 1000,  # or else Vega drops some of a long list
     }
 
@@ -325,7 +337,7 @@ def own_dots(name: str, records: Records, **style: Any) -> Spec:
     return dots(name, placed, **style)
 
 
-def point_dots(name: str, records: Records, stretches: str, **style: Any) -> Spec:
+def point_dots(name: str, records: Records, stretches: str, size: float, **style: Any) -> Spec:
     """A dot at each grid point of the "solid" or "dashed" stretches. Dashed ones are hollow."""
     placed = (
         _each_stretch(records, stretches)
@@ -337,7 +349,9 @@ def point_dots(name: str, records: Records, stretches: str, **style: Any) -> Spe
             hollow="true" if stretches == "dashed" else "false",
         )
     )
-    return dots(name, placed, **style)
+    # Among many levels they shrink, so that they do not run together.
+    fitting = expr(f"min({size}, pow(0.6 * plot.width / length(plot.x), 2))")
+    return dots(name, placed, size=fitting, **style)
 
 
 def dots(name: str, placed: Records, **style: Any) -> Spec:
@@ -418,14 +432,14 @@ def rules() -> Spec:
 def points() -> Spec:
     """A dot at each record's `x` and `y`."""
     style = {"size": 42, "strokeWidth": 1.4, "opacity": 1, "cursor": _LINK_CURSOR}
-    return dots("points", source("points").painted(), **style)
+    return dots("points", _placed("points").painted(), **style)
 
 
 def texts(halo: bool = False, **style: Any) -> list[Spec]:
     """Each record's lines of `text`, with its `align`, `dx` and `dy` pixels from `x` and `y`."""
     style |= {"text": expr("datum.text"), "align": expr("datum.align"), "cursor": _LINK_CURSOR}
     style |= {"dx": expr("datum.dx"), "dy": expr("datum.dy - 6 * (length(datum.text) - 1)")}
-    both = _on_halo("texts", source("texts").painted(), X | Y, lineHeight=12, **style)
+    both = _on_halo("texts", _placed("texts").inked(), X | Y, lineHeight=12, **style)
     return both if halo else both[1:]
 
 
@@ -433,11 +447,16 @@ def end_labels() -> Spec:
     """Each record's lines of `text` to the right of the chart, centred on the height `y`."""
     place = {"x": "width", "dx": 7, "dy": expr("-6.5 * (length(datum.text) - 1)"), "align": "left"}
     font = {"fontSize": 12, "fontWeight": 600, "lineHeight": 13}
-    labels = source("labels").painted()
+    labels = source("labels").inked()
     return labels.draw("labels", "text", Y | FILL, text=expr("datum.text"), **place, **font)
 
 
 _LINK_CURSOR = expr("datum.link ? 'pointer' : null")  # the page follows a record's `link`
+
+
+def _placed(name: str) -> Records:
+    """Records that give `x`, or else a `place` on the grid, which moves with the grid's spacing."""
+    return source(name).calculate(x="isValid(datum.place) ? plot.x[datum.place] : datum.x")
 
 
 def _on_halo(name: str, records: Records, encoding: Spec, **style: Any) -> list[Spec]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from icereport.maths.slopes import choose_smoothing, slopes
 from icereport.maths.spread import shapes
-from icereport.report.charts.axes import lay_out
+from icereport.report.charts.axes import lay_out_for
 from icereport.report.charts.colours import LegendEntry, colouring
 from icereport.report.charts.plot import Plot, extent_of, lines_of
 from icereport.report.words.sentence import counted
@@ -35,8 +35,8 @@ def shown_lineups(audit: Audit) -> list[tuple[OutputResult, Lineup]]:
 
 def lineup_plots(lineup: Lineup) -> list[Plot]:
     """The panels in order, titled with their numbers from 1. Nothing in them marks the real one."""
-    layout = lay_out(lineup.axis, has_missing=False)
     panels, noise = lineup_curves(lineup)
+    layout = lay_out_for(lineup.axis, np.vstack(list(lineup.panels)))
     colours: str | list[str] = "curve"
     legend: list[LegendEntry] = []
     legend_title = ""

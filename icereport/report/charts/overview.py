@@ -3,7 +3,13 @@
 import numpy as np
 
 from icereport.maths.grids import spread_out
-from icereport.report.charts.axes import AxisLayout, lay_out, round_steps, shortened, step_labels
+from icereport.report.charts.axes import (
+    AxisLayout,
+    lay_out_for,
+    round_steps,
+    shortened,
+    step_labels,
+)
 from icereport.report.charts.drawn import rows_to_draw
 from icereport.report.charts.plot import Plot, Record, extent_of, given_axis, lines_of
 from icereport.results.audit import OutputResult
@@ -55,7 +61,7 @@ def sparkline_plot(feature: FeatureResult, seed: int) -> Plot:
     heights = 50 + 0 * shapes
     if high > low:
         heights = np.round(100 * (shapes - low) / (high - low))
-    x = np.array(lay_out(feature.axis, has_missing=False).x)[points]
+    x = np.array(lay_out_for(feature.axis, feature.ice).x)[points]
     return Plot(
         "spark",
         AxisLayout(np.interp(x, x[[0, -1]], [0, 1]).round(3).tolist(), [], []),

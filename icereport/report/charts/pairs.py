@@ -1,24 +1,32 @@
 """Makes the two-way plot of a pair: a heat map, or lines if a feature has levels or two values."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from contourpy import contour_generator
+from scipy.special import expit
 
 from icereport.report.charts.axes import (
     AxisLayout,
     axis_title,
-    lay_out,
+    lay_out_for,
     round_step_above,
     round_steps,
     step_labels,
 )
-from icereport.report.charts.colours import HEAT_STEPS, LegendEntry, level_colours
+from icereport.report.charts.colours import HEAT_STEPS, LegendEntry, colours_of_levels
 from icereport.report.charts.plot import Plot, Record, extent_of, given_axis, lines_of
-from icereport.report.charts.series import series_plot, with_end_labels
+from icereport.report.charts.series import (
+    in_plain_numbers,
+    is_probability,
+    series_plot,
+    with_end_labels,
+)
 from icereport.results.axis import Axis, number_text
+from icereport.results.output import Output
 from icereport.results.pairs import Pair
 
 _MIDDLE = HEAT_STEPS // 2
@@ -45,13 +53,13 @@ class ColourScale:
         return list(zip(ranges or self.bounds, self.colours, strict=True))
 
 
-def colour_scale(values: np.ndarray, around_zero: bool) -> ColourScale:
+def colour_scale(values: np.ndarray, around_zero: bool, unit: str = "") -> ColourScale:
     """Classes that cover just the range of `values`. With `around_zero`, zero has no colour."""
     palette = "diverge" if around_zero else "heat"
     low, high = extent_of(values)
     size = max(abs(low), abs(high))
     if high - low <= 1e-12 * size:
-        return ColourScale(np.array([]), [f"{palette}-{_MIDDLE}"], [number_text(low)])
+        return ColourScale(np.array([]), [f"{palette}-{_MIDDLE}"], [number_text(low) + unit])
 
     if around_zero:
         # Zero is in the middle of the neutral class, and the two sides have steps of one size.
@@ -66,7 +74,13 @@ def colour_scale(values: np.ndarray, around_zero: bool) -> ColourScale:
 
     digits = 3 + max(0, int(np.log10(size / (high - low))))
     bounds = [number_text(low, digits), *step_labels(levels), number_text(high, digits)]
-    return ColourScale(levels, [f"{palette}-{step}" for step in steps], bounds)
+    colours = [f"{palette}-{step}" for step in steps]
+    # A class too narrow for its ends to read differently, such as "2 to 2", joins its neighbour.
+    if len(levels) and number_text(levels[0], digits) == bounds[0]:
+        levels, colours, bounds = levels[1:], colours[1:], bounds[1:]
+    if len(levels) and number_text(levels[-1], digits) == bounds[-1]:
+        levels, colours, bounds = levels[:-1], colours[:-1], bounds[:-1]
+    return ColourScale(levels, colours, [bound + unit for bound in bounds])
 
 
 def contours(values: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
@@ -82,21 +96,51 @@ _TITLE = "Two-way partial dependence"
 _MOST_NUMERIC_LABELS = 8
 
 
-def pair_plot(pair: Pair, quantity: str, interaction_only: bool = False) -> Plot:
+def pair_plot(
+    pair: Pair, output: Output, axes: Mapping[str, Axis], interaction_only: bool = False
+) -> Plot:
     """The average prediction over two features, or only what their interaction adds to it."""
+    quantity = output.quantity()
     if interaction_only:
         caption = f"{quantity}, less both features’ separate effects"
-        return two_way_plot(pair, pair.interaction, caption, around_zero=True)
-    return two_way_plot(pair, pair.dependence, f"average {quantity}", around_zero=False)
+        return two_way_plot(pair, pair.interaction, caption, output, axes, around_zero=True)
+    if output.scale == "logodds" and _line_side(pair) is None:
+        # Colours have no second axis, so they are given as probabilities in the first place.
+        caption = f"{output.quantity('response')}, at the average log-odds"
+        return _heat_map(pair, expit(pair.dependence), caption, around_zero=False, percent=True)
+    return two_way_plot(pair, pair.dependence, f"average {quantity}", output, axes)
 
 
-def two_way_plot(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -> Plot:
+def two_way_plot(
+    pair: Pair,
+    values: np.ndarray,
+    caption: str,
+    output: Output,
+    axes: Mapping[str, Axis],
+    around_zero: bool = False,
+) -> Plot:
     """Any `values` (A, B) over a pair's cells. `around_zero` is for those whose sign matters."""
     line_side = _line_side(pair)
     if line_side is None:
-        return _heat_map(pair, values, caption, around_zero)
-    plot = replace(_lines(pair, values, line_side, caption), shows=pair.names)
-    return plot.with_values(zero=around_zero, lineSide=line_side, hasCursor=True)
+        return _heat_map(pair, values, caption, around_zero, is_probability(output, output.scale))
+
+    across, by = pair.axes[1 - line_side], pair.axes[line_side]
+    curves = np.moveaxis(values, line_side, 0)
+    counts = np.moveaxis(pair.counts, line_side, 0)
+    labels = cell_labels(pair, line_side)
+    own = colours_of_levels(axes.get(by.name, by)) or colours_of_levels(by)
+    colours = [own.get(by.label(position), "other") for position in by.positions]
+    colours = [*colours, "absent"][: len(curves)]
+
+    grid_size = len(across.grid)
+    series = lines_of(curves, grid_size, colours, extrapolated=counts[:, :grid_size] == 0)
+    layout = lay_out_for(across, curves)
+    plot = series_plot(layout, series, title=_TITLE, caption=f"{caption}, by {by.name}")
+    plot = plot.with_values(zero=around_zero, lineSide=line_side, hasCursor=True)
+    plot = in_plain_numbers(replace(plot, shows=pair.names), output, output.scale)
+    if len(labels) <= 4:
+        return with_end_labels(plot, [f"{by.name} = {label}" for label in labels], PAIR_HEIGHT)
+    return with_end_labels(replace(plot, legend_title=by.name), labels, PAIR_HEIGHT)
 
 
 def cell_labels(pair: Pair, side: int) -> list[str]:
@@ -116,25 +160,13 @@ def _line_side(pair: Pair) -> int | None:
     return min(sides, key=lambda side: pair.counts.shape[side], default=None)
 
 
-def _lines(pair: Pair, values: np.ndarray, line_side: int, caption: str) -> Plot:
-    across, by = pair.axes[1 - line_side], pair.axes[line_side]
-    curves = np.moveaxis(values, line_side, 0)
-    counts = np.moveaxis(pair.counts, line_side, 0)
-    grid_size = len(across.grid)
-    colours = level_colours(len(curves))
-    series = lines_of(curves, grid_size, colours, extrapolated=counts[:, :grid_size] == 0)
-    layout = lay_out(across, has_missing=curves.shape[1] > grid_size)
-    plot = series_plot(layout, series, title=_TITLE, caption=f"{caption}, by {by.name}")
-
-    labels = cell_labels(pair, line_side)
-    if len(labels) <= 4:
-        return with_end_labels(plot, [f"{by.name} = {label}" for label in labels], PAIR_HEIGHT)
-    return with_end_labels(replace(plot, legend_title=by.name), labels, PAIR_HEIGHT)
-
-
-def _heat_map(pair: Pair, values: np.ndarray, caption: str, around_zero: bool) -> Plot:
+def _heat_map(
+    pair: Pair, values: np.ndarray, caption: str, around_zero: bool, percent: bool
+) -> Plot:
     columns, rows = pair.counts.shape
-    scale = colour_scale(values, around_zero)
+    if percent:
+        values = 100 * values
+    scale = colour_scale(values, around_zero, "%" if percent else "")
     cells = []
     for index, (across, up) in enumerate(np.ndindex(columns, rows)):
         place = {"row": index, "across": across, "up": up}

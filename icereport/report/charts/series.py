@@ -10,7 +10,7 @@ from scipy.special import logit, ndtri
 from icereport.report.charts.axes import (
     AxisLayout,
     breaks_a_word,
-    lay_out,
+    lay_out_for,
     places,
     spread_apart,
     text_width,
@@ -26,6 +26,7 @@ from icereport.results.profiles import Sweep
 _LABEL_LINE_HEIGHT = 13  # pixels
 _LABEL_WIDTH = 104
 _MOST_LABEL_LINES = 3
+_ROOM_FOR_SECOND_AXIS = 56  # pixels
 
 
 def series_plot(
@@ -64,7 +65,8 @@ def with_end_labels(plot: Plot, labels: Sequence[str], height: int) -> Plot:
     texts = [wrapped(label, _LABEL_WIDTH) for label in labels]
     sizes = np.array([len(text) * _LABEL_LINE_HEIGHT + 2 for text in texts])
     is_broken = any(breaks_a_word(label, _LABEL_WIDTH) for label in labels)
-    if is_broken or max(map(len, texts)) > _MOST_LABEL_LINES or sizes.sum() > height:
+    has_no_room = plot.values.get("secondAxis") or is_broken
+    if has_no_room or max(map(len, texts)) > _MOST_LABEL_LINES or sizes.sum() > height:
         colours = [details["colour"] for details in series.details]
         return replace(plot, legend=list(zip(labels, colours, strict=True)))
 
@@ -91,9 +93,6 @@ def _last_finite(curve: np.ndarray, default: float) -> float:
     return float(finite[-1]) if finite.size else default
 
 
-ROOM_FOR_SECOND_AXIS = 56  # pixels
-
-
 def is_probability(output: Output, scale: str) -> bool:
     """Whether heights on this scale are probabilities, which are written in percent."""
     return output.is_class and scale == "response"
@@ -114,6 +113,21 @@ def second_axis(output: Output, scale: str, of_changes: bool) -> tuple[str, str]
     if of_changes:
         return "factor", "what the prediction is multiplied by"
     return "exp", "the prediction itself"
+
+
+def with_second_axis(plot: Plot, axis: tuple[str, str] | None) -> Plot:
+    """A plot with an axis on its right, given as `second_axis` gives it."""
+    if axis is None:
+        return plot
+    key, words = axis
+    plot = replace(plot, caption=f"{plot.caption}; right: {words}")
+    return plot.with_values(secondAxis=key, right=_ROOM_FOR_SECOND_AXIS)
+
+
+def in_plain_numbers(plot: Plot, output: Output, scale: str) -> Plot:
+    """`with_scale`, and a second axis that reads log-odds as probabilities, and so on."""
+    axis = second_axis(output, scale, of_changes=plot.values.get("zero", False))
+    return with_second_axis(with_scale(plot, output, scale), axis)
 
 
 def cut_off(threshold: float | None, output: Output, scale: str) -> Record | None:
@@ -162,8 +176,8 @@ def sweeps_plot(
         own=places(axis, np.array([float(sweep.value) for sweep in sweeps])),
         predictions=predictions,
     )
-    layout = lay_out(axis, has_missing=series.curves.shape[1] > grid_size)
-    own_values = dict.fromkeys(axis.label(float(sweep.value)) for sweep in sweeps)
+    layout = lay_out_for(axis, series.curves)
+    own_values = dict.fromkeys(sweep.own_text(axis) for sweep in sweeps)
     return _styled(series_plot(layout, series, legend=legend), axis.name, own_values)
 
 

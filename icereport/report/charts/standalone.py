@@ -106,7 +106,13 @@ def _renamed(part: Any, name: str) -> str:
 
 
 def _heading(lines: list[str], beneath: list[str]) -> Spec:
-    return {"text": lines, "subtitle": beneath} if beneath else {"text": lines}
+    parts = {"text": lines, "subtitle": beneath}
+    return {key: list(map(_as_title, texts)) for key, texts in parts.items() if texts}
+
+
+def _as_title(text: str) -> str:
+    """Vega fails on a title that every JavaScript object has as a key, such as "constructor"."""
+    return f"{text} "  # it trims the space as it draws
 
 
 def _legend(plot: Plot) -> Spec:
@@ -118,7 +124,10 @@ def _legend(plot: Plot) -> Spec:
         "field": "label",
         "type": "nominal",
         "scale": {"domain": labels, "range": colours},
-        "legend": {"title": plot.legend_title or None, "columns": columns},
+        "legend": {
+            "title": _as_title(plot.legend_title) if plot.legend_title else None,
+            "columns": columns,
+        },
     }
     no_records = {"sequence": {"start": 0, "stop": 0}}
     return {"data": no_records, "mark": "square", "encoding": {"color": colour}}

@@ -1,5 +1,6 @@
 """Draws a witness: the curve of a row that breaks a rule, with the change that shows it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from icereport.results.output import Output
 from icereport.results.witness import WitnessRecord
 
 
-def witness_plot(record: WitnessRecord, output: Output) -> Plot:
+def witness_plot(record: WitnessRecord, output: Output, axes: Mapping[str, Axis]) -> Plot:
     """One or two curves, with a dot at each end of the change."""
     if np.isfinite(record.ends).all():
         axis, curves, ends = _along_the_curves(record)
@@ -22,7 +23,7 @@ def witness_plot(record: WitnessRecord, output: Output) -> Plot:
     is_far = np.zeros(len(axis.grid), dtype=bool)
     lines = [Line(name, one, is_far, ends) for name, one in zip(record.names, curves, strict=True)]
     claim = Claim(axis, output, output.scale, "number", record.quantity, tuple(lines), ends)
-    return claim_plot(claim)
+    return claim_plot(claim, axes)
 
 
 def _along_the_curves(record: WitnessRecord) -> tuple[Axis, np.ndarray, tuple[int, int]]:

@@ -100,7 +100,7 @@ def _row(changes: Changes, output: OutputChanges, row: int | str) -> dict[str, A
     profiles = profiles_by_model(changes, output, row)
     plots = row_plots(changes, output, row)
     return {
-        "key": str(row).removeprefix("row "),
+        "position": str(row).removeprefix("row "),
         "name": profile_of(changes.audits[-1], result, row).name,
         "details": [_row_detail(profile, result.output) for profile in profiles],
         "data": packed([plot.with_values(labelCutOff=False) for plot in plots]),

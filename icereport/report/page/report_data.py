@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from icereport.report.charts.colours import LEVEL_COLOURS, as_column, level_colours, segment_columns
 from icereport.report.charts.feature import FeaturePlots
 from icereport.report.charts.lineup import lineup_plots, shown_lineups
 from icereport.report.charts.pairs import cell_labels, pair_plot
 from icereport.report.charts.plot import extent_of, with_nulls
-from icereport.report.charts.series import is_probability, with_scale
+from icereport.report.charts.series import is_probability
 from icereport.report.page.feature_data import (
     ANCHOR_MARK,
     feature_data,
@@ -45,6 +46,7 @@ def report_data(audit: Audit, rows: PageRows) -> dict[str, Any]:
         "key": audit.about.model_hash[:12] + audit.about.data_hash[:12],
         "rows": rows.listed(),
         "drawn": len(rows),
+        "firstExtreme": len(rows) - rows.extreme_count,
         "anchorMark": ANCHOR_MARK,
         "levelColours": level_colours(LEVEL_COLOURS),
         "colourBy": audit.about.settings.get("colour_by"),
@@ -75,7 +77,7 @@ def _output(result: OutputResult, rows: PageRows) -> dict[str, Any]:
             for by_scale in plots
         ],
         "predictions": _predictions(result, rows),
-        "profiles": [profile.name for profile in result.profiles],
+        "extremes": rows.extremes(result),
         "pairs": [
             {"names": pair.names, "data": packed(_pair(pair, result, rows.audit))}
             for pair in result.pairs
@@ -145,10 +147,9 @@ def _decision(audit: Audit, result: OutputResult, profile: Profile | None) -> di
 
 def _pair(pair: Pair, result: OutputResult, audit: Audit) -> dict[str, Any]:
     output = result.output
-    quantity = output.quantity()
-    joint = pair_plot(pair, quantity)
-    if joint.kind == "lines":
-        joint = with_scale(joint, output, output.scale)
+    joint = {"plot": pair_plot(pair, output, audit.axes), "values": rounded(pair.dependence)}
+    if output.scale == "logodds":
+        joint["probabilities"] = rounded(expit(pair.dependence))
     verdict = verdict_of(pair, audit)
     meaning = VERDICT_MEANINGS[verdict] if verdict else ""
     if pair.evidence is not None and pair.evidence.undecided_reason:
@@ -162,9 +163,9 @@ def _pair(pair: Pair, result: OutputResult, audit: Audit) -> dict[str, Any]:
         "names": pair.names,
         "labels": [cell_labels(pair, side) for side in (0, 1)],
         "counts": pair.counts.tolist(),
-        "joint": {"plot": joint, "values": rounded(pair.dependence)},
+        "joint": joint,
         "interaction": {
-            "plot": pair_plot(pair, quantity, interaction_only=True),
+            "plot": pair_plot(pair, output, audit.axes, interaction_only=True),
             "values": rounded(pair.interaction),
         },
         "verdict": verdict,

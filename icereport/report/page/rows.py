@@ -1,11 +1,13 @@
 """Lists the rows that a page draws, with their names, values and colours."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from icereport.report.charts.colours import colouring
+from icereport.report.charts.colours import Colouring, colouring
 from icereport.report.charts.drawn import drawn_rows
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
@@ -15,18 +17,26 @@ from icereport.review.profiles import find_profile, profile_of
 
 @dataclass(frozen=True, eq=False)
 class PageRows:
-    """A sample of the computed rows, followed by the rows of interest that are not in it."""
+    """A sample of the computed rows, then the rows of interest and the extremes not in it."""
 
     audit: Audit
     drawn: np.ndarray  # indices into the computed rows
     extra_rows: list[int | str]  # as `profile_of` takes them
+    extreme_count: int  # the last so many are there only for their high or low predictions
 
     def __len__(self) -> int:
         return len(self.drawn) + len(self.extra_rows)
 
     def extra(self, result: OutputResult) -> list[Profile]:
         """The profiles of the rows that follow the sample, for one output."""
-        return [profile_of(self.audit, result, row) for row in self.extra_rows]
+        return self._extra_by_output[self.audit.outputs.index(result)]
+
+    @cached_property
+    def _extra_by_output(self) -> list[list[Profile]]:
+        return [
+            [profile_of(self.audit, result, row) for row in self.extra_rows]
+            for result in self.audit.outputs
+        ]
 
     def profiles(self, result: OutputResult) -> list[Profile | None]:
         """Every row's profile, for one output."""
@@ -34,7 +44,7 @@ class PageRows:
         return [find_profile(self.audit, result, row) for row in rows]
 
     def listed(self) -> list[dict[str, Any]] | None:
-        """Each row's name, and its `key` in the page's address. None without row values."""
+        """Each row's name, and its position in X or else its name again. None if private."""
         if not self.audit.has_row_values:
             return None
         rows = [*_positions(self.audit, self.drawn), *self.extra_rows]
@@ -42,47 +52,70 @@ class PageRows:
         names += [profile.name for profile in self.extra(self.audit.outputs[0])]
         of_interest = set(map(_key, _rows_of_interest(self.audit)))
         return [
-            {"key": _key(row), "name": name, "ofInterest": _key(row) in of_interest}
+            {"position": _key(row), "name": name, "ofInterest": _key(row) in of_interest}
             for row, name in zip(rows, names, strict=True)
         ]
 
+    def extremes(self, result: OutputResult) -> list[list[int]]:
+        """The indices among these rows of an output's highest predictions, and of its lowest."""
+        rows = [*_positions(self.audit, self.drawn), *self.extra_rows]
+        ends = _extremes(self.audit, self.audit.outputs.index(result))
+        # A report of an earlier format may lack some, and the rest would then mislead.
+        if not all(row in rows for end in ends for row in end):
+            return []
+        return [[rows.index(row) for row in end] for end in ends]
+
     def texts(self, column: Column) -> list[str]:
         """Each row's value as text. The list stops at the sample if only that has the column."""
-        values = column.values[self.drawn].tolist()
+        texts = [
+            column.left_out.get(index) or column.axis.label(column.values[index])
+            for index in self.drawn.tolist()
+        ]
         profiles = self.extra(self.audit.outputs[0])
         is_feature = column is self.audit.column_by_name.get(column.name)
         if is_feature and all(column.name in profile.sweeps for profile in profiles):
-            values += [float(profile.sweeps[column.name].value) for profile in profiles]
-        return [column.axis.label(value) for value in values]
+            texts += [profile.sweeps[column.name].own_text(column.axis) for profile in profiles]
+        return texts
 
     def colours(self, column: Column) -> dict[str, Any]:
         """The sample's colours by a column, and for a number also when split at its median."""
-        graded = self._colouring(column, at_median=False)
+        graded = colouring_data(colouring(column), self.drawn)
         is_graded = any(colour.startswith("shade") for _, colour in graded["legend"])
-        split = self._colouring(column, at_median=True) if is_graded else None
+        split = colouring_data(colouring(column, at_median=True), self.drawn) if is_graded else None
         return {"name": column.name, "graded": graded, "split": split, "texts": self.texts(column)}
 
-    def _colouring(self, column: Column, at_median: bool) -> dict[str, Any]:
-        found = colouring(column, at_median)
-        return {"codes": found.codes[self.drawn].tolist(), "legend": found.legend}
+
+def colouring_data(found: Colouring, drawn: np.ndarray) -> dict[str, Any]:
+    """The drawn rows' colours, as the script reads them."""
+    return {"codes": found.codes[drawn].tolist(), "legend": found.legend, "shows": found.shows}
 
 
 def page_rows(audit: Audit) -> PageRows:
     """The rows for an audit's page."""
     drawn = drawn_rows(audit)
     listed = set(map(_key, _positions(audit, drawn)))
-    extra = []
-    for row in _rows_of_interest(audit):
-        has_curves = all(find_profile(audit, result, row) for result in audit.outputs)
-        if has_curves and _key(row) not in listed:
-            listed.add(_key(row))
-            extra.append(row)
-    return PageRows(audit, drawn, extra)
+    ends = [end for index in range(len(audit.outputs)) for end in _extremes(audit, index)]
+
+    def unlisted(rows: Sequence[int | str]) -> list[int | str]:
+        found = []
+        for row in rows:
+            if _key(row) not in listed and all(
+                find_profile(audit, one, row) for one in audit.outputs
+            ):
+                listed.add(_key(row))
+                found.append(row)
+        return found
+
+    of_interest = unlisted(_rows_of_interest(audit))
+    extremes = unlisted([row for end in ends for row in end])
+    return PageRows(audit, drawn, of_interest + extremes, len(extremes))
 
 
-def row_key(profile: Profile) -> str:
-    """What the page's address calls a row: its position in the table or, if it is new, its name."""
-    return _key(_row_of(profile))
+def _extremes(audit: Audit, output: int) -> Sequence[list[int]]:
+    outcomes = audit.outcomes
+    if outcomes is None or outcomes.rows is None:
+        return []
+    return outcomes.rows.extremes(outcomes.labels.index(audit.outputs[output].output.label))
 
 
 def _rows_of_interest(audit: Audit) -> list[int | str]:

@@ -25,7 +25,14 @@ from icereport.report.charts.plot import Plot
 from icereport.report.charts.witness import witness_plot
 from icereport.report.page.comparison_data import shown_features, shown_pairs
 from icereport.report.sections.features import drawn_rows, feature_plots, left_out
-from icereport.report.words.sentence import Name, counted, feature_link, name_list, pair_link
+from icereport.report.words.sentence import (
+    Name,
+    counted,
+    feature_link,
+    name_list,
+    pair_link,
+    row_choice,
+)
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.checks import Basis, CheckResult, Status, overall
 from icereport.results.comparison import Changes
@@ -126,17 +133,17 @@ def _evidence_link(source: Audit | Changes, check: CheckResult) -> Text:
         return []
     address = feature_link(check.feature) + output
     audit = source.audits[-1] if isinstance(source, Changes) else source
-    has_curves = check.row is not None and find_profile(audit, audit.outputs[0], check.row)
-    if not has_curves or check.status == "passed":
+    is_broken = check.status != "passed"
+    if check.row is None or not (is_broken and find_profile(audit, audit.outputs[0], check.row)):
         return pointer(address)
-    return pointer(f"{address}&row={check.row}", "See the worst row")
+    return pointer(f"{address}&{row_choice(check.row, bool(audit.row_ids))}", "See the worst row")
 
 
 def _witnesses(audit: Audit, broken: list[CheckResult], most: int) -> Iterator[Block]:
     outputs: dict[Label | None, Output] = {one.output.label: one.output for one in audit.outputs}
     shown = [(one, one.record) for one in broken if one.record and one.output in outputs]
     plots = [
-        replace(witness_plot(record, outputs[check.output]), title=_title(check))
+        replace(witness_plot(record, outputs[check.output], audit.axes), title=_title(check))
         for check, record in shown[:most]
     ]
     if plots:
@@ -173,7 +180,7 @@ def _evidence_plot(check: CheckResult, audit: Audit, result: OutputResult) -> Pl
     """The pair if the rule is about one, or else the curves, with the worst row marked."""
     pair = _pair_of(check, result)
     if pair is not None:
-        return pair_plot(pair, result.output.quantity(), interaction_only=True)
+        return pair_plot(pair, result.output, audit.axes, interaction_only=True)
 
     feature = result.with_curves[check.feature or ""]
     drawn = drawn_rows(audit, feature)

@@ -43,6 +43,7 @@ Item = TypeVar("Item")
 
 _ROWS_IN_GRID = 40
 _MOST_NAMED = 30
+_MOST_LEVELS_IN_HALF = 22
 SMALL_HEIGHT = 75  # pixels
 
 
@@ -72,6 +73,7 @@ def feature_plots(
         own=audit.column_by_name.get(feature.name),
         colour=colour_column(audit, result, feature, coloured),
         threshold=audit.threshold,
+        axes=audit.axes,
     )
 
 
@@ -153,6 +155,11 @@ def _feature(
             yield caution(said)
 
     plots = feature_plots(audit, result, feature, drawn_rows(audit, feature), coloured=not is_noise)
+    claim = None if is_noise else finding.claim
+    if claim is not None:
+        # With no column to colour by, the rows take the colours of the sentence's groups.
+        plots = replace(plots, claim=claim, colour=None if len(claim.lines) > 1 else plots.colour)
+    as_said = plots.on_scale(claim.scale if claim else feature.scale).ice()
     rows = f"{len(plots.drawn):,} of {counted(len(feature.rows), 'computed row')}"
     caption = text(
         Name(feature.name),
@@ -160,17 +167,19 @@ def _feature(
         "Dashes are extrapolation.",
     )
     # Parallel curves would all be one line, once centred.
-    chosen = [plots.centred() if feature.scores.interacts and not feature.has_gaps else plots.ice()]
+    chosen = [plots.centred() if feature.scores.interacts and not feature.has_gaps else as_said]
     figures = None
     if in_full:
-        chosen = [plots.ice(), *chosen, *_further_plots(plots)]
+        chosen = [as_said, *chosen, *_further_plots(plots)]
         in_ranking = ("Score", "Verdict", "p-value", "Extrapolated")
         listed = feature_facts(feature, result.output)
         figures = facts(fact for fact in listed if fact[0] not in in_ranking)
     observed = observed_plot(result, feature.name, audit)
     if observed is not None:
         chosen.append(replace(observed, strip=None))  # the first chart shows where the rows lie
-    yield Figure(caption, chosen, facts=figures)
+    # At half the page's width, so many levels could not all be named.
+    columns = 1 if feature.axis.nominal and len(feature.grid) > _MOST_LEVELS_IN_HALF else 2
+    yield Figure(caption, chosen, columns, facts=figures)
 
 
 def _further_plots(plots: FeaturePlots) -> Iterator[Plot]:

@@ -59,7 +59,7 @@ def findings_section(audit: Audit) -> Section:
                 detail = (
                     Detail.SCREEN
                 )  # elsewhere every output is shown, and one effect each will do
-            yield statement(finding, detail)
+            yield statement(finding, audit, detail)
         yield from cycle_blocks(audit.outputs[index])
 
     blocks = per_output([result.output for result in audit.outputs], statements)
@@ -97,11 +97,11 @@ def _points(audit: Audit, found: list[list[Finding]]) -> Iterator[Block]:
         yield Point("Noise", said, detail=Detail.GIST, name="noise")
 
 
-def statement(finding: Finding, detail: Detail) -> Statement:
+def statement(finding: Finding, audit: Audit, detail: Detail) -> Statement:
     """A finding as a block."""
     return Statement(
         finding.statement,
-        [] if finding.claim is None else [claim_plot(finding.claim)],
+        [] if finding.claim is None else [claim_plot(finding.claim, audit.axes)],
         support_text(finding),
         [text(said) for said in finding.cautions],
         detail=detail,

@@ -22,14 +22,11 @@ from icereport.report.blocks import (
 )
 from icereport.report.charts.matrix import matrix_plot
 from icereport.report.charts.pairs import pair_plot
-from icereport.report.charts.plot import Plot
-from icereport.report.charts.series import with_scale
 from icereport.report.sections.features import left_out, with_room
 from icereport.report.sections.ranking import test_columns, verdict_column
 from icereport.report.words.amounts import unit
 from icereport.report.words.sentence import Name, aligned, pair_link, percent
 from icereport.results.audit import Audit, OutputResult
-from icereport.results.output import Output
 from icereport.results.pairs import Pair
 
 _INTRO = (
@@ -107,13 +104,9 @@ def _charts(
             "Two-way partial dependence. A line is dashed, or a cell hatched, where the data has "
             f"{few_rows}. Cells are spaced by quantile, and their dots grow with their rows."
         )
-        plots = [_plot(pair, result.output) for pair in pairs]
+        plots = [
+            replace(pair_plot(pair, result.output, audit.axes), title=" × ".join(pair.names))
+            for pair in pairs
+        ]
         yield Figure(caption, plots, addresses=[pair_link(*pair.names) for pair in pairs])
     yield from left_out("pair", [" × ".join(pair.names) for pair in omitted])
-
-
-def _plot(pair: Pair, output: Output) -> Plot:
-    plot = replace(pair_plot(pair, output.quantity()), title=" × ".join(pair.names))
-    if plot.kind == "lines":
-        return with_scale(plot, output, output.scale)
-    return plot

@@ -107,8 +107,7 @@ def _prediction(audit: Audit, result: OutputResult, profile: Profile) -> Iterato
         return
     yield paragraph(said)
     own_values = [
-        result.with_curves[one.feature].axis.label(float(profile.sweeps[one.feature].value))
-        for one in found
+        profile.sweeps[one.feature].own_text(result.with_curves[one.feature].axis) for one in found
     ]
     responses = [response_text(one.response, output, audit.threshold) for one in found]
     columns = [

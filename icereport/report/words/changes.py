@@ -33,6 +33,7 @@ from icereport.report.words.sentence import (
     joined,
     name_list,
     percent,
+    row_choice,
     say,
 )
 from icereport.results.comparison import (
@@ -210,7 +211,7 @@ def yardstick_phrase(changes: Changes, output: OutputChanges) -> Sentence:
 
 def row_link(row: RowChange) -> str:
     """The fragment of a comparison's page that shows a row."""
-    return f"#rows&row={row.row}"
+    return f"#rows&{row_choice(row.row, has_ids=row.id is not None)}"
 
 
 def _row_name(row: RowChange) -> str:

@@ -70,6 +70,11 @@ def name_list(names: Sequence[str], most: int = 4) -> Sentence:
     return say(all_but_last + " and {}", *shown)
 
 
+def row_choice(position: int, has_ids: bool) -> str:
+    """The part of an address that names a row by its position. A bare number could be an id."""
+    return f"row=row%20{position}" if has_ids else f"row={position}"
+
+
 def pair_link(feature: str, partner: str) -> str:
     """The fragment of the page that shows a pair's plot."""
     return f"#pair={quote(feature, safe='')}*{quote(partner, safe='')}"
