@@ -66,7 +66,7 @@ def test_each_line_is_its_groups_curve(table, model, scale, curve, written):
         across, y = lines[colours[label]].T
         x = picture.values_across(across)
         assert [x.min(), x.max()] == pytest.approx([0, 10], abs=0.02)
-        assert y == pytest.approx(curve(rate * x), rel=0.02)
+        assert y == pytest.approx(curve(rate * x), rel=0.02, abs=0.004)  # half a pixel
         assert texts_in(picture, "texts", colours[label])[-1] == text
 
 
