@@ -99,9 +99,6 @@ def _one_output(curves: ComparedCurves, measured: Differences) -> OutputChanges:
     noise = Noise(measured.moves, curves)
     features = _feature_changes(curves, measured, noise)
     added, dropped = _added_and_dropped(audits, results)
-    is_unseen = not (
-        measured.searched_rows or measured.rows_change or any(measured.curve_changes.values())
-    )
     overall = noise.notable_overall(measured)
     return OutputChanges(
         results=tuple(results),
@@ -113,9 +110,9 @@ def _one_output(curves: ComparedCurves, measured: Differences) -> OutputChanges:
         measured=measured,
         noise_level=noise.noise_level,
         alarmed=bool(audits[-1].alarms),
-        silenced=_silenced(results[0], results[-1]),
+        silenced=_silenced(curves),
         hit_groups=tuple(filter(noise.is_notable_group, measured.groups)),
-        unseen_change=is_unseen and not overall and _moved_unevenly(curves, measured),
+        unseen_change=not overall and _moved_unseen(curves, measured),
         overall=overall,
         gaps_opened=_gaps_only_in(audits[-1], results[0]),
         gaps_closed=_gaps_only_in(audits[0], results[-1]),
@@ -125,21 +122,27 @@ def _one_output(curves: ComparedCurves, measured: Differences) -> OutputChanges:
     )
 
 
-def _moved_unevenly(curves: ComparedCurves, measured: Differences) -> bool:
-    """Whether the predictions moved, though not those of the sampled rows. No retrain does that."""
+def _moved_unseen(curves: ComparedCurves, measured: Differences) -> bool:
+    """Whether rows that no report holds moved, while the sampled ones did not. No retrain does."""
+    if measured.searched_rows or measured.rows_change or any(measured.curve_changes.values()):
+        return False
     old, new = curves.results[0], curves.results[-1]
     sample_moved = abs(new.prediction_mean - old.prediction_mean) > curves.noise
     return measured.prediction_change > 0 and not sample_moved and not curves.reach
 
 
-def _silenced(old: OutputResult, new: OutputResult) -> tuple[str, ...]:
+def _silenced(curves: ComparedCurves) -> tuple[str, ...]:
     """The features that acted in the old model, and have stopped acting on any row in the new."""
 
-    def strength(result: OutputResult, name: str) -> float:
-        return result.by_name[name].scores.importance / (result.prediction_sd or 1.0)
-
-    acted = [name for name in old.by_name if name in new.by_name and strength(old, name) >= _ACTING]
-    return tuple(name for name in acted if strength(new, name) < _STOPPED * strength(old, name))
+    old, new = curves.results[0], curves.results[-1]
+    if not on_one_scale([old, new]) or any(audit.unreliable for audit in curves.audits):
+        return ()
+    silenced = []
+    for name in [name for name in old.by_name if name in new.by_name]:
+        before, after = (result.by_name[name].scores.importance for result in (old, new))
+        if before >= _ACTING * old.prediction_sd and after < _STOPPED * before:
+            silenced.append(name)
+    return tuple(silenced)
 
 
 def _gaps_only_in(audit: Audit, other: OutputResult) -> tuple[str, ...]:

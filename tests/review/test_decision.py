@@ -225,6 +225,11 @@ def test_a_feature_in_the_wrong_units_raises_an_alarm_that_leads():
     assert not icereport.compare(new, old, table, **QUICK).alarms
 
 
+def test_a_feature_that_swamps_the_others_does_not_silence_them():
+    comparison = icereport.compare(right, lambda t: 1000 * t.a + t.b, X, **QUICK)
+    assert comparison.notable and not comparison.alarms
+
+
 def test_a_leak_leads_though_the_new_model_is_better():
     table = X.assign(refund=Y + noise(len(X), 0.02, seed=5))
     old, new = (LinearRegression().fit(rows, Y) for rows in (X, table))
