@@ -136,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("--chains", type=int, default=5, help="for each table and learner")
-    parser.add_argument("--changed", type=int, default=2, help="chains with planted changes")
+    parser.add_argument("--changed", type=int, default=1, help="chains with planted changes")
     parser.add_argument("--tuning", action="store_true", help="the tables that set the limits")
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
