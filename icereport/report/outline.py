@@ -74,8 +74,8 @@ def _comparison(compared: Changes, options: DocumentOptions, commented: Collecti
     sections = [
         changes.outcomes_section(compared),
         checks.checks_section(compared, room),
-        changes.findings_section(compared),
         changes.affected_section(compared),
+        changes.findings_section(compared),
         segments.segments_section(compared),
         changed_curves.pairs_section(compared, room),
         changed_curves.features_section(compared),

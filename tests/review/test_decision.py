@@ -9,9 +9,13 @@ from lightgbm import LGBMClassifier
 from polars.testing import assert_frame_equal
 from scipy import stats
 from scipy.special import expit
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import icereport
 from icereport.models.response_types.losses import Deviance
@@ -159,6 +163,26 @@ def test_the_largest_loans_set_to_a_high_risk_are_named():
     assert comparison.notable
     assert re.match(r"For the \d+ rows where Amount > ", comparison.verdict)
     assert comparison.affected["rows"][0] == (table.Amount >= least).sum()
+
+
+def test_several_classes_with_weights_levels_and_gaps(tmp_path):
+    table = X.head(900).assign(town=np.tile(["x", "y", "z"], 300), c=X.c.where(X.c > -0.8))
+    grades = np.digitize(Y[:900] + (table.town == "y"), [0, 1])
+    weights = 1 + table.a**2
+
+    def fitted(town):
+        columns = make_column_transformer((SimpleImputer(), list("abc")), (town, ["town"]))
+        return make_pipeline(columns, LogisticRegression()).fit(table, grades)
+
+    old, new = fitted("drop"), fitted(OneHotEncoder())
+    comparison = icereport.compare(old, new, table, grades, weights=weights, **HELD_OUT)
+    comparison.save(tmp_path / "changes.json")
+    top = icereport.load(tmp_path / "changes.json").select(2)
+    assert comparison.recommendation == top.recommendation == "better"
+    is_y = table.town == "y"
+    moves = new.predict_proba(table) - old.predict_proba(table)
+    change = np.average(moves[is_y, 2], weights=weights[is_y])
+    assert ("town = y", 300, pytest.approx(change)) in [row[:3] for row in top.affected.rows()]
 
 
 def test_groups_are_not_made_of_chance():

@@ -175,9 +175,9 @@ def _mean_columns(
 ) -> list[TableColumn]:
     texts = [response_texts(predicted, pair) for pair in means]
     return [
+        number_column("Change", [change_text(predicted, new - old) for old, new in means]),
         number_column(Span(changes.names[0]), [old for old, _ in texts]),
         number_column(Span(changes.names[-1]), [new for _, new in texts]),
-        number_column("Change", [change_text(predicted, new - old) for old, new in means]),
     ]
 
 

@@ -35,8 +35,10 @@ class Sentence:
             before, colon, after = part.partition(": ")
             if colon and not isinstance(part, Name):
                 opening = (*self.parts[:index], before)
-                rest = (after[:1].upper() + after[1:], *self.parts[index + 1 :])
-                return Sentence(opening, self.link), Sentence(rest, self.link)
+                rest = [piece for piece in (after, *self.parts[index + 1 :]) if piece]
+                if rest and not isinstance(rest[0], Name):
+                    rest[0] = rest[0][0].upper() + rest[0][1:]
+                return Sentence(opening, self.link), Sentence(tuple(rest), self.link)
         return self, Sentence((), self.link)
 
 
