@@ -20,6 +20,7 @@ _MOST_ROWS = 20_000
 _MOST_FEATURES = 10
 _MOST_BINS = 100
 _ROWS_A_BIN = 8
+_TAIL = 0.02
 
 # What a feature leaves unexplained: 1 less the R², or 1 less the AUC.
 _ALL_BUT_PERFECT = 0.002
@@ -87,7 +88,11 @@ def _unexplained(bins: np.ndarray, observed: np.ndarray, is_class: bool) -> floa
     # But size alone would do for a feature that tells only which few rows are huge.
     if of_ranks > _MOST_LEFT_OF_RANKS:
         return of_ranks
-    return min(of_ranks, share_left(observed / np.abs(observed).max(axis=0)))
+    # The last bin cannot tell its rows apart, so they are given one value.
+    values = np.clip(observed, *np.quantile(observed, [_TAIL, 1 - _TAIL], axis=0))
+    if not np.ptp(values, axis=0).all():
+        return of_ranks
+    return min(of_ranks, share_left(values / np.ptp(values, axis=0)))
 
 
 def _guesses(bins: np.ndarray, observed: np.ndarray) -> np.ndarray:

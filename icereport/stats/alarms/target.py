@@ -88,6 +88,9 @@ def target_alarm(predictions: Predictions, is_class: bool, suspects: Sequence[st
     if suspects:
         said = f"The model does not fit the target, probably because of {' and '.join(suspects)}."
         return Alarm("target", f"{said} {_CONSEQUENCE}")
+    is_amount = isinstance(predictions.loss, Deviance) and predictions.loss.power > 0
+    if is_amount and predictions.exposure is None and predictions.offset is None:
+        fault += " If the model was fitted with `exposure` or `offset`, pass the same."
     return Alarm("target", f"This may not be the model's target. {fault} {_CONSEQUENCE}")
 
 
