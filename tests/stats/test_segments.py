@@ -13,6 +13,8 @@ from icereport.results.segments import SegmentResult
 from icereport.stats.observed import Totals, means_with_intervals
 from icereport.stats.segments import Levelled, with_decisions
 
+from forms import five_forms
+
 QUICK = {"lineups": 0, "refits": 0, "grid": 30, "rows": 400}
 rng = np.random.default_rng(0)
 age = rng.integers(18, 80, 2000)
@@ -234,3 +236,17 @@ def test_a_large_level_keeps_its_name_when_a_tiny_one_must_join_it():
     found = levels_of(report.private(), "sex")
     assert found.rows.to_dict() == {"male": 1100, "female, with small levels": 900}
     assert found.mean_prediction.iloc[1] == pytest.approx(RISK[:900].mean())
+
+
+def test_every_form_gives_a_levels_loss_and_ratio_and_says_which_side_counts(capsys):
+    options = {"segments": "region", "threshold": 0.5, "features": ["debt"], **QUICK, "grid": 3}
+    report = icereport.explain(MODEL, TABLE, BAD, **options)
+    lowest = levels_of(report, "region").sort_values("impact_ratio").iloc[0]
+    ratio = "{impact_ratio:.2f} ({impact_ratio_low:.2f} to {impact_ratio_high:.2f})".format(
+        **lowest
+    )
+    for lines in five_forms(report, capsys).values():
+        [line] = [line for line in lines if line.startswith(lowest.name)]
+        assert f"{lowest.loss:.3f}" in line
+        assert ratio in line
+        assert "counts the rows at or above 50%" in " ".join(lines)

@@ -1,6 +1,7 @@
 """The section "For whom": what the model predicts for each level of each segment."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +29,6 @@ from icereport.report.words.sentence import (
     Name,
     Sentence,
     aligned,
-    counted,
     name_list,
     percent,
     say,
@@ -61,12 +61,13 @@ def segments_section(source: Audit | Changes) -> Section:
                     if segment.name == name:
                         is_short = len(segment.levels) <= _MOST_UNFOLDED_LEVELS
                         is_only = len(audits) == len(by_output) == 1
-                        detail = Detail.SUMMARY if is_short and is_only else Detail.MORE
+                        detail = Detail.GIST if is_short and is_only else Detail.MORE
                         yield _table(audit, result, segment, model, detail)
 
     listed = per_output([results[-1].output for results in by_output], blocks)
     detail = Detail.FULL if isinstance(source, Changes) else Detail.SUMMARY
-    listed.append(note(_key(newest), detail=detail, name="key"))
+    is_gist = any(isinstance(one, TableBlock) and one.detail == Detail.GIST for one in listed)
+    listed.append(note(_key(newest), detail=Detail.GIST if is_gist else detail, name="key"))
     for segment in newest.segments:
         listed.append(paragraph(proxy_sentence(newest, segment), detail=detail, name="proxies"))
     return Section("segments", "For whom", listed)
@@ -100,9 +101,6 @@ def _intro(audit: Audit, result: OutputResult) -> str:
         said = f"The {quantity} in each group of rows, as predicted and as observed."
         if not audit.about.settings.get("held_out"):
             said += " If the model was fitted on these rows, the two agree better than on new ones."
-    if any(one.breaches for one in figures):
-        rows = counted(audit.about.computed_rows, "row")
-        said += f" The shares that break a rule are of the {rows} that have curves."
     return said
 
 
@@ -135,17 +133,17 @@ def _table(
     ]
     if figures.loss is not None and figures.loss_name is not None:
         heading = figures.loss_name[0].upper() + figures.loss_name[1:]
-        columns.append(_with_intervals(heading, figures.loss, _numbers))
+        columns.append(_with_intervals(heading, figures.loss, _rough_numbers))
     if figures.past_threshold is not None and audit.threshold is not None:
         heading = f"Share at or above {threshold_text(audit.threshold, result.output)}"
-        columns.append(_column(heading, figures.past_threshold))
+        columns.append(_not_in_terminal(_column(heading, figures.past_threshold)))
     if figures.impact_ratio is not None and figures.reference_level is not None:
         ratios = _with_intervals("Impact ratio", figures.impact_ratio, _ratios)
         ratios.cells[figures.reference_level].text += [Span(" (the highest)", "muted")]
         columns.append(ratios)
     for rule, shares in figures.breaches.items():
         if np.nansum(shares):  # a rule that no row breaks would be a column of zeros
-            columns.append(_column(text("Breaks ", Name(rule)), shares))
+            columns.append(_not_in_terminal(_column(text("Breaks ", Name(rule)), shares)))
     columns.append(_marks_column(means))
     title = text("By ", Name(segment.name))
     if model:
@@ -166,7 +164,7 @@ def _mean_columns(means: Means, output: Output) -> list[TableColumn]:
     observed_parts = (means.observed, means.low, means.high)
     return [
         _column("Predicted", means.predicted, like_the_others(means.predicted)),
-        _with_intervals("Observed", Estimates(*observed_parts), like_the_others),
+        _not_in_terminal(_with_intervals("Observed", Estimates(*observed_parts), like_the_others)),
     ]
 
 
@@ -189,6 +187,10 @@ def _column(
     return number_column(heading, texts or _percentages(values), known)
 
 
+def _not_in_terminal(column: TableColumn) -> TableColumn:
+    return replace(column, detail=Detail.SUMMARY)
+
+
 def _marks_column(means: Means) -> TableColumn:
     """Each level's means and limits, along the range of them all."""
     unknown = np.full(len(means.rows), np.nan)
@@ -206,6 +208,11 @@ def _marks_column(means: Means) -> TableColumn:
 
 def _numbers(values: np.ndarray) -> list[str]:
     return aligned([value if np.isfinite(value) else None for value in values.tolist()], 3)
+
+
+def _rough_numbers(values: np.ndarray) -> list[str]:
+    """A squared error can be in the millions, and only its first digits are known."""
+    return _numbers(np.array([float(f"{value:.3g}") for value in values]))
 
 
 def _ratios(ratios: np.ndarray) -> list[str]:
