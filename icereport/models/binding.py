@@ -103,7 +103,7 @@ def _shaped_table(model: Model, X: Any, y: Any, settings: Settings) -> Table:
     readings = better_readings(model, table)
     if readings:
         table = _shaped(model, with_readings(given, readings), X, y, settings)
-    table = with_callers_predictions(model, table, X, settings.seed)
+    table = with_callers_predictions(model, table, X)
     table = with_hidden_levels(model, table)
     if settings.prepare is not None:
         table = with_checked_preparation(table)

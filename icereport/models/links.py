@@ -30,6 +30,7 @@ _MOST_COLUMNS = 50
 _MOST_LEFT = 1e-3  # of the bend on other scales, for effects to count as equal on a link's
 _LEAST_BEND = 1e-3  # as a share of an effect; rounding bends it by less
 _LEAST_TAIL = 1e-4  # a smaller probability has too few digits in single precision
+_DOUBLE_PRECISION = 1e-4  # times those two limits
 _CUT_OFF_ROWS = 500
 _CUT_OFF_ATTRIBUTES = ("best_threshold_", "threshold_", "threshold")
 _SLACK = 1e-6
@@ -66,7 +67,7 @@ def _is_logistic(model: Model, table: Table, seed: int) -> bool:
     rows = sampled_rows(table, PROBE_ROWS, seed)
     base = rows.head(_BASE_ROWS)
     before = ask(model, table.layout, base)
-    if before is None or not ((before > 0) & (before < 1)).all():
+    if before is None or not ((before >= 0) & (before <= 1)).all():
         return False
     changed = []
     for column in rows[:, :_MOST_COLUMNS]:
@@ -77,17 +78,24 @@ def _is_logistic(model: Model, table: Table, seed: int) -> bool:
     found = ask(model, table.layout, pl.concat(changed)) if changed else None
     if found is None or not ((found >= 0) & (found <= 1)).all():
         return False
-    return any(_moves_logodds_alike(*pair) for pair in found.reshape(-1, 2, base.height))
+    # Where events are rare, only double precision tells log-odds from a logarithm.
+    return any(
+        _moves_logodds_alike(*pair, rounding)
+        for rounding in (1, _DOUBLE_PRECISION)
+        for pair in found.reshape(-1, 2, base.height)
+    )
 
 
-def _moves_logodds_alike(before: np.ndarray, after: np.ndarray) -> bool:
-    is_precise = np.minimum(np.minimum(before, after), 1 - np.maximum(before, after)) > _LEAST_TAIL
+def _moves_logodds_alike(before: np.ndarray, after: np.ndarray, rounding: float) -> bool:
+    tails = np.minimum(np.minimum(before, after), 1 - np.maximum(before, after))
+    is_precise = tails > rounding * _LEAST_TAIL
     before, after = before[is_precise], after[is_precise]
     # Two kinds of row can mirror each other by design, as a table of shares may.
     if len(np.unique(before)) < 3 or (before == after).all():
         return False
     others = min(_bend(after - before), _bend(np.log(after / before)))
-    return others > _LEAST_BEND and _bend(logit(after) - logit(before)) < _MOST_LEFT * others
+    is_bent = others > rounding * _LEAST_BEND
+    return is_bent and _bend(logit(after) - logit(before)) < _MOST_LEFT * others
 
 
 def _bend(effects: np.ndarray) -> float:

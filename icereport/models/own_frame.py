@@ -19,9 +19,10 @@ from icereport.data.names import safe_name
 from icereport.data.table import Table
 from icereport.errors import DataError, listing
 from icereport.models.base import Model
+from icereport.models.pipelines import unwrap
 from icereport.models.probes import agree, ask, ask_about, batch_rows, example_rows, rounding_of
 
-_MOST_ROWS = 500
+_FEW_ROWS = 500
 _READS_THE_INDEX = (
     "The model reads the table's index. Each row keeps its label along its curves, so a feature "
     "may interact with the index, which has no curves of its own."
@@ -38,17 +39,20 @@ def with_index(table: Table, X: pd.DataFrame) -> Table:
     return replace(table, frame=frame, unread=table.unread | {INDEX}).with_note(_READS_THE_INDEX)
 
 
-def with_callers_predictions(model: Model, table: Table, X: Any, seed: int) -> Table:
+def with_callers_predictions(model: Model, table: Table, X: Any) -> Table:
     """The table, with its index if the model reads that. Raises if the predictions still differ."""
-    count = min(_MOST_ROWS, batch_rows(table.frame))
+    count = batch_rows(table.frame)
+    # Only a function or a pipeline's step is likely to look up the labels of just a few rows.
+    if model.inputs.columns is not None and not unwrap(model.estimator).steps:
+        count = min(count, _FEW_ROWS)
     # Without the first row, no row's number among those that are tried is its position in X.
-    rows = np.setdiff1d(table.sample(count, seed), 0)
+    rows = np.setdiff1d(table.sample(count, seed=0), 0)
     may_need_index = isinstance(X, pd.DataFrame) and table.layout.index is None
     own = _own_rows(table, X, rows)
     if own is None and may_need_index and table.layout.container == "pandas" and len(rows):
         indexed = with_index(table, X)
         own = partial(indexed.layout.build, indexed.frame[rows])
-    if own is None:
+    if own is None or _is_rebuilt_exactly(own, table, rows):
         return table
     expected = ask_about(model, own)
     if expected is None:
@@ -69,6 +73,19 @@ def with_callers_predictions(model: Model, table: Table, X: Any, seed: int) -> T
         "The model predicts the table's rows differently once they are rebuilt, so the curves "
         f"would not be its own. {_what_differs(own(), table.layout.build(table.frame[rows]))}"
     )
+
+
+def _is_rebuilt_exactly(own: Callable[[], Any], table: Table, rows: np.ndarray) -> bool:
+    """An array or a polars frame holds nothing but its cells, so the model need not be asked."""
+    if table.layout.container == "pandas":
+        return False
+    given, rebuilt = own(), table.layout.build(table.frame[rows])
+    if type(given) is not type(rebuilt):
+        return False
+    if isinstance(given, pl.DataFrame):
+        return given.schema == rebuilt.schema and given.equals(rebuilt)
+    is_plain = given.dtype == rebuilt.dtype and given.dtype.kind in "biuf"
+    return is_plain and np.array_equal(given, rebuilt, equal_nan=True)
 
 
 def _own_rows(table: Table, X: Any, rows: np.ndarray) -> Callable[[], Any] | None:

@@ -110,6 +110,8 @@ def test_proportions_still_test_a_real_interaction(held_out):
     [
         (lambda rows: expit(2 * rows.a + rows.b), "logodds"),
         (lambda rows: expit(2 * rows.a * rows.b + rows.c).astype("float32"), "logodds"),
+        (lambda rows: expit(rows.a + rows.b - 9), "logodds"),
+        (lambda rows: expit(5 * rows.a + 60 * rows.b), "logodds"),
         (lambda rows: 0.5 + rows.a / 5 + rows.b * rows.c / 5, "response"),
         (lambda rows: np.exp(rows.a + rows.b - 6), "response"),
         (lambda rows: 0.4 + 0.2 * (rows.a > 0), "response"),

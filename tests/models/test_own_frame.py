@@ -150,3 +150,10 @@ def test_ids_that_another_librarys_encoder_looks_up_are_levels(encoder, unknown,
     curves = icereport.ice(model, table, rows=20, jobs=1)
     assert set(curves["shop"].grid) <= set(table.shop)
     assert (curves["shop"].axis.nominal, curves["visits"].axis.nominal) == (True, False)
+
+
+def test_a_label_that_only_one_row_has_is_found():
+    X = pd.DataFrame({"a": np.linspace(0, 1, 5000)}, index=np.arange(5000) + 10_000)
+    report = icereport.explain(lambda t: t.a * np.where(t.index == 12_345, -1, 1), X, rows=20)
+    [failure] = icereport.check(report, increasing=["a"]).failures
+    assert list(failure.witness.index) == [12_345, 12_345]
