@@ -22,6 +22,7 @@ from icereport.results.output import AdditiveScale, Output
 from icereport.results.pairs import Pair, PairEstimate
 from icereport.results.profiles import Profile
 from icereport.results.segments import Observed, Segment, SegmentResult
+from icereport.results.witness import DrawnWitnesses
 
 # Every saved report has these. A setting recorded later must be read with a default.
 RECORDED_SETTINGS = (
@@ -64,6 +65,7 @@ class OutputResult:
     # What is known of the rules beyond the curves: measured ahead, or for a check.
     measurements: tuple[Measurement, ...] = ()
     blank_flips: tuple[BlankFlips, ...] = ()  # if there is a threshold
+    witnesses: DrawnWitnesses | None = None  # for a rule that is added later
 
     def measured(self, rule: str, names: Sequence[str]) -> Measurement | None:
         """The measurement of a rule on a feature or a pair, or of a rule that implies it."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING
 
 from icereport.errors import SettingsError, UnknownNameError, listing, unknown_name
@@ -57,6 +56,10 @@ class Case:
         if asked is not None:
             return asked
         saved = self.result.measured(rule, names)
+        # A search stops at its first breach, so a small one does not rule out a large one.
+        is_first_breach = saved and saved.breach and saved.breach.count is None
+        if saved and is_first_breach and saved.largest <= self.policy.tolerance * saved.unit:
+            saved = None
         if saved is not None and self.is_answered_by(saved):
             if saved.basis == "sample":
                 self.require_enough_rows()
@@ -81,11 +84,9 @@ class Case:
     def drawn(self, rule: str, *features: FeatureResult) -> Measurement:
         """What the report's own curves show."""
         self.require_enough_rows()
-        recorder = None
-        if self.examiner is not None:
-            recorder = partial(self.examiner.record_on_grid, self.result.output)
+        witnesses = self.examiner.witnesses if self.examiner else lambda _: self.result.witnesses
         tolerance = self.policy.tolerance
-        return drawn_measurement(self.audit, self.result, rule, features, tolerance, recorder)
+        return drawn_measurement(self.audit, self.result, rule, features, tolerance, witnesses)
 
     def is_answered_by(self, saved: Measurement) -> bool:
         """Whether a saved measurement serves this policy. Raises if its counts are of no use."""

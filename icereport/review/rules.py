@@ -252,8 +252,8 @@ def _judgement(case: Case, found: Measurement, predicted: str) -> Judgement:
             detail += " Only those near the data count."
         if permitted:
             detail += f" Up to {share_text(permitted)} may."
-        if passed and basis == "proof":  # the breach is proved, and the pass is not
-            basis = "rows"
+    if passed and found.largest and basis == "proof":  # the breach is proved, and the pass is not
+        basis = "rows"
     feature, *partner = found.names
     return Judgement(
         subject=" × ".join(found.names),
@@ -281,7 +281,8 @@ def _kept_text(case: Case, found: Measurement, kept: str) -> str:
 def _broken_text(case: Case, found: Measurement, breach: Breach, broken: str) -> str:
     opening = f"It interacts with {breach.partner}. " if breach.partner else ""
     if breach.count is None:
-        some = "Some rows" if found.basis == "sample" else "Some possible inputs"
+        is_of_rows = found.basis == "sample" or breach.row is not None
+        some = "Some rows" if is_of_rows else "Some possible inputs"
         return f"{opening}{some} {broken} about {number_text(breach.size, 2)}."
     scope = _scope(case, found)
     if not breach.count:

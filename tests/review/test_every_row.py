@@ -309,7 +309,66 @@ def test_a_square_beside_its_feature_is_kept_in_step(order):
     assert only_result(explain(model, X), increasing=["age"]).status == "passed"
 
 
+MADE_OF_TWO = {
+    "ratio": lambda t: t.a / t.z,
+    "shifted ratio": lambda t: t.a / (2 + t.z),
+    "centred product": lambda t: (t.a - t.a.mean()) * (t.z - t.z.mean()),
+    "product with a band": lambda t: t.a * (t.z > 2),
+    "product with a level": lambda t: t.a * (t.town == "v"),
+    "sum of counts": lambda t: t.few + t.more,
+}
+PARTS = (uniform(300, "az") + 2).assign(
+    town=list("uvw") * 100, few=np.arange(300) % 4, more=np.arange(300) // 7 % 4
+)
+
+
+@pytest.mark.parametrize("formula", MADE_OF_TWO)
+def test_a_column_that_is_made_of_two_stops_a_rule_on_either(formula):
+    X = PARTS.assign(made=MADE_OF_TWO[formula])
+    report = explain(lambda t: t.a + t.few - 9 * t.made, X)
+    name, other = ("few", "a") if formula == "sum of counts" else ("a", "few")
+    with pytest.raises(icereport.SettingsError, match=r"'made' follows from .*`derived`"):
+        icereport.check(report, increasing=[name])
+    assert only_result(report, increasing=[other]).status == "passed"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_ratio_of_rounded_amounts_is_known_to_be_the_computed_one(order):
+    X = (1000 * PARTS[["a", "z"]]).round().assign(ratio=lambda t: t.a / t.z).iloc[:, ::order]
+    report = explain(lambda t: t.a + t.z + t.ratio, X)
+    assert only_result(report, increasing=["ratio"]).status == "passed"
+    for name in "az":
+        with pytest.raises(icereport.SettingsError, match="'ratio' follows from"):
+            icereport.check(report, increasing=[name])
+
+
+def test_a_feature_and_its_square_are_proved_additive_together(tmp_path):
+    X = AGES.assign(squared=AGES.age**2).iloc[:500]
+    report = explain(LinearRegression().fit(X, 200 * X.age + X.squared + X.z), X)
+    for one in (report, reloaded(report, tmp_path)):
+        assert only_result(one, additive=["age"]).basis == "proof"
+    assert only_result(report, increasing=["age"]).basis == "rows"
+
+
 # Blanks
+
+
+def test_a_flag_for_a_blank_is_set_with_the_blank():
+    X = uniform(200, "ab").assign(lacks=np.arange(200) % 5 == 0)
+    y = X.a + X.b - 3 * X.lacks
+    X["a"] = X.a.mask(X.lacks)
+    result = only_result(explain(lambda t: t.b - 3 * t.lacks, X), no_fall_if_missing=["a"])
+    assert (result.status, list(result.witness.lacks)) == ("failed", [False, True])
+    model = HistGradientBoostingRegressor(max_iter=5, monotonic_cst={"a": 1})
+    model.fit(X.assign(a=X.a.fillna(0)), y)
+    assert only_result(explain(model, X), increasing=["a"]).basis == "proof"
+
+
+def test_missing_is_tried_though_no_row_has_it_if_the_model_takes_it():
+    report = explain(lambda t: t.b + t.a.isna() + t.c, uniform(100, "abc"))
+    result = only_result(report, unused=["a"])
+    assert (result.status, list(result.witness.a.isna())) == ("failed", [False, True])
+    assert only_result(report, additive=["c"]).status == "passed"
 
 
 @pytest.fixture(scope="module")
@@ -413,6 +472,42 @@ def test_a_file_with_only_the_sample_can_fail_but_not_pass(tmp_path):
     assert only_result(saved, decreasing=["a"]).status == "failed"
 
 
+def test_a_rule_added_later_has_a_witness_from_the_file(credit, tmp_path):
+    model, X, report = credit
+    rules = {"increasing": "Assets", "unused": "Income", "no_fall_if_missing": "Assets"}
+    verdict = icereport.check(reloaded(report, tmp_path), additive="Seniority", **rules)
+    additive, increasing, unused, blank = verdict.failures
+
+    def change(rows):
+        return np.diff(model.predict(rows, raw_score=True)).item()
+
+    for result in verdict.failures:
+        assert changed_columns(result.witness) == [result.feature]
+        assert change(result.witness) == pytest.approx(np.diff(result.record.predictions[0]))
+    assert abs(change(additive.witness) - change(additive.counterpart)) > 0.1
+    assert max(change(increasing.witness), change(blank.witness), -abs(change(unused.witness))) < 0
+    assert blank.witness.Assets[0] == X.Assets[blank.row]
+    assert "The worst breach of each rule" in verdict.report.to_html()
+
+
+def test_no_witness_is_saved_ahead_that_would_hold_a_column_without_curves():
+    X = uniform(100, "ab").assign(name=[f"Customer {number}" for number in range(100)])
+    assert b"Customer" not in explain(lambda t: t.a * t.b, X).to_json()
+
+
+def test_trees_that_break_a_direction_outside_the_sample_fail_from_the_file(tmp_path):
+    X = SCHEMES.assign(a=SCHEMES.a.round())[["a", "scheme"]]
+    model = DecisionTreeRegressor().fit(X, X.a * (1 - 5 * X.scheme))
+    saved = reloaded(explain(model, X), tmp_path)
+    assert (np.diff(saved["a"].ice) >= 0).all()
+    result = only_result(saved, increasing=["a"])
+    before, after = model.predict(result.witness)
+    assert (result.status, after < before) == ("failed", True)
+    # The search stopped at its first breach, so a tolerance above that one shows nothing.
+    with pytest.raises(icereport.SettingsError, match="cannot be judged"):
+        icereport.check(saved, increasing=["a"], tolerance=100)
+
+
 def test_allow_sample_spares_the_model():
     asked = []
 
@@ -477,6 +572,27 @@ def test_a_saved_witness_is_the_same_frame(container, tmp_path):
     else:
         assert saved.witness.equals(fresh.witness)
         assert list(saved.witness.dtypes) == list(X.dtypes)
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_a_saved_witness_keeps_its_index_its_bands_and_its_dates(levels, tmp_path):
+    days = pd.date_range("2024-01-01", periods=60)
+    X = uniform(60, "ab").assign(band=pd.cut(np.arange(60), [-np.inf, 9.5, 99]), day=days.date)
+    X.index = pd.MultiIndex.from_arrays([days, list("uv") * 30]) if levels == 2 else days
+
+    def model(t):
+        return -t.a.to_numpy() * pd.to_datetime(t.index.get_level_values(0)).day.to_numpy()
+
+    verdict = icereport.check(explain(model, X), increasing=["a"])
+    [fresh], [saved] = verdict.results, reloaded(verdict.report, tmp_path).checks
+    pd.testing.assert_frame_equal(saved.witness, fresh.witness, check_freq=False)
+
+
+def test_a_polars_column_of_objects_does_not_stop_a_witness():
+    objects = pl.Series([1j, 2j] * 30, dtype=pl.Object)
+    X = pl.DataFrame({"a": np.linspace(0, 1, 60), "o": objects})
+    result = only_result(explain(lambda t: -t["a"].to_numpy(), X), increasing=["a"])
+    assert result.witness.schema == X.schema
 
 
 def test_a_model_that_was_fitted_again_is_not_asked_about_an_old_report():

@@ -23,6 +23,9 @@ _ROWS_A_VALUE = 10
 _MOST_TURNS = 2
 _MOST_BANDS = 15
 _MOST_SOURCES = 4
+_FEWEST_CELLS = 5  # values of a column that two others make; two flags can make any four
+_EXACT = 1e-10  # the share of a column's variance that single precision may account for
+_COARSE_STEP = 1e-4  # a column that is rounded to this, or more, was not left as it was computed
 _MOST_UNEXPLAINED = 2e-3  # the share of a column's variance that rounding may account for
 _MOST_NAMED = 4
 
@@ -52,9 +55,16 @@ def relations(table: Table) -> list[Relation]:
 
     is_number = np.array([dtype.is_numeric() for dtype in rows.dtypes])
     is_ordered = np.array([dtype != pl.Enum for dtype in rows.dtypes])
-    found = _products(values) + _functions_of_one(values, is_ordered)
-    is_left = ~np.isin(np.arange(len(names)), [column for column, _ in _first_of_each(found)])
-    found += _formulas(values, np.flatnonzero(is_left & is_number).tolist()).items()
+    found = _products(values) + _functions_of_one(values, is_ordered) + _marks_of_blanks(values)
+    switched = _switched_copies(values, is_number, is_ordered)
+
+    def unexplained() -> list[int]:
+        made = {column for column, _ in _first_of_each(found + switched)}
+        return [column for column in np.flatnonzero(is_number).tolist() if column not in made]
+
+    found += _formulas(values, unexplained()).items()
+    found += _bilinear(values, unexplained())
+    found = [one for relation in found for one in _readings(values, *relation)] + switched
     named = [Relation(names[one], tuple(names[at] for at in sources)) for one, sources in found]
     return list(dict.fromkeys(named))
 
@@ -82,6 +92,20 @@ def _first_of_each(found: Sequence[tuple[Any, Sequence[Any]]]) -> list[tuple[Any
         if not any(column in sources_of.get(source, ()) for source in sources):
             sources_of.setdefault(column, sources)
     return list(sources_of.items())
+
+
+def _readings(values: np.ndarray, column: int, sources: list[int]) -> list[tuple[int, list[int]]]:
+    """
+    The ways to read a relation. A debt is a ratio times an income, but the ratio was computed.
+
+    That shows if it alone is not rounded. Otherwise it may be the one that was added last.
+    """
+    if len(sources) == 1:
+        return [(column, sources)]
+    members = sorted([column, *sources])
+    unrounded = [one for one in members if _rounding_step(values[:, one]) < _COARSE_STEP]
+    made = unrounded if len(unrounded) == 1 else [column, members[-1]]
+    return [(one, [other for other in members if other != one]) for one in made]
 
 
 def _floats(column: pl.Series) -> np.ndarray:
@@ -122,6 +146,18 @@ def _functions_of_one(values: np.ndarray, is_ordered: np.ndarray) -> list[tuple[
         for column in columns.tolist():
             if column != source and _varies(values[rows, column]):
                 found.append((column, [source]))
+    return found
+
+
+def _marks_of_blanks(values: np.ndarray) -> list[tuple[int, list[int]]]:
+    """Each flag that says just where another column is missing, with that one."""
+    is_blank = np.isnan(values)
+    found = []
+    for index in np.flatnonzero(~is_blank.any(axis=0)).tolist():
+        is_set = values[:, index] == values[0, index]
+        if _distinct(values[:, index]) == 2 and min(is_set.sum(), (~is_set).sum()) > 2:
+            matches = (is_blank == is_blank[0]) == is_set[:, None]
+            found += [(index, [source]) for source in np.flatnonzero(matches.all(axis=0)).tolist()]
     return found
 
 
@@ -174,6 +210,74 @@ def _products(values: np.ndarray) -> list[tuple[int, list[int]]]:
                 found.append((index, [int(one) for one in pair]))
                 break
     return found
+
+
+def _switched_copies(
+    values: np.ndarray, is_number: np.ndarray, is_ordered: np.ndarray
+) -> list[tuple[int, list[int]]]:
+    """Each column that is another where a third has some levels or values, and otherwise zero."""
+    found = []
+    for index in np.flatnonzero(is_number & (values == 0).any(axis=0)).tolist():
+        column = values[:, index]
+        is_on = np.abs(column) > 0
+        if _distinct(column[is_on]) < _FEWEST_CELLS:
+            continue
+        is_copied = (values[is_on] == column[is_on, None]).all(axis=0) & is_number
+        for source in np.flatnonzero(is_copied).tolist():
+            rows = np.abs(values[:, source]) > 0
+            if (rows & ~is_on).sum() < _FEWEST_ROWS / 2:
+                continue
+            for switch in set(range(values.shape[1])) - {index, source}:
+                if _decides(values[rows, switch], is_on[rows], is_ordered[switch]):
+                    found.append((index, sorted([source, switch])))
+    return found
+
+
+def _decides(column: np.ndarray, is_on: np.ndarray, is_ordered: bool) -> bool:
+    """Whether a column's level, or one band of its values, tells the rows that are on."""
+    if np.intersect1d(column[is_on], column[~is_on]).size or np.isnan(column).mean() > 0.2:
+        return False
+    if _distinct(column) <= min(_MOST_LOOKED_UP_VALUES, len(column) / _ROWS_A_VALUE):
+        return True
+    in_order = is_on[np.argsort(column)]
+    return is_ordered and np.count_nonzero(np.diff(in_order)) <= _MOST_TURNS
+
+
+def _bilinear(values: np.ndarray, columns: list[int]) -> list[tuple[int, list[int]]]:
+    """Each of `columns` that is a weighted sum of two others and their product, however centred."""
+    columns = [one for one in columns if np.isnan(values[:, one]).mean() < 0.2]
+    values = values[~np.isnan(values[:, columns]).any(axis=1)]
+    columns = [one for one in columns if _varies(values[:, one])]
+    if len(columns) < 3 or len(values) < _FEWEST_ROWS:
+        return []
+    scores = values[:, columns] - values[:, columns].mean(axis=0)
+    scores /= scores.std(axis=0)
+    is_rich = np.array([_distinct(column) >= _FEWEST_CELLS for column in scores.T])
+
+    found = {}  # by the three columns, since a sum can be solved for any of them
+    screened = scores[:_SCREENED_ROWS]
+    for first in range(len(columns) - 1):
+        seconds = np.arange(first + 1, len(columns))
+        fits = _is_bilinear(screened, screened[:, first], screened[:, seconds]) & is_rich
+        fits[:, first] = False
+        fits[np.arange(len(seconds)), seconds] = False
+        for place, made in np.argwhere(fits):
+            sources = [first, int(seconds[place])]
+            is_copy = (scores[:, made] @ scores[:, sources] / len(scores)) ** 2 > 1 - _EXACT
+            if is_copy.any():
+                continue
+            if _is_bilinear(scores[:, [made]], scores[:, first], scores[:, sources[1:]]).all():
+                relation = (columns[made], [columns[one] for one in sources])
+                found.setdefault(frozenset([made, *sources]), relation)
+    return list(found.values())
+
+
+def _is_bilinear(columns: np.ndarray, first: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """(seconds, columns) whether `first`, that second and their product fit a column exactly."""
+    terms = np.stack(np.broadcast_arrays(1.0, first, seconds.T, first * seconds.T), axis=-1)
+    basis = np.linalg.qr(terms)[0]  # (seconds, rows, 4)
+    fitted = ((basis.swapaxes(1, 2) @ columns) ** 2).sum(axis=1)
+    return fitted >= (1 - _EXACT) * (columns**2).sum(axis=0)
 
 
 def _formulas(values: np.ndarray, columns: list[int]) -> dict[int, list[int]]:
@@ -234,6 +338,6 @@ def _is_exact(
 
 def _rounding_step(column: np.ndarray) -> float:
     for decimals in range(7):
-        if np.allclose(column, np.round(column, decimals), rtol=2e-7, atol=0):
+        if np.allclose(column, np.round(column, decimals), rtol=2e-7, atol=0, equal_nan=True):
             return 10.0**-decimals
     return 0.0

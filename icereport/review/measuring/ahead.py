@@ -1,7 +1,7 @@
 """
 Measures what is cheap for every feature, so that a rule added later can be judged from the file.
 
-A rule that the drawn curves break needs nothing more. For the others, a proof is tried, and the
+A rule that the drawn curves break needs only its witness. For the others, a proof is tried, and the
 drawn curves count as every row's where they are. The findings rest on the same measurements.
 """
 
@@ -16,12 +16,14 @@ from icereport.results.audit import Audit, OutputResult
 from icereport.results.checks import BlankFlips, Measurement
 from icereport.results.feature import FeatureResult
 from icereport.results.output import Output
-from icereport.review.measuring.drawn import drawn_size
+from icereport.results.witness import DrawnWitnesses
+from icereport.review.measuring.drawn import drawn_size, worst_changes
 from icereport.review.measuring.examiner import Examiner
-from icereport.review.measuring.moves import DIRECTIONS
+from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS
 
 _MOST_PAIRED_FEATURES = 40  # the pairs grow with their square
-_MOST_SEARCHES = 3  # of the trees, for a breach that the drawn curves missed
+_MOST_SEARCHES = 3  # of the trees, of each kind, for a breach that the drawn curves missed
+_MOST_WITNESS_CELLS = 2500  # features x outputs x columns, for each kind of rule
 
 
 def measured_ahead(audit: Audit, examiner: Examiner) -> Audit:
@@ -32,9 +34,12 @@ def measured_ahead(audit: Audit, examiner: Examiner) -> Audit:
     flips = _blank_flips(audit, examiner)
     outputs = []
     for result in audit.outputs:
-        features = [one for one in result.features if one.name not in audit.followers]
-        found = [one for feature in features for one in _of_feature(feature, result, examiner)]
+        found: list[Measurement] = []
+        for feature in result.features:
+            found += _of_feature(feature, result, audit, examiner)
         result = replace(result, measurements=tuple(found), blank_flips=flips[result.output])
+        result = replace(result, witnesses=_witnesses(audit, result, examiner))
+        features = [one for one in result.features if one.name not in audit.followers]
         more = [*_searched(features, result, examiner), *_of_pairs(features, result, examiner)]
         outputs.append(result.with_measurements(more))
     declared = examiner.declared(tolerance=0.0, may_sweep=False)
@@ -52,22 +57,49 @@ def _followers(audit: Audit, examiner: Examiner) -> dict[str, tuple[str, ...]]:
     return followers
 
 
+def _rules_on(feature: FeatureResult) -> tuple[str, ...]:
+    has_order = feature.axis.ordered or not feature.axis.nominal
+    return ("unused", "additive", *(DIRECTIONS if has_order else ()))
+
+
+def _witnesses(audit: Audit, result: OutputResult, examiner: Examiner) -> DrawnWitnesses | None:
+    """A witness for each rule that a feature's drawn curves break."""
+    table = examiner.bound.table
+    cells = len(result.features) * len(audit.outputs) * table.frame.width
+    if cells > _MOST_WITNESS_CELLS or not examiner.bound.settings.row_values:
+        return None
+    # A whole row may hold more than the report shows of it, such as free text or an id.
+    is_all_shown = result.by_name.keys() >= set(audit.about.feature_names)
+    if not is_all_shown or table.unread or table.layout.preparation is not None:
+        return None
+    changes = [
+        change
+        for feature in result.features
+        for rule in (*_rules_on(feature), *BLANK_RULES)
+        if not result.measured(rule, (feature.name,))
+        for change in worst_changes(rule, feature, result)
+    ]
+    return examiner.witnesses(list(dict.fromkeys(changes))) if changes else None
+
+
 def _of_feature(
-    feature: FeatureResult, result: OutputResult, examiner: Examiner
+    feature: FeatureResult, result: OutputResult, audit: Audit, examiner: Examiner
 ) -> Iterator[Measurement]:
     """A measurement of each rule that the feature's drawn curves keep."""
-    rules = ["unused", "additive"]
-    if feature.axis.ordered or not feature.axis.nominal:
-        rules += DIRECTIONS
     names = (feature.name,)
-    for rule in rules:
+    followers = audit.followers.get(feature.name, ())
+    reached = {feature.name, *followers}
+    shared = [sources for _, sources in examiner.relations if len(sources) > 1]
+    if followers and any(reached.intersection(sources) for sources in shared):
+        return  # what follows from several columns cannot be kept in step
+    for rule in _rules_on(feature):
         if drawn_size(rule, feature):
             continue
-        if examiner.prover.is_proved(rule, names, result.output):
+        if examiner.is_proved(rule, {feature.name: followers}, result.output):
             yield Measurement(rule, names, "proof")
             if rule == "unused":
                 return  # every other rule follows
-        else:
+        elif not followers:
             yield Measurement(
                 rule=rule,
                 names=names,
@@ -89,19 +121,20 @@ def _is_drawn_whole(feature: FeatureResult, examiner: Examiner) -> bool:
 def _searched(
     features: list[FeatureResult], result: OutputResult, examiner: Examiner
 ) -> Iterator[Measurement]:
-    """Trees that read a feature whose drawn curves are flat or parallel must do so elsewhere."""
+    """Trees that keep a rule on the drawn curves, without a proof, may break it elsewhere."""
     if examiner.prover.obstacle is not None:
         return
-    doubts = [
-        found
-        for feature in features
-        for rule in ("unused", "additive")
-        if (found := result.measured(rule, (feature.name,))) and found.basis == "sample"
-    ]
-    for doubt in doubts[:_MOST_SEARCHES]:
-        found = examiner.searched(doubt.rule, doubt.names[0], result.output, result.prediction_sd)
-        if found is not None:
-            yield found
+    for rules in (("unused", "additive"), DIRECTIONS):
+        doubts = [
+            (rule, feature.name)
+            for feature in features
+            for rule in rules
+            if (kept := result.measured(rule, (feature.name,))) and kept.basis == "sample"
+        ]
+        for rule, name in doubts[:_MOST_SEARCHES]:
+            found = examiner.searched(rule, name, result.output, result.prediction_sd)
+            if found is not None:
+                yield found
 
 
 def _of_pairs(

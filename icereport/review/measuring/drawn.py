@@ -12,7 +12,7 @@ import numpy as np
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.checks import Breach, Measurement
 from icereport.results.feature import FeatureResult
-from icereport.results.witness import WitnessRecord
+from icereport.results.witness import DrawnChange, DrawnWitnesses, WitnessRecord
 from icereport.review.measuring.moves import (
     BLANK_RULES,
     DIRECTIONS,
@@ -21,8 +21,8 @@ from icereport.review.measuring.moves import (
     worst_moves,
 )
 
-# From a feature's name, one or two computed rows and two grid indices, to that change's record.
-Recorder = Callable[[str, Sequence[int], Sequence[int]], WitnessRecord]
+# What holds the rows for some changes. Without the table, it may lack them.
+Witnesses = Callable[[Sequence[DrawnChange]], DrawnWitnesses | None]
 
 
 def drawn_size(rule: str, feature: FeatureResult) -> float:
@@ -36,13 +36,19 @@ def drawn_size(rule: str, feature: FeatureResult) -> float:
     return float(_moves(rule, feature, feature.ice).size.max())
 
 
+def worst_changes(rule: str, feature: FeatureResult, result: OutputResult) -> list[DrawnChange]:
+    """The changes that would be the witness of a rule. There are none if the curves keep it."""
+    curves = _curves(rule, feature, result)
+    return [] if curves is None else _worst(rule, feature, curves)[1]
+
+
 def drawn_measurement(
     audit: Audit,
     result: OutputResult,
     rule: str,
     features: Sequence[FeatureResult],
     tolerance: float,
-    recorder: Recorder | None = None,
+    witnesses: Witnesses,
 ) -> Measurement:
     """What the report's curves show of one rule, on one feature or pair."""
     feature = features[0]
@@ -57,15 +63,14 @@ def drawn_measurement(
     )
     if rule == "forbidden_pairs":
         return _of_pair(found, result, features)
+    curves = _curves(rule, feature, result)
+    if curves is None:
+        return replace(found, obstacle=f"The report has no curves with {feature.name!r} blank.")
     if rule in BLANK_RULES:
-        if feature.missing is None or result.predictions is None:
-            return replace(found, obstacle=f"The report has no curves with {feature.name!r} blank.")
-        curves = np.column_stack([result.predictions, feature.missing])
         found = replace(found, largest=float(_moves(rule, feature, curves).size.max()))
         if audit.about.computed_rows == audit.about.total_rows:  # the rule needs no other value
             found = replace(found, basis="rows")
     else:
-        curves = feature.ice if rule in DIRECTIONS else feature.with_missing
         found = replace(found, largest=drawn_size(rule, feature))
     if not audit.has_row_values:
         found = replace(found, obstacle="A private report holds only averages of curves.")
@@ -73,7 +78,7 @@ def drawn_measurement(
         return found
 
     def breach_in(curves: np.ndarray) -> Breach | None:
-        return _breach(audit, result, found, feature, curves, recorder)
+        return _breach(audit, result, found, feature, curves, witnesses)
 
     breach = breach_in(curves)
     near_breach = breach if rule in DIRECTIONS else None
@@ -83,6 +88,29 @@ def drawn_measurement(
     if breach is None:
         return _with_uncounted_breach(found)  # the scores also know of values off the grid
     return replace(found, largest=max(found.largest, breach.size))
+
+
+def _curves(rule: str, feature: FeatureResult, result: OutputResult) -> np.ndarray | None:
+    """(n, points) what a rule is about. For a blank, each row with its value and without."""
+    if rule not in BLANK_RULES:
+        return feature.ice if rule in DIRECTIONS else feature.with_missing
+    if feature.missing is None or result.predictions is None:
+        return None
+    return np.column_stack([result.predictions, feature.missing])
+
+
+def _worst(
+    rule: str, feature: FeatureResult, curves: np.ndarray
+) -> tuple[WorstMoves, list[DrawnChange]]:
+    """Each row's worst move, and the worst of all. For `additive`, also in a typical row."""
+    references = [typical_curve(curves)] if rule == "additive" else []
+    moves = _moves(rule, feature, curves - curves[references] if references else curves)
+    if not moves.size.any():
+        return moves, []
+    worst = int(moves.size.argmax())
+    ends = (int(moves.start[worst]), int(moves.end[worst]))
+    start, end = (None, len(feature.grid)) if rule in BLANK_RULES else ends
+    return moves, [DrawnChange(feature.name, row, start, end) for row in (worst, *references)]
 
 
 def _moves(rule: str, feature: FeatureResult, curves: np.ndarray) -> WorstMoves:
@@ -95,17 +123,12 @@ def _breach(
     found: Measurement,
     feature: FeatureResult,
     curves: np.ndarray,
-    recorder: Recorder | None,
+    witnesses: Witnesses,
 ) -> Breach | None:
     # Imported here, so that a check which passes does not wait for scikit-learn.
     from icereport.review.measuring.breaches import Population, worst_sentence
 
-    references = []
-    compared = curves
-    if found.rule == "additive":
-        references = [typical_curve(curves)]
-        compared = curves - curves[references]
-    moves = _moves(found.rule, feature, compared)
+    moves, changes = _worst(found.rule, feature, curves)
 
     # An outlier has no weight in the scores, but must keep a rule like any other row.
     weights = feature.row_shares.copy()
@@ -118,21 +141,34 @@ def _breach(
     breach = Population(weights, columns, segments).breach(moves.size, allowed)
     if breach is None:
         return None
-    breach = replace(breach, partner=feature.partner if references else None)
+    breach = replace(breach, partner=feature.partner if found.rule == "additive" else None)
     if not audit.has_row_values:
         return replace(breach, count=None)  # an average of curves can hide some that are in breach
 
-    worst = int(moves.size.argmax())
-    rows = [worst, *references]
-    points = [int(moves.start[worst]), int(moves.end[worst])]
+    rows = [change.row for change in changes]
+    worst = rows[0]
+    points = [moves.start[worst], moves.end[worst]]
     ends = np.append(feature.axis.positions, np.nan)[points]
     if found.rule in BLANK_RULES:
         ends = np.array([audit.column_by_name[feature.name].values[worst], np.nan])
-    names = [audit.row_name(row) for row in rows]
-    sentence = worst_sentence(
-        feature.axis, ends, curves[np.ix_(rows, points)], names, result.output
-    )
-    record = None if recorder is None else recorder(feature.name, rows, points)
+    names = tuple(audit.row_name(row) for row in rows)
+    predictions = curves[np.ix_(rows, points)]
+    sentence = worst_sentence(feature.axis, ends, predictions, names, result.output)
+
+    record = None
+    kept = witnesses(changes)
+    if kept is not None and set(changes) <= set(kept.changes):
+        witness, *counterpart = map(kept.rows_of, changes)
+        record = WitnessRecord(
+            rows=witness,
+            counterpart=counterpart[0] if counterpart else None,
+            axis=feature.axis,
+            curves=feature.ice[rows],
+            quantity=result.output.quantity(),
+            names=names,
+            ends=ends,
+            predictions=predictions,
+        )
     return replace(breach, worst=sentence, row=int(feature.rows[worst]), record=record)
 
 

@@ -1,8 +1,9 @@
 """Asks the model about a rule: for a proof if one can be had, and otherwise about every row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -14,16 +15,18 @@ from icereport.curves.progress import stage, tracking
 from icereport.data.derived.suggesting import Relation, relations
 from icereport.data.table import Table
 from icereport.errors import ModelError, listing
+from icereport.models.probes import agree, is_finite
 from icereport.results.axis import OTHER_LEVEL, Column
 from icereport.results.checks import Breach, Measurement
 from icereport.results.output import Output
 from icereport.results.pairs import Pair
-from icereport.results.witness import SavedRows, WitnessRecord
+from icereport.results.witness import DrawnChange, DrawnWitnesses, SavedRows, WitnessRecord
 from icereport.review.measuring.breaches import FEWEST_ROWS, Population, end_labels, worst_sentence
-from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS
+from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS, INTERACTION_RULES
 from icereport.review.measuring.ranges import FullRange, full_features, full_range
 from icereport.review.measuring.sweep import Gauge, NearData, RowSweep, Tally
 from icereport.review.proofs import Prover
+from icereport.settings.policy import Policy
 from icereport.stats.extrapolation import marker_for_table
 from icereport.stats.pairs import measure_pairs
 from icereport.stats.segments import segment_levels
@@ -85,23 +88,38 @@ class Examiner:
 
     def searched(self, rule: str, name: str, output: Output, unit: float) -> Measurement | None:
         """What a search of the trees finds: a proof, or a breach whose rows are not counted."""
-        unknown = Measurement(rule, (name,), "sample", unit=unit)
+        unknown = Measurement(rule, (name,), "sample", unit=unit, tolerance=Policy.tolerance)
         try:
             found = self._with_search(unknown, output)
         except ModelError:  # at a value that no curve of the report has, so it may go on
             return None
         return None if found is unknown else found
 
-    def record_on_grid(
-        self, output: Output, name: str, rows: Sequence[int], points: Sequence[int]
-    ) -> WitnessRecord:
-        """The record of a breach in the drawn curves. `rows` are indices among the computed."""
-        self.require_same_model()
-        table_rows = self.bound.sample[np.repeat(rows, 2)]
-        values = self.bound.catalogue.features[name].grid_values[np.tile(points, len(rows))]
-        changed = self.bound.table.frame[table_rows].with_columns(values)
-        row_names = self.bound.row_names(table_rows[::2])
-        return self._record([self._range(name)], changed, row_names, output)
+    def is_proved(self, rule: str, followers: Mapping[str, Sequence[str]], output: Output) -> bool:
+        """Whether a rule is quickly proved for some features, each with its `followers`."""
+        groups = []
+        for name, columns in followers.items():
+            if rule in DIRECTIONS:  # a flag for a blank stays as it is while the value rises
+                columns = [one for one in columns if self._changes_with(one, name)]
+            groups.append([name, *columns])
+        subjects = list(product(*groups))
+        if len(subjects) > 1 and rule in (*DIRECTIONS, *BLANK_RULES):
+            return False  # nothing says which way a column goes beyond the table
+        is_apart = all(len(set(subject)) == len(subject) for subject in subjects)
+        return is_apart and all(self.prover.is_proved(rule, one, output) for one in subjects)
+
+    def witnesses(self, changes: Sequence[DrawnChange]) -> DrawnWitnesses:
+        """The rows before and after each change, as the model takes them."""
+        parts = []
+        for change in changes:
+            own = self.bound.table.frame[self.bound.sample[[change.row, change.row]]]
+            values = self.bound.catalogue.features[change.feature].grid_values
+            if change.start is None:
+                parts += [own[0], own[0].with_columns(values[change.end])]
+            else:
+                parts.append(own.with_columns(values[[change.start, change.end]]))
+        rows = self.bound.table.layout.build(pl.concat(parts, how="vertical_relaxed"))
+        return DrawnWitnesses(tuple(changes), SavedRows.of(rows))
 
     def pair_plot(self, first: str, second: str, output: Output) -> Pair | None:
         """The two-way plot of a pair, or None if the model cannot predict all of it."""
@@ -128,12 +146,10 @@ class Examiner:
             followers = {name: self._followers(name) for name in names if rule != "max_score"}
         except _Unmeasurable as reason:
             return dict.fromkeys(outputs, _blocked(rule, names, str(reason)))
-        # A proof is about the model's columns one by one, and so says nothing of columns in step.
-        may_prove = rule != "max_score" and not any(followers.values())
         found = {
             output: Measurement(rule, names, "proof")
             for output in outputs
-            if may_prove and self.prover.is_proved(rule, names, output)
+            if followers and self.is_proved(rule, followers, output)
         }
         rest = [output for output in outputs if output not in found]
         if not rest:
@@ -141,7 +157,8 @@ class Examiner:
         swept = self._swept(rule, names, rest, tolerance, followers)
         for output in rest:
             found[output] = swept[output]
-            if may_prove and rule not in BLANK_RULES:
+            # A search changes one column at a time, and so says nothing of columns in step.
+            if rule not in ("max_score", *BLANK_RULES) and not any(followers.values()):
                 found[output] = self._with_search(swept[output], output)
         return found
 
@@ -157,6 +174,8 @@ class Examiner:
             gauge = self._gauge(judged)
             sweep = RowSweep(self._sweeper, self.table.frame, gauge, rule)
             ranges = [self._range(name, followers.get(name, [])) for name in names]
+            if rule in ("unused", *INTERACTION_RULES):
+                ranges = [self._with_blank(one) for one in ranges]
             if len(names) == 2 and set(ranges[0].values.columns) & set(ranges[1].values.columns):
                 raise _Unmeasurable(f"{listing(names)} change together, so they are no pair.")
             with tracking(self.bound.settings), stage(f"Rule on {' × '.join(names)}"):
@@ -261,6 +280,11 @@ class Examiner:
                 )
         return [column for column in followers if not self._is_idle(column)]
 
+    def _changes_with(self, column: str, name: str) -> bool:
+        """Whether a column varies among the rows that have the feature."""
+        frame = self.table.frame
+        return frame[column].filter(frame[name].is_not_null()).n_unique() > 1
+
     def _is_idle(self, column: str) -> bool:
         """Whether every row keeps its prediction when it is given another row's value."""
         frame = self.table.frame
@@ -279,6 +303,21 @@ class Examiner:
         if drawn is not None and drawn.axis.given:
             also.append(drawn.grid_values)
         return full_range(feature, self.table.frame, followers, also)
+
+    def _with_blank(self, along: FullRange) -> FullRange:
+        """The range with "missing" too, though no row lacks the value, if the model takes that."""
+        if np.isnan(along.positions[-1]) or along.values.width > 1:
+            return along
+        blank = along.values.clear(1)
+        frame = self.table.frame
+        # A blank may change its column's dtype, and with that the predictions for other rows.
+        some = frame.head(_RECHECKED_ROWS)
+        blanked = frame.with_columns(blank[np.zeros(frame.height, dtype=int)])
+        [raw] = self._sweeper.predict([pl.concat([some, blanked], how="vertical_relaxed")])
+        if isinstance(raw, ModelError) or not is_finite(raw):
+            return along
+        is_alike = agree(self._own_raw[: some.height], raw[: some.height])
+        return along.with_missing(blank) if is_alike else along
 
     def _blank(self, name: str, along: FullRange) -> pl.DataFrame:
         """One row, in which the feature is missing just as it is in the table."""

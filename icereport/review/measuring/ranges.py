@@ -36,7 +36,7 @@ class FullRange:
     """
     The values of one feature: rising or in the order of its levels, and then "missing".
 
-    "Missing" is there only if some row lacks the feature. Other arrays hold indices into these.
+    "Missing" may be left out. Other arrays hold indices into these.
     """
 
     axis: Axis  # for its kind and labels
@@ -49,6 +49,15 @@ class FullRange:
     def present_count(self) -> int:
         """How many of the values are not "missing"."""
         return int((~np.isnan(self.positions)).sum())
+
+    def with_missing(self, blank: pl.DataFrame) -> "FullRange":
+        """The same, with one more value: a row in which the feature is missing."""
+        return replace(
+            self,
+            values=pl.concat([self.values, blank], how="vertical_relaxed"),
+            positions=np.append(self.positions, np.nan),
+            swept=np.append(self.swept, len(self.positions)),
+        )
 
     def without_missing(self) -> "FullRange":
         """The same, for a rule that is only about values which are there."""
@@ -170,11 +179,5 @@ def _with_missing(found: FullRange, feature: Feature, columns: pl.DataFrame) -> 
     is_missing = np.isnan(feature.positions)
     if not is_missing.any():
         return found
-    last = len(found.positions)
-    return FullRange(
-        axis=found.axis,
-        values=pl.concat([found.values, columns[int(is_missing.argmax())]], how="vertical_relaxed"),
-        positions=np.append(found.positions, np.nan),
-        swept=np.append(found.swept, last),
-        own=np.where(is_missing, last, found.own),
-    )
+    own = np.where(is_missing, len(found.positions), found.own)
+    return replace(found, own=own).with_missing(columns[int(is_missing.argmax())])

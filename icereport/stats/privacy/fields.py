@@ -35,7 +35,7 @@ FIELDS = {
     "OutputResult": Fields(
         kept="output features prediction_mean prediction_sd range_is_of_target additive_share "
         "unswept fit pairs pair_estimates lineups additive_scale missed measurements blank_flips",
-        rows="predictions other_predictions target profiles extremes crossings with_gaps",
+        rows="predictions other_predictions target profiles extremes crossings with_gaps witnesses",
         rebuilt="response_range observed segments",
     ),
     "Output": Fields(kept="label scale is_class subject shift caption"),
