@@ -80,9 +80,9 @@ def _is_logistic(model: Model, table: Table, seed: int) -> bool:
         return False
     # Where events are rare, only double precision tells log-odds from a logarithm.
     return any(
-        _moves_logodds_alike(*pair, rounding)
+        _moves_logodds_alike(low, high, rounding)
         for rounding in (1, _DOUBLE_PRECISION)
-        for pair in found.reshape(-1, 2, base.height)
+        for low, high in found.reshape(-1, 2, base.height)
     )
 
 

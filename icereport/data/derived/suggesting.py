@@ -240,7 +240,7 @@ def _decides(column: np.ndarray, is_on: np.ndarray, is_ordered: bool) -> bool:
     if _distinct(column) <= min(_MOST_LOOKED_UP_VALUES, len(column) / _ROWS_A_VALUE):
         return True
     in_order = is_on[np.argsort(column)]
-    return is_ordered and np.count_nonzero(np.diff(in_order)) <= _MOST_TURNS
+    return bool(is_ordered and np.count_nonzero(np.diff(in_order)) <= _MOST_TURNS)
 
 
 def _bilinear(values: np.ndarray, columns: list[int]) -> list[tuple[int, list[int]]]:
@@ -254,7 +254,8 @@ def _bilinear(values: np.ndarray, columns: list[int]) -> list[tuple[int, list[in
     scores /= scores.std(axis=0)
     is_rich = np.array([_distinct(column) >= _FEWEST_CELLS for column in scores.T])
 
-    found = {}  # by the three columns, since a sum can be solved for any of them
+    # By the three columns, since a sum can be solved for any of them.
+    found: dict[frozenset[int], tuple[int, list[int]]] = {}
     screened = scores[:_SCREENED_ROWS]
     for first in range(len(columns) - 1):
         seconds = np.arange(first + 1, len(columns))
