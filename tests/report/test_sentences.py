@@ -17,6 +17,7 @@ from icereport.report.words.findings import findings
 
 ROWS = 200
 MODELS = 90
+SWITCHED = 6  # more models, in which one level switches every effect off
 NUMBER = r"−?[\d,]*\d(?:\.\d+)?(?:e[-+]\d+)?"
 CHANCE = rf"(?:under |over )?{NUMBER}%"
 SAMPLE = r"(?: in the sample drawn \([\d,]+ rows at (?:up to )?\d+ values\))?"
@@ -50,6 +51,8 @@ class Case:
         self.kind = ["number", "log", "binary", "classes"][seed % 4]
         self.unit = 10.0 ** rng.integers(-3, 5)
         self.sums = [self._random_sum(rng) for _ in range(1 + (self.kind == "classes"))]
+        if seed >= MODELS:
+            self.sums = [lambda t, on=one: on(t) * (t["kind"] != "u") for one in self.sums]
         if self.kind in ("binary", "classes"):
             self.classes_ = np.array(["k0", "k1", "k2"][: len(self.sums) + 1])
 
@@ -441,7 +444,7 @@ class Reader:
 
 def test_every_finding_about_many_random_models_is_true():
     checked = Counter()
-    for seed in range(MODELS):
+    for seed in range(MODELS + SWITCHED):
         case = Case(seed)
         whole = case.report()
         for report in map(whole.select, whole.outputs):
