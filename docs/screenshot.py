@@ -56,8 +56,9 @@ def main() -> None:
         demo_report(lineups=0, refits=0, **settings).save(with_cut_off)
 
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 700})
-        page.goto(report.as_uri())
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        photograph(page, report.as_uri(), ".opening")
+        page.wait_for_selector(".claims .chart svg")
         save(page.screenshot(), "report.png")
         for name, fragment, selector in PICTURES:
             save(photograph(page, report.as_uri() + fragment, selector), name)
