@@ -11,6 +11,7 @@ from itertools import product
 
 from icereport.report.blocks import Block, Detail, Point, Section, Step, Text, pointer, text
 from icereport.report.words.sentence import Name, Sentence, joined, name_list, say
+from icereport.report.words.verdicts import verdict_of
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import number_text
 from icereport.results.checks import overall
@@ -40,12 +41,24 @@ def _first_thing(audit: Audit, steps: list[Step]) -> Text:
     """What is wrong comes before keeping what holds, even if there is no code to paste for it."""
     if audit.unreliable or audit.alarms:
         return text("Find the cause of what is flagged above, and audit again.")
-    if not steps or steps[0].name == "rules":
-        if overall(audit.checks) == "failed":
-            return text("Mend the model where a rule failed, or record an exception.")
-        if any(result.missed and result.missed.misses for result in audit.outputs):
-            return text("Refit so that the model can learn what it missed, and compare the two.")
-    return text(steps[0].title, pointer("#next-steps", "See how")) if steps else []
+    first = text(steps[0].title, pointer("#next-steps", "See how")) if steps else []
+    if steps and steps[0].name != "rules":
+        return first
+    searches = [result.missed for result in audit.outputs]
+    features = [feature for result in audit.outputs for feature in result.features]
+    verdicts = {verdict_of(feature, audit) for feature in features}
+    if overall(audit.checks) == "failed":
+        return text("Mend the model where a rule failed, or record an exception.")
+    if any(search and search.misses for search in searches):
+        return text("Refit so that the model can learn what it missed, and compare the two.")
+    if "contradicted" in verdicts:
+        return text("Try a simpler model, without the contradicted interactions, and compare.")
+    if not audit.about.has_target:
+        return text("Pass the target, `y` (--target), to test the model against the data.")
+    was_searched = all(search and not search.untested_reason for search in searches)
+    if was_searched and "untested" not in verdicts and overall(audit.checks) in (None, "passed"):
+        return text("Nothing found here calls for a change to the model. ", first)
+    return first
 
 
 def next_steps(audit: Audit) -> list[Step]:
