@@ -195,6 +195,14 @@ class Audit:
         return bool(self.about.settings.get("row_values", True))
 
     @property
+    def has_pooled_curves(self) -> bool:
+        """Whether each curve is the mean of several. An early private report has the rows' own."""
+        features = self.outputs[0].features
+        return not self.has_row_values and all(
+            one.summary and one.summary.pooled for one in features
+        )
+
+    @property
     def threshold(self) -> float | None:
         """The decision cut-off on the response, if one was given."""
         return self.about.settings.get("threshold")

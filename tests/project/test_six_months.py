@@ -33,6 +33,7 @@ held_out = true
 rows = 100
 grid = 10
 lineups = 0
+jobs = 1
 [tool.icereport.check]
 increasing = ["tenure"]
 """
@@ -94,14 +95,14 @@ class Month:
     uploads: dict  # each file's text, by name
 
 
-def propose(runner, month, old, model, **inputs):
+def propose(runner, month, old, model):
     """The held-out rows are new each month, and are fetched from outside the repository."""
     table = customers(100 + month)
     table.to_csv(runner.temp / "holdout.csv", index=False)
     joblib.dump(model, runner.repository / "my model.joblib")
     (runner.repository / "pyproject.toml").write_text(CONFIG.format(month=month))
     runner.commit(f"Month {month}")
-    status = runner.run(data=str(runner.temp / "holdout.csv"), **inputs)
+    status = runner.run(data=str(runner.temp / "holdout.csv"))
     uploads = {
         file.name: file.read_text("utf-8") for file in runner.artifacts["icereport"].iterdir()
     }
@@ -205,10 +206,13 @@ def test_six_months_of_reviews(runner, run, tmp_path):
         assert not np.isin(incomes.round(4), month.table.income).any()
 
 
-def test_the_search_finds_every_secret_when_rows_are_asked_for(runner):
-    model = trained(1)
-    month = propose(runner, 1, trained(0), model, **{"row-values": "true"})
+def test_the_search_finds_every_secret_in_a_report_that_keeps_its_rows():
+    model, table = trained(1), customers(100)
+    report = icereport.explain(
+        model, table, "spend", id_column="customer", held_out=True, rows=100, grid=10, lineups=0
+    )
+    month = Month(table, [model], 0, "", {})
     every_kind = {"income", "tenure", "spend", "prediction", "Customer", "Hermitage"}
-    assert found_in(month.uploads, month) == every_kind
-    report = icereport.load(runner.artifacts["icereport"] / "report.json")
-    assert np.isin(incomes_read_off(report, model).round(4), month.table.income).all()
+    assert found_in({"report.json": report.to_json()}, month) == every_kind
+    assert "Customer" in found_in({"report.html": report.to_html()}, month)
+    assert np.isin(incomes_read_off(report, model).round(4), table.income).all()

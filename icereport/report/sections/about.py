@@ -31,9 +31,10 @@ from icereport.settings.document import DocumentOptions
 
 _MOST_NAMED = 30
 _MOST_SKIPPED_IN_GIST = 8
-_NO_ROW_VALUES = (
-    "None. Each curve is the mean of five or more like it, and values that fewer rows have are "
-    "rounded or left out."
+_POOLED = "Each curve is the mean of five or more like it, and rare values are rounded or left out."
+_UNPOOLED = (
+    "No row is named, but a curve’s slope can give its row’s values. To mend that, write this "
+    "again with `row_values=False`."
 )
 _NOT_CAUSES = (
     "The curves describe the model, not causes. They show what it would predict if a value were "
@@ -129,6 +130,8 @@ def glossary_section(source: Audit | Changes) -> Section:
         terms = [term for term in _CHART_TERMS if term[0] not in ("Derivative ICE", "ALE")]
     else:
         audit, terms = source, list(_CHART_TERMS)
+    if audit.has_pooled_curves:
+        terms.insert(1, ("Private report", f"{_POOLED} There are no dots."))
     scale = audit.outputs[0].output.scale
     if scale in _SCALE_TERMS:
         terms.append(_SCALE_TERMS[scale])
@@ -188,7 +191,7 @@ def _assignments(values: Mapping[str, object]) -> Span:
 def _row_values(audit: Audit) -> TextLike:
     """The most that the page or a document gives away about single rows."""
     if not audit.has_row_values:
-        return _NO_ROW_VALUES
+        return f"None. {_POOLED}" if audit.has_pooled_curves else _UNPOOLED
     held = {
         "position": True,
         "id": audit.row_ids,

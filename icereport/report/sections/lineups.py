@@ -115,8 +115,9 @@ def _sheets(audit: Audit) -> Iterator[Block]:
     printed = _printed(audit)
     if not printed:
         return
+    line = "the mean of five or more rows" if audit.has_pooled_curves else "one row"
     yield paragraph(
-        "Each line is one row of the data: what the model predicts for it as one feature "
+        f"Each line is {line} of the data: what the model predicts as one feature "
         "changes. In each lineup, one panel comes from the real data, and the rest from data "
         "simulated so that the feature does not interact. The test is fair only for someone "
         "who has not seen the curves, so hand these pages to a colleague. ",

@@ -67,7 +67,7 @@ def segments_section(source: Audit | Changes) -> Section:
     listed = per_output([results[-1].output for results in by_output], blocks)
     detail = Detail.FULL if isinstance(source, Changes) else Detail.SUMMARY
     is_gist = any(isinstance(one, TableBlock) and one.detail == Detail.GIST for one in listed)
-    listed.append(note(_key(newest), detail=Detail.GIST if is_gist else detail, name="key"))
+    listed.append(note(_key(newest), detail=Detail.GIST if is_gist else detail, name="ratios"))
     for segment in newest.segments:
         listed.append(paragraph(proxy_sentence(newest, segment), detail=detail, name="proxies"))
     return Section("segments", "For whom", listed)
@@ -130,6 +130,7 @@ def _table(
         text_column(Name(segment.name), map(Name, segment.levels)),
         number_column("Rows", [f"{count:,}" for count in means.rows], means.rows.tolist()),
         *_mean_columns(means, result.output),
+        _marks_column(means),
     ]
     if figures.loss is not None and figures.loss_name is not None:
         heading = figures.loss_name[0].upper() + figures.loss_name[1:]
@@ -144,7 +145,6 @@ def _table(
     for rule, shares in figures.breaches.items():
         if np.nansum(shares):  # a rule that no row breaks would be a column of zeros
             columns.append(_not_in_terminal(_column(text("Breaks ", Name(rule)), shares)))
-    columns.append(_marks_column(means))
     title = text("By ", Name(segment.name))
     if model:
         title += text(", under the model ", Name(model))
