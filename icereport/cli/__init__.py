@@ -4,20 +4,10 @@ import atexit
 import gc
 import os
 import sys
-import traceback
 
-from icereport.errors import IceReportError, one_line
-
-# A pipeline reads 1 as "the model broke a rule", so nothing else may end with it. Python, Typer
-# and rich all would: on a crash, a closed pipe, or `sys.exit` in a model's code.
-CHECK_FAILED = 1
-ERROR = 2
+from icereport.cli.endings import CHECK_FAILED, ERROR, ChecksFailed, print_error
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own setting is 700
-
-
-class ChecksFailed(Exception):
-    """Ends the command with the status for a broken rule."""
 
 
 def main() -> None:
@@ -50,19 +40,3 @@ def main() -> None:
     except BaseException as error:  # a panic in polars is not an Exception
         print_error(error)
         sys.exit(ERROR)
-
-
-def print_error(error: BaseException, prefix: str = "") -> None:
-    """Print one line on standard error that says what went wrong, and what to do."""
-    if os.environ.get("ICEREPORT_TRACEBACK"):
-        traceback.print_exception(error)
-    if isinstance(error, IceReportError):
-        message = str(error)
-    elif isinstance(error, MemoryError):
-        message = "Out of memory; lower `rows` or `grid`, or choose `features`."
-    else:
-        message = (
-            f"Stopped by an unexpected error ({one_line(error)}); "
-            "set ICEREPORT_TRACEBACK=1 to see where."
-        )
-    print(f"icereport: {prefix}{message}", file=sys.stderr)

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from icereport.cli import ChecksFailed
+from icereport.cli.endings import ChecksFailed
 from icereport.cli.flags import AuditCommand, with_document_flags, with_setting_flags
 
 _MODEL_HELP = (

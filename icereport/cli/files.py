@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
-from icereport.cli import ERROR, print_error
+from icereport.cli.endings import ERROR, print_error
 from icereport.errors import FileError
 from icereport.report.writers.pdf import pdf_library
 from icereport.report.writing import check_destination, write_atomically

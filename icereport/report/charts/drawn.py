@@ -32,11 +32,6 @@ def rows_to_draw(curves: Curves, count: int, seed: int) -> np.ndarray:
     return np.sort(order[curves.row_shares[order] > 0][:count])
 
 
-def some_rows(total: int, count: int, seed: int) -> np.ndarray:
-    """A seeded sample; a smaller one lies within a larger one."""
-    return np.sort(_shuffled(total, seed)[:count])
-
-
 def _shuffled(total: int, seed: int) -> np.ndarray:
     return np.random.default_rng([seed, 5]).permutation(total)
 
