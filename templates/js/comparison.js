@@ -23,10 +23,9 @@ function startCurves() {
     average.show(plots.overlaid[0]);
     centred.show(plots.overlaid[1]);
 
-    // A row that broke a rule on this feature has a plot of its own, in which it is the first line.
+    // A row that broke a rule on this feature has a plot of its own.
     const { rows } = currentOutput();
     worst.show(plots.worst[rows[indexIn(rows, state.row)]?.position]);
-    worst.main.light(0);
 
     for (const figure of gapFigures) figure.remove();
     gapFigures = plots.gaps.map((plot) => {

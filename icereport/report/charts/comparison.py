@@ -22,6 +22,7 @@ from icereport.report.words.changes import Subject
 from icereport.report.words.feature_changes import model_name
 from icereport.results.comparison import Changes, FeatureChange, OutputChanges
 from icereport.results.feature import FeatureResult
+from icereport.results.profiles import Profile
 from icereport.review.moves import ComparedCurves
 from icereport.review.profiles import aligned_profiles, profiles_by_model
 from icereport.review.strengths import interaction_difference, strength_of
@@ -200,17 +201,14 @@ def gap_plots(changes: Changes, output: OutputChanges, name: str) -> list[Plot]:
     return plots
 
 
-def worst_row_plot(changes: Changes, output: OutputChanges, name: str, row: int) -> Plot:
-    """The newest model's centred curves. The first line is that of `row`, a position in X."""
-    audit = changes.audits[-1]
+def worst_row_plot(changes: Changes, output: OutputChanges, name: str, profile: Profile) -> Plot:
+    """The newest model's centred curves, with one row's highlighted."""
     result = output.results[-1]
     feature = result.by_name[name]
-    index = feature.rows.tolist().index(row)
-    others = _drawn_rows(changes, feature, _DRAWN_IN_ALL)
-    drawn = np.array([index, *others[others != index]])
-    plot = FeaturePlots(feature, result, feature, drawn).centred()
-    title = f"In {model_name(changes, -1)}, with {audit.row_name(index)} highlighted"
-    return replace(plot, title=title)
+    drawn = _drawn_rows(changes, feature, _DRAWN_IN_ALL)
+    plot = FeaturePlots(feature, result, feature, drawn, extra=[profile.sweeps[name]]).centred()
+    title = f"In {model_name(changes, -1)}, with {profile.name} highlighted"
+    return replace(plot, title=title).with_values(lit=len(drawn))
 
 
 def row_plots(changes: Changes, output: OutputChanges, row: int | str) -> list[Plot]:

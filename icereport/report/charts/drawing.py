@@ -166,7 +166,7 @@ def _stack(plot: Plot, width: int, height: int, left: int) -> ElementTree.Elemen
 def svg_of(plot: Plot, width: int, height: int) -> str:
     """One plot as Vega draws it, with a plotting area of this size. Nothing is fetched."""
     values, data = fitted(plot, width, height)
-    spec = _with_data(_compiled(plot.kind), data)
+    spec = _with_data(_compiled(plot.kind), data, is_lit=values["lit"] >= 0)
     given = {"plot": values, "plot_lit": values["lit"]}
     spec["signals"] = [
         signal | {"value": given[signal["name"]]} if signal["name"] in given else signal
@@ -181,22 +181,24 @@ def _compiled(kind: Kind) -> Spec:
     return vl_convert.vegalite_to_vega(blank_spec(kind, palette()))
 
 
-def _with_data(compiled: Spec, data: dict[str, list[Record]]) -> Spec:
-    """Fill in the data. Layers that have none are left out, as Vega would compile them anyway."""
-    kept, empty = [], set()
-    for one in compiled["data"]:
-        name = one["name"]
-        if name.startswith("plot_") and (records := data.get(name.removeprefix("plot_"))):
-            kept.append(one | {"values": records})
-        elif name.startswith("plot_") or one.get("source") in empty:
-            empty.add(name)
-        else:
-            kept.append(one)
-
-    def source_of(mark: Spec) -> str:
-        return str(mark["from"].get("facet", mark["from"])["data"])
-
-    marks = [mark for mark in compiled["marks"] if source_of(mark) not in empty]
+def _with_data(compiled: Spec, data: dict[str, list[Record]], is_lit: bool) -> Spec:
+    """Fill in the data. Layers that would be empty are left out, as Vega would compile them."""
+    parents = {one["name"]: one.get("source") for one in compiled["data"]}
+    given = {name: data.get(name.removeprefix("plot_"), []) for name in parents if "plot_" in name}
+    marks, needed = [], set()
+    for mark in compiled["marks"]:
+        sources = [mark["from"].get("facet", mark["from"])["data"]]
+        while parents[sources[-1]]:
+            sources.append(parents[sources[-1]])
+        is_empty = given.get(sources[-1]) == []
+        if not is_empty and (is_lit or not mark["name"].startswith(("plot_lit", "plot_cursor"))):
+            marks.append(mark)
+            needed.update(sources)
+    kept = [
+        one | {"values": given[one["name"]]} if one["name"] in given else one
+        for one in compiled["data"]
+        if one["name"] in needed
+    ]
     return compiled | {"data": kept, "marks": marks}
 
 

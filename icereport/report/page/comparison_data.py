@@ -19,7 +19,7 @@ from icereport.results.checks import CheckResult
 from icereport.results.comparison import Changes, OutputChanges
 from icereport.results.output import Output
 from icereport.results.profiles import Profile
-from icereport.review.profiles import profile_of, profiles_by_model
+from icereport.review.profiles import find_profile, profile_of, profiles_by_model
 
 
 def comparison_data(changes: Changes) -> dict[str, Any]:
@@ -53,17 +53,17 @@ def _feature(changes: Changes, output: OutputChanges, name: str) -> dict[str, An
         if change.name == name:
             plots = overlaid_plots(changes, output, change)
     worst_rows = {
-        str(check.row): worst_row_plot(changes, output, name, check.row)
+        str(check.row): worst_row_plot(changes, output, name, profile)
         for check in broken_rules(changes, output)
-        if check.feature == name and check.row is not None and _is_drawn(output, check.row)
+        if check.feature == name and (profile := _curves_of(changes, output, check.row))
     }
     content = {"overlaid": plots, "gaps": gap_plots(changes, output, name), "worst": worst_rows}
     return {"name": name, "data": packed(content)}
 
 
-def _is_drawn(output: OutputChanges, row: int) -> bool:
+def _curves_of(changes: Changes, output: OutputChanges, row: int | None) -> Profile | None:
     """A rule looks at every row, and shows one that has no curves as its witness."""
-    return any(row in feature.rows for feature in output.results[-1].features[:1])
+    return None if row is None else find_profile(changes.audits[-1], output.results[-1], row)
 
 
 def shown_pairs(changes: Changes, output: OutputChanges) -> list[Names]:
@@ -89,7 +89,7 @@ def shown_rows(changes: Changes, output: OutputChanges) -> list[int | str]:
     """The rows most affected, the worst under each broken rule, and the rows of interest."""
     rows: list[int | str] = [change.row for change in output.rows]
     worst = [check.row for check in broken_rules(changes, output) if check.row is not None]
-    rows += [row for row in worst if _is_drawn(output, row)]
+    rows += [row for row in worst if _curves_of(changes, output, row)]
     for profile in output.results[-1].profiles:
         rows.append(profile.name if profile.row is None else profile.row)
     return list(dict.fromkeys(rows))
