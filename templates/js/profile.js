@@ -210,7 +210,7 @@ function optionOf({ key, name, ofInterest, text }) {
   return [key, [name, text, ofInterest && "of interest"].filter(Boolean).join(" · ")];
 }
 
-const rowLink = ({ key, name }, ...more) => link(`#profile&row=${encodeURIComponent(key)}`, name, ...more);
+const rowLink = ({ key, name }) => link(`#profile&row=${encodeURIComponent(key)}`, name);
 
 // Lists the first few rows that match the search as links, and says if none is the very one.
 function showMatches(wanted, matching) {
@@ -228,7 +228,7 @@ function listExtremes() {
   const rows = predictedRows();
   const items = currentOutput().extremes.flatMap((indices, end) => {
     const links = indices.map((index) => {
-      return rowLink(rows[index], " ", element("span", "detail", rows[index].text));
+      return element("span", "", rowLink(rows[index]), " ", element("span", "detail", rows[index].text));
     });
     return [element("dt", "", end ? "Lowest" : "Highest"), element("dd", "", ...links)];
   });

@@ -197,3 +197,23 @@ def test_levels_wrap_before_they_turn_or_are_cut():
     ticks = fit_ticks(layout, width=270)
     assert ticks.angle == 0
     assert ticks.labels == ["self employed", "retired or\nunemployed", "civil_\nservant_grade"]
+
+
+def test_only_a_class_whose_own_probability_is_clipped_counts_as_clipped():
+    class Model:
+        classes_ = np.array(["never", "some", "rest"])
+
+        def predict_proba(self, t):
+            some = 0.5 + t.a * t.b / 4
+            return np.column_stack([0 * some, some, 1 - some])
+
+    report = icereport.explain(Model(), uniform(40, "ab"), grid=4, pairs=0)
+    assert [report.select(label)["a"].clipped_share for label in Model.classes_] == [1, 0, 0]
+
+
+def test_on_paper_each_of_51_levels_is_named():
+    states = [f"S{number:02}" for number in range(51)]
+    X = uniform(510, "a").assign(state=states * 10)
+    report = icereport.explain(lambda t: t.a + t.state.str[1].astype(int), X, grid=51, pairs=0)
+    page = report.to_bytes(".html", static=True).decode()
+    assert all(f">{state}</text>" in page for state in states)

@@ -208,8 +208,8 @@ def _bars(axis: Axis, x: np.ndarray, by_quantile: bool) -> list[Bar]:
         shares = axis.histogram
     else:
         half_width = float(np.clip(0.4 * np.diff(x).min(initial=1), 0.003, 0.06))
-        lefts = x - half_width
-        rights = x + half_width
+        lefts = np.maximum(x - half_width, 0)
+        rights = np.minimum(x + half_width, 1)
         shares = axis.shares * (1 - axis.missing_share - axis.left_out_share)
     return list(zip(lefts.tolist(), rights.tolist(), shares.tolist(), strict=True))
 

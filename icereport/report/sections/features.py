@@ -43,7 +43,7 @@ Item = TypeVar("Item")
 
 _ROWS_IN_GRID = 40
 _MOST_NAMED = 30
-_MOST_LEVELS_IN_HALF = 22
+_MOST_LEVELS_IN_A_COLUMN = 18
 SMALL_HEIGHT = 75  # pixels
 
 
@@ -117,8 +117,10 @@ def _on_paper(audit: Audit, room: int, commented: Collection[str]) -> list[Block
         others = [name for name in charted[index] if name not in own]
         if others and own:
             yield Subheading("The other features")
-        if others:
-            yield _grid(audit, result, others)
+        wide = [name for name in others if _has_many_levels(result.with_curves[name])]
+        for names, columns in (([name for name in others if name not in wide], 3), (wide, 1)):
+            if names:
+                yield _grid(audit, result, names, columns)
         yield from left_out("feature", ranked[index][len(charted[index]) :])
 
     return per_output([result.output for result in audit.outputs], blocks)
@@ -167,19 +169,23 @@ def _feature(
         "Dashes are extrapolation.",
     )
     # Parallel curves would all be one line, once centred.
-    chosen = [plots.centred() if feature.scores.interacts and not feature.has_gaps else as_said]
+    fans_out = feature.scores.interacts and not feature.has_gaps
+    chosen = [plots.centred() if fans_out and claim is None else as_said]
     figures = None
     if in_full:
-        chosen = [as_said, *chosen, *_further_plots(plots)]
+        chosen = [as_said, plots.centred(), *_further_plots(plots)]
         in_ranking = ("Score", "Verdict", "p-value", "Extrapolated")
         listed = feature_facts(feature, result.output)
         figures = facts(fact for fact in listed if fact[0] not in in_ranking)
     observed = observed_plot(result, feature.name, audit)
     if observed is not None:
         chosen.append(replace(observed, strip=None))  # the first chart shows where the rows lie
-    # At half the page's width, so many levels could not all be named.
-    columns = 1 if feature.axis.nominal and len(feature.grid) > _MOST_LEVELS_IN_HALF else 2
-    yield Figure(caption, chosen, columns, facts=figures)
+    yield Figure(caption, chosen, 1 if _has_many_levels(feature) else 2, facts=figures)
+
+
+def _has_many_levels(feature: FeatureResult) -> bool:
+    """Whether it needs the page's whole width, for its levels to be told apart and named."""
+    return feature.axis.nominal and len(feature.grid) > _MOST_LEVELS_IN_A_COLUMN
 
 
 def _further_plots(plots: FeaturePlots) -> Iterator[Plot]:
@@ -195,7 +201,7 @@ def _further_plots(plots: FeaturePlots) -> Iterator[Plot]:
         yield plots.ale()
 
 
-def _grid(audit: Audit, result: OutputResult, names: list[str]) -> Figure:
+def _grid(audit: Audit, result: OutputResult, names: list[str], columns: int) -> Figure:
     plots = []
     for name in names:
         feature = result.with_curves[name]
@@ -208,4 +214,6 @@ def _grid(audit: Audit, result: OutputResult, names: list[str]) -> Figure:
         "rows, and a heavy one for the average of all. Dashes are extrapolation. Each chart has "
         "its own vertical scale."
     )
-    return Figure(caption, plots, 3, SMALL_HEIGHT, addresses=[feature_link(one) for one in names])
+    return Figure(
+        caption, plots, columns, SMALL_HEIGHT, addresses=[feature_link(one) for one in names]
+    )
