@@ -5,7 +5,7 @@
 import { follow } from "./address.js";
 import { byId, watchVisibility } from "./dom.js";
 import { markSeen } from "./memory.js";
-import { page } from "./unpack.js";
+import { page, unpack } from "./unpack.js";
 
 // `ast` draws without eval, which the page's security policy forbids.
 const VEGA_OPTIONS = {
@@ -23,6 +23,7 @@ const GLANCE_MS = 500; // scrolling past a chart is not a look, but pausing on i
 
 const topPadding = ({ kind }) => (kind === "spark" ? 2 : 8);
 
+const specs = await unpack(page.specs);
 const compiled = new Map();
 const charts = new Set();
 let queue = Promise.resolve();
@@ -85,7 +86,7 @@ export class Chart {
       compiled.set(kind, definition);
       return specOf(definition, frame, this.litRow);
     };
-    const spec = compiled.get(kind) ?? page.specs[kind];
+    const spec = compiled.get(kind) ?? specs[kind];
     this.embedded = await vegaEmbed(this.container, spec, { ...VEGA_OPTIONS, mode, patch });
     if (this.label) this.container.setAttribute("aria-label", this.label); // Vega sets its own
     this.embedded.view.addEventListener("click", (event, item) => {
@@ -136,7 +137,7 @@ export class Chart {
 
 // A plot fitted to a size: its plotting area, its padding, and the values that its definition reads.
 function frameOf(plot, width, height) {
-  const defaults = page.specs[plot.kind].params.find(({ name }) => name === "plot").value;
+  const defaults = specs[plot.kind].params.find(({ name }) => name === "plot").value;
   const { x, nominal, ticks: choices } = plot.layout;
   const values = { ...defaults, ...plot.values, x, nominal, ticks: NO_TICKS };
   const innerWidth = width - values.left - values.right;

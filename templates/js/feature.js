@@ -203,7 +203,7 @@ function curvesPlot(feature, view, colours) {
 function withChosenExtreme(plot) {
   const row = rowIndex(state.row);
   if (!isExtreme(row)) return plot;
-  const line = { ...plot.data.rows[row], far: false };
+  const line = { ...plot.data.rows[row], far: false, hidden: false };
   const level = line.curve[plot.values.anchor] ?? 0;
   const heights = line.curve.filter(Number.isFinite).map((height) => height - level);
   const extent = extentOf([...plot.values.extent, ...heights]);

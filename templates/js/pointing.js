@@ -38,11 +38,11 @@ function rowAt({ main, plot }, event) {
   const { anchor, hideExtrapolated } = plot.values;
   let nearest = -1;
   let leastDistance = REACH * at.span;
-  for (const { row, curve, solid, dashed, far } of plot.data.rows ?? []) {
+  for (const { row, curve, solid, dashed, far, hidden } of plot.data.rows ?? []) {
     const stretches = hideExtrapolated ? solid : [...solid, ...dashed];
     const drawnPlace = nearestDrawnPlace(stretches, place);
     const level = Number.isFinite(anchor) ? curve[anchor] : 0;
-    if (far || drawnPlace === null || level === null) continue;
+    if (far || hidden || drawnPlace === null || level === null) continue;
     const distance = Math.abs(heightAt(curve, drawnPlace) - level - at.y);
     if (distance < leastDistance) {
       nearest = row;

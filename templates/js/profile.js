@@ -100,7 +100,7 @@ async function profilePlot(name, lines, scale) {
   const features = await Promise.all(lines.map(load));
   const series = lines.map(({ row, colour, prediction }, index) => {
     const line = features[index].views[scale].ice.data.rows[row];
-    return { ...line, row: index, colour, prediction, far: false };
+    return { ...line, row: index, colour, prediction, far: false, hidden: false };
   });
   const [{ views, own, points }] = features;
   const blank = views[scale].profile;

@@ -313,6 +313,8 @@ class FeaturePlots:
         )
         for row in self._far_extra_rows:
             lines.details[len(self.drawn) + row]["far"] = True
+        for details in lines.details[len(curves) - self.unasked :]:
+            details["hidden"] = True
         return lines
 
     def _own_place(self, sweep: Sweep | None) -> float:
@@ -326,7 +328,6 @@ class FeaturePlots:
         low, high = extent_of(self.curves.with_missing[self.drawn])
         reach = _FAR * ((high - low) or abs(high) or np.inf)
         is_far = (self._extra_curves < low - reach) | (self._extra_curves > high + reach)
-        is_far[len(is_far) - self.unasked :] = True
         return np.flatnonzero(is_far.any(axis=1)).tolist()
 
     def _curves_plot(self, lines: dict[str, Lines], title: str, caption: str) -> Plot:

@@ -240,7 +240,7 @@ def _labelled_axis(values: str, labels: str) -> Spec:
 def curves(name: str, only_if: str = "true") -> Records:
     """A data set of curves, each with its `paint` and the `level` that centring takes off."""
     can_centre = f"(!isValid(plot.anchor) || {_has_height('plot.anchor')})"
-    shown = source(name).where(f"!datum.far && ({only_if}) && {can_centre}")
+    shown = source(name).where(f"!datum.far && !datum.hidden && ({only_if}) && {can_centre}")
     level = f"isValid(plot.anchor) ? {_at('datum.curve', 'plot.anchor')} : 0"
     return shown.calculate(level=level).painted()
 

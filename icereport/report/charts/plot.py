@@ -22,7 +22,7 @@ class Lines:
     """Curves over one grid, each with the details of how it is drawn."""
 
     curves: np.ndarray  # (n, G), or (n, G + 1) with the "missing" position; NaN leaves a gap
-    # `colour`, `solid` and `dashed`; perhaps `dot`, `hollow`, `prediction` and `far`.
+    # `colour`, `solid` and `dashed`; perhaps `dot`, `hollow`, `prediction`, `far` and `hidden`.
     details: list[Record]
     noise: float = 0.0  # differences up to this size are the model's rounding
 
@@ -34,7 +34,8 @@ class Lines:
     @property
     def drawn_curves(self) -> np.ndarray:
         """The curves that the axis has to cover."""
-        return self.curves[~self.is_far]
+        is_hidden = np.array([details.get("hidden", False) for details in self.details], dtype=bool)
+        return self.curves[~(self.is_far | is_hidden)]
 
     def records(self) -> list[Record]:
         """A record for each curve, as the definitions read them."""

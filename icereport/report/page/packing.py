@@ -31,13 +31,13 @@ def packed(value: Any) -> str:
     return b64encode(zlib.compress(document, 6)).decode("ascii")
 
 
-def rounded(values: np.ndarray, noise: float = 0.0, digits: int = 5) -> list[Any]:
-    """Values to some digits of their range. What is not finite becomes None."""
+def rounded(values: np.ndarray, noise: float = 0.0) -> list[Any]:
+    """Values to five digits of their range. What is not finite becomes None."""
     finite = values[np.isfinite(values)]
     if not finite.size:
         return with_nulls(values)
     size = float(np.abs(finite).max())
-    resolution = max(float(np.ptp(finite)) / 10**digits, size * 1e-12, 10 * noise, 1e-300)
+    resolution = max(float(np.ptp(finite)) * 1e-5, size * 1e-12, 10 * noise, 1e-300)
     decimals = -int(np.floor(np.log10(resolution)))
     return with_nulls(np.round(values.astype(float), decimals))
 
@@ -108,7 +108,7 @@ class _Packer:
             else:
                 curves = _quantised(near, steps, lines.noise)
             far_rows = np.flatnonzero(lines.is_far).tolist()
-            curves["far"] = [(row, rounded(lines.curves[row], digits=3)) for row in far_rows]
+            curves["far"] = [(row, rounded(lines.curves[row])) for row in far_rows]
             indices = {"curves": self._part(curves), "details": self._part(lines.details)}
             self._encoded[id(lines)] = (lines, indices)
         return self._encoded[id(lines)][1]

@@ -8,6 +8,7 @@ from icereport.errors import SettingsError
 from icereport.report.charts.definitions import page_specs
 from icereport.report.outline import harmless, outline_of
 from icereport.report.page.assets import SiteLinks, environment, page_html
+from icereport.report.page.packing import packed
 from icereport.report.resources import vega_runtime
 from icereport.report.site.folder import INDEX, NO_JEKYLL, Staging
 from icereport.report.site.history import History, history_of
@@ -68,7 +69,7 @@ def _index(title: str, models: list[Lineage], order: Order, links: SiteLinks) ->
         models=[(model, _history(model)) for model in models],
         by_number=order != "given",
         any_checked=any(model.newest.entry.figures.status for model in models),
-        data={"specs": page_specs()},
+        data={"specs": packed(page_specs())},
     )
 
 

@@ -21,6 +21,7 @@ from icereport.report.charts.definitions import page_specs
 from icereport.report.charts.overview import sparkline_plot
 from icereport.report.page.assets import SiteLinks, page_html
 from icereport.report.page.comparison_data import comparison_data
+from icereport.report.page.packing import packed
 from icereport.report.page.report_data import report_data
 from icereport.report.page.rows import page_rows
 from icereport.results.comparison import Changes
@@ -43,7 +44,7 @@ def page(outline: Outline, site: SiteLinks | None = None) -> str:
         outline=shown,
         entry=entry,
         audit=audit,
-        data=data | {"specs": page_specs()},
+        data=data | {"specs": packed(page_specs())},
         **_HELPERS,
     )
 
