@@ -129,7 +129,7 @@ def _unusual_rows(sample: pl.DataFrame, parts: Iterable[pl.LazyFrame]) -> pl.Dat
     tests = [is_rare for _, is_rare in kinds]
     for amount in amounts:
         low, high = sample.select(low=amount.min(), high=amount.max())
-        tests.append((amount < pl.lit(low).first()) | (amount > pl.lit(high).first()))
+        tests.append(~amount.is_between(pl.lit(low).first(), pl.lit(high).first()))
     candidates = pl.concat(
         [part.filter(pl.any_horizontal(tests)).collect(engine="streaming") for part in parts]
     )
@@ -173,8 +173,9 @@ def _amounts(values: pl.Expr, sample: pl.DataFrame) -> list[pl.Expr]:
     if column.dtype != pl.String or has_levels(column):
         return []
 
+    filled = sample.lazy().filter(~values.is_in(_BLANK_TEXT)).head(_LOOKED_AT_CELLS).collect()
+
     def is_usually(test: pl.Expr) -> bool:
-        filled = sample.filter(~values.is_in(_BLANK_TEXT)).head(_LOOKED_AT_CELLS)
         return bool((filled.select(test.mean()).item() or 0) > 0.5)
 
     def number(text: pl.Expr) -> pl.Expr:

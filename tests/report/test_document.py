@@ -103,12 +103,12 @@ def test_the_average_curve_is_drawn_at_its_values(report, page):
     assert drawn == pytest.approx(expected, abs=0.1)
 
 
-def test_a_failed_check_marks_its_worst_row(report, page):
+def test_a_failed_check_draws_its_worst_row(report, page):
     [failed] = [check for check in report.checks if check.status == "failed"]
     svg = next(svg for said, svg in charts_of(page) if said.startswith("increasing: age"))
-    marked = np.concatenate(heights(svg, **{"stroke": palette()["focus"], "stroke-width": "2.6"}))
-    assert marked.min() == pytest.approx(-6 * np.ptp(report["age"].grid), abs=0.1)
-    assert f"the worst row, C{failed.row:03}" in words_of(page)
+    [curve] = heights(svg, **{"stroke-linejoin": "round"})
+    assert curve[-1] - curve[0] == pytest.approx(-6 * np.ptp(failed.witness.age), abs=0.1)
+    assert f"C{failed.row:03}" in svg.itertext()
 
 
 def test_a_lineup_is_answered_only_on_the_last_page(report, page, texts):

@@ -1,19 +1,22 @@
 """Reads CSV and its relatives as columns of text.
 
 polars parses the rows, but it fills a short row without a word, stops at the quotation mark in
-`5" disk`, and names no row when it fails. So the file is gone through twice, a line at a time:
-once to check and count its rows, and once to hand the sampled ones to polars in standard form.
+`5" disk`, and names no row when it fails. So the file is gone through a line at a time: to
+check and count its rows, to hand the sampled ones to polars in standard form, and, if it is long,
+to look among the rest for unusual rows.
 """
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, compress, islice, repeat
+from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from icereport.data.files.source import (
@@ -183,20 +186,23 @@ def _read_pool(
     """Parse the sampled rows in batches, so that columns that are not wanted are never all held."""
     width = len(file.headers)
     positions = pool_positions((total_rows, width), settings)
-    wanted = set(positions.tolist())
 
-    def batches(only_sampled: bool) -> Iterator[pl.DataFrame]:
-        filled = enumerate(row for row in _checked_rows(file) if row[1])
-        rows = (one for one in filled if not only_sampled or one[0] in wanted)
+    def batches(wanted: Iterable[bool], at: np.ndarray) -> Iterator[pl.DataFrame]:
+        """`wanted` says of each row whether to parse it, and `at` are the positions of those."""
+        rows = compress(filter(itemgetter(1), _checked_rows(file)), wanted)
+        done = 0
         while batch := list(islice(rows, max(1, _BATCH_FIELDS // width))):
-            at = pl.Series(POSITION, [position for position, _ in batch])
-            yield _parse([row for _, row in batch], file, columns).with_columns(at)
+            places = pl.Series(POSITION, at[done : done + len(batch)])
+            done += len(batch)
+            yield _parse(batch, file, columns).with_columns(places)
 
-    sample = pl.concat([*batches(only_sampled=True)] or [pl.DataFrame()])
+    is_sampled = np.zeros(total_rows, dtype=bool)
+    is_sampled[positions] = True
+    sample = pl.concat([*batches(is_sampled.data, positions)] or [pl.DataFrame()])
     check_unchanged(sample.height, positions)
     if sample.height == total_rows:
         return Pool(sample.drop(POSITION), positions, total_rows)
-    parts = (batch.lazy() for batch in batches(only_sampled=False))
+    parts = (batch.lazy() for batch in batches(repeat(True, total_rows), np.arange(total_rows)))
     return with_unusual_rows(sample, parts, total_rows)
 
 
