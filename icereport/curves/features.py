@@ -139,7 +139,8 @@ def column_feature(table: Table, name: str, given: list[Any] | None, settings: S
     else:
         feature = nominal_feature(column, levels, given, table.weights, settings)
     if feature.grid_values.height < 2 and given is None:
-        raise Unsweepable("it has the same value in every row")
+        rows = "row" if len(column) == table.total_rows else "row of the sample"
+        raise Unsweepable(f"it has the same value in every {rows}")
     return feature
 
 

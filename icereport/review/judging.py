@@ -49,9 +49,8 @@ class Case:
     # What the model was asked for this case. It is saved, so that the file can be checked again.
     asked: list[Measurement] = field(default_factory=list)
 
-    def measured(self, rule: str, *features: FeatureResult) -> Measurement:
+    def measured(self, rule: str, names: tuple[str, ...]) -> Measurement:
         """The best that is known of a rule: from the model, or as saved, or from the curves."""
-        names = tuple(feature.name for feature in features)
         asked = self.ask(rule, names)
         if asked is not None:
             return asked
@@ -70,7 +69,7 @@ class Case:
                 f"{listing(self.audit.followers[name])}, which follows from it; declare that in "
                 "`derived`, or build the report with the rule configured and no `allow_sample`."
             )
-        return self.drawn(rule, *features)
+        return self.drawn(rule, *map(self.feature, names))
 
     def ask(self, rule: str, names: tuple[str, ...]) -> Measurement | None:
         """What the model says, or None if it is not at hand or is to be spared."""
@@ -117,6 +116,14 @@ class Case:
     def is_unread(self, name: str) -> bool:
         """Whether `name` is a column of the table that the model does not read."""
         return name_hash(name) in self.audit.about.unread_name_hashes
+
+    def varies_in_unusual_rows(self, name: str) -> bool:
+        """Whether a feature lacks curves only because a long table's sample has one value."""
+        if name not in self.audit.skipped:
+            return False
+        if self.examiner is not None:
+            return self.examiner.can_vary(name)
+        return any(name in one.names for one in self.result.measurements)
 
     def feature(self, name: str) -> FeatureResult:
         """The results of a feature that a rule names. Raises if it is unknown or has no curves."""

@@ -8,6 +8,7 @@ The measuring is done in `review.measuring`; here it meets the policy, and is pu
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -17,7 +18,7 @@ from icereport.results.axis import number_text
 from icereport.results.checks import Breach, Measurement
 from icereport.results.feature import FeatureResult
 from icereport.review.judging import Case, Judgement, under_ceiling
-from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS
+from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS, without_order
 from icereport.settings.policy import Ceiling
 
 # For each rule: what holds if it is kept, and what is true of the rows that break it.
@@ -39,22 +40,15 @@ _ONLY_THE_SAMPLE = (
 )
 
 
-def judge_additive(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
-    """Each feature's curves must have one shape."""
-    for name in names:
-        yield _row_rule(case, "additive", name)
+def _for_each_feature(rule: str, case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
+    return (_row_rule(case, rule, name) for name in names)
 
 
-def judge_increasing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
-    """No row's curve may fall along any of the features."""
-    for name in names:
-        yield _row_rule(case, "increasing", name)
-
-
-def judge_decreasing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
-    """No row's curve may rise along any of the features."""
-    for name in names:
-        yield _row_rule(case, "decreasing", name)
+judge_additive = partial(_for_each_feature, "additive")
+judge_increasing = partial(_for_each_feature, "increasing")
+judge_decreasing = partial(_for_each_feature, "decreasing")
+judge_no_fall_if_missing = partial(_for_each_feature, "no_fall_if_missing")
+judge_no_rise_if_missing = partial(_for_each_feature, "no_rise_if_missing")
 
 
 def judge_unused(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
@@ -70,18 +64,6 @@ def judge_forbidden_pairs(case: Case, pairs: Sequence[Sequence[Any]]) -> Iterato
     """The two features of each pair must not interact."""
     for pair in pairs:
         yield _row_rule(case, "forbidden_pairs", *pair)
-
-
-def judge_no_fall_if_missing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
-    """Leaving any of the features blank may lower no row's prediction."""
-    for name in names:
-        yield _row_rule(case, "no_fall_if_missing", name)
-
-
-def judge_no_rise_if_missing(case: Case, names: Sequence[Any]) -> Iterator[Judgement]:
-    """Leaving any of the features blank may raise no row's prediction."""
-    for name in names:
-        yield _row_rule(case, "no_rise_if_missing", name)
 
 
 def judge_declared_constraints(case: Case, _: bool) -> Iterator[Judgement]:
@@ -207,20 +189,17 @@ def _row_rule(case: Case, rule: str, *given: Any) -> Judgement:
     names = [str(name) for name in given]
     unread = [name for name in names if rule not in DIRECTIONS and case.is_unread(name)]
     # Looked up first, so that a misspelt name is an error even beside an unread one.
-    features = [case.feature(name) for name in names if name not in unread]
+    drawn = [name for name in names if name not in unread and not case.varies_in_unusual_rows(name)]
+    axes = [case.feature(name).axis for name in drawn]
     if unread and case.audit.about.settings.get("prepare"):  # what that reads is found by trial
         detail = f"On the rows at hand, what `prepare` returns does not depend on {unread[0]}."
         return Judgement(" × ".join(names), True, detail, basis="rows")
     if unread:
         detail = f"Proved for every possible input: the model does not read {unread[0]}."
         return Judgement(" × ".join(names), True, detail, basis="proof")
-    axis = features[0].axis
-    if rule in DIRECTIONS and axis.nominal and not axis.ordered:
-        raise SettingsError(
-            f"{axis.name!r} has levels in no declared order, so it cannot rise or fall; "
-            "give it as an ordered category or as numbers."
-        )
-    found = replace(case.measured(rule, *features), rule=rule, names=tuple(names))
+    if rule in DIRECTIONS and any(axis.nominal and not axis.ordered for axis in axes):
+        raise SettingsError(without_order(names[0]))
+    found = replace(case.measured(rule, tuple(names)), rule=rule, names=tuple(names))
     return _judgement(case, found, "prediction")
 
 

@@ -98,13 +98,15 @@ def _readings(values: np.ndarray, column: int, sources: list[int]) -> list[tuple
     """
     The ways to read a relation. A debt is a ratio times an income, but the ratio was computed.
 
-    That shows if it alone is not rounded. Otherwise it may be the one that was added last.
+    That shows if it alone is not rounded. Otherwise it may be the last one, or the others' total.
     """
     if len(sources) == 1:
         return [(column, sources)]
     members = sorted([column, *sources])
     unrounded = [one for one in members if _rounding_step(values[:, one]) < _COARSE_STEP]
-    made = unrounded if len(unrounded) == 1 else [column, members[-1]]
+    half = values[:, members].sum(axis=1) / 2
+    totals = [one for one in members if np.allclose(values[:, one], half, atol=0, equal_nan=True)]
+    made = unrounded if len(unrounded) == 1 else [column, members[-1], *totals]
     return [(one, [other for other in members if other != one]) for one in made]
 
 

@@ -22,7 +22,12 @@ from icereport.results.output import Output
 from icereport.results.pairs import Pair
 from icereport.results.witness import DrawnChange, DrawnWitnesses, SavedRows, WitnessRecord
 from icereport.review.measuring.breaches import FEWEST_ROWS, Population, end_labels, worst_sentence
-from icereport.review.measuring.moves import BLANK_RULES, DIRECTIONS, INTERACTION_RULES
+from icereport.review.measuring.moves import (
+    BLANK_RULES,
+    DIRECTIONS,
+    INTERACTION_RULES,
+    without_order,
+)
 from icereport.review.measuring.ranges import FullRange, full_features, full_range
 from icereport.review.measuring.sweep import Gauge, NearData, RowSweep, Tally
 from icereport.review.proofs import Prover
@@ -121,6 +126,11 @@ class Examiner:
         rows = self.bound.table.layout.build(pl.concat(parts, how="vertical_relaxed"))
         return DrawnWitnesses(tuple(changes), SavedRows.of(rows))
 
+    def can_vary(self, name: str) -> bool:
+        """Whether a long table's unusual rows give values to a feature that has no grid."""
+        has_grid = name in self.bound.catalogue.features
+        return self.bound.table.unusual is not None and not has_grid and name in self._features
+
     def pair_plot(self, first: str, second: str, output: Output) -> Pair | None:
         """The two-way plot of a pair, or None if the model cannot predict all of it."""
         scale = self.bound.scale.fitted_to([self.bound.raw_predictions])
@@ -174,6 +184,8 @@ class Examiner:
             gauge = self._gauge(judged)
             sweep = RowSweep(self._sweeper, self.table.frame, gauge, rule)
             ranges = [self._range(name, followers.get(name, [])) for name in names]
+            if rule in DIRECTIONS and ranges[0].axis.nominal and not ranges[0].axis.ordered:
+                raise _Unmeasurable(without_order(names[0]))
             if rule in ("unused", *INTERACTION_RULES):
                 ranges = [self._with_blank(one) for one in ranges]
             if len(names) == 2 and set(ranges[0].values.columns) & set(ranges[1].values.columns):

@@ -49,6 +49,14 @@ def worst_moves(rule: str, curves: np.ndarray, slack: np.ndarray | float) -> Wor
     return WorstMoves(size, np.minimum(high, low), np.maximum(high, low))
 
 
+def without_order(name: str) -> str:
+    """Why a direction cannot be judged along a feature's levels, with the remedy."""
+    return (
+        f"{name!r} has levels in no declared order, so it cannot rise or fall; "
+        "give it as an ordered category or as numbers."
+    )
+
+
 def typical_curve(curves: np.ndarray) -> int:
     """The index of the curve whose shape is nearest to the median shape."""
     finite = np.nan_to_num(curves)
