@@ -63,7 +63,7 @@ def test_format_2_has_verdicts_segments_and_ids():
 
 def as_format_1(report, path):
     """Save a report without the results that the migration works out."""
-    lacking = {"testing", "outcomes", "additive_scale", "other_mean", "row"}
+    lacking = {"testing", "outcomes", "additive_scale", "other_mean", "row", "witnesses"}
 
     def strip(node):
         if isinstance(node, list):

@@ -187,7 +187,7 @@ def _read_pool(
     width = len(file.headers)
     positions = pool_positions((total_rows, width), settings)
 
-    def batches(wanted: Iterable[bool], at: np.ndarray) -> Iterator[pl.DataFrame]:
+    def batches(wanted: Iterable[int], at: np.ndarray) -> Iterator[pl.DataFrame]:
         """`wanted` says of each row whether to parse it, and `at` are the positions of those."""
         rows = compress(filter(itemgetter(1), _checked_rows(file)), wanted)
         done = 0
