@@ -45,6 +45,8 @@ class Moves:
     effect_p_values: dict[str, float] = field(default_factory=dict)
     # How far each feature's curves could move only because the reports' rows or grids differ.
     allowances: dict[str, float] = field(default_factory=dict)
+    # The part of each effect's move that other moves cancel, so that no row's prediction shows it.
+    offsets: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -140,9 +140,17 @@ def moves_between(
         allowances={name: curves.allowance(name) / unit for name in newest},
     )
     moves = _with_overall_moves(moves, results, outcomes, unit)
-    if paired is None or paired.loss is None:
+    if paired is None:
         return moves
-    return _tested(moves, curves, departures, paired)
+    points = {
+        name: _own_points(new, paired.columns[name])
+        for name, (_, new) in curves.ends.items()
+        if name in paired.columns
+    }
+    moves = _with_offsets(moves, curves, points, paired)
+    if paired.loss is None:
+        return moves
+    return _tested(moves, curves, departures, points, paired)
 
 
 def curve_gaps(curves: ComparedCurves, name: str) -> tuple[float, float]:
@@ -214,12 +222,14 @@ def _with_overall_moves(
     outcomes: OutcomeChange | None,
     unit: float,
 ) -> Moves:
+    old, new = results
+    sd = abs(new.prediction_sd - old.prediction_sd) / unit
     if outcomes is None:  # then only the curves' scale is known
-        old, new = results
-        mean = abs(new.prediction_mean - old.prediction_mean) / unit
-        return replace(moves, mean=mean, sd=abs(new.prediction_sd - old.prediction_sd) / unit)
+        return replace(moves, mean=abs(new.prediction_mean - old.prediction_mean) / unit, sd=sd)
     mean = abs(outcomes.shift) / outcomes.unit
-    moves = replace(moves, mean=mean, sd=abs(outcomes.sds[-1] - outcomes.sds[0]) / outcomes.unit)
+    # The SD of rare events' probabilities rests on a few rows, so both scales must show a move.
+    sd = min(sd, abs(outcomes.sds[-1] - outcomes.sds[0]) / outcomes.unit)
+    moves = replace(moves, mean=mean, sd=sd)
     if outcomes.typical_move is not None:
         variance = (outcomes.typical_move / outcomes.unit) ** 2 - mean**2
         moves = replace(moves, rows=float(np.sqrt(max(variance, 0))))
@@ -230,19 +240,39 @@ def _with_overall_moves(
     return moves
 
 
-# Tests against held-out outcomes
+# Moves as the rows meet them. `points` has each feature's grid point for each of the N rows.
+
+
+def _with_offsets(
+    moves: Moves, curves: ComparedCurves, points: Mapping[str, np.ndarray], paired: PairedRows
+) -> Moves:
+    """
+    The moves, with the part of each average curve's that no row's prediction shows.
+
+    A retrain freely trades an effect between features that go together, such as distance and time.
+    """
+    shares = paired.new.shares
+    row_moves = (paired.new.on_scale - paired.old.on_scale)[:, 0] / curves.unit
+    offsets = {}
+    for name, own_points in points.items():
+        old, new = curves.ends[name]
+        change = (new.average - old.average)[own_points] / curves.unit
+        change -= shares @ change
+        if change.any():
+            shown = (shares @ (change * row_moves)) / (shares @ change**2 or 1)
+            offsets[name] = float(np.clip(1 - shown, 0, 1)) * moves.effects[name]
+    return replace(moves, offsets=offsets)
 
 
 def _tested(
-    moves: Moves, curves: ComparedCurves, departures: Mapping[str, np.ndarray], paired: PairedRows
+    moves: Moves,
+    curves: ComparedCurves,
+    departures: Mapping[str, np.ndarray],
+    points: Mapping[str, np.ndarray],
+    paired: PairedRows,
 ) -> Moves:
     """The moves with p-values. Each is read at every row's own values, and tested there."""
     shares = paired.new.shares
-    points = {
-        name: _own_points(new, paired.columns[name])
-        for name, (_, new) in curves.ends.items()
-        if name in paired.columns
-    }
 
     def p_value(change: np.ndarray) -> float:
         return paired.p_value(change - shares @ change)

@@ -58,7 +58,7 @@ class Noise:
         limit = self._limit(
             _OVER_OTHER_MOVES * others, lambda one: _at_least_typical(one.effects, name)
         )
-        size = effects[name] - self.moves.allowances.get(name, 0)
+        size = effects[name] - self.moves.allowances.get(name, 0) - self.moves.offsets.get(name, 0)
         return self._is_notable(size, limit, self.moves.effect_p_values.get(name))
 
     def notable_pairs(self) -> list[PairMove]:

@@ -152,7 +152,7 @@ FIELDS = {
     ),
     "Moves": Fields(
         kept="label mean sd rows loss decisions effects spreads departures pairs mean_p_value "
-        "effect_p_values allowances"
+        "effect_p_values allowances offsets"
     ),
     "PairMove": Fields(kept="feature partner size p_value"),
     "OutcomeChange": Fields(
