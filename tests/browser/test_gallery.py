@@ -20,7 +20,7 @@ def index(tmp_path_factory, need):
 
 def test_every_page_draws_from_disk_and_no_link_is_broken(index, visit):
     pages = sorted(index.parent.glob("reports/*.html"))
-    assert len(pages) == 8
+    assert len(pages) == 10
     for path in [index, *pages]:
         page = visit(path, allowed=index.parent.as_uri())
         if path != index:

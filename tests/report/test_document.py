@@ -191,10 +191,10 @@ def test_without_row_values_no_row_is_named_or_placed():
     page = report.to_bytes(".html", static=True).decode()
     assert re.findall(r"C\d{3}\b(?![.,\d])|Atlantis|Rows of interest", words_of(page)) == []
     [ice] = [svg for said, svg in charts_of(page) if said.startswith("ICE")]
-    assert heights(ice, stroke=palette()["curve"]) == []
-    [centred] = [svg for said, svg in charts_of(page) if said.startswith("Centred")]
-    assert len(heights(centred, stroke=palette()["curve"])) >= len(X)
-    assert not any("A" in path.get("d") for path in centred.iter(f"{SVG}path"))  # no dots
+    # Each thin line is the mean of five rows or more, and none has a dot for a row's own value.
+    thin = [path for path in ice.iter(f"{SVG}path") if path.get("stroke-width") == "1"]
+    assert 0 < len({path.get("d") for path in thin}) <= len(X) // 5
+    assert not any("A" in path.get("d") for path in thin)
 
 
 def test_a_comparison_shows_both_models_and_what_changed():

@@ -117,7 +117,7 @@ def rule_colours(rules: Sequence[str], axes: Mapping[str, Axis]) -> list[str]:
         colour = of_levels.get(rule.removesuffix(" (or missing)"))
         if colour is not None and colour not in chosen.values():
             chosen[index] = colour
-    spare = cycle(one for one in level_colours(LEVEL_COLOURS + 1) if one not in chosen.values())
+    spare = cycle(one for one in level_colours(LEVEL_COLOURS) if one not in chosen.values())
     return [chosen.get(index) or next(spare) for index in range(len(rules))]
 
 

@@ -54,8 +54,8 @@ def _curves() -> Spec:
     groups = [stretch_points(curves("series"), part) for part in ("solid", "dashed")]
     level_averages = curves("average", only_if="plot.nominal")
     halo = {"stroke": colour("paper"), "strokeWidth": heavy(6), "opacity": 0.85}
-    return _with_second_axis(
-        *layers.fitted_axes(tick_count=5),
+    return _between_two_axes(
+        5,
         layers.shading(),
         layers.bands(),
         layers.zero_rule(),
@@ -77,8 +77,9 @@ def _curves() -> Spec:
     )
 
 
-def _with_second_axis(*main: Spec) -> Spec:
-    both = [layered(*main), layers.second_axis()]
+def _between_two_axes(tick_count: int, *marks: Spec) -> Spec:
+    """Layers with a fitted axis on their left, and one on their right with the same ticks."""
+    both = [layered(*layers.fitted_axes(tick_count), *marks), layers.second_axis(tick_count)]
     return {"layer": both, "resolve": {"scale": {"y": "independent"}}}
 
 
@@ -111,8 +112,8 @@ def _lines() -> Spec:
     dodged = layers.dodged(curves("series"))
     levels = dodged.where(as_dots)
     level_dot = {"size": 26, "strokeWidth": 1, "opacity": 0.85}
-    return _with_second_axis(
-        *layers.fitted_axes(tick_count=4),
+    return _between_two_axes(
+        4,
         layers.shading(),
         layers.bands(),
         layers.zero_rule(),

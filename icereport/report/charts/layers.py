@@ -190,11 +190,11 @@ def given_axes() -> list[Spec]:
     return _axes(axis | {"gridOpacity": expr("plot.grid ? 1 : 0")})
 
 
-def second_axis() -> Spec:
+def second_axis(tick_count: int) -> Spec:
     """A vertical axis on the right, which gives the heights in other terms."""
     labels = _SECOND_AXIS_LABELS.items()
     label = "".join(f"plot.secondAxis == '{key}' ? ({text}) : " for key, text in labels)
-    axis = {"orient": "right", "grid": False, "tickCount": 5, "labelExpr": label + "''"}
+    axis = {"orient": "right", "grid": False, "tickCount": tick_count, "labelExpr": label + "''"}
     domain = "[plot_domain[0] / (plot.range || 1), plot_domain[1] / (plot.range || 1)]"
     vertical = _position("y", expr(domain)) | {"axis": axis}
     return source("nothing").draw("secondAxis", "point", {"y": vertical})

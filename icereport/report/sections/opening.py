@@ -58,7 +58,7 @@ def report_outline(audit: Audit, sections: list[Section], options: DocumentOptio
         *headlines,
     ]
     if not audit.unreliable:
-        opening.append(note(INTERACTION))
+        opening.append(note(INTERACTION, name="gloss"))
     opening += [*_points(sections), *_cautions(audit, audit.notes)]
     identity: list[tuple[str, TextLike]] = [
         ("Date", options.date or ""),
