@@ -184,7 +184,8 @@ def _borne_out_text(share: float) -> str:
 
 def gain_text(gain: float) -> str:
     """A share of the loss, which is often small, to two digits but no finer than 0.01%."""
-    return f"{rough_text(round(100 * gain, 2))}%"
+    size = 100 * gain
+    return f"{rough_text(round(size, 2) if abs(size) < 1 else size)}%"
 
 
 def _confirmed(evidence: Evidence, by_refits: bool) -> Sentence:
