@@ -253,7 +253,7 @@
 
 // A heading and the words that open its section stay on the page of what they introduce.
 #let section-blocks(listed, has-subsections) = {
-  let split = listed.position(one => one.type not in ("Heading", "Paragraph"))
+  let split = listed.position(one => one.type not in ("Heading", "Paragraph", "Remark"))
   if split == none and not has-subsections { return blocks(listed) }
   if split == none { split = listed.len() }
   block(width: 100%, above: 22pt, sticky: true, blocks(listed.slice(0, split)))

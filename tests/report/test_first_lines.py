@@ -1,5 +1,7 @@
 """The first screen says what to do, and never that all is well when that was not looked at."""
 
+from dataclasses import replace
+
 import pytest
 
 import icereport
@@ -50,3 +52,17 @@ def test_noise_is_one_line_and_gets_no_finding():
     assert lines_of(report)["Noise"].startswith("The data contradicts the interactions in")
     assert not any("depends on" in finding for finding in report.findings)
     assert report.findings[0].startswith("c moves the prediction most")
+
+
+def test_a_quiz_that_disagrees_with_the_verdict_says_why():
+    y = model(X) + noise(800, 0.2)
+    settings = {"grid": 4, "rows": 40, "pairs": 0, "lineup_panels": 5, "jobs": 1}
+    found = icereport.explain(model, X, y, held_out=True, lineups=["a"], **settings).audit
+    [result] = found.outputs
+
+    def explains(p_value):
+        lineups = {"a": replace(result.lineups["a"], p_value=p_value)}
+        report = icereport.Report(replace(found, outputs=(replace(result, lineups=lineups),)))
+        return "The verdict is “confirmed” all the same" in report.to_html()
+
+    assert explains(0.8) and not explains(0.2)

@@ -52,7 +52,8 @@ def findings_section(audit: Audit) -> Section:
     ]
 
     def statements(index: int) -> Iterator[Block]:
-        for finding in found[index]:
+        # The findings with a chart stand side by side.
+        for finding in found[index][:1] + sorted(found[index][1:], key=lambda one: not one.claim):
             is_gist = finding is found[index][0] or finding is _leading(found[index])
             detail = Detail.GIST if is_gist and index < _MOST_OUTPUTS_IN_GIST else Detail.SUMMARY
             if not is_gist and finding.kind == "effect" and len(found) > 1:
@@ -87,8 +88,8 @@ def _points(audit: Audit, found: list[list[Finding]]) -> Iterator[Block]:
         if main is not None and main.kind == "interaction":
             gist, _ = main.statement.at_colon()
             output = f", for {result.output.subject}" if len(found) > 1 else ""
-            verdict = text(" ", badge(main.verdict), ".") if main.verdict else []
-            said = text(gist, Span(output), "" if str(gist).endswith(".") else ".", verdict)
+            said = text(gist, Span(output), "" if str(gist).endswith(".") else ".")
+            said += text(" ", support_text(main))
             # In the other forms the finding itself comes next. A sheet may end before it does.
             yield Point("Interaction", said, detail=Detail.PAPER)
             break
