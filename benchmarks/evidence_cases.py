@@ -58,6 +58,8 @@ class Case:
     learner: Callable[[], Any] = regressor
     real: tuple[str, ...] = ()
     rows: int = ROWS
+    # The held-out rows are the next stretch of one draw. Two draws could share some real days.
+    continues: bool = False
     # With `c` x `d`, the pairs most likely to borrow its evidence: `a` is correlated with `c`.
     pairs: tuple[tuple[str, str], ...] = (("d", "c"), ("d", "a"), ("a", "c"))
 
@@ -314,8 +316,8 @@ DEPENDENT_CASES = {
     "series of counts": dependent(
         partial(series, response="counts"), learner=partial(PlainBooster, "poisson")
     ),
-    "hourly bike rentals": dependent(partial(real_errors, name="bikes")),
-    "daily train riders": dependent(partial(real_errors, name="trains")),
+    "hourly bike rentals": dependent(partial(real_errors, name="bikes"), continues=True),
+    "daily train riders": dependent(partial(real_errors, name="trains"), continues=True),
 }
 
 POWER_CASES = {

@@ -16,8 +16,13 @@ from icereport.stats.evidence.testing import judge_claims
 def run(name: str, case: Case, seed: int, basis: str) -> list[dict]:
     """Every test of one report, on "held out" rows or with "refits"."""
     rng = np.random.default_rng([zlib.crc32(name.encode()), seed])
-    seen = case.draw(rng, case.rows)
-    unseen = case.draw(rng, case.rows)
+    if case.continues:
+        both = case.draw(rng, 2 * case.rows)
+        seen = Sample(both.X[: case.rows], both.y[: case.rows])
+        unseen = Sample(both.X[case.rows :], both.y[case.rows :])
+    else:
+        seen = case.draw(rng, case.rows)
+        unseen = case.draw(rng, case.rows)
     weights = {key: value for key, value in seen.settings.items() if key == "sample_weight"}
     with warnings.catch_warnings(action="ignore"):
         model = case.learner().fit(seen.X.drop(columns=list(seen.unread)), seen.y, **weights)
