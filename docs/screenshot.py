@@ -56,7 +56,7 @@ def main() -> None:
         demo_report(lineups=0, refits=0, **settings).save(with_cut_off)
 
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 780})
+        page = browser.new_page(viewport={"width": 1280, "height": 756})
         photograph(page, report.as_uri(), ".opening")
         page.wait_for_selector(".claims .chart svg")
         save(page.screenshot(), "report.png")
