@@ -206,7 +206,10 @@ def test_a_comparison_shows_both_models_and_what_changed():
         assert (pdf.pages[0].width, pdf.pages[0].height) == (612, 792)
         text = squeezed("".join(char["text"] for page in pdf.pages for char in page.chars))
     hashes = [report.about.model_hash for report in comparison.reports.values()]
-    for said in [comparison.verdict, *comparison.findings, *hashes, "Two-way difference"]:
+    # The most affected row is the first line of a table.
+    worst = r"Row (\d+) is the most affected: from (\S+) to (\S+)\.$"
+    findings = [re.sub(worst, r"\1 \2 \3", finding) for finding in comparison.findings]
+    for said in [comparison.verdict, *findings, *hashes, "Two-way difference"]:
         assert squeezed(said) in text
 
 
