@@ -6,6 +6,8 @@ import pytest
 import statsmodels.api as sm
 from lightgbm import LGBMRegressor
 from scipy.special import expit
+from sklearn.datasets import load_iris
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 import icereport
@@ -132,6 +134,15 @@ def test_a_boosters_own_noise_is_no_miss(held_out):
         rows = slice(1000, None) if held_out else slice(1000)
         false += len(missed(model, X[rows], y[rows], held_out=held_out).misses)
     assert false <= 1  # one report in twenty may have a false finding
+
+
+def test_a_forest_that_has_learnt_its_rows_has_no_trifling_miss():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    X, y = pd.concat([X] * 3, ignore_index=True), np.tile(y, 3)
+    X += np.random.default_rng(0).normal(0, 0.1, X.shape)
+    model = RandomForestClassifier(30, random_state=0).fit(X, y)
+    report = icereport.explain(model, X, y, groups=np.arange(len(X)), **QUICK)
+    assert [result.missed.misses for result in report.audit.outputs] == [(), (), ()]
 
 
 def test_an_interaction_that_only_the_model_has_is_no_miss():

@@ -51,6 +51,10 @@ class Errors:
         # Each column of the fit has absorbed some of the noise.
         unshrunk = self.scores * np.sqrt(rows / max(rows - self.column_count - 1, 1))
         self.dispersion = float(unshrunk @ unshrunk / self.information.sum())
+        if family.is_bounded and np.isin(target.values, (0, 1)).all():
+            # Less noise than a class's own only shows that the model has learnt these rows.
+            of_class = target.weights @ self.information / self.information.sum()
+            self.dispersion = max(self.dispersion, float(of_class))
         # Each is (groups, rows), and sums a direction times the scores within each group.
         self._summers = [
             sparse.csr_array((unshrunk, (codes, np.arange(rows))))
