@@ -147,7 +147,9 @@ def test_lightgbm_with_an_init_score_has_the_right_fit_or_none():
     expected = r2_score(AMOUNT + offset, model.predict(X) + offset)
     assert fit_of(model, AMOUNT + offset, offset=offset)["R²"] == pytest.approx(expected)
     assert not fit_of(model, AMOUNT + offset)
-    assert fit_of(lgbm().fit(X, np.arange(400) % 2 * 2 - 1), AMOUNT)  # its average is zero
+    balanced = np.arange(400) % 2 * 2 - 1  # its average is zero
+    assert fit_of(lgbm().fit(X, balanced), AMOUNT)
+    assert fit_of(lgbm(reg_lambda=5).fit(X, balanced), AMOUNT)
 
 
 @pytest.mark.parametrize("given", [{"exposure": YEARS}, {"offset": np.log(YEARS)}])

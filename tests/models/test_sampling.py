@@ -76,8 +76,9 @@ def test_the_rows_at_hand_hold_each_rare_level_and_extreme(kind, tmp_path, read,
     }.get(kind)
     if given is None:
         suffix = kind.split()[0]
-        options = {"separator": ";", "decimal_comma": True} if "commas" in kind else {}
-        getattr(whole, f"write_{suffix}")(file := tmp_path / f"data.{suffix}", **options)
+        getattr(whole, f"write_{suffix}")(file := tmp_path / f"data.{suffix}")
+        if "commas" in kind:
+            file.write_text(file.read_text().replace(",", ";").replace(".", ","))
         given = read(file, settings=settings)
     table = bind(lambda rows: np.zeros(len(rows)), given, None, settings)[1]
 

@@ -9,11 +9,11 @@ from lightgbm import LGBMClassifier
 from polars.testing import assert_frame_equal
 from scipy import stats
 from scipy.special import expit
+from sklearn import model_selection
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -98,9 +98,10 @@ def test_rank_correlation_and_auc():
 
 @pytest.mark.parametrize("is_saved", [False, True])
 def test_each_model_decides_at_its_own_cut_off(is_saved):
+    pytest.importorskip("sklearn", "1.5")  # which brought the classifier
     bad = Y > 0.5
     old, new = (
-        FixedThresholdClassifier(LogisticRegression(), threshold=cut).fit(X, bad)
+        model_selection.FixedThresholdClassifier(LogisticRegression(), threshold=cut).fit(X, bad)
         for cut in (0.3, 0.6)
     )
     baseline = icereport.explain(old, X, **QUICK) if is_saved else old

@@ -110,12 +110,15 @@ def _open_json(file: Path, encoding: str) -> Source:
 
 def _scan_json(file: Path, encoding: str) -> pl.LazyFrame:
     """One object a line, or one array of objects. Only plain UTF-8 lines can be streamed."""
-    with suppress(pl.exceptions.PolarsError):
-        return _opened(pl.scan_ndjson(glob.escape(str(file)), infer_schema_length=None))
-    text = "".join(text_lines(file, encoding)).lstrip()
-    if not text:
+    first_line = next((line.lstrip() for line in text_lines(file, encoding) if line.strip()), "")
+    if not first_line:
         raise DataError("The data file is empty; give it some rows to explain.")
-    if text.startswith("["):
+    is_array = first_line.startswith("[")
+    if not is_array:
+        with suppress(pl.exceptions.PolarsError):
+            return _opened(pl.scan_ndjson(glob.escape(str(file)), infer_schema_length=None))
+    text = "".join(text_lines(file, encoding)).lstrip()
+    if is_array:
         return pl.read_json(text.encode(), infer_schema_length=None).lazy()
     try:
         return _opened(pl.scan_ndjson(text.encode(), infer_schema_length=None))

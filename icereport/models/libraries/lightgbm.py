@@ -177,9 +177,13 @@ class LightGBM(Booster):
         if self._saved.get("boosting") != "gbdt" or not self._summary["tree_info"]:
             return False
         first = self._summary["tree_info"][0]
-        # An average of exactly zero is not added, and then the tree's root is zero too.
-        root = first["tree_structure"].get("internal_value", 0)
-        return first["shrinkage"] != 1 and abs(root) >= 1e-12
+        if first["shrinkage"] == 1 or first["num_leaves"] == 1:
+            return False
+        # An average of exactly zero is not added, and then the leaves balance. The root would say
+        # the same, but older versions of LightGBM store zero there for every tree.
+        penalty = float(self._saved.get("lambda_l2", 0))
+        values, weights = np.transpose(_leaves(first["tree_structure"]))
+        return bool(abs(np.average(values, weights=weights + penalty)) >= 1e-12)
 
     def margin(self, native: Any) -> Any:
         return self.final.predict(self.through_steps(native), raw_score=True)
@@ -252,6 +256,13 @@ class LightGBM(Booster):
         own = self.final.get_params(deep=False)
         threads = {name: 1 for name in _THREAD_ALIASES if name in own}
         return {"random_state": seed, "n_jobs": 1, "verbosity": -1, **threads}
+
+
+def _leaves(node: dict[str, Any]) -> list[tuple[float, float]]:
+    """The value and the weight of each leaf below a node of a dumped tree."""
+    if "leaf_value" in node:
+        return [(node["leaf_value"], node["leaf_weight"])]
+    return _leaves(node["left_child"]) + _leaves(node["right_child"])
 
 
 def _saved_parameters(booster: Any) -> dict[str, str]:
