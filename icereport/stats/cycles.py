@@ -94,15 +94,25 @@ def _curves(
     times = frame.get_column(name)
     moves = np.tile(np.arange(steps), len(rows)) - _step_of(times, period).to_numpy()
     if period == "week":
-        # By days of the calendar, which keep the hour when the clocks change.
-        offsets = pl.Series([f"{days}d" for days in moves + 7 * weeks_later])
-        moved = times.dt.offset_by(offsets)
+        moved = _days_later(times, moves + 7 * weeks_later)
     else:
         offsets = pl.Series([f"{hours}h" for hours in moves])
-        moved = times.dt.offset_by(f"{weeks_later}w").dt.offset_by(offsets)
+        moved = _days_later(times, np.full(len(times), 7 * weeks_later)).dt.offset_by(offsets)
     raw = predict_rows(swept.bound.sweeper.predictor, frame.with_columns(moved))
     with np.errstate(all="ignore"):
         return swept.scale.apply(raw).reshape(len(rows), steps, -1)
+
+
+def _days_later(times: pl.Series, days: np.ndarray) -> pl.Series:
+    """Move by days of the calendar, which keep the hour when the clocks change."""
+    offsets = pl.Series([f"{count}d" for count in days])
+    zone = getattr(times.dtype, "time_zone", None)
+    if zone is None:
+        return times.dt.offset_by(offsets)
+    on_the_clock = times.dt.replace_time_zone(None).dt.offset_by(offsets)
+    moved = on_the_clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    # Where the clocks skip that hour, the days have 24 hours each.
+    return moved.fill_null(times.dt.offset_by(pl.Series([f"{24 * count}h" for count in days])))
 
 
 def _ends(curves: np.ndarray, size: float) -> np.ndarray | None:
