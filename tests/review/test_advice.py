@@ -29,7 +29,9 @@ QUICK = {"rows": 100, "grid": 12, "lineups": 0, "jobs": 1}
 BOOSTERS = {
     "LightGBM": lightgbm.LGBMRegressor(n_estimators=60, verbose=-1, n_jobs=1),
     "XGBoost": XGBRegressor(n_estimators=60, enable_categorical=True, n_jobs=1),
-    "histogram boosting": HistGradientBoostingRegressor(max_iter=60, random_state=0),
+    "histogram boosting": HistGradientBoostingRegressor(
+        max_iter=60, categorical_features="from_dtype", random_state=0
+    ),
 }
 NAMES = ["a", "b", "c", "town", "d"]
 

@@ -17,7 +17,7 @@ X = uniform(400, "abc")
 
 
 def floats_in(value):
-    if isinstance(value, dict) and "dtype" in value:
+    if isinstance(value, dict) and {"dtype", "shape"} <= value.keys():
         return int(np.prod(value["shape"])) if "f" in value["dtype"] else 0
     if isinstance(value, dict):
         value = list(value.values())
