@@ -119,7 +119,7 @@ def _wages():
     return Task(X, table.lwage.to_numpy(float), False, ("exp", "wks"), "ed", "exp")
 
 
-# The limits in icereport/review/noise_level.py were set on the first tables, and never on the rest.
+# The limits in icereport/review/noise_level.py were set on the first tables.
 TUNING_TABLES = {"credit": _credit, "loans": _loans, "bikes": _bikes, "concrete": _concrete}
 TABLES = {
     "crashes": _crashes,
