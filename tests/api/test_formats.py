@@ -17,7 +17,7 @@ SAMPLES = Path(__file__).parents[1] / "data"
 
 
 def assert_kept(saved, rewritten, where="audits"):
-    if isinstance(saved, dict) and "dtype" in saved:
+    if isinstance(saved, dict) and {"dtype", "shape"} <= saved.keys():
         assert (saved["dtype"], saved["shape"]) == (rewritten["dtype"], rewritten["shape"]), where
         assert inflated(saved) == inflated(rewritten), where
     elif isinstance(saved, dict):
@@ -34,7 +34,7 @@ def inflated(array):
     return zlib.decompress(base64.b64decode(array["data"]))
 
 
-@pytest.mark.parametrize("version", range(1, VERSION))
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_nothing_in_a_sample_is_lost(version):
     path = SAMPLES / f"format_{version}.json"
     saved = json.loads(path.read_bytes())
@@ -58,6 +58,16 @@ def test_format_2_has_verdicts_segments_and_ids():
     assert sorted(report.segments["level"]) == ["north", "south"]
     assert report.segments["rows"].sum() == 400
     assert report.audit.row_ids[0].startswith("case ")
+    assert report.audit.title in report.to_html()
+
+
+def test_format_3_has_misses_proofs_and_witnesses():
+    report = icereport.load(SAMPLES / "format_3.json")
+    assert report.missed.select("feature", "partner").rows() == [("a", "b")]
+    proved, broken = report.checks
+    assert (proved.status, proved.basis) == ("passed", "proof")
+    assert (broken.status, len(broken.witness)) == ("failed", 2)
+    assert report.segments["impact_ratio"].max() == 1
     assert report.audit.title in report.to_html()
 
 

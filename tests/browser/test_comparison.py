@@ -105,6 +105,7 @@ def test_a_printout_with_long_names_is_whole(visit, saved):
         held_out=True,
     )
     page = visit(saved(comparison), viewport={"width": 1600, "height": 700})
+    part(page, "findings").scroll_into_view_if_needed()  # a chart is drawn once it is in view
     expect(part(page, "findings").locator("svg").first).to_be_attached()
     with open_pdf(page.pdf(format="A4")) as pdf:
         beyond = [one for one in spilt_text(pdf, margin=36) if one[1] == "beyond the margin"]
