@@ -116,7 +116,7 @@ LEARNERS = {
     "LightGBM, zero as missing": lambda *given: lgbm(*given, zero_as_missing=True),
     "XGBoost": xgb,
     "XGBoost, 1 as missing": lambda *given: xgb(*given, missing=1),
-    "histogram boosting": histogram,
+    "histogram boosting": lambda *given: histogram(*given, categorical_features="from_dtype"),
     "forest": lambda *given: encoded(forest(*given)),
     "tree": lambda *given: encoded(tree(*given)),
     "gradient boosting": lambda *given: encoded(boosting(*given), fills_gaps=True),
@@ -582,6 +582,7 @@ def test_linear_leaves_are_not_proved(table):
 
 
 def test_a_level_that_the_table_lacks_still_counts():
+    pytest.importorskip("xgboost", "3.1")  # before, it kept no levels
     grade = pd.Categorical(np.tile(GRADES.categories, 30), dtype=GRADES)
     X = pd.DataFrame({"grade": grade, "x": np.arange(90.0)})
     y = np.tile([0, 2, 1], 30)
