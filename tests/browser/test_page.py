@@ -88,7 +88,8 @@ def test_a_cell_of_the_matrix_brings_its_pair_into_view_with_its_verdict(visit, 
 def test_a_comparison_overlays_old_and_new(visit, saved, table):
     comparison = icereport.compare(lambda t: t.age, lambda t: t.age * t["size"], table, grid=6)
     page = visit(saved(icereport.check(comparison, additive=["age"]).report), "#feature=age")
-    expect(page.locator('[data-test="headline"]')).to_have_text(comparison.verdict)
+    headline = f"1 rule failed: additive (age). {comparison.verdict}"
+    expect(page.locator('[data-test="headline"]')).to_have_text(headline)
     area_of(page, "average").scroll_into_view_if_needed()
     expect(lines_of(page, "average", "series")).to_have_count(2)
     show_all(page)
