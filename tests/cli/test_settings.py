@@ -107,7 +107,7 @@ def results(report):
 )
 def test_a_flag_and_a_key_do_what_the_keyword_does(settings, run):
     given = SMALL | settings
-    table = pd.read_csv("data.csv")
+    table = pd.read_csv("data.csv", float_precision="round_trip")
     expected = results(icereport.explain(joblib.load("model.joblib"), table, "claims", **given))
     given["target"] = "claims"
     assert results(built(run, *as_flags(given))) == expected
