@@ -4,13 +4,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ContextDecorator, ExitStack
 from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
 
-class ProcessWide:
+class ProcessWide(ContextDecorator):
     """
     Makes a context manager that changes the whole process safe to use from several threads.
 

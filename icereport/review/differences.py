@@ -12,6 +12,7 @@ from hashlib import sha256
 import numpy as np
 
 from icereport.maths import moments
+from icereport.process import one_blas_thread
 from icereport.results.audit import Audit, OutputResult
 from icereport.results.axis import Column
 from icereport.results.differences import Differences, MissChange, Moves, OutcomeChange
@@ -51,6 +52,7 @@ class MeasuredOutput:
     moves: Moves
 
 
+@one_blas_thread
 def with_differences(
     audits: Sequence[Audit], same_rows: bool = True, values: RowValues | None = None
 ) -> list[Audit]:

@@ -8,6 +8,7 @@ import pandas as pd
 from icereport.models.base import Model
 from icereport.models.response_types import ResponseType
 from icereport.models.response_types.losses import Deviance, Loss, Pinball
+from icereport.process import one_blas_thread
 from icereport.results.axis import number_text
 from icereport.results.evidence import FitBasis
 from icereport.stats.outliers import far_rows
@@ -18,6 +19,7 @@ _LARGEST_RATIO = 1.5  # of the predictions' total to the target's, or the other 
 _STANDARD_ERRORS = 4  # by which the totals must differ as well, so that it is not by chance
 
 
+@one_blas_thread
 def fit_quality(
     predictions: Predictions,
     targets: Mapping[int, np.ndarray | None],

@@ -14,6 +14,7 @@ from icereport.curves.bound import BoundModel
 from icereport.maths import moments
 from icereport.models.response_types.losses import LogLoss, Loss, Pinball
 from icereport.models.scales import Scale
+from icereport.process import one_blas_thread
 from icereport.results.outcomes import Losses, LossRecord, OutcomeRows, Outcomes, OutcomeSummary
 from icereport.results.output import Output
 from icereport.settings import Settings
@@ -23,6 +24,7 @@ _MOST_BLOCKS = 1000
 _FEWEST_ROWS_A_BLOCK = 10  # in a summary that is kept, which must not describe single rows
 
 
+@one_blas_thread
 def measure_outcomes(
     rows: OutcomeRows, predictions: Predictions, outputs: Mapping[Output, int], settings: Settings
 ) -> Outcomes:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 import icereport
 from icereport.report import stored
@@ -67,6 +68,20 @@ def test_json_loses_nothing(make, tmp_path):
     assert_same(report.audit, loaded.audit)
     for suffix in (".json", ".html", ".md"):
         assert loaded.to_bytes(suffix) == report.to_bytes(suffix)
+
+
+def test_long_sums_give_the_same_bytes_on_one_thread_and_on_two():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(30_000, 2)), columns=["a", "b"])
+    y = X.a + rng.normal(size=len(X))
+    settings = {"rows": 20, "grid": 3, "held_out": True, "jobs": 1}
+    saved = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, user_api="blas"):
+            report = icereport.explain(lambda t: t.a, X, y, lineups=0, **settings)
+            comparison = icereport.compare(lambda t: t.a, lambda t: t.a + t.b / 9, X, y, **settings)
+        saved.append((report.to_json(), comparison.to_json()))
+    assert saved[0] == saved[1]
 
 
 def test_the_same_inputs_give_the_same_bytes_whatever_the_jobs(report):

@@ -21,6 +21,7 @@ _LIBRARY_ERROR = "Error: "  # as in "(ValueError: no tariff for Sark)"
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 _FEWEST_TELLING_DIGITS = 4  # a shorter number in prose is as likely to be a size or a count
 _SHORTEST_BARE_WORD = 3  # likewise, a shorter level cannot be told from the words round it
+_COARSEST_PRECISION = 1e-5  # relative, of any column's numbers
 _SECONDS_A_DAY = 86_400
 
 
@@ -38,8 +39,11 @@ class Redactor:
         row_names: Collection[str],
     ) -> None:
         self._features = features
-        self._rare_levels = rare_levels
+        self._nominal = {name: one for name, one in features.items() if one.axis.nominal}
+        self._rare_levels = {name: labels for name, labels in rare_levels.items() if labels}
         self._row_names = row_names
+        # On a wide table, most numbers are then cleared without asking each feature.
+        self._rare_values = np.sort(np.concatenate([[], *(one.rare for one in features.values())]))
         # A word that is rare in one column may be common in another, or be a column's name.
         self._public_words = set(features)
         for known in features.values():
@@ -48,8 +52,8 @@ class Redactor:
     def __call__(self, text: str) -> str:
         """A sentence or a condition, with nothing of a row in it."""
         text = self._without_row_names(text)
-        for name, known in self._features.items():
-            if known.axis.nominal and name in text:
+        for name, known in self._nominal.items():
+            if name in text:
                 text = self._without_levels_in_conditions(text, known)
         text = self._without_bare_levels(self.without_quoted_levels(text))
         return _VALUE.sub(self._shareable_number, text)
@@ -117,6 +121,10 @@ class Redactor:
             return written
         if before.endswith((" by ", " at most ")):  # one row's move can be its value of a partner
             return f"about {number_text(float(f'{position:.2g}'), 2)}"
+        reach = last_digit + _COARSEST_PRECISION * abs(position)
+        first, end = np.searchsorted(self._rare_values, [position - reach, position + reach])
+        if first == end:
+            return written
         for known in self._features.values():
             if known.axis.nominal or _is_date(written) != (known.axis.grid.dtype.kind == "M"):
                 continue
