@@ -6,7 +6,6 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.linear_model import PoissonRegressor
 
@@ -107,7 +106,7 @@ def results(report):
 )
 def test_a_flag_and_a_key_do_what_the_keyword_does(settings, run):
     given = SMALL | settings
-    table = pd.read_csv("data.csv", float_precision="round_trip")
+    table = TABLE.copy()
     expected = results(icereport.explain(joblib.load("model.joblib"), table, "claims", **given))
     given["target"] = "claims"
     assert results(built(run, *as_flags(given))) == expected

@@ -62,7 +62,7 @@ def test_two_thousand_features_fit_in_a_comment():
     [result], feature = audit.outputs, audit.outputs[0].features[0]
     features = tuple(replace(feature, axis=replace(feature.axis, name=name)) for name in names)
     report = icereport.Report(replace(audit, outputs=(replace(result, features=features),)))
-    markdown = icereport.check(report, additive=names).report.to_markdown(row_values=True)
+    markdown = icereport.check(report, additive=names).report.to_markdown()
     assert len(markdown.encode()) < 65_536
     assert markdown.count("<details>") == markdown.count("</details>") > 0
     assert "2,000 of 2,000 checks failed" in markdown
