@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from scipy.special import expit, softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
@@ -262,6 +263,8 @@ def test_a_worker_that_dies_costs_the_lineups_and_not_the_report():
     def fit(rows, y):
         return Ridge().fit(rows, y) if os.getpid() == parent else os._exit(1)
 
+    # A reused pool can fail to notice a death until its other worker times out, in five minutes.
+    get_reusable_executor().shutdown(kill_workers=True)
     lineups, reasons = run(Ridge().fit(X, Y), fit=fit, jobs=2)
     assert not lineups and "worker died" in reasons["a"]
 
