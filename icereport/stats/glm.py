@@ -106,12 +106,16 @@ class Regression:
 
         return residuals
 
-    def leverages(self, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """(rows) the share of its group's mean error that the fit absorbs."""
+    def leverages(
+        self, weights: np.ndarray, groups: np.ndarray, along: np.ndarray | float = 1.0
+    ) -> np.ndarray:
+        """(rows) the share that the fit absorbs of its group's sum of errors times `along`."""
         _, members = np.unique(groups, return_inverse=True)
-        sums = sparse.csr_array((weights, (members, np.arange(len(members))))) @ self._design
-        absorbed = np.sum((sums @ np.linalg.inv(self._curvature(weights))) * sums, axis=1)
-        return (absorbed / sums[:, 0])[members]
+        summing = sparse.csr_array((weights * along, (members, np.arange(len(members)))))
+        sums = summing @ self._design
+        absorbed = np.einsum("ij,ij->i", sums @ np.linalg.inv(self._curvature(weights)), sums)
+        whole = np.bincount(members, weights * along**2)
+        return (absorbed / np.maximum(whole, np.finfo(float).tiny))[members]
 
     def _curvature(self, weights: np.ndarray) -> np.ndarray:
         # It is most of the cost, and one test asks for it several times with the same weights.

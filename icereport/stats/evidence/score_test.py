@@ -9,6 +9,7 @@ explain, so a small error in either step does not bias the result.
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -52,6 +53,13 @@ _ROWS_AN_OTHER_COLUMN = 12
 _MOST_OTHER_PAIRS = 10
 
 
+class Restored(NamedTuple):
+    """The rows' scores, enlarged by as much as the fit has absorbed of their errors."""
+
+    scores: np.ndarray
+    even_variance: float  # of their sum, if the noise is unrelated to the direction
+
+
 @dataclass(frozen=True, eq=False)
 class RowScores:
     """What each tested row contributes to one test. Each other array has a value a row."""
@@ -59,10 +67,10 @@ class RowScores:
     groups: np.ndarray  # (rows, 1 or 2) as in `UsableRows`
     observed: np.ndarray  # the direction times the row's error
     expected: np.ndarray  # the mean of that, if the interaction were just as the model draws it
-    leverages: np.ndarray
     loss_without: np.ndarray
     loss_with: np.ndarray
-    even_variance: float  # of the sum of `observed`, if the noise is unrelated to the direction
+    unbiased: Restored
+    cautious: Restored  # as if each group's score came from an error that all its rows share
 
 
 def score_rows(
@@ -92,16 +100,22 @@ def score_rows(
     with_term = replace(target, offset=target.offset + term.drawn[rows])
     mean_with = family.mean(regression.fit(with_term, near=mean_without))
     errors = weights * family.score(target.values, mean_without)
-    absorbed = [regression.leverages(information, one) for one in groups[rows].T]
-    leverages = np.minimum(np.max(absorbed, axis=0), _MOST_LEVERAGE)
+
+    def restored(along: np.ndarray | float) -> Restored:
+        absorbed = [regression.leverages(information, one, along) for one in groups[rows].T]
+        whole = errors / np.sqrt(1 - np.minimum(np.max(absorbed, axis=0), _MOST_LEVERAGE))
+        return Restored(direction * whole, float(mean_square * np.sum(whole**2)))
+
+    cautious = restored(1.0)
+    is_grouped = np.bincount(groups[rows, 0]).max() > 1
     return RowScores(
         groups=groups[rows],
         observed=direction * errors,
         expected=direction * weights * family.score(mean_with, mean_without),
-        leverages=leverages,
         loss_without=weights * family.deviance(target.values, mean_without),
         loss_with=weights * family.deviance(target.values, mean_with),
-        even_variance=float(mean_square * np.sum(errors**2 / (1 - leverages))),
+        unbiased=restored(direction) if is_grouped else cautious,
+        cautious=cautious,
     )
 
 
@@ -139,10 +153,11 @@ def measure(parts: Sequence[RowScores], variance_factor: float) -> Evidence:
 
     observed = sum(part.observed.sum() for part in parts)
     expected = sum(part.expected.sum() for part in parts)
-    restored = np.concatenate([part.observed / np.sqrt(1 - part.leverages) for part in parts])
-    # Where the direction is large there may have been no event, and the rows alone would then
-    # show too little variance.
-    variance = max(groupings.variance_of_sum(restored), sum(part.even_variance for part in parts))
+    # The folds' factor and the cautious leverages each allow for a worst case, and the worse counts.
+    variance = max(
+        variance_factor * _variance([part.unbiased for part in parts], groupings),
+        _variance([part.cautious for part in parts], groupings),
+    )
     loss_without = np.concatenate([part.loss_without for part in parts])
     if expected <= 0 or variance <= 0 or loss_without.sum() <= 0:
         return Evidence("undecided")
@@ -150,7 +165,7 @@ def measure(parts: Sequence[RowScores], variance_factor: float) -> Evidence:
     saved = loss_without - np.concatenate([part.loss_with for part in parts])
     gain = saved.sum() / loss_without.sum()
     gain_variance = groupings.variance_of_sum((saved - gain * loss_without) / loss_without.sum())
-    error = np.sqrt(variance_factor * variance)
+    error = np.sqrt(variance)
     gain_margin = stdtrit(freedom, 0.975) * np.sqrt(variance_factor * gain_variance)
     return Evidence(
         verdict="undecided",
@@ -161,6 +176,13 @@ def measure(parts: Sequence[RowScores], variance_factor: float) -> Evidence:
         gain_low=float(gain - gain_margin),
         gain_high=float(min(gain + gain_margin, 1)),
     )
+
+
+def _variance(parts: Sequence[Restored], groupings: _Groupings) -> float:
+    # Where the direction is large there may have been no event, and the rows alone would then
+    # show too little variance.
+    of_rows = groupings.variance_of_sum(np.concatenate([part.scores for part in parts]))
+    return max(of_rows, sum(part.even_variance for part in parts))
 
 
 def _fit_robustly(regression: Regression, target: Target) -> tuple[Target, np.ndarray]:
