@@ -9,11 +9,13 @@ from icereport.models.probes import batch_rows
 
 
 def changed_rows(rows: pl.DataFrame, grid_values: pl.DataFrame) -> pl.DataFrame:
-    """All the rows with the first grid value written in, then all with the second, and so on."""
-    repeated_values = grid_values[np.repeat(np.arange(grid_values.height), rows.height)]
-    # Building the model's table copies each column anyway, so only short pieces are joined here.
-    copies = pl.concat([rows] * grid_values.height, rechunk=rows.height < 200)
-    return copies.with_columns(repeated_values)
+    """
+    The first row with each grid value written in, then the second row, and so on.
+
+    Trees predict up to twice as fast when a row takes nearly the same paths as the one before it.
+    """
+    copies = rows[np.repeat(np.arange(rows.height), grid_values.height)]
+    return copies.with_columns(grid_values[np.tile(np.arange(grid_values.height), rows.height)])
 
 
 def predict_rows(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:
@@ -37,9 +39,9 @@ def _predict_block(
     values_per_batch = batch_rows(rows) // rows.height
     predictions = []
     for values in grid_values.iter_slices(values_per_batch):
-        predictions.append(_predict(predictor, changed_rows(rows, values)))
-    by_grid_value = np.concatenate(predictions).reshape(grid_values.height, rows.height, -1)
-    return by_grid_value.transpose(1, 0, 2)
+        raw = _predict(predictor, changed_rows(rows, values))
+        predictions.append(raw.reshape(rows.height, values.height, -1))
+    return np.concatenate(predictions, axis=1)
 
 
 def _predict(predictor: Predictor, rows: pl.DataFrame) -> np.ndarray:

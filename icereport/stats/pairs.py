@@ -272,17 +272,23 @@ def _predict_tables(
     """(rows, raw columns) predictions for each of some tables of one size, several to a call."""
     a_call = max(1, _CELLS_A_CALL // (tables[0].height * tables[0].width))
     calls = [tables[start : start + a_call] for start in range(0, len(tables), a_call)]
-    answers = sweeper.predict([pl.concat(call, rechunk=True) for call in calls])
+    answers = sweeper.predict([_row_by_row(call) for call in calls])
     predictions = []
     for call, answer in zip(calls, answers, strict=True):
         if not isinstance(answer, ModelError):
-            predictions.extend(np.split(answer, len(call)))
+            predictions.extend(answer.reshape(-1, len(call), raw_columns).swapaxes(0, 1))
         elif len(call) == 1:
             predictions.append(np.full((call[0].height, raw_columns), np.nan))
         else:  # a combination that breaks the model costs only its own table
             for table in call:
                 predictions.extend(_predict_tables(sweeper, [table], raw_columns))
     return predictions
+
+
+def _row_by_row(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Every table's first row, then every second row: trees are quicker on rows that are alike."""
+    joined = pl.concat(tables, rechunk=True)
+    return joined[np.arange(joined.height).reshape(len(tables), -1).T.ravel()]
 
 
 def _screened_size(corners: np.ndarray, weights: np.ndarray, scale: Scale) -> np.ndarray:
@@ -405,7 +411,7 @@ def _sweep_pairs(
             found = sweep(changed_rows(rows, features[shared].grid_values), list(partners))
         for partner, curves in found.items():
             first, second = partners[partner]
-            both = curves.reshape(-1, rows.height, *curves.shape[1:]).swapaxes(0, 1)
+            both = curves.reshape(rows.height, -1, *curves.shape[1:])
             if shared == second:
                 both = both.swapaxes(1, 2)
             both = np.ascontiguousarray(both)  # so that its sums do not depend on what was shared

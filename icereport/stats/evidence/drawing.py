@@ -161,7 +161,7 @@ def _average_surface(curves: np.ndarray | None, rows: int) -> np.ndarray | None:
     """From the curves of `rows` rows at each cell of the first feature, their mean over rows."""
     if curves is None:
         return None
-    by_row = curves.reshape(-1, rows, *curves.shape[1:]).swapaxes(0, 1)
+    by_row = curves.reshape(rows, -1, *curves.shape[1:])
     by_row = by_row[np.isfinite(by_row).all(axis=(1, 2, 3))]
     if not len(by_row):
         return None
