@@ -11,8 +11,8 @@ import icereport
 HERE = Path(__file__).resolve().parent
 
 
-def build(folder: Path, wine: Path | None) -> Path:
-    """Run each example that gallery.toml lists, write the site, and return its index page."""
+def run_examples(wine: Path | None) -> list[icereport.Report]:
+    """The report of each example that gallery.toml lists."""
     gallery = tomllib.loads((HERE / "gallery.toml").read_text(encoding="utf-8"))
     reports = []
     for page in gallery["page"]:
@@ -31,6 +31,11 @@ def build(folder: Path, wine: Path | None) -> Path:
         make_report = example[page.get("function", "report")]
         description = " ".join(page["paragraph"].split())
         reports.append(make_report(*arguments, title=page["title"], description=description))
+    return reports
+
+
+def build(reports: list[icereport.Report], folder: Path) -> Path:
+    """Write the site, and return its index page."""
     return icereport.write_site(reports, folder, title="Gallery", row_values=True)
 
 
@@ -41,4 +46,4 @@ if __name__ == "__main__":
     )
     parser.add_argument("-o", "--out", type=Path, default=Path("_site"))
     arguments = parser.parse_args()
-    print(f"Wrote {build(arguments.out, arguments.wine)}")
+    print(f"Wrote {build(run_examples(arguments.wine), arguments.out)}")

@@ -12,10 +12,22 @@ from browsing import serious_violations
 
 
 @pytest.fixture(scope="module")
-def index(tmp_path_factory, need):
-    need("chromium", "chromium-browser", "google-chrome")
-    build = runpy.run_path(str(Path(__file__).parents[2] / "site" / "build.py"))["build"]
-    return build(tmp_path_factory.mktemp("web") / "team" / "audits", wine=None)
+def script():
+    return runpy.run_path(str(Path(__file__).parents[2] / "site" / "build.py"))
+
+
+@pytest.fixture(scope="module")
+def reports(script):
+    return script["run_examples"](wine=None)
+
+
+@pytest.fixture(scope="module")
+def index(script, reports, tmp_path_factory):
+    return script["build"](reports, tmp_path_factory.mktemp("web") / "team" / "audits")
+
+
+def test_no_model_raises_an_alarm(reports):
+    assert [report.audit.alarms for report in reports] == [()] * 10
 
 
 def test_every_page_draws_from_disk_and_no_link_is_broken(index, visit):

@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +23,7 @@ from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
 
 import icereport
+from icereport.models.files import load_model
 
 QUICK = {"rows": 25, "grid": 5, "jobs": 1}
 
@@ -116,6 +118,21 @@ def test_the_fit_is_the_concordance_and_the_rest_does_not_apply(target, settings
     assert "does not apply to a survival model" in report.to_html()
 
 
+@pytest.mark.parametrize("library", ["scikit-survival", "lifelines"])
+def test_a_saved_survival_model_is_not_refitted(library, data, outcome, y, tmp_path):
+    X = data[0][["a", "b"]]
+    if library == "lifelines":
+        model = CoxPHFitter(penalizer=0.3).fit(X.join(outcome), "days", "died", formula="a * b")
+    else:
+        model = GradientBoostingSurvivalAnalysis(n_estimators=9, dropout_rate=0.1).fit(X, y)
+    joblib.dump(model, tmp_path / "model.joblib")
+    report = icereport.explain(load_model(str(tmp_path / "model.joblib")), X, y, **QUICK)
+    assert report["a"].scores.interacts
+    assert report.ranking["verdict"].is_null().all()
+    assert "survival model" in report.audit.testing.untested_reason
+    assert set(report.audit.lineup_failures) == {"a", "b"}
+
+
 @pytest.mark.parametrize(("times", "message"), [(1e6, "only up to time"), (0.5, "no event by")])
 def test_times_outside_the_fit_are_refused(times, message, data, y):
     X = data[0][["a", "b"]]
@@ -195,6 +212,7 @@ def test_a_model_without_features_or_a_fit_is_refused(data, outcome):
 def test_the_gallerys_forest_shows_what_its_paragraph_says():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "breast_cancer.py"))
     report = example["report"](rows=60, grid=8, pairs=0, jobs=1)
+    assert report.audit.alarms == ()
     for result in report.audit.outputs:
         by_effect = sorted(result.features, key=lambda feature: -feature.scores.importance)
         assert {feature.name for feature in by_effect[:2]} == {"pnodes", "progrec"}
