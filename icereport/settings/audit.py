@@ -422,7 +422,7 @@ class Settings(Options):
     refits: int = option(
         default=5,
         check=_refits,
-        meaning="Cross-fitted refits that stand in for held-out rows; 0 turns them off.",
+        meaning="The most refits that stand in for held-out rows; 0 turns them off.",
         metavar="N",
     )
     lighten: bool = option(

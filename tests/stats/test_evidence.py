@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit, softmax
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 from statsmodels.stats.multitest import multipletests
 
 import icereport
@@ -272,6 +275,14 @@ def test_the_rest_of_a_long_table_is_used_where_a_sample_leaves_doubt():
     assert confirmed(report) == {*"abcd"}
     assert [report[name].evidence.rows for name in "abcd"] == [27_143, 6000, 6000, 27_143]
     assert "6,000 rows, and where those left doubt on 27,143 rows" in report.to_markdown()
+
+
+@pytest.mark.parametrize(("rows", "refits"), [(17_000, 2), (12_500, 3)])
+def test_a_long_table_needs_fewer_refits_of_the_same_size(rows, refits):
+    X, y = sample(18, with_ad(0.02), rows)
+    model = make_pipeline(PolynomialFeatures(2), Ridge()).fit(X, y)
+    testing = audit(model, X, y, pairs=0).audit.testing
+    assert (testing.rows, testing.refits, testing.refit_rows) == (rows, refits, 8000)
 
 
 def test_a_feature_that_another_determines_is_said_to_be_indistinguishable_from_it():

@@ -152,7 +152,7 @@ class CrossFit:
         self._bound = bound
         self._target = target
         self._usable = usable
-        self._fold_of_rows, self._may_be_seen = usable.folds(bound.settings.refits, rng)
+        self._fold_of_rows, self._may_be_seen = usable.folds(_fold_count(bound, usable), rng)
         self._folds: dict[int, Fold] = {}
         self._refits: dict[int, Refit] = {}
 
@@ -181,11 +181,19 @@ class CrossFit:
             folds=fold_of_chosen,
             drawings=list(drawings),
             testing=Testing("refits", len(chosen), len(used), lightened, refit_rows=seen_rows),
-            # Each fold's rows help to fit the other folds' refits, so the folds' scores are
-            # correlated. With every fold in use, that at most doubles the variance of their sum.
-            variance_factor=1 + (len(used) - 1) / (len(self._may_be_seen) - 1),
+            variance_factor=self._variance_factor(chosen, used),
             handicap=_handicap(seen_rows, len(usable.rows)),
         )
+
+    def _variance_factor(self, chosen: np.ndarray, used: np.ndarray) -> float:
+        """
+        Tested rows help to fit the other folds' refits, so the folds' scores are correlated.
+
+        That at most doubles the variance of their sum, if every group that a refit sees is tested.
+        """
+        groups = self._usable.groups.T
+        is_tested = np.any([np.isin(one, one[chosen]) for one in groups], axis=0)
+        return 1 + float(np.mean([is_tested[self._may_be_seen[fold]].mean() for fold in used]))
 
     def _fold(self, number: int) -> Fold:
         if number not in self._folds:
@@ -239,6 +247,18 @@ def most_seen_rows(bound: BoundModel) -> int:
         if ensembles and all(size.bins is not None for size in ensembles):
             return max(_MOST_ROWS, _MOST_BINNED_VALUES // columns)
     return _MOST_ROWS
+
+
+def _fold_count(bound: BoundModel, usable: UsableRows) -> int:
+    """As many as `refits`, or fewer if each refit would still get all the rows that it may see."""
+    sizes = np.bincount(usable.strata)
+    share_seen = most_seen_rows(bound) / (len(sizes) * sizes.min())
+    enough = [
+        count
+        for count in range(_FEWEST_REFITS, bound.settings.refits)
+        if (count - 1) / count >= share_seen
+    ]
+    return min(enough, default=bound.settings.refits)
 
 
 def _tested_rows(
