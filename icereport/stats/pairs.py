@@ -273,7 +273,7 @@ def _predict_tables(
     a_call = max(1, _CELLS_A_CALL // (tables[0].height * tables[0].width))
     calls = [tables[start : start + a_call] for start in range(0, len(tables), a_call)]
     answers = sweeper.predict([_row_by_row(call) for call in calls])
-    predictions = []
+    predictions: list[np.ndarray] = []
     for call, answer in zip(calls, answers, strict=True):
         if not isinstance(answer, ModelError):
             predictions.extend(answer.reshape(-1, len(call), raw_columns).swapaxes(0, 1))

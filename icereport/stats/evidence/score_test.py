@@ -153,7 +153,7 @@ def measure(parts: Sequence[RowScores], variance_factor: float) -> Evidence:
 
     observed = sum(part.observed.sum() for part in parts)
     expected = sum(part.expected.sum() for part in parts)
-    # The folds' factor and the cautious leverages each allow for a worst case, and the worse counts.
+    # The folds' factor and the cautious leverages each allow for a worst case: take the worse.
     variance = max(
         variance_factor * _variance([part.unbiased for part in parts], groupings),
         _variance([part.cautious for part in parts], groupings),

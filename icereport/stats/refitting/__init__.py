@@ -1,7 +1,7 @@
 """
 Fitting the audited model again: what to refit, to what target, in which folds, and in parallel.
 
-The target's family of distributions comes from its kind of output, in `inputs/kinds`.
+The target's family of distributions comes from its response type, in `models/response_types`.
 """
 
 from icereport.stats.refitting.folds import assign_folds, out_of_fold_eta, refit_without_fold
