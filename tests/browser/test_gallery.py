@@ -27,7 +27,7 @@ def index(script, reports, tmp_path_factory):
 
 
 def test_no_model_raises_an_alarm(reports):
-    assert [report.audit.alarms for report in reports] == [()] * 10
+    assert [report.alarms for report in reports] == [[]] * 10
 
 
 def test_every_page_draws_from_disk_and_no_link_is_broken(index, visit):

@@ -322,17 +322,20 @@ class _Scorer:
                 kept[name] = term
 
         map_in_threads(score_feature, list(dict.fromkeys(chain.from_iterable(wanted))), settings)
-        terms = {}
+        terms: dict[Names, Term] = {}
         for first, second in pairs:
             if first in kept and second in kept and (first, second) in self._tested.surfaces:
                 surfaces = self._tested.surfaces[first, second]
                 terms[first, second] = pair_term(
                     surfaces, self._mix, kept[first], kept[second], self._tested.folds
                 )
-        for names, pair in terms.items():
+
+        def score_pair(names: Names) -> None:
             # Pairs are tested jointly: each must add something to the others.
             others = [terms[other].drawn for other in rivals if other in terms and other != names]
-            scores[names] = self._score_term(names, pair, others[:_MOST_OTHER_PAIRS])
+            scores[names] = self._score_term(names, terms[names], others[:_MOST_OTHER_PAIRS])
+
+        map_in_threads(score_pair, list(terms), settings)
         return scores
 
     def _feature_term(self, name: str) -> FeatureTerm | None:
