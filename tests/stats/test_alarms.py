@@ -161,6 +161,21 @@ def test_a_feature_that_gives_the_target_away_is_named(how):
     assert named(learner(**LIGHT).fit(rows, y), rows, y) == [("leak", "later")]
 
 
+def test_a_copy_of_amounts_that_are_mostly_zero_is_a_leak():
+    rng = np.random.default_rng(0)
+    y = (10 + PRICE) * (rng.random(len(X)) < 0.1)
+    rows = X.assign(later=y + rng.normal(0, 0.08 * y.std(), len(X)))
+    assert named(LGBMRegressor(**LIGHT).fit(rows, y), rows, y) == [("leak", "later")]
+
+
+def test_a_strong_cause_with_a_u_shaped_effect_is_no_leak():
+    rng = np.random.default_rng(0)
+    rows = X.assign(dose=rng.uniform(-1, 1, len(X)))
+    y = 10 * rows.dose**2 + 0.3 * rows.a
+    rows.loc[:2, "dose"] = np.nan
+    assert not alarms(LGBMRegressor(**LIGHT).fit(rows, y), rows, y)
+
+
 def test_telling_features_that_are_not_alone_are_no_leak():
     rng = np.random.default_rng(0)
     rows = X.assign(**{name: BAD + rng.normal(0, 0.33, len(X)) for name in ("length", "width")})

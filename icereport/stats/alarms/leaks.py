@@ -3,7 +3,7 @@ Finds a feature that nearly gives the target away, as one that was recorded afte
 
 Each feature that the model leans on predicts the target alone, by its bins' means in the other
 half of the rows. Some real features are very telling, but they seldom come alone. So a feature must
-be all but perfect, or nearly so and far ahead of every other.
+be all but perfect, or nearly so, far ahead of every other, and such as the target could have made.
 """
 
 import numpy as np
@@ -27,6 +27,7 @@ _ALL_BUT_PERFECT = 0.002
 _NEARLY_PERFECT = 0.025
 _FAR_AHEAD = 5  # times less than the next feature leaves
 _MOST_LEFT_OF_RANKS = 0.15
+_MOST_LEFT_BY_TARGET = 0.5  # of a feature that was computed from it
 _LEAST_IMPORTANCE = 0.2  # of the most important feature's
 
 
@@ -49,18 +50,19 @@ def leak_alarms(swept: SweptCurves, predictions: Predictions) -> list[Alarm]:
 
     importance = {name: np.ptp(raw, axis=1).mean() for name, raw in swept.raw.items()}
     leaned_on = sorted(importance, key=lambda name: -importance[name])[:_MOST_FEATURES]
-    left = {}
+    features = {}
     for name in leaned_on:
         feature = bound.catalogue.features[name]
-        bins = _bins(Covariate(feature.positions[rows], feature.axis.nominal))
-        left[name] = _unexplained(bins, observed, is_class)
+        features[name] = Covariate(feature.positions[rows], feature.axis.nominal)
+    left = {name: _unexplained(_bins(one), observed, is_class) for name, one in features.items()}
 
     alarms = []
     for name, share in left.items():
         others = [other for other_name, other in left.items() if other_name != name]
         is_far_ahead = share <= _NEARLY_PERFECT and _FAR_AHEAD * share <= min(others, default=0)
+        is_suspect = is_far_ahead and (is_class or _could_come_from(features[name], observed))
         matters = importance[name] > _LEAST_IMPORTANCE * importance[leaned_on[0]]
-        if matters and (share <= _ALL_BUT_PERFECT or is_far_ahead):
+        if matters and (share <= _ALL_BUT_PERFECT or is_suspect):
             alarms.append(Alarm("leak", _text(name, share, is_class), name))
     return alarms
 
@@ -79,11 +81,8 @@ def _unexplained(bins: np.ndarray, observed: np.ndarray, is_class: bool) -> floa
         aucs = auc_matrix((observed > 0.5).astype(float), _guesses(bins, observed))
         return float(1 - np.diag(aucs).min())
 
-    def share_left(values: np.ndarray) -> float:
-        errors = values - _guesses(bins, values)
-        return float(np.max(np.mean(errors**2, axis=0) / values.var(axis=0)))
-
-    of_ranks = share_left(np.column_stack([Covariate(column).ranks for column in observed.T]))
+    ranks = np.column_stack([Covariate(column).ranks for column in observed.T])
+    of_ranks = _share_left(bins, ranks)
     # A little noise hides the order of a skewed target's many small values, and not their size.
     # But size alone would do for a feature that tells only which few rows are huge.
     if of_ranks > _MOST_LEFT_OF_RANKS:
@@ -92,7 +91,31 @@ def _unexplained(bins: np.ndarray, observed: np.ndarray, is_class: bool) -> floa
     values = np.clip(observed, *np.quantile(observed, [_TAIL, 1 - _TAIL], axis=0))
     if not np.ptp(values, axis=0).all():
         return of_ranks
-    return min(of_ranks, share_left(values / np.ptp(values, axis=0)))
+    return min(of_ranks, _share_left(bins, values / np.ptp(values, axis=0)))
+
+
+def _could_come_from(feature: Covariate, amounts: np.ndarray) -> bool:
+    """
+    Whether the (rows, outputs) amounts tell the feature in turn, as they do one made from them.
+
+    A cause with a U-shaped effect tells the target, which cannot tell what side it came from.
+    """
+    if feature.nominal:
+        return True  # levels have no sides
+    above_least = feature.values - np.nanmin(feature.values)
+    sizes = np.nan_to_num(above_least / (np.nanmax(above_least) or 1), nan=-1)
+    left = [
+        _share_left(_bins(Covariate(column)), values[:, None])
+        for column in amounts.T
+        for values in (feature.ranks, sizes)
+    ]
+    return min(left) <= _MOST_LEFT_BY_TARGET
+
+
+def _share_left(bins: np.ndarray, values: np.ndarray) -> float:
+    """1 less the R² of the bins' means, for the column of `values` that they predict worst."""
+    errors = values - _guesses(bins, values)
+    return float(np.max(np.mean(errors**2, axis=0) / values.var(axis=0)))
 
 
 def _guesses(bins: np.ndarray, observed: np.ndarray) -> np.ndarray:
