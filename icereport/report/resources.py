@@ -51,4 +51,6 @@ def _vega_bundle() -> str:
 
 
 def _kept_bundle() -> Path:
-    return platformdirs.user_cache_path("icereport") / f"vega-{version('vl-convert-python')}.js.gz"
+    # With no home, older releases of platformdirs leave a "~", for which `expanduser` raises.
+    folder = platformdirs.user_cache_path("icereport").expanduser()
+    return folder / f"vega-{version('vl-convert-python')}.js.gz"
