@@ -233,3 +233,11 @@ def test_what_cannot_be_searched_says_why(rows, noise, reason):
     X, rng = table(rows)
     y = X.a + noise * rng.normal(size=rows)
     assert reason in missed(LinearRegression().fit(X, y), X, y).untested_reason
+
+
+def test_a_miss_at_both_ends_is_named_at_an_end_and_not_by_the_sound_middle():
+    X, rng = table()
+    y = X.b + (X.a.abs() > 0.85) + rng.normal(0, 0.3, len(X))
+    [miss] = missed(LinearRegression().fit(X, y), X, y).misses
+    assert X.a[rows_of(miss, X)].abs().min() > 0.7
+    assert miss.observed - miss.expected > 0.5

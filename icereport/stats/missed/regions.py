@@ -17,7 +17,7 @@ from icereport.stats.subgroups import Condition, Region
 _BINS = 20
 _FEWEST_ROWS = 20  # in a region, and in a level that is named
 _MOST_LEVELS = 6  # in a condition
-_COST = 1.0  # in standard errors, of a second bound, or of holding most of the rows
+_COST = 1.0  # in standard errors, of a second bound
 _AS_GOOD = 0.5  # in standard errors
 
 
@@ -79,7 +79,7 @@ def cuts_of(column: Column, bins: int) -> np.ndarray:
     if not len(values) or not np.ptp(values):
         return np.empty(0)
     cuts = round_cuts(values, column.axis, bins)
-    if column.axis.kind in ("integer", "date"):
+    if column.axis.kind == "integer":
         return np.unique(np.floor(cuts))
     return cuts
 
@@ -94,9 +94,11 @@ def single_region(column: Column, errors: Errors) -> Region:
     conditions, taken, costs = cells.conditions(_ratio(scores, information))
     z = _against_the_rest(taken @ scores, taken @ information, errors)
     inside = taken @ rows
-    # A condition and its opposite are equally sure. The fewer rows are the exception.
-    merit = np.abs(z) - costs - _COST * (inside > rows.sum() / 2)
-    return _region(conditions[_best(merit, np.minimum(inside, rows.sum() - inside))])
+    outside = rows.sum() - inside
+    # A condition and its opposite are equally sure, but the model errs less in the larger one.
+    own_part = np.sqrt(np.minimum(_ratio(outside, inside), 1))
+    merit = np.abs(z) * own_part - costs
+    return _region(conditions[_best(merit, np.minimum(inside, outside))])
 
 
 def pair_region(first: Column, second: Column, errors: Errors, raw: Errors) -> Region:
