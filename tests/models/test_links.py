@@ -206,7 +206,7 @@ def test_the_poisson_deviance_is_one_number():
 
 
 def test_onnx_with_an_output_for_each_class():
-    convert = pytest.importorskip("skl2onnx").to_onnx
+    convert = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx
     rows = X.to_numpy(np.float32)
     for y in (EVENTS, GRADES):
         model = LogisticRegression().fit(rows, y)

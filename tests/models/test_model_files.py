@@ -125,7 +125,7 @@ def test_a_boosters_own_file_with_a_csv(
 def to_onnx(model, rows, **options):
     pytest.importorskip("onnxruntime")
     with warnings.catch_warnings(action="ignore"):
-        return pytest.importorskip("skl2onnx").to_onnx(model, rows, **options)
+        return pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx(model, rows, **options)
 
 
 @pytest.mark.parametrize("zipmap", [True, False])

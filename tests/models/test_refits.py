@@ -180,7 +180,7 @@ def test_a_file_without_a_learner_gives_no_verdict(library, tmp_path):
     elif library == "onnx":
         rows = X.to_numpy(np.float32)
         tree = DecisionTreeRegressor(max_depth=4).fit(rows, Y)
-        graph = pytest.importorskip("skl2onnx").to_onnx(tree, rows[:1])
+        graph = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx(tree, rows[:1])
         (file := tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
     else:
         xgboost().fit(X, Y).save_model(file := tmp_path / "m.ubj")
