@@ -10,9 +10,11 @@ import icereport
 
 HERE = Path(__file__).resolve().parent
 
+Pages = list[icereport.Report | icereport.Comparison]
 
-def run_examples(wine: Path | None) -> list[icereport.Report]:
-    """The report of each example that gallery.toml lists."""
+
+def run_examples(wine: Path | None) -> Pages:
+    """The report or comparison of each example that gallery.toml lists."""
     gallery = tomllib.loads((HERE / "gallery.toml").read_text(encoding="utf-8"))
     reports = []
     for page in gallery["page"]:
@@ -34,7 +36,7 @@ def run_examples(wine: Path | None) -> list[icereport.Report]:
     return reports
 
 
-def build(reports: list[icereport.Report], folder: Path) -> Path:
+def build(reports: Pages, folder: Path) -> Path:
     """Write the site, and return its index page."""
     return icereport.write_site(reports, folder, title="Gallery", row_values=True)
 

@@ -286,7 +286,7 @@ def _predict_tables(
 
 
 def _row_by_row(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """Every table's first row, then every second row: trees are quicker on rows that are alike."""
+    """Row 0 of each table, then row 1 of each, and so on, for the reason in `changed_rows`."""
     joined = pl.concat(tables, rechunk=True)
     return joined[np.arange(joined.height).reshape(len(tables), -1).T.ravel()]
 

@@ -9,6 +9,7 @@ from sklearn.svm import LinearSVC
 
 import icereport
 
+from exporting import to_onnx
 from simulations import uniform
 
 X = uniform(600, "abc")
@@ -206,12 +207,11 @@ def test_the_poisson_deviance_is_one_number():
 
 
 def test_onnx_with_an_output_for_each_class():
-    convert = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx
     rows = X.to_numpy(np.float32)
     for y in (EVENTS, GRADES):
         model = LogisticRegression().fit(rows, y)
         report = icereport.explain(
-            convert(model, rows[:1], options={"zipmap": "columns"}), rows, **QUICK
+            to_onnx(model, rows[:1], options={"zipmap": "columns"}), rows, **QUICK
         )
         assert "logodds" in report.scale
         assert all(report.select(label).ranking["score"].max() == 0 for label in report.outputs)

@@ -25,6 +25,7 @@ from sklearn.svm import LinearSVC
 import icereport
 from icereport.models.files import load_model
 
+from exporting import to_onnx
 from simulations import uniform
 
 QUICK = {"rows": 30, "grid": 6, "jobs": 1}
@@ -120,12 +121,6 @@ def test_a_boosters_own_file_with_a_csv(
     assert_own_predictions(
         curves, lambda rows: logit(model.predict_proba(rows)[:, 1].astype(float)), X, 1e-4
     )
-
-
-def to_onnx(model, rows, **options):
-    pytest.importorskip("onnxruntime")
-    with warnings.catch_warnings(action="ignore"):
-        return pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx(model, rows, **options)
 
 
 @pytest.mark.parametrize("zipmap", [True, False])

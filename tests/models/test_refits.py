@@ -24,6 +24,7 @@ from icereport.models.files import load_model
 from icereport.settings import Settings
 from icereport.stats.refitting import CannotRefit, learner_and_target
 
+from exporting import to_onnx
 from simulations import noise, uniform
 
 X = uniform(500, "abc").assign(shop=np.arange(500) * 7 % 12)
@@ -180,7 +181,7 @@ def test_a_file_without_a_learner_gives_no_verdict(library, tmp_path):
     elif library == "onnx":
         rows = X.to_numpy(np.float32)
         tree = DecisionTreeRegressor(max_depth=4).fit(rows, Y)
-        graph = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx(tree, rows[:1])
+        graph = to_onnx(tree, rows[:1])
         (file := tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
     else:
         xgboost().fit(X, Y).save_model(file := tmp_path / "m.ubj")

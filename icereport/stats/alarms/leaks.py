@@ -3,7 +3,8 @@ Finds a feature that nearly gives the target away, as one that was recorded afte
 
 Each feature that the model leans on predicts the target alone, by its bins' means in the other
 half of the rows. Some real features are very telling, but they seldom come alone. So a feature must
-be all but perfect, or nearly so, far ahead of every other, and such as the target could have made.
+be all but perfect. Nearly perfect will do if it is far ahead of every other, and could have been
+computed from the target.
 """
 
 import numpy as np
@@ -96,9 +97,9 @@ def _unexplained(bins: np.ndarray, observed: np.ndarray, is_class: bool) -> floa
 
 def _could_come_from(feature: Covariate, amounts: np.ndarray) -> bool:
     """
-    Whether the (rows, outputs) amounts tell the feature in turn, as they do one made from them.
+    Whether the target's (rows, outputs) amounts predict the feature, as they would a leak.
 
-    A cause with a U-shaped effect tells the target, which cannot tell what side it came from.
+    A cause with a U-shaped effect fails this: one amount can come from either side of the U.
     """
     if feature.nominal:
         return True  # levels have no sides

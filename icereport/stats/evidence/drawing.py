@@ -158,7 +158,7 @@ def draw(
 
 
 def _average_surface(curves: np.ndarray | None, rows: int) -> np.ndarray | None:
-    """From the curves of `rows` rows at each cell of the first feature, their mean over rows."""
+    """The mean over `rows` rows of their curves, which come in the order of `changed_rows`."""
     if curves is None:
         return None
     by_row = curves.reshape(rows, -1, *curves.shape[1:])

@@ -96,8 +96,8 @@ def single_region(column: Column, errors: Errors) -> Region:
     inside = taken @ rows
     outside = rows.sum() - inside
     # A condition and its opposite are equally sure, but the model errs less in the larger one.
-    own_part = np.sqrt(np.minimum(_ratio(outside, inside), 1))
-    merit = np.abs(z) * own_part - costs
+    discount = np.sqrt(np.minimum(_ratio(outside, inside), 1))
+    merit = np.abs(z) * discount - costs
     return _region(conditions[_best(merit, np.minimum(inside, outside))])
 
 

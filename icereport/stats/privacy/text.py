@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from icereport.results.axis import number_text
-from icereport.stats.privacy.values import KnownValues
+from icereport.stats.privacy.values import SINGLE_PRECISION, KnownValues
 
 WITHHELD = "(rare value)"
 
@@ -21,7 +21,6 @@ _LIBRARY_ERROR = "Error: "  # as in "(ValueError: no tariff for Sark)"
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 _FEWEST_TELLING_DIGITS = 4  # a shorter number in prose is as likely to be a size or a count
 _SHORTEST_BARE_WORD = 3  # likewise, a shorter level cannot be told from the words round it
-_COARSEST_PRECISION = 1e-5  # relative, of any column's numbers
 _SECONDS_A_DAY = 86_400
 
 
@@ -121,7 +120,7 @@ class Redactor:
             return written
         if before.endswith((" by ", " at most ")):  # one row's move can be its value of a partner
             return f"about {number_text(float(f'{position:.2g}'), 2)}"
-        reach = last_digit + _COARSEST_PRECISION * abs(position)
+        reach = last_digit + 2 * SINGLE_PRECISION * abs(position)  # wider than any feature's own
         first, end = np.searchsorted(self._rare_values, [position - reach, position + reach])
         if first == end:
             return written

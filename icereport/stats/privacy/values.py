@@ -14,6 +14,7 @@ import numpy as np
 from icereport.maths.grids import nearest, spread_out
 from icereport.results.axis import FEWEST_ROWS_SHOWN, Axis
 
+SINGLE_PRECISION = 2e-7  # relative; a float32 column tells no closer numbers apart
 _MICROSECONDS_A_DAY = 86_400e6
 _STEPS_TRIED = np.array([0, -1, 1, -2, 2, -3, 3])  # from a rare value, the nearest first
 _EVEN_POINTS = 20
@@ -67,7 +68,7 @@ class KnownValues:
         known = np.union1d(distinct, axis.positions)
         self.rare = np.setdiff1d(known, self.common)
         # Two numbers count as one value if they differ by less than this share of their size.
-        self._precision = 2e-7 if axis.grid.dtype == np.float32 else 1e-13
+        self._precision = SINGLE_PRECISION if axis.grid.dtype == np.float32 else 1e-13
         self._finest_step = 1.0 if (known == np.round(known)).all() else 0.0
 
     def is_rare(self, position: float, within: float = 0.0) -> bool:
